@@ -1,0 +1,70 @@
+"""The engines, and the choice between them."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+
+from orework import options
+from orework.engine.local import LocalEngine
+from orework.engine.protocol import Blocks, Engine
+from orework.engine.threads import Threads
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+__all__ = [
+    "Blocks",
+    "Engine",
+    "EngineChoice",
+    "Threads",
+    "choose_engine",
+    "is_spark",
+    "start_spark",
+]
+
+EngineChoice: TypeAlias = "Literal['local', 'spark'] | SparkSession | Engine | None"
+
+
+def choose_engine(choice: EngineChoice, threads: int | None = None, data: object = None) -> Engine:
+    """The engine that a call's `engine=` and `threads=` ask for.
+
+    With no choice, a Spark DataFrame runs on its own session and all other data runs locally.
+    """
+    if threads is not None:
+        threads = options.whole_number("threads", threads)
+    if hasattr(choice, "shard_count"):
+        return cast(Engine, choice)
+    if is_spark(choice):
+        return _on_session(cast("SparkSession", choice), threads)
+    name = None if choice is None else options.one_of("engine", choice, ("local", "spark"))
+    if name != "local" and is_spark(data):
+        return _on_session(cast("DataFrame", data).sparkSession, threads)
+    if name == "spark":
+        return start_spark(threads=threads)
+    return LocalEngine(Threads(threads or _usable_cores()))
+
+
+def start_spark(
+    master: str | None = None, conf: Mapping[str, str] | None = None, threads: int | None = None
+) -> Engine:
+    """An engine on the running Spark session, or else on a new one with these settings."""
+    from orework.engine.spark import SparkEngine
+
+    return SparkEngine.start(master, conf, threads)
+
+
+def is_spark(value: object) -> bool:
+    """Whether `value` is one of PySpark's objects, told without importing PySpark."""
+    return any(kind.__module__.startswith("pyspark.") for kind in type(value).__mro__)
+
+
+def _on_session(session: "SparkSession", threads: int | None) -> Engine:
+    from orework.engine.spark import SparkEngine
+
+    return SparkEngine(session, threads)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

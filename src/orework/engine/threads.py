@@ -1,0 +1,73 @@
+"""Runs the tasks of one block on several threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from itertools import count, pairwise
+from threading import Event
+from typing import TypeVar
+
+from orework import progress
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_cancelled: ContextVar[Event] = ContextVar("cancelled")
+
+
+@dataclass(frozen=True)
+class Threads:
+    """A number of threads. They live for one call, so there is no pool to share or to fork."""
+
+    count: int
+
+    def map(self, function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+        """`function(task)` for each task, in the order of the tasks."""
+        return self.map_with(lambda: function, tasks)
+
+    def map_with(
+        self, new_worker: Callable[[], Callable[[Task], Outcome]], tasks: Sequence[Task]
+    ) -> list[Outcome]:
+        """Like `map`, but each thread makes its own function, which can own scratch memory.
+
+        Tasks start in order. An error or Ctrl-C stops every thread after its current task.
+        """
+        outcomes: dict[int, Outcome] = {}
+        tickets, cancelled = count(), Event()
+
+        def work() -> None:
+            _cancelled.set(cancelled)
+            try:
+                worker = new_worker()
+                while (ticket := next(tickets)) < len(tasks) and not cancelled.is_set():
+                    outcomes[ticket] = worker(tasks[ticket])
+                    progress.listener().advance(len(outcomes), len(tasks))
+            except CancelledError:
+                pass  # Another thread holds the error that caused this.
+            except BaseException:
+                cancelled.set()
+                raise
+
+        helper_count = min(self.count, len(tasks)) - 1
+        with ThreadPoolExecutor(max(helper_count, 1), "orework") as pool:
+            try:
+                helpers = [pool.submit(copy_context().run, work) for _ in range(helper_count)]
+                copy_context().run(work)
+                for future in helpers:
+                    future.result()
+            finally:
+                cancelled.set()
+        return [outcomes[ticket] for ticket in range(len(tasks))]
+
+    def ranges(self, length: int, *, least: int, most: int) -> list[range]:
+        """Cut 0..length into one or more near-equal ranges, of about `least` to `most` each."""
+        parts = max(min(self.count, length // least), -(-length // most), 1)
+        edges: Iterator[int] = (length * part // parts for part in range(parts + 1))
+        return [range(first, last) for first, last in pairwise(edges)]
+
+
+def stop_if_cancelled() -> None:
+    """Let a long task end early, between two calls of a kernel, once its call has failed."""
+    if _cancelled.get().is_set():
+        raise CancelledError

@@ -1,0 +1,1 @@
+"""The JIT decorator, and array code that more than one miner needs."""

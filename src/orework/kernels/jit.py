@@ -1,0 +1,105 @@
+"""The one place where Numba is configured.
+
+Kernels release the GIL and run on the engine's threads; Numba's own thread pools are never used,
+because they break under concurrent callers and after a fork. Kernels do not allocate: the caller
+owns all memory. That lets them compile without reference counting, which otherwise costs two
+atomic operations for each array that a helper is handed.
+"""
+
+import hashlib
+import pickle
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+from platformdirs import user_cache_path
+
+from orework import progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}")
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It is inlined, and cached with its caller."""
+    return cast(Function, numba.extending.register_jitable(**_OPTIONS, forceinline=True)(function))
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels are kept: under `NUMBA_CACHE_DIR`, or else the user's cache."""
+    root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path()
+    return root / "orework" / _source_digest()
+
+
+class _DiskCache(NullCache):  # type: ignore[misc]
+    """Keeps each compiled signature in a file of its own.
+
+    Numba's cache watches only the file that defines a kernel, so it serves stale code after a
+    helper elsewhere has changed, and two processes can mix up the entries of its shared index.
+    Here a file's name is a hash of everything that shapes the code, and it appears whole or not
+    at all. A cache that cannot be read or written costs only the time to compile.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            saved = pickle.loads(self._path(signature, context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            progress.listener().compiling()
+            return None
+        return CompileResult._rebuild(context, *saved)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        path = self._path(signature, compiled.codegen)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(dumps(compiled._reduce()))
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        machine = (codegen.magic_tuple(), sys.version, numba.__version__, numba.config.BOUNDSCHECK)
+        key = hashlib.sha256(repr((str(signature), machine)).encode()).hexdigest()[:24]
+        return cache_folder() / f"{self._name}-{key}.bin"
+
+
+@cache
+def _source_digest() -> str:
+    digest = hashlib.sha256()
+    for source in _kernel_sources(files("orework"), wanted=False):
+        digest.update(source)
+    return digest.hexdigest()[:16]
+
+
+def _kernel_sources(folder: Traversable, *, wanted: bool) -> Iterator[bytes]:
+    """The text of every module or package named `kernels`, also when installed as a zip file."""
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        is_kernel = wanted or entry.name in ("kernels", "kernels.py")
+        if entry.is_dir():
+            yield from _kernel_sources(entry, wanted=is_kernel)
+        elif is_kernel and entry.name.endswith(".py"):
+            yield entry.read_bytes()

@@ -1,0 +1,65 @@
+"""The account that every result gives of its run."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from orework import progress
+
+
+@dataclass(repr=False)
+class Summary:
+    """What was read, what was left out and why, which settings were used, and the time taken.
+
+    Attributes:
+        rows_read: Rows of the input, before any was left out.
+        left_out: The number of rows left out, for each reason.
+        counts: What the rows held and what was found, such as baskets and rules.
+        settings: The settings in force, including those that were chosen automatically.
+        notes: Sentences on choices made and oddities seen.
+        seconds: The time spent in each phase.
+    """
+
+    rows_read: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def leave_out(self, rows_by_reason: Mapping[str, int]) -> None:
+        """Count rows that take no part in the result."""
+        for reason, rows in rows_by_reason.items():
+            if rows:
+                self.left_out[reason] = self.left_out.get(reason, 0) + rows
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        """Announce a phase of the work, and time it."""
+        progress.listener().phase(name)
+        start = time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain values, ready for `json.dump`."""
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        lines = {
+            "Rows read": [f"{self.rows_read:,}"],
+            "Left out": [f"{rows:,} ({reason})" for reason, rows in self.left_out.items()],
+            "Found": [f"{name} {count:,}" for name, count in self.counts.items()],
+            "Settings": [f"{name} {_brief(value)}" for name, value in self.settings.items()],
+            "Time": [f"{name} {seconds:.2f} s" for name, seconds in self.seconds.items()],
+        }
+        figures = [
+            f"{title + ':':<11}{', '.join(parts)}" for title, parts in lines.items() if parts
+        ]
+        return "\n".join(figures + self.notes)
+
+
+def _brief(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Sources and sinks, and steps on tables that are spread over blocks."""

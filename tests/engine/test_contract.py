@@ -1,0 +1,103 @@
+"""What every engine must do. Miners rely on nothing else."""
+
+import gc
+
+import numpy as np
+import polars as pl
+import pytest
+
+import orework as ow
+from orework.engine import choose_engine
+
+
+def test_steps_keep_the_order_of_blocks(engine):
+    offset = 100
+    blocks = engine.spread([3, 1, 2]).flat_map(range).map(lambda number: number + offset)
+    assert blocks.collect() == [100, 101, 102, 100, 100, 101]
+
+
+def test_chain_puts_the_other_blocks_last(engine):
+    first = engine.spread(["a", "b"]).flat_map(lambda text: [text, text.upper()])
+    assert first.chain(engine.spread(["c"])).collect() == ["a", "A", "b", "B", "c"]
+
+
+def test_regroup_gives_each_shard_its_pieces_in_order(engine):
+    blocks = engine.spread(["a", "b", "c"]).regroup(2, lambda text: [text, text.upper()])
+    assert blocks.collect() == [["a", "b", "c"], ["A", "B", "C"]]
+
+
+@pytest.mark.parametrize("block_count", [1, 33])
+def test_reduce_takes_every_block_once(engine, block_count):
+    assert engine.spread([1 << n for n in range(block_count)]).reduce(sum) == (1 << block_count) - 1
+
+
+def test_a_block_of_many_cells_arrives_whole(engine):
+    numbers = np.arange(3_000_000)
+    halves = engine.spread([numbers]).regroup(2, lambda block: np.split(block, 2)).persist()
+    assert np.array_equal(np.concatenate([pieces[0] for pieces in halves.collect()]), numbers)
+
+
+@pytest.mark.parametrize("keep", ["persist", "checkpoint"])
+def test_kept_blocks_are_computed_once(engine, keep):
+    blocks = getattr(engine.spread([0, 1]).map(lambda _: np.random.default_rng().random()), keep)()
+    assert blocks.collect() == blocks.collect()
+
+
+def test_the_same_steps_on_a_changed_file_are_not_served_from_the_cache(engine, tmp_path):
+    path, kept = tmp_path / "note", []
+    for text in ["old", "new"]:
+        path.write_text(text)
+        kept.append(engine.spread([path]).map(type(path).read_text).persist())
+        assert kept[-1].collect() == [text]
+
+
+def test_an_error_in_a_block_arrives_as_itself(engine):
+    def fail(_):
+        raise ow.InputError("Row 3 of 'größe.csv' is bad.\nMend it.")
+
+    with pytest.raises(ow.InputError) as raised:
+        engine.spread([0]).map(fail).collect()
+    assert str(raised.value) == "Row 3 of 'größe.csv' is bad.\nMend it."
+
+
+def test_blocks_can_use_the_threads(engine):
+    threads = engine.threads
+    assert engine.spread([4]).map(lambda n: threads.map(str, range(n))).collect() == [list("0123")]
+
+
+def test_tables_become_a_spark_frame_of_plain_types(engine, spark):
+    schema = pl.Schema({"a.b": pl.List(pl.Enum(["x", "y"])), "n": pl.UInt32})
+    table = pl.DataFrame({"a.b": [["y", "x"], []], "n": [1, 2]}, schema=schema)
+    frame = engine.to_spark(engine.spread([table, table.clear()]), schema)
+    assert frame.dtypes == [("a.b", "array<string>"), ("n", "bigint")]
+    assert [tuple(row) for row in frame.collect()] == [(["y", "x"], 1), ([], 2)]
+
+
+@pytest.mark.parametrize("rows", [0, 10])
+def test_a_spark_frame_becomes_tables_in_order(spark, rows):
+    frame = spark.range(0, rows, numPartitions=3)
+    tables = choose_engine(None, data=frame).from_spark(frame).collect()
+    assert pl.concat(tables)["id"].to_list() == list(range(rows))
+
+
+def test_nothing_stays_cached_once_blocks_are_dropped(spark_engine):
+    def cached():
+        return {rdd.id() for rdd in spark_engine.session.sparkContext._jsc.sc().getRDDStorageInfo()}
+
+    before = cached()
+    derived = spark_engine.spread([1]).map(str).persist().map(len)
+    derived.collect()
+    assert cached() - before
+    del derived
+    gc.collect()
+    assert not cached() - before
+
+
+def test_a_session_that_we_start_listens_on_loopback_without_a_ui(spark):
+    assert spark.conf.get("spark.driver.bindAddress") == "127.0.0.1"
+    assert spark.sparkContext.uiWebUrl is None
+
+
+def test_an_unknown_engine_lists_the_known_ones():
+    with pytest.raises(ow.ParameterError, match="engine is one of local, spark, but got 'dask'"):
+        choose_engine("dask")
