@@ -1,0 +1,111 @@
+"""Shows a few rows to a person, in a terminal or a notebook. Users' text always stays text."""
+
+import math
+import re
+from html import escape
+from io import StringIO
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+_MAX_CELL_LENGTH = 200
+_REPR_WIDTH = 100
+# Control characters steer a terminal, and the marks of direction reorder what follows them.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """`text` with every control character but the line break spelled out."""
+    return "\n".join(_one_line(line) for line in text.split("\n"))
+
+
+def terminal_table(preview: pl.DataFrame) -> "Table":
+    """A table for Rich to print. Text wraps to fit the width, so that numbers stay whole."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, dtype in preview.schema.items():
+        table.add_column(
+            Text(_one_line(name)),
+            justify="right" if dtype.is_numeric() else "left",
+            no_wrap=dtype.is_numeric(),
+            overflow="fold",
+        )
+    for row in _cells(preview):
+        table.add_row(*map(Text, row))
+    return table
+
+
+def extent(shown: int, rows: int) -> str:
+    """A remark that only some of the rows are shown, or nothing if all are."""
+    return f"Showing {shown:,} of {rows:,} rows." if 0 < shown < rows else ""
+
+
+def as_text(headline: str, preview: pl.DataFrame, rows: int) -> str:
+    """A result's repr."""
+    from rich.console import Console
+
+    page = StringIO()
+    if preview.height:
+        console = Console(file=page, width=_REPR_WIDTH, color_system=None, force_jupyter=False)
+        console.print(terminal_table(preview))
+    lines = [printable(headline), *page.getvalue().splitlines(), extent(preview.height, rows)]
+    return "\n".join(line.rstrip() for line in lines).rstrip()
+
+
+def as_html(headline: str, preview: pl.DataFrame, rows: int) -> str:
+    """A result in a notebook."""
+    sides = ["right" if dtype.is_numeric() else "left" for dtype in preview.dtypes]
+
+    def html_row(tag: str, cells: list[str] | tuple[str, ...]) -> str:
+        tagged = (
+            f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
+            for side, cell in zip(sides, cells, strict=True)
+        )
+        return f"<tr>{''.join(tagged)}</tr>"
+
+    body = "".join(html_row("td", row) for row in _cells(preview))
+    # The classes stop Jupyter from reading the text between two dollar signs as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(headline)}</p>'
+        f"<table><thead>{html_row('th', preview.columns)}</thead><tbody>{body}</tbody></table>"
+        f"<small>{extent(preview.height, rows)}</small></div>"
+    )
+
+
+def _cells(preview: pl.DataFrame) -> list[tuple[str, ...]]:
+    return list(zip(*map(_column_cells, preview), strict=True))
+
+
+def _column_cells(column: pl.Series) -> list[str]:
+    values = column.to_list()
+    style = _number_style(values) if column.dtype.is_float() else ""
+    return [_shorten(_one_line(_spell(value, style))) for value in values]
+
+
+def _number_style(numbers: list[float | None]) -> str:
+    """One format for a column: its points line up, and its smallest number keeps two digits."""
+    sizes = [abs(number) for number in numbers if number and math.isfinite(number)]
+    smallest = min(sizes, default=1.0)
+    if smallest < 1e-5 or max(sizes, default=1.0) >= 1e12:
+        return ".2e"
+    return f",.{max(2, 1 - math.floor(math.log10(smallest)))}f"
+
+
+def _spell(value: object, style: str = "") -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_spell, value))
+    return "" if value is None else format(value, style)
+
+
+def _one_line(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _MAX_CELL_LENGTH else text[: _MAX_CELL_LENGTH - 1] + "…"

@@ -1,0 +1,93 @@
+"""What every miner returns: rows that may be spread over a cluster, and an account of the run."""
+
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from orework.engine import Blocks
+from orework.errors import LimitError
+from orework.summary import Summary
+from orework.tables import display
+from orework.tables.run import Run
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+MAX_COLLECTED_ROWS = 10_000_000
+
+
+class Result:
+    """The rows that a call found. A miner's subclass overrides `headline` and `preview`.
+
+    Args:
+        tables: The rows, in order. Each use reads them again, so persist them if they are costly.
+        schema: The columns of every block.
+        rows: The number of rows in all blocks together.
+        run: The call that found them.
+    """
+
+    def __init__(
+        self, tables: Blocks[pl.DataFrame], schema: pl.Schema, rows: int, run: Run
+    ) -> None:
+        self._tables = tables
+        self._schema = schema
+        self._rows = rows
+        self._run = run
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """All rows, as a Polars table. From Spark, at most 10 million are brought to the driver."""
+        if self._run.engine.distributed and len(self) > MAX_COLLECTED_ROWS:
+            raise LimitError(
+                f"The result has {len(self):,} rows, and at most {MAX_COLLECTED_ROWS:,} are brought"
+                " to Spark's driver.\nSave it with .write(path), or in Python use .to_spark()."
+            )
+        return pl.concat(self._tables.collect(), rechunk=False)
+
+    @property
+    def summary(self) -> Summary:
+        """What was read, what was left out and why, the settings used and the time taken."""
+        return self._run.summary
+
+    @property
+    def headline(self) -> str:
+        """One sentence on the finding, or on what to try when there is none."""
+        return f"{len(self):,} {'row' if len(self) == 1 else 'rows'}."
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """The best rows, with the columns that are worth showing."""
+        return pl.concat(self._tables.map(lambda table: table.head(rows)).collect()).head(rows)
+
+    def to_spark(self) -> "DataFrame":
+        """All rows, as a Spark DataFrame. Those found on Spark stay on the executors."""
+        return self._run.engine.to_spark(self._tables, self._schema)
+
+    def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Save all rows. The output appears whole or not at all, and replaces an earlier file.
+
+        On Spark the executors write `path` as a folder of parts, except for a workbook.
+
+        Args:
+            path: A path or URL that ends in .csv, .tsv, .parquet, .jsonl or .xlsx.
+            overwrite: Also replace a job's output folder, or a workbook with other sheets.
+        """
+        from orework.tables import sinks
+
+        with self.summary.phase("write"):
+            target = sinks.check_target(path, self._run.inputs, overwrite)
+            target.format.check_length(len(self))
+            if self._run.engine.distributed and target.format.has_parts:
+                sinks.write_parts(self._tables, target)
+            else:
+                sinks.write_file(self.table, target)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __repr__(self) -> str:
+        return display.as_text(self.headline, self.preview(), len(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.headline, self.preview(), len(self))

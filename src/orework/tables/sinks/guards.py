@@ -1,0 +1,134 @@
+"""Refuses, before any work is done, to write where something would be lost."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from fsspec.core import split_protocol
+from fsspec.utils import glob_translate
+
+from orework.errors import OutputError
+from orework.tables.sinks import excel
+from orework.tables.sinks.formats import FORMATS, Format
+from orework.tables.sinks.place import PathOrUrl, Place
+
+# What Hadoop, Spark and orework leave in an output folder, and what browsing it on a Mac adds.
+_JOB_FILE = re.compile(r"part-([mr]-)?\d{5,}([-.].*)?|_SUCCESS|\..*\.crc|\.DS_Store")
+
+
+class Target(NamedTuple):
+    """A place where a table may be written, and the format that its name asks for."""
+
+    place: Place
+    format: Format
+
+
+def check_target(path: PathOrUrl, inputs: Sequence[str], overwrite: bool) -> Target:
+    """Raise an `OutputError` unless a table may be written to `path`.
+
+    Args:
+        path: The output's path or URL.
+        inputs: The files, folders and patterns that the run reads.
+        overwrite: Whether a job's folder or a workbook with other sheets may be replaced.
+    """
+    place = Place.of(path)
+    ending = PurePosixPath(place.name).suffix.lower()
+    if ending not in FORMATS:
+        raise OutputError(
+            f"The ending of {place.name!r} names no format that can be written.\n"
+            f"End it with one of {', '.join(FORMATS)}."
+        )
+    with place.reporting_failure():
+        kind = _check_place(place, inputs)
+        if kind == "directory":
+            _check_folder(place, overwrite)
+        elif kind == "file" and ending == ".xlsx" and not overwrite:
+            _check_workbook(place)
+    return Target(place, FORMATS[ending])
+
+
+def check_file(path: PathOrUrl, inputs: Sequence[str]) -> Place:
+    """Raise an `OutputError` unless a single file, such as a summary, may be written to `path`."""
+    place = Place.of(path)
+    with place.reporting_failure():
+        if _check_place(place, inputs) == "directory":
+            raise OutputError(f"{place.name!r} is a folder.\nName a file.")
+    return place
+
+
+def check_job_folders(
+    paths: Iterable[PathOrUrl], inputs: Sequence[str], overwrite: bool
+) -> list[Place]:
+    """Raise an `OutputError` unless a job may write a folder of parts at each of `paths`."""
+    places = [Place.of(path) for path in paths]
+    for place in places:
+        with place.reporting_failure():
+            kind = _check_place(place, inputs)
+            if kind == "file":
+                raise OutputError(
+                    f"{place.name!r} is a file, where the job would write a folder.\n"
+                    "Choose another name."
+                )
+            if kind == "directory":
+                _check_folder(place, overwrite)
+    return places
+
+
+def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
+    """The checks that all output shares. Returns the kind of thing that is there now."""
+    for source in inputs:
+        if _overlaps(place, source):
+            raise OutputError(
+                f"Writing {place.name!r} would change the input {Place.of(source).name!r}.\n"
+                "Choose another place for the output."
+            )
+    kind = place.kind()
+    if kind not in (None, "file", "directory"):
+        raise OutputError(f"{place.name!r} is not a regular file.\nChoose another name.")
+    if place.is_local:
+        folder = next(parent for parent in Path(place.path).parents if parent.exists())
+        if not os.access(place.path if kind else folder, os.W_OK):
+            raise OutputError(f"Cannot write {place.name!r}: Permission denied.")
+    return kind
+
+
+def _overlaps(place: Place, source: str) -> bool:
+    """Whether `place` is the input, holds it, or would be read with it the next time."""
+    protocols = place.files.protocol
+    protocol = split_protocol(source)[0] or "file"
+    if protocol not in ([protocols] if isinstance(protocols, str) else protocols):
+        return False
+    read = Place.of(source).path
+    output, given = PurePosixPath(place.path), PurePosixPath(read)
+    if output.is_relative_to(given) or given.is_relative_to(output):
+        return True
+    if place.is_local and Path(read).exists():
+        # Some file systems ignore case, so two spellings can be one file.
+        return Path(output).exists() and Path(output).samefile(read)
+    return re.fullmatch(glob_translate(read), place.path) is not None
+
+
+def _check_folder(place: Place, overwrite: bool) -> None:
+    for child in place.children():
+        name = PurePosixPath(child.path).name
+        if not (_JOB_FILE.fullmatch(name) and child.kind() == "file"):
+            raise OutputError(
+                f"The folder {place.name!r} holds {name!r}, which is not a job's output, so it is"
+                " never replaced.\nChoose another name."
+            )
+    if not overwrite:
+        raise OutputError(
+            f"The folder {place.name!r} exists already.\nTo replace it, pass overwrite=True."
+        )
+
+
+def _check_workbook(place: Place) -> None:
+    with place.files.open(place.path, "rb") as file:
+        content = file.read()
+    if content and not excel.holds_only_a_result(content):
+        raise OutputError(
+            f"The workbook {place.name!r} has other sheets, which would be lost.\n"
+            "Choose another name or, to replace the whole workbook, pass overwrite=True."
+        )

@@ -1,0 +1,82 @@
+"""Writes one file from this process, or folders of parts from wherever the blocks are."""
+
+import uuid
+from collections.abc import Callable, Mapping
+from typing import BinaryIO, TypeVar
+
+import polars as pl
+
+from orework.engine import Blocks
+from orework.errors import OutputError
+from orework.tables.run import Run
+from orework.tables.sinks.guards import Target, check_job_folders
+from orework.tables.sinks.place import Place
+from orework.tables.sinks.staging import Stage, staged
+from orework.tables.sinks.text import write_lines
+
+Block = TypeVar("Block")
+
+
+def write_file(table: pl.DataFrame, target: Target) -> None:
+    """Write a table as one file."""
+    _write_whole(table, target.format.write, target.place)
+
+
+def write_text(text: str, place: Place) -> None:
+    """Write text as one file, at a place that `check_file` gave."""
+    _write_whole(text.encode(), lambda content, file: file.write(content), place)
+
+
+def write_parts(tables: Blocks[pl.DataFrame], target: Target) -> None:
+    """Write a table as a folder, with one part for each block."""
+    with staged([target.place]) as [stage]:
+        _draft_folder(tables, target.format.write, stage, "part-{:05}" + target.format.ending)
+
+
+def write_job_folders(lines: Mapping[str, Blocks[pl.Series]], run: Run, *, overwrite: bool) -> None:
+    """Write folders of text as a Hadoop job does. Either all of them appear, or none.
+
+    Args:
+        lines: For each folder's path or URL, its lines. Each block becomes one `part-r-` file.
+        run: The run that made them.
+        overwrite: Whether the folders of an earlier job may be replaced.
+    """
+    with (
+        run.summary.phase("write"),
+        staged(check_job_folders(lines, run.inputs, overwrite)) as stages,
+    ):
+        for blocks, stage in zip(lines.values(), stages, strict=True):
+            _draft_folder(blocks, write_lines, stage, "part-r-{:05}")
+
+
+def _write_whole(content: Block, write: Callable[[Block, BinaryIO], object], place: Place) -> None:
+    with place.reporting_failure(), staged([place]) as [stage], stage.draft.create() as file:
+        write(content, file)
+
+
+def _draft_folder(
+    blocks: Blocks[Block], write: Callable[[Block, BinaryIO], None], stage: Stage, part_name: str
+) -> None:
+    # A task may run twice, or die half-way. So each attempt writes a file of its own, and only
+    # those that the engine reports as done are moved into the draft.
+    scratch = stage.scratch
+
+    def attempt(block: Block) -> str:
+        name = uuid.uuid4().hex
+        with scratch.reporting_failure():
+            if scratch.is_local and scratch.kind() is None:
+                raise OutputError(
+                    f"The executors cannot reach {scratch.name!r}.\n"
+                    "Write to storage that all machines share, such as HDFS."
+                )
+            with (scratch / name).create() as file:
+                write(block, file)
+        return name
+
+    names = blocks.map(attempt).collect()
+    with scratch.reporting_failure():
+        stage.draft.make_folder()
+        for index, name in enumerate(names):
+            (scratch / name).move_to(stage.draft / part_name.format(index))
+        with (stage.draft / "_SUCCESS").create():
+            pass
