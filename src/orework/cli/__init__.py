@@ -1,0 +1,58 @@
+"""The `orework` command. Each subcommand parses its options, calls the Python interface and prints.
+
+Help and completion must be instant, so whatever loads Polars, PyArrow or Numba is imported inside
+the function that needs it.
+"""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from orework.cli.commands import demo, hadoop_apriori, itemsets, rules
+from orework.cli.registration import register
+
+app = typer.Typer(
+    help="Fast, exact mining of customer data, the same on a laptop and on Spark.",
+    epilog="Example:\n\norework rules orders.csv --basket order --item product -o rules.xlsx",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+register(app, "itemsets", itemsets.itemsets, itemsets.EXAMPLE)
+register(app, "rules", rules.rules, rules.EXAMPLE)
+register(app, "demo", demo.demo, demo.EXAMPLE)
+
+hadoop = typer.Typer(
+    help="Run a job with the arguments and output files of its Hadoop original.",
+    epilog=f"Example:\n\n{hadoop_apriori.EXAMPLE}",
+    no_args_is_help=True,
+)
+register(hadoop, "apriori", hadoop_apriori.apriori, hadoop_apriori.EXAMPLE)
+app.add_typer(hadoop, name="hadoop")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"orework {version('orework')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", metavar="", callback=_print_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Options that come before the subcommand."""
+
+
+def main() -> None:
+    """Run the command that the process's arguments name."""
+    # Unwind on a scheduler's SIGTERM as on Ctrl-C, so that a write in progress removes its draft.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    app(prog_name="orework")

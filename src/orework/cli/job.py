@@ -1,0 +1,123 @@
+"""The course of every mining command: check the output, mine, save, report."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from orework.cli import terminal
+from orework.cli.shared_options import EngineOptions, ReadingOptions, switch
+from orework.errors import OutputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from orework.tables.result import Result
+
+Found = TypeVar("Found", bound="Result")
+
+_output = partial(Option, rich_help_panel="Output")
+_switch = partial(switch, panel="Output")
+
+Debug = Annotated[bool, _switch("--debug", help="Show tracebacks and the JVM's messages.")]
+Output = Annotated[
+    str | None,
+    _output(
+        "--output", "-o", metavar="FILE", help="Save all rows: .csv, .tsv, .parquet, .jsonl, .xlsx."
+    ),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The input and shared options of a command whose Python call writes its own files."""
+
+    data: Annotated[
+        str,
+        Argument(metavar="INPUT", help="A file, folder, pattern or URL, or - for standard input."),
+    ]
+    reading: ReadingOptions
+    running: EngineOptions
+    overwrite: Annotated[
+        bool,
+        _switch(
+            "--overwrite", help="Also replace a job's folder, or a workbook with other sheets."
+        ),
+    ] = False
+    summary: Annotated[
+        str | None, _output(metavar="FILE", help="Save the account of the run as JSON.")
+    ] = None
+    quiet: Annotated[bool, _switch("--quiet", "-q", help="Show no progress or summary.")] = False
+    debug: Debug = False
+
+    def mine(self, miner: Callable[..., Found], *arguments: Any, **options: Any) -> Found:
+        """Call a function of the Python interface on the input, and save what was asked for."""
+        from orework.cli.progress_bar import showing_progress
+
+        with showing_progress(quiet=self.quiet):
+            self._check_outputs()
+            engine = self.running.start(debug=self.debug)
+            result = miner(self.data, *arguments, engine=engine, **asdict(self.reading), **options)
+            self._save(result)
+        return result
+
+    def report(self, result: "Result", details: "pl.DataFrame | None" = None) -> None:
+        """Print the summary, with a small table of `details` if there is one, and the finding."""
+        if not self.quiet:
+            terminal.show_summary(result.summary, details)
+        self._show(result)
+
+    @property
+    def _inputs(self) -> list[str]:
+        # Standard input may be redirected from the very file that is to be written.
+        return ["/dev/stdin" if self.data == "-" else self.data]
+
+    def _check_outputs(self) -> None:
+        from orework.tables import sinks
+
+        if self.summary is not None:
+            sinks.check_file(self.summary, self._inputs)
+
+    def _save(self, result: "Result") -> None:
+        from orework.tables import sinks
+
+        if self.summary is not None:
+            text = json.dumps(result.summary.to_dict(), indent=2, default=str)
+            sinks.write_text(text + "\n", sinks.check_file(self.summary, self._inputs))
+
+    def _show(self, result: "Result") -> None:
+        if not self.quiet:
+            terminal.show_headline(result, stderr=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableJob(Job):
+    """A job whose result is a table, which goes to a file, a pipe or the terminal."""
+
+    output: Output = None
+
+    def _check_outputs(self) -> None:
+        from orework.tables import sinks
+
+        super()._check_outputs()
+        if self.output is not None:
+            place = sinks.check_target(self.output, self._inputs, self.overwrite).place
+            if self.summary is not None and sinks.check_file(self.summary, []).path == place.path:
+                raise OutputError(f"-o and --summary both name {place.name!r}.\nChange one.")
+
+    def _save(self, result: "Result") -> None:
+        if self.output is not None:
+            result.write(self.output, overwrite=self.overwrite)
+        super()._save(result)
+
+    def _show(self, result: "Result") -> None:
+        if self.output is None and sys.stdout.isatty():
+            terminal.show_preview(result, "To save them all, pass -o FILE.")
+            return
+        super()._show(result)
+        if self.output is None:
+            terminal.stream_rows(result)
