@@ -80,7 +80,7 @@ def test_a_name_is_taken_as_it_is(name):
         ("out.txt", "one of .csv, .tsv"),
         ("file/out.csv", "Not a directory"),
         ("pipe.csv", "not a regular file"),
-        ("nowhere://me:secret@place/out.csv?key=secret", "Protocol not known"),
+        ("nowhere://me:top secret@place/out.csv?key=secret", "Protocol not known"),
     ],
 )
 def test_a_place_that_cannot_work_is_refused_early(path, message):

@@ -89,7 +89,7 @@ def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
         raise OutputError(f"{place.name!r} is not a regular file.\nChoose another name.")
     if place.is_local:
         folder = next(parent for parent in Path(place.path).parents if parent.exists())
-        if not os.access(place.path if kind else folder, os.W_OK):
+        if not os.access(folder, os.W_OK) or (kind and not os.access(place.path, os.W_OK)):
             raise OutputError(f"Cannot write {place.name!r}: Permission denied.")
     return kind
 

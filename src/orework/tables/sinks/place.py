@@ -17,7 +17,7 @@ from orework.errors import OutputError
 
 PathOrUrl = str | os.PathLike[str]
 
-_URL_SECRETS = re.compile(r"(?<=://)\S*@|(?<=\S)\?\S+=\S*")
+_URL_SECRETS = re.compile(r"(?<=://).*@|(?<=\S)\?\S+=\S*")
 
 
 @dataclass(frozen=True)
