@@ -12,11 +12,40 @@ from orework.errors import (
     ParameterError,
 )
 
+if TYPE_CHECKING:
+    from orework.baskets.itemsets import Itemsets, frequent_itemsets
+    from orework.baskets.offers import Offers
+    from orework.baskets.rules import Rules, association_rules
+
 __all__ = [
     "EngineError",
     "InputError",
+    "Itemsets",
     "LimitError",
+    "Offers",
     "OreworkError",
     "OutputError",
     "ParameterError",
+    "Rules",
+    "association_rules",
+    "frequent_itemsets",
 ]
+
+# The miners load on first use, so that `orework --help` does not wait for Numba and Polars.
+_MODULES = {
+    "baskets.itemsets": ["Itemsets", "frequent_itemsets"],
+    "baskets.offers": ["Offers"],
+    "baskets.rules": ["Rules", "association_rules"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"orework.{module}"), name)
+        raise AttributeError(f"module 'orework' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from orework.errors import ParameterError
 
@@ -16,7 +16,8 @@ DEFAULT_MAX_RESULTS = 50_000_000
 def share(name: str, value: object, *, meaning: str = "a share", zero: bool = False) -> Fraction:
     """The exact value of a share, taken from the decimal that the user wrote.
 
-    In floats 0.28 * 25 lands just above 7; as a fraction it is 7.
+    In floats 0.28 * 25 lands just above 7; as a fraction it is 7. A float that was computed as a
+    plain ratio, such as 5 / 6, stands for that ratio.
 
     Args:
         name: The option's name.
@@ -25,11 +26,13 @@ def share(name: str, value: object, *, meaning: str = "a share", zero: bool = Fa
         zero: Whether 0 is allowed.
     """
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
-        number = float(value)
-        if 0 < number <= 1 or (zero and number == 0):
-            return Fraction(str(value))
-        hint = f"\nFor {number:g}%, pass {name}={number / 100:g}." if 1 < number <= 100 else ""
-        received = f"{number:g}.{hint}"
+        given = float(value)
+        if 0 < given <= 1 or (zero and given == 0):
+            written = Fraction(str(value))
+            ratio = written.limit_denominator(10**9)
+            return ratio if float(ratio) == value else written
+        hint = f"\nFor {given:g}%, pass {name}={given / 100:g}." if 1 < given <= 100 else ""
+        received = f"{given:g}.{hint}"
     else:
         received = f"{value!r}."
     raise ParameterError(f"{name} is {meaning} in {'[' if zero else '('}0, 1], but got {received}")
@@ -38,9 +41,16 @@ def share(name: str, value: object, *, meaning: str = "a share", zero: bool = Fa
 def whole_number(name: str, value: object, *, least: int = 1) -> int:
     """`value` as an int of at least `least`. A float such as 1e6 will do."""
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if is_whole and not isinstance(value, bool) and (number := int(value)) >= least:  # type: ignore[call-overload]
-        return int(number)
+    if is_whole and not isinstance(value, bool) and (whole := int(cast(int, value))) >= least:
+        return whole
     raise ParameterError(f"{name} is a whole number of at least {least}, but got {value!r}.")
+
+
+def number(name: str, value: object, *, least: float = 0) -> float:
+    """`value` as a float of at least `least`."""
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool) and float(value) >= least:
+        return float(value)
+    raise ParameterError(f"{name} is a number of at least {least:g}, but got {value!r}.")
 
 
 def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:

@@ -32,6 +32,9 @@ class LocalBlocks(Generic[Block]):
         pieces = [split(block) for block in self.blocks]
         return LocalBlocks([[cut[shard] for cut in pieces] for shard in range(shards)])
 
+    def enumerate(self) -> Blocks[tuple[int, Block]]:
+        return LocalBlocks(list(enumerate(self.blocks)))
+
     def chain(self, other: Blocks[New]) -> Blocks[Block | New]:
         return LocalBlocks([*self.blocks, *other.collect()])
 

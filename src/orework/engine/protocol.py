@@ -36,6 +36,9 @@ class Blocks(Protocol[Block_co]):
     ) -> "Blocks[list[Piece]]":
         """Cut each block into `shards` pieces; new block i lists every i-th piece, in order."""
 
+    def enumerate(self) -> "Blocks[tuple[int, Block_co]]":
+        """Each block with its position, from 0. The blocks are computed twice unless persisted."""
+
     def chain(self, other: "Blocks[New]") -> "Blocks[Block_co | New]":
         """These blocks, followed by the other's."""
 

@@ -88,6 +88,13 @@ class SparkBlocks(Generic[Block]):
 
         return self._then(scatter)._gather(shards)
 
+    def enumerate(self) -> Blocks[tuple[int, Block]]:
+        positions = self._then(lambda parcels: (Parcel(at, at) for at, _, _ in parcels)).collect()
+        index = {position: number for number, position in enumerate(positions)}
+        return self._then(
+            lambda parcels: (Parcel(at, (index[at], block)) for at, block, _ in parcels)
+        )
+
     def chain(self, other: Blocks[New]) -> Blocks[Block | New]:
         def behind(side: int, blocks: SparkBlocks[Any]) -> DataFrame:
             shifted = blocks._then(

@@ -1,6 +1,6 @@
 """Runs the tasks of one block on several threads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
@@ -8,7 +8,10 @@ from itertools import count, pairwise
 from threading import Event
 from typing import TypeVar
 
+import numpy as np
+
 from orework import progress
+from orework.kernels.arrays import Array, offsets_of
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -60,14 +63,22 @@ class Threads:
                 cancelled.set()
         return [outcomes[ticket] for ticket in range(len(tasks))]
 
-    def ranges(self, length: int, *, least: int, most: int) -> list[range]:
-        """Cut 0..length into one or more near-equal ranges, of about `least` to `most` each."""
+    def slices(self, length: int, *, least: int, most: int) -> list[slice]:
+        """Cut 0..length into one or more near-equal slices, of about `least` to `most` each."""
         parts = max(min(self.count, length // least), -(-length // most), 1)
-        edges: Iterator[int] = (length * part // parts for part in range(parts + 1))
-        return [range(first, last) for first, last in pairwise(edges)]
+        edges = (length * part // parts for part in range(parts + 1))
+        return [slice(first, last) for first, last in pairwise(edges)]
 
 
 def stop_if_cancelled() -> None:
     """Let a long task end early, between two calls of a kernel, once its call has failed."""
     if _cancelled.get().is_set():
         raise CancelledError
+
+
+def slices_by_cost(costs: Array, parts: int) -> list[slice]:
+    """Cut a sequence into at most `parts` slices of about equal cost. There is at least one."""
+    totals = offsets_of(costs)
+    cuts = np.searchsorted(totals[:-1], np.arange(1, parts) * (totals[-1] / parts))
+    edges = sorted({0, *cuts.tolist(), len(costs)})
+    return [slice(first, last) for first, last in pairwise(edges)] or [slice(0, 0)]

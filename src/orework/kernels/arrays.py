@@ -1,6 +1,7 @@
 """The array types that kernels are written against."""
 
-from typing import NamedTuple, TypeAlias
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,3 +13,40 @@ Codes: TypeAlias = NDArray[np.uint32]
 Ints: TypeAlias = NDArray[np.int64]
 Words: TypeAlias = NDArray[np.uint64]
 Floats: TypeAlias = NDArray[np.float64]
+# An array of any element type. Each type that a kernel meets is compiled separately.
+Array: TypeAlias = NDArray[Any]
+# An array of structs, and one of its elements, whose fields a kernel reads as attributes.
+Structs: TypeAlias = NDArray[Any]
+Struct: TypeAlias = Any
+
+
+class Csr(NamedTuple):
+    """Rows of unequal length: row r is `values[offsets[r] : offsets[r + 1]]`."""
+
+    offsets: Ints
+    values: Codes
+
+    @property
+    def row_count(self) -> int:
+        return len(self.offsets) - 1
+
+
+def struct(**fields: type[np.generic]) -> np.dtype[Any]:
+    """The dtype of an array of structs."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def offsets_of(lengths: Array) -> Ints:
+    """Where each of a run of pieces starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def writable(array: Array) -> Array:
+    """The same memory without the read-only mark, for a kernel that only reads it.
+
+    Numba would compile a kernel anew for every mix of read-only and writable arguments.
+    """
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))

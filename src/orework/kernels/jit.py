@@ -43,6 +43,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**_OPTIONS, forceinline=True)(function))
 
 
+def step(function: Function) -> Function:
+    """Like `helper`, for a function too large to be worth inlining."""
+    return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
+
+
 def cache_folder() -> Path:
     """Where compiled kernels are kept: under `NUMBA_CACHE_DIR`, or else the user's cache."""
     root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path()

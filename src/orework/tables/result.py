@@ -39,12 +39,16 @@ class Result:
     @cached_property
     def table(self) -> pl.DataFrame:
         """All rows, as a Polars table. From Spark, at most 10 million are brought to the driver."""
+        return self._collect(self._tables)
+
+    def _collect(self, tables: Blocks[pl.DataFrame]) -> pl.DataFrame:
+        """The rows of the result, in this or another form, on the driver."""
         if self._run.engine.distributed and len(self) > MAX_COLLECTED_ROWS:
             raise LimitError(
                 f"The result has {len(self):,} rows, and at most {MAX_COLLECTED_ROWS:,} are brought"
                 " to Spark's driver.\nSave it with .write(path), or in Python use .to_spark()."
             )
-        return pl.concat(self._tables.collect(), rechunk=False)
+        return pl.concat(tables.collect(), rechunk=False)
 
     @property
     def summary(self) -> Summary:

@@ -1,0 +1,1 @@
+"""Times orework beside its peers. `make bench` runs this package."""

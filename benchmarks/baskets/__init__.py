@@ -1,0 +1,155 @@
+"""The baskets miner against rusket and pyfim."""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+import orework as ow
+from benchmarks.baskets import data, sides
+from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
+from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run
+
+# For each input, the least count for itemsets, and a higher one for rules and for Apriori.
+MIN_COUNTS = {
+    "mushroom": (400, 1625),
+    "chess": (1598, 2238),
+    "connect": (50_000, 60_000),
+    "survey": (3000, 6000),
+    "retail": (5, 10),
+    "T10I4D100K": (10, 50),
+    "groceries": (3, 5),
+    "Online Retail": (100, 150),
+    "shop": (100, 300),
+}
+
+
+def _workloads(ours, theirs, *, higher=False):
+    return {
+        f"{name} @{counts[higher]}": (
+            partial(ours, name, counts[higher]),
+            partial(theirs, name, counts[higher]),
+        )
+        for name, counts in MIN_COUNTS.items()
+        if data.is_at_hand(name)
+    }
+
+
+def itemsets():
+    race("rusket", _workloads(sides.our_itemsets, sides.rusket_itemsets), mean=5, least=2)
+
+
+def of_kind(kind):
+    ours, theirs = partial(sides.our_itemsets, kind=kind), partial(sides.pyfim_itemsets, kind=kind)
+    race("pyfim", _workloads(ours, theirs), mean=2, least=1)
+
+
+def rules():
+    race("pyfim", _workloads(sides.our_rules, sides.pyfim_rules, higher=True), mean=5)
+
+
+def apriori():
+    ours = partial(sides.our_itemsets, algorithm="apriori")
+    theirs = partial(sides.pyfim_itemsets, algorithm="apriori")
+    race("pyfim", _workloads(ours, theirs, higher=True), mean=2)
+
+
+def scale():
+    print_header("Baskets of 10 items, support 0.001", "Itemsets", "Time", "MB beyond the input")
+    peaks, growths = [], []
+    for shuffled in [False, True]:
+        sizes = [1_000_000, 3_000_000, 10_000_000]
+        runs = [measure_call(partial(sides.our_scale, size, shuffled)) for size in sizes]
+        for size, run in zip(sizes, runs, strict=True):
+            name = f"{size:,}" + (", lines shuffled" if shuffled else "")
+            print_row(name, f"{run.answer:,}", duration(run), megabytes(run))
+        peaks.append(runs[-1].peak_bytes / 1e9)
+        growths.append(runs[-1].seconds / runs[0].seconds)
+    print_target(f"Peak {max(peaks):.2f} GB. Target under 2 GB", max(peaks) < 2)
+    growth = " and ".join(f"{growth:.1f}" for growth in growths)
+    print_target(
+        f"Ten times the baskets take {growth} times as long. Target under 15", max(growths) < 15
+    )
+
+
+def commands():
+    print_header("CSV to Parquet", "Rows", "orework", "Peer's script", "Ratio", "MB", "Peer's MB")
+    script = [sys.executable, Path(__file__).with_name("peer_script.py")]
+    with tempfile.TemporaryDirectory() as folder:
+        source, ours, theirs = (Path(folder, name) for name in ["in.csv", "a.parquet", "b.parquet"])
+        for name in filter(data.is_at_hand, ["groceries", "chess", "retail", "shop"]):
+            data.load(name).write_csv(source)
+            for task, min_count in zip(["itemsets", "rules"], MIN_COUNTS[name], strict=True):
+                options = ["--min-count", min_count] + ["--min-confidence", 0.8] * (task == "rules")
+                our_run = measure_command([*_command(task, source, ours), *options])
+                their_run = measure_command([*script, task, source, min_count, theirs])
+                rows = {len(pl.read_parquet(path)) for path in [ours, theirs]}
+                if len(rows) > 1:
+                    raise SystemExit(f"{task} of {name}: the two sides found {rows} rows")
+                times = (
+                    duration(our_run),
+                    duration(their_run),
+                    f"{their_run.seconds / our_run.seconds:.1f}",
+                )
+                print_row(
+                    f"{task}, {name} @{min_count}",
+                    f"{rows.pop():,}",
+                    *times,
+                    megabytes(our_run),
+                    megabytes(their_run),
+                )
+
+
+def first_run():
+    print_header("1,000 baskets", "Empty cache", "Warm cache")
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
+        data.shop(1000).write_csv(source)
+        for task, *options in [
+            ["itemsets"],
+            ["itemsets", "--algorithm", "apriori"],
+            ["rules", "--prune"],
+        ]:
+            runs = measure_first_run([*_command(task, source, target), "--min-count", 5, *options])
+            print_row(f"`{' '.join([task, *options])}`", *map(duration, runs))
+
+
+def pruning():
+    print_header(
+        "From the second pass on", "Passes", "Possible", "Joined", "After pruning", "Frequent"
+    )
+    for name, min_count in [
+        ("mushroom", 1625),
+        ("retail", 882),
+        ("retail", 88),
+        ("connect", 60_000),
+    ]:
+        if data.is_at_hand(name):
+            options = {"basket": "basket", "item": "item", "algorithm": "apriori"}
+            passes = ow.frequent_itemsets(data.load(name), min_count=min_count, **options).passes
+            _, possible, *counts = passes[1:].sum().row(0)
+            print_row(
+                f"{name} @{min_count}",
+                len(passes),
+                f"{possible:.1e}",
+                *(f"{count:,}" for count in counts),
+            )
+
+
+def _command(task, source, target):
+    return [*OREWORK, task, source, "--basket", "basket", "--item", "item", "-o", target, "--quiet"]
+
+
+BENCHMARKS = {
+    "itemsets": itemsets,
+    "closed": partial(of_kind, "closed"),
+    "maximal": partial(of_kind, "maximal"),
+    "rules": rules,
+    "apriori": apriori,
+    "scale": scale,
+    "commands": commands,
+    "first_run": first_run,
+    "pruning": pruning,
+}

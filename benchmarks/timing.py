@@ -1,0 +1,97 @@
+"""Measures a call or a command, each in a process of its own so that memory is not shared."""
+
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+OREWORK = [sys.executable, "-m", "orework"]
+
+
+class Measurement(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    answer: object = None
+
+
+def public_data():
+    """The folder of public data sets, or None. Without it only generated data is used."""
+    folder = os.environ.get("OREWORK_DATA")
+    return Path(folder).resolve() if folder else None
+
+
+def measure_call(side):
+    """Time a warm call: the median of at least 3 runs, and of as many as fit in a second.
+
+    `side()` prepares the input, off the clock, and returns two functions: the call, and one that
+    turns its result into a small value that is equal for equal answers. The peak is that of the
+    first call, beyond the memory held before it. For orework it includes loading the kernels.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_measure_here, side).result()
+
+
+def _measure_here(side):
+    call, summarise = side()
+    held = _reset_peak()
+    result = call()
+    peak = _peak() - held
+    answer = summarise(result)
+    times = []
+    while len(times) < 3 or (sum(times) < 1 and len(times) < 50):
+        del result
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return Measurement(statistics.median(times), peak, answer)
+
+
+def _reset_peak():
+    Path("/proc/self/clear_refs").write_text("5")
+    return psutil.Process().memory_info().rss
+
+
+def _peak():
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
+def measure_command(command, runs=3, environment=None):
+    """Time a whole command: the median of some runs."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        with subprocess.Popen(
+            list(map(str, command)), env=os.environ | (environment or {}), stdout=subprocess.DEVNULL
+        ) as process:
+            peak = _watch(process)
+        times.append(time.perf_counter() - start)
+        if process.returncode:
+            raise SystemExit(f"This command failed: {command}")
+    return Measurement(statistics.median(times), peak)
+
+
+def _watch(process):
+    """The process's peak memory. What `wait4` reports would include that of its parent."""
+    peak = 0
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        if "VmHWM:" in status:
+            peak = int(status.split("VmHWM:")[1].split()[0]) * 1024
+        time.sleep(0.005)
+    return peak
+
+
+def measure_first_run(command):
+    """Time a command with an empty cache of compiled kernels, and then with a full one."""
+    with tempfile.TemporaryDirectory() as cache:
+        environment = {"NUMBA_CACHE_DIR": cache}
+        return measure_command(command, 1, environment), measure_command(command, 3, environment)

@@ -1,0 +1,152 @@
+"""Apriori: frequent sets level by level, with one pass over the baskets for each size.
+
+The driver joins and prunes, each block of baskets counts the candidates, and the counts are added.
+Items are numbered in the order of their ids, among the frequent ones.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.baskets.candidates import Counter
+from orework.baskets.kernels import apriori as kernels
+from orework.baskets.kernels.apriori import Level
+from orework.engine import Engine, Threads
+from orework.engine.threads import slices_by_cost
+from orework.kernels.arrays import Array, Csr, Flags, Ints, offsets_of
+from orework.lattice import database
+from orework.lattice.database import Transactions
+from orework.lattice.limits import Cap
+from orework.lattice.search import Found, Problem
+from orework.tables import lists
+
+_PASSES = pl.Schema(
+    {"size": pl.Int64, "possible": pl.Float64}
+    | dict.fromkeys(["joined", "candidates", "frequent"], pl.Int64)
+)
+_JOINS_PER_TASK = 1 << 20
+_LEAST_JOINS_TO_SHARE = 20_000
+
+
+class Pass(NamedTuple):
+    """The frequent sets of one size with their counts, and how many sets it took to find them."""
+
+    level: Level
+    counts: Ints
+    joined: int
+    candidates: int
+
+
+def find(data: Transactions, problem: Problem, engine: Engine) -> tuple[Found, pl.DataFrame]:
+    """The sets that the problem asks for, by size and then ascending, and the table of passes."""
+    codes = np.flatnonzero(data.item_counts >= problem.min_count).astype(np.uint32)
+    code_of = codes.astype(np.min_scalar_type(len(data.item_counts)))
+    item_count = int(np.count_nonzero(data.item_counts))
+    tables, passes = [_table(np.empty((0, 1), code_of.dtype), np.empty(0, np.int64))], []
+    before = None
+    for current in _passes(data, codes, problem, engine):
+        size = len(passes) + 1
+        possible = float(min(math.comb(item_count, size), int(sys.float_info.max)))
+        passes.append((size, possible, current.joined, current.candidates, len(current.counts)))
+        if before is not None and size - 1 >= problem.sizes.least:
+            is_kept = _is_of_kind(before, current, problem)
+            tables.append(_table(code_of[before.level.sets[is_kept]], before.counts[is_kept]))
+        before = current
+        pending = (
+            len(current.counts) if problem.target == "all" and size >= problem.sizes.least else 0
+        )
+        problem.cap.check(sum(map(len, tables)) + pending)
+    if before is not None and problem.sizes.least <= len(passes) <= problem.sizes.most:
+        tables.append(_table(code_of[before.level.sets], before.counts))
+
+    problem.cap.check(sum(map(len, tables)))
+    table = pl.concat(tables, rechunk=True)
+    shards = engine.shard_count(int(table.estimated_size()))
+    blocks = list(table.iter_slices(len(table) // shards + 1)) or [table]
+    return Found(engine.spread(blocks), len(table)), pl.DataFrame(passes, _PASSES, orient="row")
+
+
+def _passes(data: Transactions, codes: Array, problem: Problem, engine: Engine) -> Iterator[Pass]:
+    threads, ranks = engine.threads, database.ranks_of(codes, len(data.item_counts))
+    counters = data.blocks.map(lambda block: Counter(block, ranks, threads)).persist()
+    current = _first_pass(data.item_counts, codes)
+    yield current
+    # Whether a set of the largest size is closed or maximal shows only at the next.
+    last_size = problem.sizes.most + (problem.target != "all")
+    for _ in range(1, last_size):
+        sets = current.level.sets
+        candidates, joined = _join(current.level, problem.cap, threads)
+        if not joined:
+            return
+        counts = counters.map(partial(Counter.count, sets=sets, candidates=candidates)).reduce(
+            _added
+        )
+        frequent = np.flatnonzero(counts >= problem.min_count)
+        problem.cap.check_memory(len(frequent) * (sets.shape[1] + 1) * 24)
+        siblings = Csr(np.searchsorted(frequent, candidates.offsets), candidates.values[frequent])
+        current = Pass(
+            _grow(current.level, siblings, threads), counts[frequent], joined, len(counts)
+        )
+        yield current
+
+
+def _first_pass(item_counts: Ints, codes: Array) -> Pass:
+    items = np.arange(len(codes), dtype=np.uint32)
+    siblings = Csr(np.array([0, len(items)]), items)
+    level = Level(items.reshape(-1, 1), np.zeros((len(items), 1), np.uint32), siblings)
+    item_count = int(np.count_nonzero(item_counts))
+    return Pass(level, item_counts[codes], item_count, item_count)
+
+
+def _join(level: Level, cap: Cap, threads: Threads) -> tuple[Csr, int]:
+    """For each set, the items that extend it to a candidate; and the number before pruning."""
+    later_siblings = level.siblings.offsets[level.subsets[:, -1] + 1] - np.arange(
+        1, len(level.sets) + 1
+    )
+    joined, lengths = int(later_siblings.sum()), np.empty(len(level.sets), np.int64)
+    kept: list[int] = []
+
+    def join_part(part: slice) -> Array:
+        room = memory.empty(later_siblings[part].sum(), np.uint32)
+        kept.append(used := kernels.join(level, part.start, part.stop, lengths, room))
+        cap.check_visits(sum(kept))
+        cap.check_memory(sum(kept) * 16)
+        return room[:used].copy()
+
+    part_count = joined // _JOINS_PER_TASK + min(2 * threads.count, joined // _LEAST_JOINS_TO_SHARE)
+    items = threads.map(join_part, slices_by_cost(later_siblings, part_count + 1))
+    return Csr(offsets_of(lengths), np.concatenate(items)), joined
+
+
+def _grow(level: Level, siblings: Csr, threads: Threads) -> Level:
+    shape = (len(siblings.values), level.sets.shape[1] + 1)
+    grown = Level(np.empty(shape, np.uint32), np.empty(shape, np.uint32), siblings)
+    parts = threads.slices(len(level.sets), least=5000, most=100_000)
+    threads.map(lambda part: kernels.grow(level, part.start, part.stop, grown), parts)
+    return grown
+
+
+def _added(counts: list[Ints]) -> Ints:
+    return sum(counts[1:], start=counts[0])
+
+
+def _is_of_kind(sets: Pass, supersets: Pass, problem: Problem) -> Flags | slice:
+    if problem.target == "all":
+        return slice(None)
+    subsets = supersets.level.subsets
+    if problem.target == "closed":
+        subsets = subsets[sets.counts[subsets] == supersets.counts[:, None]]
+    is_kept = np.ones(len(sets.counts), np.bool_)
+    is_kept[subsets] = False
+    return is_kept
+
+
+def _table(sets: Array, counts: Ints) -> pl.DataFrame:
+    offsets = np.arange(len(sets) + 1) * sets.shape[1]
+    return pl.DataFrame({"items": lists.from_arrays(offsets, sets.ravel()), "count": counts})

@@ -1,0 +1,132 @@
+"""From the rows of the input to baskets of item codes, with every item counted."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.baskets.items import Items
+from orework.baskets.kernels.counting import count_items
+from orework.engine import Engine, Threads
+from orework.errors import InputError
+from orework.kernels.arrays import Csr, Ints
+from orework.lattice.database import Transactions
+from orework.tables import lists, steps
+from orework.tables.grouping import group
+from orework.tables.ids import Vocabulary, code_ids, look_up
+from orework.tables.run import Run
+from orework.tables.steps import Tables
+
+
+class Baskets(NamedTuple):
+    """The baskets of a run, ready to be searched."""
+
+    data: Transactions
+    items: Items
+
+
+class BasketBlock(NamedTuple):
+    """Whole baskets, coded with a vocabulary of their own."""
+
+    ids: pl.Series | None
+    rows: Csr
+    vocabulary: Vocabulary
+
+
+class _Census(NamedTuple):
+    """What some baskets hold. `labels` counts the lines for each `item` and `label`."""
+
+    vocabulary: Vocabulary
+    counts: Ints
+    baskets: int
+    empty: int
+    labels: pl.DataFrame | None
+
+
+def code_baskets(tables: Tables, run: Run) -> Baskets:
+    """Group, code and count the rows that `read_baskets` gives."""
+    threads = run.engine.threads
+
+    def code_and_count(table: pl.DataFrame) -> tuple[BasketBlock, _Census]:
+        block = code_block(table, threads)
+        return block._replace(ids=None), _take_census(block, table, threads)
+
+    coded = whole_baskets(tables, run.engine).map(code_and_count).persist()
+    census = coded.map(lambda pair: pair[1]).reduce(_merge)
+    if not census.baskets:
+        raise InputError("The input has no basket with an item in it.")
+    run.summary.leave_out({"baskets with no item": census.empty})
+    run.summary.counts |= {"baskets": census.baskets, "items": len(census.vocabulary)}
+    vocabulary = census.vocabulary
+
+    def recode(block: BasketBlock) -> Csr:
+        if len(block.vocabulary) == len(vocabulary):
+            return block.rows
+        codes = vocabulary.encode(block.vocabulary.ids)
+        return Csr(block.rows.offsets, look_up(block.rows.values, codes, threads))
+
+    blocks = coded.map(lambda pair: recode(pair[0]))
+    labels = None if census.labels is None else _commonest_labels(census.labels, vocabulary)
+    return Baskets(Transactions(blocks, census.counts, census.baskets), Items(vocabulary, labels))
+
+
+def whole_baskets(tables: Tables, engine: Engine) -> Tables:
+    """The same rows, with all lines of a basket in one block."""
+    shapes = tables.map(lambda table: ("item" in table.columns, int(table.estimated_size())))
+    are_lines, sizes = zip(*shapes.collect(), strict=True)
+    return (
+        steps.regroup(tables, ["basket"], engine.shard_count(sum(sizes)))
+        if are_lines[0]
+        else tables
+    )
+
+
+def code_block(table: pl.DataFrame, threads: Threads) -> BasketBlock:
+    """Code a block of order lines, or of one row a basket."""
+    if "item" in table.columns:
+        codes, vocabulary = code_ids(table["item"], threads)
+        return BasketBlock(*group(table["basket"], codes, threads), vocabulary)
+    offsets, items = lists.flatten(table["items"])
+    codes, vocabulary = code_ids(items, threads)
+    return BasketBlock(table.get_column("basket", default=None), Csr(offsets, codes), vocabulary)
+
+
+def _take_census(block: BasketBlock, table: pl.DataFrame, threads: Threads) -> _Census:
+    rows, item_count = block.rows, len(block.vocabulary)
+
+    def count(part: slice) -> tuple[Ints, int]:
+        last_seen, counts = np.zeros((2, item_count), np.int64)
+        return counts, count_items(rows, part.start, part.stop, last_seen, counts)
+
+    parts = threads.slices(rows.row_count, least=10_000, most=max(1 << 20, item_count))
+    counts, empty = (sum(column) for column in zip(*threads.map(count, parts), strict=True))
+    labels = None
+    if "label" in table.columns:
+        labels = table.group_by("item", "label").len("lines").cast({"lines": pl.Int64})
+        labels = labels.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+    return _Census(block.vocabulary, counts, rows.row_count - empty, empty, labels)
+
+
+def _merge(parts: list[_Census]) -> _Census:
+    if len(parts) == 1:
+        return parts[0]
+    vocabulary = Vocabulary.merge([part.vocabulary for part in parts])
+    counts = np.zeros(len(vocabulary), np.int64)
+    for part in parts:
+        counts[vocabulary.encode(part.vocabulary.ids)] += part.counts
+    labels = [part.labels for part in parts if part.labels is not None]
+    return _Census(
+        vocabulary,
+        counts,
+        sum(part.baskets for part in parts),
+        sum(part.empty for part in parts),
+        pl.concat(labels).group_by("item", "label").sum() if labels else None,
+    )
+
+
+def _commonest_labels(lines: pl.DataFrame, vocabulary: Vocabulary) -> pl.Series:
+    """Each item's commonest label, the first in sort order on a tie, or its id if it has none."""
+    ranked = lines.drop_nulls().sort("lines", "label", descending=[True, False])
+    best = ranked.unique("item", keep="first")
+    labels = vocabulary.ids.cast(pl.String).clone()
+    return labels.scatter(vocabulary.encode(best["item"]), best["label"])

@@ -1,0 +1,113 @@
+"""Kernels that find the rules whose antecedent lies within a set of items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
+from orework.kernels.jit import helper, kernel
+from orework.kernels.sorter import Sorter, add, drain
+from orework.lattice.kernels.trie import Walk, first_subset, next_subset
+
+
+@kernel
+def mark_redundant(
+    antecedents: Csr,
+    groups: Codes,
+    confidences: Floats,
+    edges: Ints,
+    confidence_at: Floats,
+    first: int,
+    last: int,
+    walk: Walk,
+    is_redundant: Flags,
+) -> None:
+    """Mark each of rules first..last if a rule of its group needs less and is as confident.
+
+    `confidence_at` is that of the rule at each node of the trie, or 0.
+    """
+    for rule in range(first, last):
+        items = antecedents.values[antecedents.offsets[rule] : antecedents.offsets[rule + 1]]
+        depth = first_subset(edges, groups[rule], items, walk)
+        while depth >= 0 and not is_redundant[rule]:
+            is_as_confident = confidence_at[walk.nodes[depth]] >= confidences[rule]
+            is_redundant[rule] = is_as_confident and depth < len(items)
+            depth = next_subset(edges, items, walk, depth)
+
+
+class RuleIndex(NamedTuple):
+    """Rules of one consequent each, numbered from the best.
+
+    Attributes:
+        edges: The trie of their antecedents.
+        rules_at: For each node, the rules that have its set as their antecedent.
+        consequents: The item that each rule offers.
+    """
+
+    edges: Ints
+    rules_at: Csr
+    consequents: Codes
+
+
+class CartScratch(NamedTuple):
+    """One thread's memory. `best` is each item's best rule so far, and `NO_RULE` between carts."""
+
+    walk: Walk
+    item_sorter: Sorter
+    rule_sorter: Sorter
+    held: Codes
+    offered: Codes
+    best: Ints
+
+
+NO_RULE = 1 << 62
+_HELD = -1
+
+
+@kernel
+def find_offers(
+    carts: Csr,
+    first: int,
+    index: RuleIndex,
+    most: int,
+    scratch: CartScratch,
+    lengths: Ints,
+    rules: Codes,
+) -> int:
+    """List for each cart from `first` on its best rules, one for each item that it lacks.
+
+    Fills in `lengths`, one for each cart and none above `most`, and returns their sum.
+    """
+    best, used = scratch.best, 0
+    for cart in range(len(lengths)):
+        for item in carts.values[carts.offsets[first + cart] : carts.offsets[first + cart + 1]]:
+            if item < len(best):  # Any other is an item that the rules have never met.
+                add(scratch.item_sorter, item)
+                best[item] = _HELD
+        held = scratch.held[: drain(scratch.item_sorter, scratch.held, 0)]
+        for item in scratch.offered[: _match(held, index, scratch)]:
+            add(scratch.rule_sorter, best[item])
+            best[item] = NO_RULE
+        for item in held:
+            best[item] = NO_RULE
+        lengths[cart] = min(drain(scratch.rule_sorter, scratch.offered, 0), most)
+        for rule in scratch.offered[: lengths[cart]]:
+            rules[used] = rule
+            used += 1
+    return used
+
+
+@helper
+def _match(held: Codes, index: RuleIndex, scratch: CartScratch) -> int:
+    """Set `best` and list in `offered` the items that some rule offers. Returns their number."""
+    offsets, rules = index.rules_at
+    offered, depth = 0, first_subset(index.edges, 0, held, scratch.walk)
+    while depth >= 0:
+        node = scratch.walk.nodes[depth]
+        for rule in rules[offsets[node] : offsets[node + 1]]:
+            item = index.consequents[rule]
+            scratch.offered[offered] = item
+            offered += scratch.best[item] == NO_RULE
+            scratch.best[item] = min(scratch.best[item], np.int64(rule))
+        depth = next_subset(index.edges, held, scratch.walk, depth)
+    return offered

@@ -1,0 +1,115 @@
+"""Applies rules to carts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from orework.baskets.coding import BasketBlock, code_block, whole_baskets
+from orework.baskets.items import Items
+from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
+from orework.baskets.pruning import TIES
+from orework.engine import Threads
+from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
+from orework.kernels.sorter import new_sorter
+from orework.lattice.trie import Trie, build_trie
+from orework.tables import lists, steps
+from orework.tables.ids import all_whole, look_up, order_keys
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.steps import Tables
+
+_BEST_FIRST = [-pl.col("confidence"), -pl.col("lift"), -pl.col("count"), *TIES]
+
+
+class Offers(Result):
+    """What to offer for each cart, in the order of the carts' ids and then best first.
+
+    `.table` has `basket`, `item`, its `label` if the rules have labels, `rank` (from 1), and the
+    `confidence`, `lift` and `antecedent` of the rule behind the offer.
+    """
+
+    @property
+    def headline(self) -> str:
+        if not len(self):
+            return "No rule fits any cart. Rules of a lower min_support or min_confidence fit more."
+        return f"{len(self):,} {'offer' if len(self) == 1 else 'offers'}."
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    """Rules indexed by their antecedents. Row r of `offers` is what rule r of the index offers."""
+
+    offers: pl.DataFrame
+    index: RuleIndex
+    trie: Trie
+    items: Items
+
+    @classmethod
+    def of(cls, rules: pl.DataFrame, items: Items) -> "Rulebook":
+        """Index rules that hold codes. One with several consequents offers each of them."""
+        single = rules.sort(_BEST_FIRST).explode("consequent", empty_as_null=False)
+        trie = build_trie(lists.to_csr(single["antecedent"]))
+        by_node = np.argsort(trie.nodes).astype(np.uint32)
+        rules_at = Csr(offsets_of(np.bincount(trie.nodes, minlength=len(trie.edges))), by_node)
+        codes = single["consequent"]
+        offers = pl.DataFrame({"item": items.vocabulary.decode(codes)})
+        if items.labels is not None:
+            offers = offers.with_columns(label=items.labels.gather(codes))
+        reasons = single["confidence", "lift", "antecedent"]
+        offers = offers.hstack(
+            items.decode(reasons, {"antecedent": "antecedent_labels"}, Threads(1))
+        )
+        index = RuleIndex(trie.edges, rules_at, codes.to_numpy().astype(np.uint32))
+        return cls(offers.rechunk(), index, trie, items)
+
+    def offer(self, carts: BasketBlock, most: int, threads: Threads) -> pl.DataFrame:
+        """The best `most` offers for each cart of a block."""
+        assert carts.ids is not None
+        codes = self.items.vocabulary.encode(carts.vocabulary.ids)
+        rows = Csr(carts.rows.offsets, look_up(carts.rows.values, codes, threads))
+        most = min(most, len(self.items))
+        parts = threads.slices(rows.row_count, least=100, most=5000)
+        found = threads.map_with(lambda: self._new_worker(rows, most), parts)
+        lengths, rules = (np.concatenate(column) for column in zip(*found, strict=True))
+        cart = np.arange(rows.row_count).repeat(lengths)
+        rank = np.arange(1, len(rules) + 1) - offsets_of(lengths)[cart]
+        offers = self.offers[rules].insert_column(0, carts.ids.gather(cart).alias("basket"))
+        return offers.insert_column(offers.get_column_index("confidence"), pl.Series("rank", rank))
+
+    def _new_worker(self, carts: Csr, most: int) -> Callable[[slice], tuple[Ints, Codes]]:
+        item_count = len(self.items)
+        scratch = CartScratch(
+            walk=self.trie.new_walk(),
+            item_sorter=new_sorter(item_count),
+            rule_sorter=new_sorter(len(self.offers)),
+            held=np.empty(item_count, np.uint32),
+            offered=np.empty(item_count + 1, np.uint32),
+            best=np.full(item_count, NO_RULE),
+        )
+
+        def work(part: slice) -> tuple[Ints, Codes]:
+            lengths = np.empty(part.stop - part.start, np.int64)
+            rules = np.empty(len(lengths) * most, np.uint32)
+            used = find_offers(carts, part.start, self.index, most, scratch, lengths, rules)
+            return lengths, rules[:used].copy()
+
+        return work
+
+
+def make_offers(carts: Tables, rulebook: Rulebook, most: int, run: Run) -> Offers:
+    """The offers for the rows that `read_baskets` gives."""
+    engine, threads = run.engine, run.engine.threads
+    with run.summary.phase("match"):
+        if "basket" not in steps.schema_of(carts):
+            carts = steps.number_rows(carts, "basket")
+        blocks = whole_baskets(carts, engine).map(lambda table: code_block(table, threads))
+        tables = blocks.map(lambda block: rulebook.offer(block, most, threads)).persist()
+        rows, schema = steps.count_rows(tables), steps.schema_of(tables)
+        as_numbers = tables.map(lambda table: all_whole(table["basket"])).reduce(all)
+        shards = engine.shard_count(steps.size_in_bytes(tables))
+        tables = steps.sort(tables, order_keys("basket", as_numbers), shards)
+    run.summary.settings["n"] = most
+    run.summary.counts["offers"] = rows
+    return Offers(tables, schema, rows, run)

@@ -1,0 +1,59 @@
+"""Drops the rules that say nothing new."""
+
+import numpy as np
+import polars as pl
+
+from orework.baskets.kernels.matching import mark_redundant
+from orework.engine import Threads
+from orework.lattice.trie import build_trie
+from orework.tables import lists, steps
+from orework.tables.steps import Tables
+
+ITEMSET = pl.col("antecedent").list.concat("consequent").list.sort().alias("itemset")
+# The simpler rule and then the smaller ids settle every tie between rules.
+TIES = [pl.col("antecedent").list.len(), pl.col("antecedent"), pl.col("consequent")]
+
+
+def prune(rules: Tables, shards: int, threads: Threads) -> Tables:
+    """Drop each rule for which a simpler one is as confident; then keep each itemset's best.
+
+    A simpler rule has the same consequent and a part of the antecedent. It passes every threshold
+    that the longer rule passes, so it is sure to be among `rules`.
+    """
+    by_consequent = steps.regroup(rules, ["consequent"], shards)
+    needed = by_consequent.map(lambda table: _without_redundant(table, threads))
+    return steps.regroup(needed, [ITEMSET], shards).map(_best_of_each_itemset)
+
+
+def _without_redundant(rules: pl.DataFrame, threads: Threads) -> pl.DataFrame:
+    antecedents = lists.to_csr(rules["antecedent"])
+    first_with_consequent = pl.col("index").first().over("consequent")
+    groups = (
+        rules.with_row_index().select(first_with_consequent).to_series().to_numpy(writable=True)
+    )
+    confidences = rules["confidence"].to_numpy(writable=True)
+    trie = build_trie(antecedents, groups)
+    confidence_at = np.zeros(len(trie.edges))
+    confidence_at[trie.nodes] = confidences
+    is_redundant = np.zeros(len(rules), np.bool_)
+
+    def mark(part: slice) -> None:
+        mark_redundant(
+            antecedents,
+            groups,
+            confidences,
+            trie.edges,
+            confidence_at,
+            part.start,
+            part.stop,
+            trie.new_walk(),
+            is_redundant,
+        )
+
+    threads.map(mark, threads.slices(len(rules), least=5000, most=20_000))
+    return rules.filter(~is_redundant)
+
+
+def _best_of_each_itemset(rules: pl.DataFrame) -> pl.DataFrame:
+    best_first = rules.sort(-pl.col("confidence"), -pl.col("lift"), *TIES)
+    return best_first.filter(ITEMSET.is_first_distinct())

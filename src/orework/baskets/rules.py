@@ -1,0 +1,232 @@
+"""`association_rules` and its result."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Unpack
+
+import polars as pl
+
+from orework import options
+from orework.baskets import measures, scope
+from orework.baskets.coding import Baskets, code_baskets
+from orework.baskets.consequents import find_rules
+from orework.baskets.items import ItemNames
+from orework.baskets.offers import Offers, Rulebook, make_offers
+from orework.baskets.pruning import TIES
+from orework.baskets.pruning import prune as pruned
+from orework.baskets.reading import read_baskets
+from orework.engine import EngineChoice, is_spark
+from orework.lattice.kernels.families import Sizes
+from orework.lattice.limits import Cap
+from orework.lattice.search import ANY_SIZE, Found, Problem
+from orework.lattice.threshold import Threshold
+from orework.tables import steps
+from orework.tables.reading import Reading
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.sources import Data
+
+_BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
+_LABELS = {"antecedent": "antecedent_labels", "consequent": "consequent_labels"}
+_MEASURES = ["support", "confidence", "lift", "leverage", "conviction"]
+
+
+class Rules(Result):
+    """Association rules.
+
+    `.table` has `antecedent` and `consequent` (lists, each with its labels if asked for), `count`,
+    `support`, `confidence`, `lift`, `leverage`, `conviction`, `p_value` if asked for,
+    `antecedent_count` and `consequent_count`.
+    """
+
+    def __init__(self, found: Found, baskets: Baskets, run: Run, tests: int | None) -> None:
+        items, basket_count, threads = baskets.items, baskets.data.row_count, run.engine.threads
+        floats = _MEASURES if tests is None else [*_MEASURES, "p_value"]
+        schema = pl.Schema(
+            items.schema(_LABELS)
+            | {"count": pl.Int64()}
+            | dict.fromkeys(floats, pl.Float64())
+            | dict.fromkeys(measures.COUNT_COLUMNS, pl.Int64())
+        )
+
+        def finish(table: pl.DataFrame) -> pl.DataFrame:
+            if tests is not None:
+                table = measures.with_p_value(table, basket_count, tests, threads)
+            return items.decode(table, _LABELS, threads)[schema.names()]
+
+        with run.summary.phase("finish"):
+            super().__init__(found.tables.map(finish), schema, found.rows, run)
+        run.summary.counts["rules"] = found.rows
+        self._coded, self._items, self._basket_count = found, items, basket_count
+
+    @property
+    def headline(self) -> str:
+        settings = self.summary.settings
+        bar = (
+            f"in at least {settings['min_count']:,} of {self._basket_count:,} baskets,"
+            f" with a confidence of {settings['min_confidence']:.4g} or more"
+        )
+        if not len(self):
+            return f"No rule holds {bar}. Try a lower min_support or min_confidence."
+        return f"{len(self):,} {'rule holds' if len(self) == 1 else 'rules hold'} {bar}."
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """The pruned rules, by falling leverage."""
+        tables, engine = self._coded.tables, self._run.engine
+        if not self.summary.settings["prune"]:
+            tables = pruned(tables, self._coded.shard_count(engine), engine.threads)
+        best = self._items.shown(steps.first_rows(tables, _BY_LEVERAGE, rows), list(_LABELS))
+        return best.select(*_LABELS, "count", "confidence", "lift")
+
+    def apply(
+        self,
+        carts: Data,
+        *,
+        basket: str | None = None,
+        item: str | None = None,
+        quantity: str | None = None,
+        leading_id: bool | None = None,
+        n: int = 10,
+        engine: EngineChoice = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> Offers:
+        """What to offer for each cart: the consequents of the rules whose antecedent it holds.
+
+        An item that is in the cart is never offered. Each item is offered once, by its best rule:
+        the most confident, then the one of highest lift, then of highest count.
+
+        Args:
+            carts: Baskets in any form that `association_rules` takes, or a list of lists.
+            basket: The column that identifies the cart. Carts without one are numbered from 0.
+            item: The column of items, or of lists of items.
+            quantity: A column of quantities. Lines of zero or less are left out.
+            leading_id: Whether each basket line starts with the cart's id.
+            n: The most offers for one cart.
+            engine: Where the work runs. By default, where the rules were found.
+            threads: The threads for kernels.
+            **reading: How to read a file.
+
+        Examples:
+            >>> rules = association_rules([["tea", "jam"], ["tea", "jam"], ["tea"]], min_count=2)
+            >>> rules.apply([["tea"], ["tea", "jam"]]).table["basket", "item", "rank"].rows()
+            [(0, 'jam', 1)]
+        """
+        n = options.whole_number("n", n)
+        inherits = engine is None and threads is None and not is_spark(carts)
+        run = Run.start(carts, self._run.engine if inherits else engine, threads)
+        with run.summary.phase("read"):
+            columns = {"basket": basket, "item": item, "quantity": quantity}
+            tables = read_baskets(carts, run, **columns, leading_id=leading_id, reading=reading)
+        return make_offers(tables, self._rulebook, n, run)
+
+    @cached_property
+    def _rulebook(self) -> Rulebook:
+        return Rulebook.of(self._collect(self._coded.tables), self._items)
+
+
+def association_rules(
+    data: Data,
+    *,
+    basket: str | None = None,
+    item: str | None = None,
+    label: str | None = None,
+    quantity: str | None = None,
+    leading_id: bool | None = None,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_confidence: float = 0.5,
+    min_lift: float | None = None,
+    max_size: int | None = None,
+    max_consequent: int = 1,
+    consequent: ItemNames | None = None,
+    exclude: ItemNames | None = None,
+    prune: bool = False,
+    p_value: bool = False,
+    sort: bool = False,
+    max_results: int = options.DEFAULT_MAX_RESULTS,
+    engine: EngineChoice = None,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> Rules:
+    """Find rules of the form "a basket with these items tends to have those too".
+
+    With no `min_support` or `min_count`, a threshold is chosen that gives a readable number of
+    rules, and the summary says which. All thresholds are inclusive.
+
+    Args:
+        data: Order lines, one row a basket, or a file of basket lines.
+        basket: The column that identifies the basket. Repeated lines count once.
+        item: The column of items, or of lists of items.
+        label: A column of display names. Each item gets its commonest one.
+        quantity: A column of quantities. Lines of zero or less are returns, and are left out.
+        leading_id: Whether each basket line starts with the basket's id.
+        min_support: The share of baskets, in (0, 1], that must hold both sides of a rule.
+        min_count: The same, as a number of baskets.
+        min_confidence: The share of the antecedent's baskets that must hold the consequent.
+        min_lift: The least ratio of confidence to the consequent's own support.
+        max_size: The most items in a rule, on both sides together.
+        max_consequent: The most items in a consequent.
+        consequent: The only items that rules may conclude, by id or label.
+        exclude: Items to leave out of the search. Their baskets still count.
+        prune: Drop a rule when one with part of its antecedent is as confident, and of the rest
+            keep the most confident for each itemset.
+        p_value: Add Fisher's one-sided p-value, times the number of rules before pruning.
+        sort: Order the rows by falling leverage. They have a reproducible order in any case.
+        max_results: Stop with a `LimitError` rather than find more rules than this.
+        engine: `"local"`, `"spark"` or a SparkSession. A Spark DataFrame implies Spark.
+        threads: The threads for kernels. By default all cores, or on Spark those of a task.
+        **reading: How to read a file, and `where=` to keep only some rows.
+
+    Examples:
+        >>> sales = pl.DataFrame({"order": [1, 1, 2], "sku": ["jam", "tea", "tea"]})
+        >>> rules = association_rules(sales, basket="order", item="sku", min_count=1)
+        >>> rules.table["antecedent", "consequent", "confidence"].rows()
+        [(['tea'], ['jam'], 0.5), (['jam'], ['tea'], 1.0)]
+    """
+    threshold = Threshold.from_options(min_support, min_count, "baskets")
+    problem = _rule_problem(min_confidence, max_size, max_results)
+    max_consequent = options.whole_number("max_consequent", max_consequent)
+    min_lift = None if min_lift is None else options.number("min_lift", min_lift)
+
+    run = Run.start(data, engine, threads)
+    with run.summary.phase("read"):
+        columns = {"basket": basket, "item": item, "label": label, "quantity": quantity}
+        tables = read_baskets(data, run, **columns, leading_id=leading_id, reading=reading)
+        baskets = scope.without(code_baskets(tables, run), exclude)
+    if consequent is not None:
+        wanted = baskets.items.named("consequent", consequent, must_exist=True)
+        problem = replace(problem, consequents=wanted)
+    problem = scope.with_threshold(problem, threshold, baskets, run)
+    run.summary.settings |= {"min_confidence": problem.min_confidence, "prune": prune}
+
+    with run.summary.phase("search"):
+        found = find_rules(baskets.data, problem, max_consequent, run.engine)
+        found = _measured(found, baskets.data.row_count, min_lift, run)
+    tests = found.rows if p_value else None
+    if prune:
+        with run.summary.phase("prune"):
+            found = Found.counted(
+                pruned(found.tables, found.shard_count(run.engine), run.engine.threads)
+            )
+    # A shuffle leaves rows in an order that depends on the shards, and only a sort undoes that.
+    if sort or prune or max_consequent > 1:
+        found = found.sorted(_BY_LEVERAGE, run.engine)
+    return Rules(found, baskets, run, tests)
+
+
+def _rule_problem(min_confidence: float, max_size: int | None, max_results: int) -> Problem:
+    confidence = options.share("min_confidence", min_confidence, zero=True)
+    most = ANY_SIZE if max_size is None else options.whole_number("max_size", max_size, least=2)
+    advice = "Raise min_support or min_confidence, or set max_size"
+    cap = Cap(options.whole_number("max_results", max_results), "rules", advice)
+    return Problem("rules", 1, Sizes(1, most - 1), cap, float(confidence))
+
+
+def _measured(found: Found, basket_count: int, min_lift: float | None, run: Run) -> Found:
+    threads = run.engine.threads
+    tables = found.tables.map(lambda table: measures.with_measures(table, basket_count, threads))
+    if min_lift is None:
+        return Found(tables, found.rows)
+    run.summary.settings["min_lift"] = min_lift
+    return Found.counted(tables.map(lambda table: table.filter(pl.col("lift") >= min_lift)))

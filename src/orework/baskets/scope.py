@@ -1,0 +1,36 @@
+"""The scope of a search, as both public calls set it: the items left out, and the threshold."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from orework.baskets.coding import Baskets
+from orework.baskets.items import ItemNames
+from orework.lattice.search import Problem
+from orework.lattice.threshold import Threshold, choose_min_count
+from orework.tables.run import Run
+
+
+def without(baskets: Baskets, exclude: ItemNames | None) -> Baskets:
+    """The same number of baskets, in which a search will not see these items."""
+    if exclude is None:
+        return baskets
+    is_excluded = baskets.items.named("exclude", exclude, must_exist=False)
+    counts = np.where(is_excluded, 0, baskets.data.item_counts)
+    return baskets._replace(data=baskets.data._replace(item_counts=counts))
+
+
+def with_threshold(problem: Problem, threshold: Threshold, baskets: Baskets, run: Run) -> Problem:
+    """The problem at the user's threshold, or else at one that is chosen here and announced."""
+    basket_count = baskets.data.row_count
+    min_count = threshold.least_count(basket_count)
+    if min_count is None:
+        with run.summary.phase("choose support"):
+            min_count = choose_min_count(baskets.data, problem, run.engine)
+        run.summary.notes.append(
+            f"No threshold was given, so min_count={min_count} was chosen, a support of"
+            f" {min_count / basket_count:.3g}, to give a readable number of {problem.cap.noun}."
+        )
+    support = min_count / basket_count if threshold.share is None else float(threshold.share)
+    run.summary.settings |= {"min_support": support, "min_count": min_count}
+    return replace(problem, min_count=min_count)

@@ -1,0 +1,1 @@
+"""Who belongs together: the connected parts of a graph."""

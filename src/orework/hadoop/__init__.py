@@ -1,0 +1,1 @@
+"""The arguments and text formats of the Hadoop jobs that orework replaces."""

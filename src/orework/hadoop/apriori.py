@@ -1,0 +1,86 @@
+"""The Apriori job: a folder for each pass, with lines such as `[1, 2]<TAB>4`."""
+
+from dataclasses import replace
+from functools import partial
+from os import PathLike, fspath
+from typing import Unpack
+
+import polars as pl
+
+from orework import options
+from orework.baskets import apriori, scope
+from orework.baskets.coding import code_baskets
+from orework.baskets.itemsets import Itemsets, itemset_problem
+from orework.baskets.reading import read_baskets
+from orework.engine import EngineChoice, Threads
+from orework.errors import ParameterError
+from orework.lattice.threshold import Threshold
+from orework.tables import sinks
+from orework.tables.ids import Vocabulary
+from orework.tables.reading import Reading
+from orework.tables.run import Run
+from orework.tables.sources import Data
+
+
+def run_apriori(
+    data: Data,
+    prefix: str | PathLike[str],
+    passes: int,
+    min_support: float,
+    transactions: int | None = None,
+    *,
+    leading_id: bool | None = None,
+    overwrite: bool = False,
+    max_results: int = options.DEFAULT_MAX_RESULTS,
+    engine: EngineChoice = None,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> Itemsets:
+    """Mine basket lines, and write the sets of size k to the folder `{prefix}{k}`.
+
+    Args:
+        data: Basket lines.
+        prefix: The start of each output folder's path.
+        passes: The size of the largest sets. Every pass gets a folder, even if it finds nothing.
+        min_support: The share of baskets, in (0, 1], that a set must reach.
+        transactions: The number of baskets. It is not needed, but a wrong one is an error.
+        leading_id: Whether each line starts with the basket's id.
+        overwrite: Replace the folders of an earlier run.
+        max_results: Stop with a `LimitError` rather than give more sets than this.
+        engine: Where the work runs.
+        threads: The threads for kernels.
+        **reading: How to read the file.
+    """
+    passes = options.whole_number("PASSES", passes)
+    threshold = Threshold(options.share("MINSUP", min_support, meaning="a share of baskets"), None)
+    problem = itemset_problem("all", 1, passes, max_results)
+    problem = replace(problem, cap=replace(problem.cap, advice="Raise MINSUP, or lower PASSES"))
+    folders = {size: f"{fspath(prefix)}{size}" for size in range(1, passes + 1)}
+
+    run = Run.start(data, engine, threads)
+    with run.summary.phase("read"):
+        tables = read_baskets(data, run, leading_id=leading_id, reading=reading)
+        sinks.check_job_folders(list(folders.values()), run.inputs, overwrite)
+        baskets = code_baskets(tables, run)
+    if transactions is not None and transactions != baskets.data.row_count:
+        raise ParameterError(
+            f"TRANSACTIONS is {transactions}, but the input has {baskets.data.row_count} baskets.\n"
+            "Correct it, or leave it out."
+        )
+    run.summary.settings |= {"kind": "all", "algorithm": "apriori"}
+    problem = scope.with_threshold(problem, threshold, baskets, run)
+    with run.summary.phase("search"):
+        found, statistics = apriori.find(baskets.data, problem, run.engine)
+    with run.summary.phase("write"):
+        format_lines = partial(_lines, baskets.items.vocabulary, run.engine.threads)
+        lines = {
+            path: found.tables.map(partial(format_lines, size)) for size, path in folders.items()
+        }
+        sinks.write_job_folders(lines, run, overwrite=overwrite)
+    return Itemsets(found, baskets, run, statistics)
+
+
+def _lines(vocabulary: Vocabulary, threads: Threads, size: int, sets: pl.DataFrame) -> pl.Series:
+    sets = sets.filter(pl.col("items").list.len() == size)
+    items = vocabulary.decode_lists(sets["items"], threads).cast(pl.List(pl.String)).list.join(", ")
+    return "[" + items + "]\t" + sets["count"].cast(pl.String)

@@ -1,0 +1,98 @@
+"""Processor instructions that Numba does not expose. LLVM picks the best form for each machine."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# Bitsets are handled in lanes of this many 64-bit words: one AVX-512 register, or two of AVX2.
+LANE = 8
+
+_WORD = ir.IntType(64)
+_VECTOR = ir.VectorType(_WORD, LANE)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to load `array[index]` into the cache. Any index is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading, keep_close, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)
+
+    return types.void(array, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_common(_: Any, words: Any, home: Any, paths: Any, path: Any, width: Any) -> Any:
+    """The weighted number of bits that the bitsets `words[home:]` and `paths[path:]` share.
+
+    A bit in word w of a bitset weighs `1 << words[w]`. `width` is a multiple of `LANE`.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shifts = _lanes(context, builder, words, arguments[0], _WORD(0))
+        one = _lanes(context, builder, words, *arguments[0:2])
+        other = _lanes(context, builder, paths, *arguments[2:4])
+        totals = cgutils.alloca_once(builder, _VECTOR)
+        builder.store(_VECTOR(None), totals)
+        with cgutils.for_range_slice(builder, _WORD(0), arguments[4], _WORD(LANE)) as (word, _):
+            common = builder.and_(_load(builder, one(word)), _load(builder, other(word)))
+            bits = _call(builder, f"llvm.ctpop.v{LANE}i64", _VECTOR, common)
+            weighted = builder.shl(bits, _load(builder, shifts(word)))
+            builder.store(builder.add(builder.load(totals), weighted), totals)
+        return _call(builder, f"llvm.vector.reduce.add.v{LANE}i64", _WORD, builder.load(totals))
+
+    return types.int64(words, types.int64, paths, types.int64, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def intersect(_: Any, words: Any, home: Any, paths: Any, path: Any, into: Any, width: Any) -> Any:
+    """Store the common bits of `words[home:]` and `paths[path:]` at `paths[into:]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        one = _lanes(context, builder, words, *arguments[0:2])
+        other = _lanes(context, builder, paths, *arguments[2:4])
+        both = _lanes(context, builder, paths, arguments[2], arguments[4])
+        with cgutils.for_range_slice(builder, _WORD(0), arguments[5], _WORD(LANE)) as (word, _):
+            common = builder.and_(_load(builder, one(word)), _load(builder, other(word)))
+            builder.store(common, both(word), align=8)
+
+    return types.void(words, types.int64, paths, types.int64, types.int64, types.int64), build
+
+
+def _lanes(context: Any, builder: Any, array_type: Any, value: Any, start: Any) -> Any:
+    """A function from a word of `array[start:]` to a pointer to its lane, with a bounds check."""
+    array = context.make_array(array_type)(context, builder, value)
+
+    def lane_at(word: Any) -> Any:
+        index = builder.add(start, word)
+        if context.enable_boundscheck:
+            last = builder.add(index, _WORD(LANE - 1))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        return builder.bitcast(builder.gep(array.data, [index]), _VECTOR.as_pointer())
+
+    return lane_at
+
+
+def _load(builder: Any, lane: Any) -> Any:
+    return builder.load(lane, align=8)
+
+
+def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)

@@ -1,0 +1,46 @@
+"""Passes that turn ids into dense codes and back, and that group rows by code."""
+
+import numpy as np
+
+from orework.kernels.arrays import Array, Codes, Flags, Ints
+from orework.kernels.jit import kernel
+
+
+@kernel
+def extremes(values: Ints) -> tuple[int, int]:
+    """The least and the greatest of one or more values."""
+    least = greatest = values[0]
+    for index in range(len(values)):
+        least, greatest = min(least, values[index]), max(greatest, values[index])
+    return least, greatest
+
+
+@kernel
+def mark_present(values: Ints, least: int, present: Flags) -> None:
+    """Set `present[value - least]` for each value. Threads may share `present`."""
+    for value in values:
+        # Testing first keeps threads from taking each other's cache lines.
+        if not present[np.uint64(value - least)]:
+            present[np.uint64(value - least)] = True
+
+
+@kernel
+def look_up(keys: Array, least: int, table: Array, out: Array) -> None:
+    """Set `out[i]` to `table[keys[i] - least]`."""
+    for index in range(len(keys)):
+        out[index] = table[np.uint64(keys[index] - least)]
+
+
+@kernel
+def count_codes(codes: Codes, counts: Ints) -> None:
+    """Add one to `counts[code]` for each code."""
+    for code in codes:
+        counts[code] += 1
+
+
+@kernel
+def scatter(groups: Codes, values: Codes, cursors: Ints, out: Codes) -> None:
+    """Write each value at its group's cursor, and move the cursor on."""
+    for index, group in enumerate(groups):
+        out[np.uint64(cursors[group])] = values[index]
+        cursors[group] += 1

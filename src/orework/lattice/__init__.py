@@ -1,0 +1,1 @@
+"""The search for frequent sets in rows of coded items, for any miner that needs one."""

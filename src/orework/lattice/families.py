@@ -1,0 +1,70 @@
+"""Counts the sets that families stand for, and writes them out as tables."""
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.engine import Threads
+from orework.kernels.arrays import Flags, Ints, offsets_of
+from orework.lattice.kernels import families as kernels
+from orework.lattice.kernels.families import Families, Sets, Sizes
+from orework.lattice.limits import Cap, Tally
+from orework.tables import lists
+
+# What a result's row takes, and each item in it, once the ids are decoded.
+_BYTES_PER_SET = 80
+_BYTES_PER_ITEM = 12
+
+
+def tally(chunks: list[Families], sizes: Sizes) -> Tally:
+    """How many of the sets have each count."""
+    parts = [Tally(chunk.heads["count"], _count_sets(chunk, sizes)[0]) for chunk in chunks]
+    return Tally.merge([Tally.of_nothing(), *parts])
+
+
+def select(chunk: Families, is_kept: Flags) -> Families:
+    """Some of the families."""
+    return Families(chunk.heads[is_kept], chunk.items[np.repeat(is_kept, chunk.heads["size"])])
+
+
+def to_table(
+    chunks: list[Families],
+    sizes: Sizes,
+    code_count: int,
+    cap: Cap,
+    threads: Threads,
+    *,
+    as_rules: bool = False,
+) -> pl.DataFrame:
+    """A row for each set: `items`, a list of codes, and `count`.
+
+    For rules, `items` is the antecedent, and `cover` and `consequent` follow.
+    """
+    code_type = np.min_scalar_type(code_count)
+    measures = [_count_sets(chunk, sizes) for chunk in chunks]
+    rows = offsets_of(np.array([sets.sum() for sets, _ in measures], np.int64))
+    cells = offsets_of(np.array([items for _, items in measures], np.int64))
+    cap.check_memory(int(rows[-1]) * _BYTES_PER_SET + int(cells[-1]) * _BYTES_PER_ITEM)
+    out = Sets(
+        offsets=memory.empty(rows[-1] + 1, np.int64),
+        items=memory.empty(cells[-1], code_type),
+        counts=memory.empty(rows[-1], np.int64),
+    )
+    out.offsets[rows] = cells
+    more = {"cover": np.int64, "consequent": code_type} if as_rules else {}
+    columns = {name: memory.empty(rows[-1], dtype) for name, dtype in more.items()}
+
+    def write(index: int) -> None:
+        chunk = chunks[index]
+        kernels.expand(chunk, sizes, np.empty(code_count, np.bool_), out, rows[index])
+        for name, column in columns.items():
+            column[rows[index] : rows[index + 1]] = chunk.heads[name].repeat(measures[index][0])
+
+    threads.map(write, np.argsort(-np.diff(cells)).tolist())
+    items = lists.from_arrays(out.offsets, out.items)
+    return pl.DataFrame({"items": items, "count": out.counts, **columns})
+
+
+def _count_sets(chunk: Families, sizes: Sizes) -> tuple[Ints, int]:
+    sets = np.empty(len(chunk.heads), np.int64)
+    return sets, kernels.count_sets(chunk.heads, sizes, sets)

@@ -1,0 +1,165 @@
+"""Families: the compact form in which the search reports sets.
+
+An item that is in every row of a set can join it without changing its count. A family is a set of
+fixed items with n such optional ones, and stands for up to 2**n sets of the same count. Its items
+are listed in ascending order, each as `2 * code + is_optional`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orework.kernels.arrays import Array, Codes, Flags, Ints, Structs, struct
+from orework.kernels.jit import helper, kernel
+
+# For a family of rules, the sets are antecedents: `cover` is their count, and `count` is that with
+# the consequent added. For other families the two are equal.
+FAMILY = struct(
+    size=np.uint32, optional=np.uint32, consequent=np.uint32, count=np.int64, cover=np.int64
+)
+# More sets than any memory holds, yet few enough to add up in 64 bits.
+COUNTLESS = 1 << 40
+
+
+class Families(NamedTuple):
+    """The families' `FAMILY` structs, and their items end to end."""
+
+    heads: Structs
+    items: Codes
+
+
+class Sizes(NamedTuple):
+    """Which sets of a family are wanted: the first `each` of every size from `least` to `most`."""
+
+    least: int
+    most: int
+    each: int = COUNTLESS
+
+
+class Sets(NamedTuple):
+    """Sets written out: set s is `items[offsets[s] : offsets[s + 1]]`, and has `counts[s]`."""
+
+    offsets: Ints
+    items: Array
+    counts: Ints
+
+
+@helper
+def measure(size: int, optional: int, sizes: Sizes) -> tuple[int, int]:
+    """The number of wanted sets in a family, and of the items in them. Both stop at `COUNTLESS`."""
+    fixed = size - optional
+    if _is_whole(size, optional, sizes):
+        return 1 << optional, ((size + fixed) << optional) >> 1
+    sets = items = 0
+    for extra in range(max(sizes.least - fixed, 0), min(sizes.most - fixed, optional) + 1):
+        ways = min(_binomial(optional, extra), sizes.each)
+        sets, items = sets + ways, items + ways * (fixed + extra)
+    return min(sets, COUNTLESS), min(items, COUNTLESS)
+
+
+@helper
+def _is_whole(size: int, optional: int, sizes: Sizes) -> bool:
+    """Whether all of a family's sets are wanted, and are few and short enough for bit masks."""
+    is_small = (optional < 32) & (size < 63) & (sizes.each == COUNTLESS)
+    return is_small & (size - optional >= sizes.least) & (size <= sizes.most)
+
+
+@helper
+def _binomial(total: int, chosen: int) -> int:
+    ways = 1
+    for step in range(min(chosen, total - chosen)):
+        ways = ways * (total - step) // (step + 1)
+        if ways >= COUNTLESS:
+            return COUNTLESS
+    return ways
+
+
+@kernel
+def count_sets(heads: Structs, sizes: Sizes, sets: Ints) -> int:
+    """Fill in each family's number of wanted sets, and return the number of items in them all."""
+    total = 0
+    for index, head in enumerate(heads):
+        sets[index], items = measure(np.int64(head.size), np.int64(head.optional), sizes)
+        total += items
+    return total
+
+
+@kernel
+def expand(families: Families, sizes: Sizes, chosen: Flags, out: Sets, row: int) -> None:
+    """Write the wanted sets to `out` from this row on, whose offset must be set already.
+
+    Every other offset that is written ends a row of these families, so threads can fill one `out`.
+    `chosen` is scratch as long as the largest family.
+    """
+    start = 0
+    for head in families.heads:
+        size, optional = np.int64(head.size), np.int64(head.optional)
+        items = families.items[start : start + size]
+        start += size
+        if _is_whole(size, optional, sizes):
+            row = _write_all(items, head.count, out, row)
+            continue
+        fixed = size - optional
+        for extra in range(max(sizes.least - fixed, 0), min(sizes.most - fixed, optional) + 1):
+            row = _write_combinations(
+                items, chosen[:optional], extra, sizes.each, head.count, out, row
+            )
+
+
+@helper
+def _write_all(items: Codes, count: int, out: Sets, row: int) -> int:
+    # An item is written whether it is kept or not, which avoids a branch. What spills over a set's
+    # end is overwritten by the next set, and the last set keeps every item.
+    optional = 0
+    for place, item in enumerate(items):
+        optional |= (item & 1) << place
+    cell, taken = np.uint64(out.offsets[row]), 0
+    while True:
+        kept = taken | ~optional
+        for item in items:
+            out.items[cell] = item >> 1
+            cell += np.uint64(kept & 1)
+            kept >>= 1
+        out.counts[row] = count
+        row += 1
+        out.offsets[row] = cell
+        if taken == optional:
+            return row
+        taken = (taken - optional) & optional
+
+
+@helper
+def _write_combinations(
+    items: Codes, chosen: Flags, extra: int, most: int, count: int, out: Sets, row: int
+) -> int:
+    """Write the first `most` sets that take `extra` optional items, in ascending order."""
+    for place in range(len(chosen)):
+        chosen[place] = place < extra
+    for _ in range(most):
+        cell, place = out.offsets[row], 0
+        for item in items:
+            if not item & 1 or chosen[place]:
+                out.items[cell] = item >> 1
+                cell += 1
+            place += item & 1
+        out.counts[row] = count
+        row += 1
+        out.offsets[row] = cell
+        if not _next_combination(chosen):
+            break
+    return row
+
+
+@helper
+def _next_combination(chosen: Flags) -> bool:
+    """Move the last movable choice one place on, with those after it close behind."""
+    place, trailing = len(chosen) - 1, 0
+    while place >= 0 and chosen[place]:
+        place, trailing = place - 1, trailing + 1
+    while place >= 0 and not chosen[place]:
+        place -= 1
+    if place < 0:
+        return False
+    for later in range(place, len(chosen)):
+        chosen[later] = place < later <= place + 1 + trailing
+    return True

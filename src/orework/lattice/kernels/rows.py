@@ -1,0 +1,201 @@
+"""Rows of items in the form that the search reads, and the passes over them.
+
+Rows lie end to end in one array, each as its weight, its items in ascending order, and `END`.
+A row is then one cache miss away, and a scan of the items below some item needs no length.
+An item's occurrences are the positions of the rows that hold it.
+"""
+
+import numpy as np
+
+from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.bits import LANE, lowest_bit, prefetch
+from orework.kernels.jit import helper, kernel
+from orework.kernels.sorter import Sorter, add, drain
+
+END = np.uint32(0xFFFF_FFFF)
+
+_PREFETCH_DISTANCE = 8
+_HASH_FACTOR = 0x2545_F491_4F6C_DD1D
+
+
+@kernel
+def pack_rows(
+    source: Csr, first: int, last: int, ranks: Codes, sorter: Sorter, seen: Codes, rows: Codes
+) -> int:
+    """Write rows first..last with each code replaced by its rank, and return the cells used.
+
+    Codes whose rank is `END` are left out, repeats count once, and equal rows become one row with
+    a weight. `seen` is a hash table of `END`s whose length is a power of two, above `last - first`.
+    """
+    used = 0
+    for row in range(first, last):
+        for code in source.values[source.offsets[row] : source.offsets[row + 1]]:
+            if ranks[code] != END:
+                add(sorter, ranks[code])
+        stop = drain(sorter, rows, used + 1)
+        rows[used], rows[stop] = 1, END
+        twin = _find_or_note(rows, used, stop, seen)
+        if twin == used:
+            used = stop + 1
+        else:
+            rows[twin] += 1
+    return used
+
+
+@helper
+def _find_or_note(rows: Codes, row: int, stop: int, seen: Codes) -> int:
+    """The first row with the same items as this one, which may be itself."""
+    mixed = 0
+    for item in rows[row + 1 : stop]:
+        mixed = mixed * 33 + item + 1
+    slot = (mixed * _HASH_FACTOR) >> 32
+    while True:
+        slot = (slot + 1) & (len(seen) - 1)
+        if seen[slot] == END:
+            seen[slot] = row
+            return row
+        other, step = np.int64(seen[slot]), 1
+        while row + step <= stop and rows[other + step] == rows[row + step]:
+            step += 1
+        if row + step > stop:
+            return other
+
+
+@kernel
+def copy_shard_rows(rows: Codes, owners: Codes, shard: int, whole: bool, into: Codes) -> int:
+    """Copy the rows that hold an item of this shard, and return the cells used.
+
+    Unless `whole`, a row ends at the last such item, as the search never looks beyond it.
+    """
+    used = row = 0
+    while row < len(rows):
+        kept, cell = row, row + 1
+        while rows[cell] != END:
+            if owners[rows[cell]] == shard:
+                kept = cell
+            cell += 1
+        if kept > row:
+            for value in rows[row : cell if whole else kept + 1]:
+                into[used] = value
+                used += 1
+            into[used] = END
+            used += 1
+        row = cell + 1
+    return used
+
+
+@kernel
+def next_row(rows: Codes, cell: int) -> int:
+    """The start of the first row at or after this cell."""
+    while cell > 0 and rows[cell - 1] != END:
+        cell += 1
+    return cell
+
+
+@kernel
+def count_occurrences(rows: Codes, start: int, stop: int, lengths: Ints) -> None:
+    """Add to each item's length the number of rows in `rows[start:stop]` that hold it."""
+    is_weight = True
+    for value in rows[start:stop]:
+        if not is_weight and value != END:
+            lengths[value] += 1
+        is_weight = value == END
+
+
+@kernel
+def list_occurrences(rows: Codes, start: int, stop: int, cursors: Ints, occurrences: Codes) -> None:
+    """Write each row of `rows[start:stop]` at the cursors of its items, and move them on."""
+    row = start
+    while row < stop:
+        cell = np.uint32(row) + 1
+        while rows[cell] != END:
+            item = rows[cell]
+            occurrences[np.uint64(cursors[item])] = row
+            cursors[item] += 1
+            cell += 1
+        row = cell + 1
+
+
+@helper
+def tally_rows(
+    rows: Codes, chosen: Codes, below: int, tally: Ints, touched: Codes
+) -> tuple[int, int]:
+    """Add each chosen row's weight to the tally of its items below `below`.
+
+    Lists in `touched` the items whose tally was zero. Returns their number, and the items read.
+    """
+    distinct = read = 0
+    for index, row in enumerate(chosen):
+        prefetch(rows, chosen[min(index + _PREFETCH_DISTANCE, len(chosen) - 1)])
+        weight, cell = rows[row], row + 1
+        while rows[cell] < below:
+            item = rows[cell]
+            touched[distinct] = item
+            distinct += tally[item] == 0
+            tally[item] += weight
+            cell += 1
+        read += cell - row - 1
+    return distinct, read
+
+
+@helper
+def project_rows(
+    rows: Codes, chosen: Codes, below: int, marks: Ints, into: Codes, used: int
+) -> int:
+    """Append the chosen rows to `into[used:]`, cut down to the marked items below `below`.
+
+    Rows left with fewer than two items are dropped: single items have been counted already.
+    Returns the position after the last row.
+    """
+    start = np.uint64(used)
+    for row in chosen:
+        into[start] = rows[row]
+        cell, stop = row + 1, start + np.uint64(1)
+        while rows[cell] < below:
+            item = rows[cell]
+            into[stop] = item
+            stop += np.uint64(marks[item] != 0)
+            cell += 1
+        into[stop] = END
+        start = stop + np.uint64(1) if stop - start > 2 else start
+    return np.int64(start)
+
+
+@kernel
+def bitset_width(row_count: int, total_weight: int) -> int:
+    """The words that `set_row_bits` may need for each bitset, given the rows' number and weight."""
+    weight_bits = 1
+    while total_weight - row_count + 1 >= 1 << weight_bits:
+        weight_bits += 1
+    words = min(total_weight, row_count * weight_bits) // 64 + weight_bits
+    return (words + LANE - 1) // LANE * LANE
+
+
+@kernel
+def set_row_bits(rows: Codes, start: int, stop: int, homes: Ints, words: Ints, free: Ints) -> int:
+    """Give each row of `rows[start:stop]` bits in the bitsets `words[homes[item]:]` of its items.
+
+    A row gets a bit for each power of two in its weight. All bits of a word have the same weight,
+    whose logarithm goes to the head of `words`, as `count_common` expects. `words` must be zero,
+    and `free` is scratch for the next free bit of each weight. Returns the width that was used.
+    """
+    for shift in range(len(free)):
+        free[shift] = 0
+    width, row = 0, start
+    while row < stop:
+        weight, cell = np.int64(rows[row]), row
+        while weight:
+            shift = lowest_bit(weight)
+            weight &= weight - 1
+            if free[shift] & 63 == 0:
+                free[shift], words[width] = width * 64, shift
+                width += 1
+            word, bit = free[shift] >> 6, 1 << (free[shift] & 63)
+            free[shift] += 1
+            cell = np.uint32(row) + 1
+            while rows[cell] != END:
+                item = rows[cell]
+                words[np.uint64(homes[item] + word)] |= bit
+                cell += 1
+        row = cell + 1
+    return (width + LANE - 1) // LANE * LANE

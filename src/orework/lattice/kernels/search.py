@@ -1,0 +1,373 @@
+"""Depth-first search of the lattice of frequent sets.
+
+Each set is reached once, from its rarest item. At each node the search counts the candidates that
+may extend the set: by reading the set's rows while they are sparse, and with bitsets once they are
+dense. For all but plain itemsets it also watches the items that other branches own. Whether a set
+is closed or maximal, and which rules it implies, is then known on the spot, so that no root's
+search needs another's results.
+"""
+
+import numpy as np
+
+from orework.kernels.arrays import Codes, Struct, Structs
+from orework.kernels.bits import count_common, intersect
+from orework.kernels.jit import helper, kernel, step
+from orework.kernels.sorter import add, drain
+from orework.lattice.kernels import state
+from orework.lattice.kernels.families import measure
+from orework.lattice.kernels.rows import (
+    END,
+    bitset_width,
+    count_occurrences,
+    list_occurrences,
+    project_rows,
+    set_row_bits,
+    tally_rows,
+)
+from orework.lattice.kernels.state import (
+    ALL,
+    MAXIMAL,
+    RULES,
+    Arenas,
+    Database,
+    Query,
+    Scratch,
+)
+
+# In units of about a nanosecond.
+_WORK_PER_CALL = 20_000_000
+_WORK_PER_NODE = 50
+
+
+@kernel
+def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
+    """Search on for a few milliseconds, or until an arena is too short. Returns whether done."""
+    status, work = scratch.status[0], 0
+    while work < _WORK_PER_CALL:
+        parent = scratch.nodes[status.depth]
+        if parent.next == parent.end:
+            if status.depth == 0:
+                return True
+            status.depth -= 1
+        elif arenas.candidates[parent.next].count < query.min_count:
+            parent.next += 1
+        else:
+            spent = _visit(database, query, arenas, scratch)
+            if spent < 0:
+                break
+            work += spent + _WORK_PER_NODE
+    return False
+
+
+@helper
+def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -> int:
+    """Add the parent's next candidate to its set, report the new node, and descend into it.
+
+    Returns the work done, or -1 if an arena is too short. In that case only the memory above the
+    top of the stack has changed, so the visit can be made again.
+    """
+    status = scratch.status[0]
+    parent, node = scratch.nodes[status.depth], scratch.nodes[status.depth + 1]
+    chosen = arenas.candidates[parent.next]
+    item_count = len(query.codes)
+    if _lacks(scratch, state.CANDIDATES, arenas.candidates, parent.end + item_count + 1):
+        return -1
+    if _lacks(scratch, state.TRAIL, arenas.trail, parent.set_end + item_count + 1):
+        return -1
+    _open(parent, node, chosen, query, arenas)
+
+    source = database if status.depth == 0 else Database(arenas.rows, arenas.occurrences)
+    occurrences = source.occurrences[: 0 if parent.width else chosen.stop][chosen.start :]
+    below = chosen.item if query.target == ALL else np.int64(END)
+    if query.target == ALL and status.depth + 1 == query.sizes.most:
+        work = 0
+    elif parent.width:
+        work = _count_in_bitsets(parent, node, chosen, query, arenas)
+    else:
+        work = _count_in_rows(source.rows, occurrences, below, node, chosen, query, arenas, scratch)
+
+    if node.count:
+        descends = _is_worth_descending(node, query, arenas)
+        if descends and not parent.width:
+            if not _project(source.rows, occurrences, below, work, node, arenas, scratch):
+                return -1
+        if descends and node.width:
+            _sort_rarest_first(arenas.candidates[node.next : node.end])
+            if query.target == MAXIMAL:
+                descends = not _take_all_if_frequent(node, query, arenas)
+        if not _report(node, query, arenas, scratch):
+            return -1
+        status.depth += descends
+    parent.next += 1
+    status.nodes += 1
+    return work
+
+
+@helper
+def _lacks(scratch: Scratch, arena: int, array: Structs, length: int) -> bool:
+    if len(array) < length:
+        scratch.needs[arena] = length
+    return len(array) < length
+
+
+@helper
+def _open(parent: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas) -> None:
+    node.count, node.optional = chosen.count, parent.optional
+    node.first = node.next = node.end = parent.end
+    node.width, node.path = parent.width, parent.path + parent.width
+    node.rows_end, node.occurrences_end = parent.rows_end, parent.occurrences_end
+    node.set_start = parent.set_end
+    node.set_end = node.set_start + parent.set_end - parent.set_start + 1
+    members = arenas.trail[parent.set_start : parent.set_end]
+    _insert(members, 2 * query.codes[chosen.item], arenas.trail[node.set_start :])
+
+
+@helper
+def _insert(members: Codes, value: int, into: Codes) -> None:
+    """Copy sorted `members` with one more value in its place. `into` may start where they do."""
+    for place, member in enumerate(members):
+        into[place] = min(member, value)
+        value = max(member, value)
+    into[len(members)] = value
+
+
+@helper
+def _consider(
+    node: Struct, item: int, count: int, start: int, is_own: bool, query: Query, arenas: Arenas
+) -> None:
+    """Note an item's count together with the node's set. Watched items must come first."""
+    if count == node.count:
+        if is_own:
+            _absorb(node, item, query, arenas)
+            return
+        if query.target != RULES:
+            # Every set of this branch has a superset with the same count.
+            node.count = 0
+    candidate = arenas.candidates[node.end]
+    candidate.item, candidate.count, candidate.start = item, count, start
+    is_kept = (count >= query.min_count) & (is_own | query.consequents[query.codes[item]])
+    node.end += is_kept
+    node.next += is_kept & (not is_own)
+
+
+@helper
+def _absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
+    """Take an item that is in all of the node's rows into its set, in place of a branch."""
+    is_optional = query.target == ALL or query.target == RULES
+    members = arenas.trail[node.set_start : node.set_end]
+    _insert(members, 2 * query.codes[item] + is_optional, arenas.trail[node.set_start :])
+    node.set_end += 1
+    node.optional += is_optional
+
+
+@helper
+def _count_in_bitsets(
+    parent: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas
+) -> int:
+    words = arenas.words
+    intersect(words, chosen.start, words, parent.path, node.path, node.width)
+    first = parent.next + 1 if query.target == ALL else parent.first
+    for index in range(first, parent.end):
+        if index != parent.next and node.count:
+            sibling = arenas.candidates[index]
+            count = count_common(words, sibling.start, words, node.path, node.width)
+            _consider(node, sibling.item, count, sibling.start, index > parent.next, query, arenas)
+    return (parent.end - first) * (node.width // 16 + 2)
+
+
+@step
+def _count_in_rows(
+    rows: Codes,
+    occurrences: Codes,
+    below: int,
+    node: Struct,
+    chosen: Struct,
+    query: Query,
+    arenas: Arenas,
+    scratch: Scratch,
+) -> int:
+    tally, touched = scratch.tally, scratch.touched
+    distinct, read = tally_rows(rows, occurrences, below, tally, touched)
+    # Sorted, so that the order of the results does not depend on the order of the rows.
+    for item in touched[:distinct]:
+        if tally[item] >= query.min_count and item != chosen.item:
+            add(scratch.sorter, item)
+        else:
+            tally[item] = 0
+    for place in range(drain(scratch.sorter, touched, 0) - 1, -1, -1):
+        item = np.int64(touched[place])
+        if node.count:
+            _consider(node, item, tally[item], 0, item < chosen.item, query, arenas)
+        tally[item] = 0
+    return read
+
+
+@helper
+def _is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
+    size, own = node.set_end - node.set_start, node.end - node.next
+    if own == 0 or size - node.optional >= query.sizes.most or size + own < query.sizes.least:
+        return False
+    if query.target != RULES or node.next > node.first or node.optional:
+        return True
+    for candidate in arenas.candidates[node.next : node.end]:
+        if query.consequents[query.codes[candidate.item]]:
+            return True
+    return False
+
+
+@step
+def _project(
+    rows: Codes,
+    occurrences: Codes,
+    below: int,
+    read: int,
+    node: Struct,
+    arenas: Arenas,
+    scratch: Scratch,
+) -> bool:
+    """Give the node its own copy of its rows, as bitsets or with occurrences, if there is room."""
+    candidates, marks = arenas.candidates[node.first : node.end], scratch.tally
+    is_dense = _is_dense(candidates, node.count)
+    stride = bitset_width(len(occurrences), node.count)
+    start = node.rows_end
+    if _lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(occurrences)):
+        return False
+    if is_dense:
+        # The weights, the candidates' bitsets, and a path for each depth below.
+        if _lacks(scratch, state.WORDS, arenas.words, (2 * len(candidates) + 3) * stride):
+            return False
+    elif _lacks(scratch, state.OCCURRENCES, arenas.occurrences, node.occurrences_end + read):
+        return False
+
+    for place, candidate in enumerate(candidates):
+        marks[candidate.item] = candidate.start = (place + 1) * stride
+    node.rows_end = project_rows(rows, occurrences, below, marks, arenas.rows, start)
+    if is_dense:
+        node.path = (len(candidates) + 1) * stride
+        for word in range(node.path + stride):
+            arenas.words[word] = 0 if word < node.path else -1
+        node.width = set_row_bits(
+            arenas.rows, start, node.rows_end, marks, arenas.words, scratch.free_bits
+        )
+    if not node.width:
+        _index(candidates, start, node, arenas, scratch)
+    for candidate in candidates:
+        marks[candidate.item] = 0
+    return True
+
+
+@helper
+def _is_dense(candidates: Structs, count: int) -> bool:
+    """Whether counting all pairs costs less with bitsets than by reading rows.
+
+    For one pair, reading rows costs its expected count, and bitsets cost a step for each lane.
+    Only counts decide, so the order of the results is the same however the rows were merged.
+    """
+    total = 0
+    for candidate in candidates:
+        total += candidate.count
+    mean = total / len(candidates)
+    return len(candidates) <= 16 or mean * mean / count >= 0.25 + count / 2048
+
+
+@helper
+def _index(candidates: Structs, start: int, node: Struct, arenas: Arenas, scratch: Scratch) -> None:
+    cursors = scratch.tally
+    for candidate in candidates:
+        cursors[candidate.item] = 0
+    count_occurrences(arenas.rows, start, node.rows_end, cursors)
+    for candidate in candidates:
+        candidate.start = node.occurrences_end
+        candidate.stop = node.occurrences_end = candidate.start + cursors[candidate.item]
+        cursors[candidate.item] = candidate.start
+    list_occurrences(arenas.rows, start, node.rows_end, cursors, arenas.occurrences)
+
+
+@helper
+def _sort_rarest_first(candidates: Structs) -> None:
+    """Rare items get the long lists of candidates, which keeps the tree small."""
+    for last in range(1, len(candidates)):
+        moved = candidates[last]
+        item, count, start = moved.item, moved.count, moved.start
+        place = last
+        while place and candidates[place - 1].count > count:
+            candidates[place] = candidates[place - 1]
+            place -= 1
+        moved = candidates[place]
+        moved.item, moved.count, moved.start = item, count, start
+
+
+@step
+def _take_all_if_frequent(node: Struct, query: Query, arenas: Arenas) -> bool:
+    """If the set stays frequent with all its candidates, skip to that: no other can be maximal."""
+    own, words, width = arenas.candidates[node.next : node.end], arenas.words, node.width
+    if len(own) < 2:
+        return False
+    joint, count = node.path + width, 0
+    intersect(words, own[0].start, words, node.path, joint, width)
+    for candidate in own[1:]:
+        count = count_common(words, candidate.start, words, joint, width)
+        if count < query.min_count:
+            return False
+        intersect(words, candidate.start, words, joint, joint, width)
+    for candidate in arenas.candidates[node.first : node.next]:
+        if count_common(words, candidate.start, words, joint, width) >= query.min_count:
+            return True
+    for candidate in own:
+        _absorb(node, candidate.item, query, arenas)
+    node.count, node.next, node.end = count, node.first, node.first
+    return True
+
+
+@helper
+def _report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
+    """Write the node's families, if there is room."""
+    status, size = scratch.status[0], node.set_end - node.set_start
+    most = node.end - node.first + node.optional if query.target == RULES else 1
+    if _lacks(scratch, state.HEADS, arenas.heads, status.heads + most):
+        return False
+    if _lacks(scratch, state.ITEMS, arenas.items, status.items + most * size):
+        return False
+    if query.target == RULES:
+        _report_rules(node, query, arenas, status)
+    elif query.target != MAXIMAL or node.first == node.end:
+        _write_family(node, np.int64(END), node.count, False, query, arenas, status)
+    return True
+
+
+@step
+def _report_rules(node: Struct, query: Query, arenas: Arenas, status: Struct) -> None:
+    for candidate in arenas.candidates[node.first : node.end]:
+        # Division rounds correctly, so 4 of 5 gives the very float that 0.8 does.
+        is_confident = candidate.count / node.count >= query.min_confidence
+        if is_confident and query.consequents[query.codes[candidate.item]]:
+            code = np.int64(query.codes[candidate.item])
+            _write_family(node, code, candidate.count, False, query, arenas, status)
+    for member in arenas.trail[node.set_start : node.set_end]:
+        if member & 1 and query.consequents[member >> 1]:
+            _write_family(node, np.int64(member >> 1), node.count, True, query, arenas, status)
+
+
+@helper
+def _write_family(
+    node: Struct,
+    consequent: int,
+    count: int,
+    is_member: bool,
+    query: Query,
+    arenas: Arenas,
+    status: Struct,
+) -> None:
+    size, optional = node.set_end - node.set_start - is_member, node.optional - is_member
+    sets, _ = measure(size, optional, query.sizes)
+    if sets:
+        head = arenas.heads[status.heads]
+        head.size, head.optional, head.consequent = size, optional, consequent
+        head.count, head.cover = count, node.count
+        cell = np.uint64(status.items)
+        for member in arenas.trail[node.set_start : node.set_end]:
+            if member >> 1 != consequent:
+                arenas.items[cell] = member
+                cell += np.uint64(1)
+        status.heads, status.items = status.heads + 1, status.items + size
+        status.sets += sets

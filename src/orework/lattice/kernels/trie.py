@@ -1,0 +1,76 @@
+"""A trie of sets in one hash table, to find which of many sets lie within a given one.
+
+An edge is keyed by its parent node and its item, and the slot that holds it names its child.
+"""
+
+from typing import NamedTuple
+
+from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.jit import helper, kernel
+
+_HASH_FACTOR = 0x2545_F491_4F6C_DD1D
+
+
+class Walk(NamedTuple):
+    """One thread's stack of nodes to visit, with the place of the next item to try for each."""
+
+    nodes: Ints
+    places: Ints
+
+
+@helper
+def _root_of(edges: Ints, group: int) -> int:
+    """The root of one of several tries that share a table. It is the node of the empty set."""
+    return len(edges) + group
+
+
+@helper
+def _slot(edges: Ints, key: int) -> int:
+    slot = ((key * _HASH_FACTOR) >> 32) & (len(edges) - 1)
+    while edges[slot] != key and edges[slot] != -1:
+        slot = (slot + 1) & (len(edges) - 1)
+    return slot
+
+
+@kernel
+def insert_sets(sets: Csr, groups: Codes, edges: Ints, nodes: Ints) -> bool:
+    """Add each ascending set to its group's trie and note its node, unless the table fills up.
+
+    `edges` starts as all -1, and its length is a power of two.
+    """
+    room = len(edges) // 2
+    for index in range(len(nodes)):
+        node = _root_of(edges, groups[index])
+        for item in sets.values[sets.offsets[index] : sets.offsets[index + 1]]:
+            key = node << 32 | item
+            node = _slot(edges, key)
+            room -= edges[node] == -1
+            edges[node] = key
+            if not room:
+                return False
+        nodes[index] = node
+    return True
+
+
+@helper
+def first_subset(edges: Ints, group: int, items: Codes, walk: Walk) -> int:
+    """Start a walk of a group's trie, and take its first step as `next_subset` does."""
+    walk.nodes[0], walk.places[0] = _root_of(edges, group), 0
+    return next_subset(edges, items, walk, 0)
+
+
+@helper
+def next_subset(edges: Ints, items: Codes, walk: Walk, depth: int) -> int:
+    """Move on to the next node whose set lies within the ascending `items`.
+
+    Returns the new depth, at which `walk.nodes` has the node, or -1 when there are no more.
+    """
+    while depth >= 0:
+        for place in range(walk.places[depth], len(items)):
+            slot = _slot(edges, walk.nodes[depth] << 32 | items[place])
+            if edges[slot] != -1:
+                walk.places[depth] = walk.places[depth + 1] = place + 1
+                walk.nodes[depth + 1] = slot
+                return depth + 1
+        depth -= 1
+    return -1

@@ -1,0 +1,112 @@
+"""What stops a search: the cap on its results, and for the top N a threshold that rises."""
+
+from dataclasses import dataclass
+from threading import Lock
+
+import numpy as np
+
+from orework import memory
+from orework.errors import LimitError
+from orework.kernels.arrays import Ints
+from orework.options import DEFAULT_MAX_RESULTS
+
+
+@dataclass(frozen=True)
+class Cap:
+    """The most results that a search may give, and the words for when it would give more.
+
+    Attributes:
+        results: The value of `max_results`.
+        noun: What the results are called.
+        advice: The settings that would give fewer, as the start of a sentence.
+    """
+
+    results: int
+    noun: str
+    advice: str
+
+    def check(self, results: int) -> None:
+        """Stop if this many results are too many."""
+        if results > self.results:
+            raise LimitError(
+                f"The search would give more than {self.results:,} {self.noun}.\n"
+                f"{self.advice}; or raise max_results."
+            )
+
+    def check_visits(self, visits: int) -> None:
+        """Stop a search that finds little but has no end in sight."""
+        if visits > (most := 2 * max(self.results, DEFAULT_MAX_RESULTS)):
+            raise LimitError(
+                f"The search for {self.noun} would try more than {most:,} sets.\n"
+                f"{self.advice}; or raise max_results."
+            )
+
+    def check_memory(self, size: int) -> None:
+        """Stop unless this many more bytes are free."""
+        memory.require(size, f"The {self.noun}", f"{self.advice}.")
+
+
+class Watch:
+    """Adds up what the threads of one search report, and holds them to the cap.
+
+    With `top`, `min_count` rises to the count of the top-th result so far. Nothing below it can be
+    among the top, so a thread that has not yet seen a rise only does needless work.
+    """
+
+    def __init__(self, cap: Cap, min_count: int, top: int | None) -> None:
+        self.min_count = min_count
+        self.top = top
+        self._cap = cap
+        self._lock = Lock()
+        self._sets = self._visits = self._bytes = 0
+        self._best = Tally.of_nothing()
+
+    def note(self, sets: int, visits: int, size: int) -> None:
+        """Count sets found, nodes visited and bytes held."""
+        with self._lock:
+            self._sets, self._visits = self._sets + sets, self._visits + visits
+            self._bytes += size
+            if self.top is None:
+                self._cap.check(self._sets)
+            self._cap.check_visits(self._visits)
+            # Writing the sets out will take at least as much again.
+            self._cap.check_memory(self._bytes)
+
+    def raise_threshold(self, found: "Tally") -> None:
+        """Take the counts of new results into account."""
+        assert self.top is not None
+        with self._lock:
+            self._best = Tally.merge([self._best, found]).top(self.top)
+            if self._best.total >= self.top:
+                self.min_count = max(self.min_count, int(self._best.counts[-1]))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many sets have each count."""
+
+    counts: Ints
+    sets: Ints
+
+    @classmethod
+    def of_nothing(cls) -> "Tally":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+    @classmethod
+    def merge(cls, parts: list["Tally"]) -> "Tally":
+        """One tally of all, by falling count."""
+        counts, place = np.unique(
+            np.concatenate([part.counts for part in parts]), return_inverse=True
+        )
+        sets = np.zeros(len(counts), np.int64)
+        np.add.at(sets, place, np.concatenate([part.sets for part in parts]))
+        return cls(counts[::-1], sets[::-1])
+
+    @property
+    def total(self) -> int:
+        return int(self.sets.sum())
+
+    def top(self, sets: int) -> "Tally":
+        """The head of a merged tally that holds the first `sets` sets, and those tied with them."""
+        length = int(np.searchsorted(np.cumsum(self.sets), sets)) + 1
+        return Tally(self.counts[:length], self.sets[:length])

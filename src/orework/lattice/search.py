@@ -1,0 +1,220 @@
+"""The plan of a search: one shuffle of the rows by root, then each shard on its own.
+
+A set's root is its rarest item. Consecutive roots form a task, and tasks are dealt to the shards in
+turn. Results are put back in the order of their tasks, which makes the order of the rows the same
+for any number of shards and threads.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+import polars as pl
+
+from orework.engine import Blocks, Engine
+from orework.engine.threads import slices_by_cost
+from orework.kernels.arrays import Codes, Csr, Flags
+from orework.lattice import database, families
+from orework.lattice.database import Transactions
+from orework.lattice.kernels import state
+from orework.lattice.kernels.families import Families, Sizes
+from orework.lattice.limits import Cap, Tally, Watch
+from orework.lattice.searcher import Searcher
+from orework.tables import steps
+from orework.tables.steps import Keys, Tables
+
+Item = TypeVar("Item")
+Target = Literal["all", "closed", "maximal", "rules"]
+
+_TARGETS = {
+    "all": state.ALL,
+    "closed": state.CLOSED,
+    "maximal": state.MAXIMAL,
+    "rules": state.RULES,
+}
+_TASKS_PER_THREAD = 16
+# A row goes to every shard that owns one of its items, so shards hold more than the input does.
+_SHARD_BYTES_PER_ITEM = 32
+_BYTES_PER_RESULT = 200
+
+ANY_SIZE = 1 << 32
+# The order of the top N: by falling count, then the shorter set, then the smaller ids.
+TOP_ORDER = [-pl.col("count"), pl.col("items").list.len(), pl.col("items")]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to search for.
+
+    Attributes:
+        target: Which sets to report, or rules with one consequent.
+        min_count: The least count of a set or a rule.
+        sizes: The sizes of the sets, or of the antecedents.
+        cap: When to give up.
+        min_confidence: The least confidence of a rule.
+        consequents: For each code, whether a rule may conclude it. All may by default.
+    """
+
+    target: Target
+    min_count: int
+    sizes: Sizes
+    cap: Cap
+    min_confidence: float = 0.0
+    consequents: Flags | None = None
+
+
+class Found(NamedTuple):
+    """Tables as `families.to_table` makes them, and their number of rows."""
+
+    tables: Tables
+    rows: int
+
+    @classmethod
+    def counted(cls, tables: Tables) -> "Found":
+        """Tables whose number of rows is not yet known."""
+        kept = tables.persist()
+        return cls(kept, steps.count_rows(kept))
+
+    def shard_count(self, engine: Engine) -> int:
+        """How many shards a step on these tables needs."""
+        return engine.shard_count(self.rows * _BYTES_PER_RESULT)
+
+    def sorted(self, by: Keys, engine: Engine) -> "Found":
+        """The same rows in ascending order of `by`."""
+        return Found(steps.sort(self.tables, by, self.shard_count(engine)), self.rows)
+
+
+class _Outcome(NamedTuple):
+    task: int
+    chunks: list[Families]
+    sets: int
+
+
+def find(data: Transactions, problem: Problem, engine: Engine) -> Found:
+    """All sets or rules that the problem asks for."""
+    outcomes = _search(data, problem, engine).persist()
+    sets_by_task = outcomes.map(lambda shard: [(task, sets) for task, _, sets in shard]).reduce(
+        _joined
+    )
+    sets = np.array([sets for _, sets in sorted(sets_by_task)], np.int64)
+    total = int(sets.sum())
+    problem.cap.check(total)
+
+    shards = engine.shard_count(total * _BYTES_PER_RESULT)
+    parts = slices_by_cost(sets, shards)
+    code_count, threads = len(data.item_counts), engine.threads
+
+    def split(shard: list[_Outcome]) -> list[list[_Outcome]]:
+        return [
+            [found for found in shard if part.start <= found.task < part.stop] for part in parts
+        ]
+
+    def write_out(pieces: list[list[_Outcome]]) -> Iterator[pl.DataFrame]:
+        in_order = sorted(_joined(pieces), key=lambda found: found.task)
+        chunks = _joined([found.chunks for found in in_order])
+        table = families.to_table(
+            chunks,
+            problem.sizes,
+            code_count,
+            problem.cap,
+            threads,
+            as_rules=problem.target == "rules",
+        )
+        # One task can hold most of the results, and later steps need blocks of bounded size.
+        yield from table.iter_slices(2 * total // shards + 1) if len(table) else [table]
+
+    return Found(outcomes.regroup(len(parts), split).flat_map(write_out), total)
+
+
+def find_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> pl.DataFrame:
+    """The first `top` sets in `TOP_ORDER`. Maximal sets depend on the threshold, and are refused."""
+    outcomes, best = _search_top(data, problem, engine, top)
+    least = int(best.counts[-1]) if best.total else problem.min_count
+    code_count, threads = len(data.item_counts), engine.threads
+
+    def first_sets(shard: list[_Outcome]) -> pl.DataFrame:
+        chunks = _joined([found.chunks for found in shard])
+        above = [families.select(chunk, chunk.heads["count"] > least) for chunk in chunks]
+        tied = [families.select(chunk, chunk.heads["count"] == least) for chunk in chunks]
+        tables = [families.to_table(above, problem.sizes, code_count, problem.cap, threads)]
+        # The tied sets can be countless, so they are written a size at a time until enough.
+        largest = max((int(chunk.heads["size"].max(initial=0)) for chunk in tied), default=0)
+        for size in range(problem.sizes.least, min(problem.sizes.most, largest) + 1):
+            if (missing := top - sum(map(len, tables))) > 0:
+                sizes = Sizes(size, size, missing)
+                tables.append(families.to_table(tied, sizes, code_count, problem.cap, threads))
+        return keep_first(tables)
+
+    def keep_first(tables: list[pl.DataFrame]) -> pl.DataFrame:
+        return steps.concat(tables).sort(TOP_ORDER).head(top)
+
+    return outcomes.map(first_sets).reduce(keep_first)
+
+
+def tally_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> Tally:
+    """The counts of the `top` most frequent results, and of those tied with the last."""
+    return _search_top(data, problem, engine, top)[1]
+
+
+def _search_top(
+    data: Transactions, problem: Problem, engine: Engine, top: int
+) -> tuple[Blocks[list[_Outcome]], Tally]:
+    assert problem.target != "maximal"
+    if problem.target == "all" and problem.sizes.least == 1 and top <= len(data.item_counts):
+        single = int(np.partition(data.item_counts, -top)[-top])
+        problem = replace(problem, min_count=max(problem.min_count, single))
+    outcomes, sizes = _search(data, problem, engine, top).persist(), problem.sizes
+    tallies = outcomes.map(
+        lambda shard: families.tally(_joined([found.chunks for found in shard]), sizes).top(top)
+    )
+    return outcomes, tallies.reduce(Tally.merge).top(top)
+
+
+def _search(
+    data: Transactions, problem: Problem, engine: Engine, top: int | None = None
+) -> Blocks[list[_Outcome]]:
+    frequent = np.flatnonzero(data.item_counts >= problem.min_count)
+    codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
+    counts, ranks = data.item_counts[codes], database.ranks_of(codes, len(data.item_counts))
+    shards, threads = engine.shard_count(int(counts.sum()) * _SHARD_BYTES_PER_ITEM), engine.threads
+    tasks = slices_by_cost(counts, _TASKS_PER_THREAD * threads.count * shards)
+    owners = np.repeat(
+        np.arange(len(tasks), dtype=np.uint32) % shards, [task.stop - task.start for task in tasks]
+    )
+    query = state.Query(
+        target=_TARGETS[problem.target],
+        min_count=problem.min_count,
+        min_confidence=problem.min_confidence,
+        sizes=problem.sizes,
+        codes=codes,
+        consequents=np.ones(len(ranks), np.bool_)
+        if problem.consequents is None
+        else problem.consequents,
+    )
+
+    def search_shard(shard: int, pieces: list[Codes]) -> list[_Outcome]:
+        indexed, offsets = database.index(database.concatenate(pieces), len(codes), threads)
+        roots = np.empty(len(codes), state.CANDIDATE)
+        roots["item"], roots["count"] = np.arange(len(codes)), counts
+        roots["start"], roots["stop"] = offsets[:-1], offsets[1:]
+        # Frequent roots raise a threshold soonest. Otherwise the rare ones go first, because on
+        # dense data their tasks are by far the longest.
+        own = range(shard, len(tasks), shards)[:: 1 if top else -1]
+        watch = Watch(problem.cap, problem.min_count, top)
+        found = threads.map_with(
+            lambda: Searcher(indexed, query, watch), [roots[tasks[task]] for task in own]
+        )
+        return [_Outcome(task, *outcome) for task, outcome in zip(own, found, strict=True)]
+
+    def split(block: Csr) -> list[tuple[int, Codes]]:
+        rows = database.concatenate(database.pack(block, ranks, threads))
+        return list(enumerate(database.split(rows, owners, shards, whole=problem.target != "all")))
+
+    return data.blocks.regroup(shards, split).map(
+        lambda pieces: search_shard(pieces[0][0], [rows for _, rows in pieces])
+    )
+
+
+def _joined(lists: list[list[Item]]) -> list[Item]:
+    return [item for items in lists for item in items]

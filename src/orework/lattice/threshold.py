@@ -1,0 +1,58 @@
+"""The least count of a result: from the user's options, or chosen to give a readable number."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from orework import options
+from orework.engine import Engine
+from orework.errors import ParameterError
+from orework.lattice.database import Transactions
+from orework.lattice.search import Problem, tally_top
+
+READABLE_RESULTS = 500
+
+_MOST_WITH_TIES = 10 * READABLE_RESULTS
+# What is in fewer than two rows, or in fewer than one row in this many, is taken to be chance.
+_ROWS_PER_CHANCE = 10_000
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The options `min_support` and `min_count`, of which at most one is given."""
+
+    share: Fraction | None
+    count: int | None
+
+    @classmethod
+    def from_options(
+        cls, min_support: float | None, min_count: int | None, rows: str
+    ) -> "Threshold":
+        """Check the options. `rows` is what the user calls a row, in the plural."""
+        if min_support is not None and min_count is not None:
+            raise ParameterError("Give min_support or min_count, not both.")
+        if min_support is not None:
+            return cls(
+                options.share("min_support", min_support, meaning=f"a share of {rows}"), None
+            )
+        return cls(
+            None, None if min_count is None else options.whole_number("min_count", min_count)
+        )
+
+    def least_count(self, row_count: int) -> int | None:
+        """The least count that passes, or None if neither option was given."""
+        return self.count if self.share is None else math.ceil(self.share * row_count)
+
+
+def choose_min_count(data: Transactions, problem: Problem, engine: Engine) -> int:
+    """The count at which the problem has about `READABLE_RESULTS` results, or all above chance."""
+    floor = min(max(2, data.row_count // _ROWS_PER_CHANCE), data.row_count)
+    # Every maximal set is closed, so a count that suits closed sets suits those too.
+    target = "closed" if problem.target == "maximal" else problem.target
+    best = tally_top(
+        data, replace(problem, target=target, min_count=floor), engine, READABLE_RESULTS
+    )
+    if not best.total:
+        return floor
+    is_flooded = best.total > _MOST_WITH_TIES and len(best.counts) > 1
+    return int(best.counts[-2 if is_flooded else -1])
