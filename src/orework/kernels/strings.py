@@ -1,0 +1,82 @@
+"""Tells, at the speed of memory, whether any string of an Arrow array could need cleaning.
+
+A view is two words: the length, then up to 12 bytes of text padded with zeros; or the length, the
+first 4 bytes, and the buffer and offset at which the whole text lies.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from orework.kernels.arrays import Words
+from orework.kernels.jit import helper, kernel
+
+# What a scan can find.
+BLANK, PADDED, NOT_ASCII, POINT_ZERO, _LONG = 1, 2, 4, 8, 16
+
+_HIGH_BITS = np.uint64(0x8080_8080_8080_8080)
+_LOW_HALF = np.uint64(0xFFFF_FFFF)
+_POINT_ZERO = int.from_bytes(b".0", "little")
+_SPACE = ord(" ")
+
+
+@kernel
+def scan_strings(views: Words, buffers: Words) -> int:
+    """The union of the findings on all strings. `buffers` holds the data buffers' addresses."""
+    found = 0
+    for index in range(len(views) // 2):  # Free of branches, so that it runs on vectors.
+        found |= _scan_short(views[2 * index], views[2 * index + 1])
+    if found & _LONG:
+        for index in range(len(views) // 2):
+            length, place = views[2 * index] & _LOW_HALF, views[2 * index + 1]
+            if length > 12:
+                start = buffers[place & _LOW_HALF] + (place >> np.uint64(32))
+                found |= _scan_long(start, length)
+    return found & ~_LONG
+
+
+@helper
+def _scan_short(low: np.uint64, high: np.uint64) -> int:
+    length = low & _LOW_HALF
+    front = (low >> np.uint64(32)) | (high << np.uint64(32))
+    # Shift the last byte of the text to the top of a word.
+    unused = (np.uint64(96) - length * np.uint64(8)) & np.uint64(63)
+    back = high << unused if length > 8 else front << ((unused + np.uint64(32)) & np.uint64(63))
+    found = _findings(front, back, front | high)
+    return _LONG if length > 12 else found if length else BLANK
+
+
+@helper
+def _scan_long(start: np.uint64, length: np.uint64) -> int:
+    last = start + length - np.uint64(8)
+    bits = back = _load(last)
+    at = start
+    while at < last:
+        bits |= _load(at)
+        at += np.uint64(8)
+    return _findings(_load(start), back, bits)
+
+
+@helper
+def _findings(front: np.uint64, back: np.uint64, bits: np.uint64) -> int:
+    """Judge a text by its first 8 bytes, its last 8, and the union of the bits of all."""
+    is_padded = ((front & np.uint64(0xFF)) <= _SPACE) | ((back >> np.uint64(56)) <= _SPACE)
+    return (
+        (PADDED if is_padded else 0)
+        | (NOT_ASCII if bits & _HIGH_BITS else 0)
+        | (POINT_ZERO if back >> np.uint64(48) == _POINT_ZERO else 0)
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load(typing_context: Any, address: Any = None) -> Any:
+    """The word at any address. An array has too many buffers to pass each as an argument."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(64).as_pointer())
+        return builder.load(pointer, align=1)
+
+    return types.uint64(types.uint64), generate

@@ -1,0 +1,117 @@
+"""The origin for Parquet, ORC and Arrow files, which are shared out by their groups of rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import polars as pl
+import pyarrow as pa
+
+from orework.engine import Blocks, Engine
+from orework.errors import InputError
+from orework.tables.sources.columns import shown
+from orework.tables.sources.files import File, Format
+from orework.tables.sources.parts import Part
+from orework.tables.sources.pieces import Piece, read_files
+
+
+class _Groups(NamedTuple):
+    """An open file: its schema, its number of groups, and a reader of some columns of one."""
+
+    schema: pa.Schema
+    groups: int
+    read: Callable[[int, list[str]], Any]
+
+
+@dataclass(frozen=True)
+class ColumnarFiles:
+    """Files that state their own types. Those of the first hold for all."""
+
+    name: str
+    files: Sequence[File]
+    kind: Format
+    stored: pa.Schema
+
+    @classmethod
+    def open(cls, name: str, files: Sequence[File], kind: Format) -> "ColumnarFiles":
+        with _open(files[0], kind) as opened:
+            # pandas saves an index that has no name under one that no user would know.
+            fields = [each for each in opened.schema if not each.name.startswith("__index_level_")]
+        return cls(name, files, kind, pa.schema(fields))
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return list(dict.fromkeys([*self.stored.names, *self.files[0].partition]))
+
+    @property
+    def schema(self) -> pl.Schema:
+        stored = pl.DataFrame(self.stored.empty_table()).schema
+        return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        kind, stored = self.kind, self.stored
+
+        def read(piece: Piece, names: list[str]) -> Iterator[Part]:
+            # With only the folders' columns asked for, another must tell the number of rows.
+            return _read(piece, kind, pa.schema(map(stored.field, names or stored.names[:1])))
+
+        return read_files(self.files, columns, read, lambda file: file.content is None, engine)
+
+
+def _read(piece: Piece, kind: Format, schema: pa.Schema) -> Iterator[Part]:
+    name = piece.file.name
+    with _open(piece.file, kind) as opened:
+        for missing in set(schema.names) - set(opened.schema.names):
+            raise InputError(f"{name} has no column {shown(missing)}, unlike the files before it.")
+        if not (groups := piece.of(opened.groups)):
+            yield Part.of(_to_polars(schema.empty_table(), schema), name)
+        for group in groups:
+            yield Part.of(_to_polars(opened.read(group, schema.names), schema), name)
+
+
+def _to_polars(rows: Any, schema: pa.Schema) -> pl.DataFrame:
+    # Arrow's cast refuses to lose anything. Each file has an Enum of its own, so those go.
+    table = pl.DataFrame(rows.select(schema.names).cast(schema))
+    return table.cast({name: _plain(dtype) for name, dtype in table.schema.items()})
+
+
+def _plain(dtype: Any) -> Any:
+    if isinstance(dtype, pl.List):
+        return pl.List(_plain(dtype.inner))
+    return pl.String if isinstance(dtype, pl.Enum | pl.Categorical) else dtype
+
+
+@contextmanager
+def _open(file: File, kind: Format) -> Iterator[_Groups]:
+    opener = {Format.PARQUET: _parquet, Format.ORC: _orc, Format.ARROW: _arrow}[kind]
+    with file.open() as stream:
+        try:
+            yield opener(stream)
+        except pa.ArrowException as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(f"{file.name} cannot be read as {kind.name}: {cause}") from error
+
+
+def _parquet(stream: Any) -> _Groups:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(stream)
+    return _Groups(file.schema_arrow, file.num_row_groups, file.read_row_group)
+
+
+def _orc(stream: Any) -> _Groups:
+    from pyarrow.orc import ORCFile
+
+    file = ORCFile(stream)
+    return _Groups(file.schema, file.nstripes, file.read_stripe)
+
+
+def _arrow(stream: Any) -> _Groups:
+    has_index = stream.read(6) == b"ARROW1"
+    stream.seek(0)
+    if has_index:
+        file = pa.ipc.open_file(stream)
+        return _Groups(file.schema, file.num_record_batches, lambda at, _: file.get_batch(at))
+    batches = pa.ipc.open_stream(stream)
+    return _Groups(batches.schema, 1, lambda at, _: batches.read_all())

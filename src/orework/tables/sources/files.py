@@ -1,0 +1,217 @@
+"""Finds the files of an input, tells their format, and opens them."""
+
+import codecs
+import io
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from enum import Enum
+from lzma import LZMAError
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+from orework.errors import InputError
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
+    "xz": rb"\xfd7zXZ",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
+    "zip": rb"PK\x03\x04",
+}
+
+
+class NotFoundError(InputError):
+    """There is no such file."""
+
+
+class Format(Enum):
+    """A format, and the bytes that its files begin with."""
+
+    PARQUET = rb"PAR1[\x00-\x1f]"
+    ORC = rb"ORC.*[\x00-\x08]"
+    ARROW = rb"ARROW1\x00|\xff\xff\xff\xff"
+    WORKBOOK = rb"\xd0\xcf\x11\xe0"
+    JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\}\s*\{)'
+    TEXT = rb""
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that any process can open.
+
+    Attributes:
+        name: What messages call it. It holds no password.
+        size: Its size as it is stored.
+        system: Its fsspec file system.
+        path: Its path there.
+        content: Its bytes, if it cannot be opened twice or was made in this process.
+        partition: The columns that its `key=value` folders give it.
+    """
+
+    name: str
+    size: int
+    system: Any = None
+    path: str = ""
+    content: bytes | None = field(default=None, repr=False)
+    partition: Mapping[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def holding(cls, name: str, content: bytes) -> "File":
+        return cls(name, len(content), content=content)
+
+    @property
+    def location(self) -> str:
+        """Its absolute path, or its URL."""
+        return str(self.system.unstrip_protocol(self.path)).removeprefix("file://")
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """The bytes as they are stored. A failure to read them becomes an `InputError`."""
+        with _input_errors(self.name):
+            if self.content is not None:
+                yield io.BytesIO(self.content)
+            else:
+                with self.system.open(self.path, "rb") as stream:
+                    yield stream
+
+    @contextmanager
+    def open_text(self, encoding: str | None) -> Iterator[Any]:
+        """The bytes once decompressed, and recoded as UTF-8 if they have another encoding."""
+        with self.open() as stored, ExitStack() as stack:
+            stream = stored
+            if compression := _compression(stored):
+                stream = stack.enter_context(self._decompress(stored, compression))
+            yield stream if is_utf8(encoding) else codecs.EncodedFile(stream, "utf-8", encoding)
+
+    def is_compressed(self) -> bool:
+        with self.open() as stored:
+            return _compression(stored) is not None
+
+    def format(self) -> Format:
+        """The format, told from the content, since part files and pipes have no ending."""
+        with self.open() as stored:
+            if _compression(stored) == "zip":
+                members = zipfile.ZipFile(stored).namelist()
+                if {"[Content_Types].xml", "mimetype"} & set(members):
+                    return Format.WORKBOOK
+        with self.open_text(None) as stream:
+            start = stream.read(1024)
+        if re.match(rb"SEQ[\x01-\x06]", start):
+            raise InputError(
+                f"{self.name} is a Hadoop SequenceFile.\nMake a table of it with: orework extract"
+            )
+        if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", self.name):
+            return Format.JSON
+        return next(kind for kind in Format if re.match(kind.value, start, re.DOTALL))
+
+    def _decompress(self, stored: Any, compression: str) -> Any:
+        if compression in ("zstd", "lz4"):
+            import pyarrow as pa
+
+            return pa.CompressedInputStream(stored, compression)
+        if compression != "zip":
+            from fsspec.compression import compr
+
+            return compr[compression](stored, mode="rb")
+        archive = zipfile.ZipFile(stored)
+        members = [name for name in archive.namelist() if name[-1] != "/" and _is_data(name)]
+        if len(members) != 1:
+            raise InputError(f"{self.name} holds {len(members)} files.\nUnpack the one to read.")
+        return archive.open(members[0])
+
+
+def is_utf8(encoding: str | None) -> bool:
+    return encoding is None or codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def find_files(location: str) -> tuple[str, list[File]]:
+    """What to call a path, URL, glob or folder, and its files in the order of their names."""
+    if location == "-":
+        return "Standard input", [File.holding("Standard input", sys.stdin.buffer.read())]
+    from fsspec.core import url_to_fs
+
+    name = _without_secrets(location)
+    with _input_errors(name):
+        try:
+            system, path = url_to_fs(location)
+        except (ImportError, ValueError) as error:
+            raise InputError(f"{name} cannot be opened: {_without_secrets(str(error))}") from None
+        # A file named sales[1].csv is no glob.
+        if location and system.exists(path) and not system.isdir(path):
+            if system.isfile(path) and (size := system.size(path)):
+                return name, [File(name, size, system, path)]
+            with system.open(path, "rb") as pipe:
+                return name, [File.holding(name, pipe.read())]
+        if not location or not (files := _files_under(system, path, name)):
+            is_folder = location and system.isdir(path)
+            raise NotFoundError(f"{name} {'holds no files' if is_folder else 'was not found'}.")
+    return name, files
+
+
+def _files_under(system: Any, path: str, name: str) -> list[File]:
+    """The data files in a folder, or in all that a glob matches."""
+    if system.isdir(path):
+        root, found = path.rstrip("/"), system.find(path, detail=True)
+    else:
+        root, found = re.split(r"[*?[]", path)[0].rpartition("/")[0], {}
+        name = re.split(r"[*?[]", name)[0].rpartition("/")[0]
+        for match in system.glob(path):
+            found |= system.find(match, detail=True)
+    files = []
+    for member in sorted(found):
+        relative = member.removeprefix(root).lstrip("/")
+        if _is_data(relative):
+            title = f"{name.rstrip('/')}/{relative}" if name else relative
+            size = system.size(member) if found[member].get("islink") else found[member]["size"]
+            files.append(File(title, size, system, member, partition=_partition(relative)))
+    return files
+
+
+def _is_data(relative: str) -> bool:
+    """Whether a path is free of the markers, checksums and drafts that jobs leave behind."""
+    return not any(re.match(r"\.|_[^=]*$|~\$", step) for step in PurePosixPath(relative).parts)
+
+
+def _partition(relative: str) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in relative.split("/")[:-1] if "=" in folder[1:])
+    return {
+        unquote(key): None if value == _NULL_PARTITION else unquote(value) for key, value in pairs
+    }
+
+
+def _compression(stored: Any) -> str | None:
+    start = stored.read(16)
+    stored.seek(0)
+    return next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
+
+
+def _without_secrets(text: str) -> str:
+    """Text whose URLs have lost their passwords, and the queries that may hold tokens."""
+    return re.sub(r"(https?://[^?\s]*)\?\S*", r"\1", re.sub(r"(://[^:/@]*):\S*@", r"\1@", text))
+
+
+@contextmanager
+def _input_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{name}{wrong_encoding(error)}") from error
+    except (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile) as error:
+        cause = _without_secrets(getattr(error, "strerror", None) or str(error))
+        raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from None
+
+
+def wrong_encoding(error: UnicodeError) -> str:
+    """What follows a place in the message on bytes that are not text."""
+    return (
+        f" is not {getattr(error, 'encoding', 'valid')} text.\n"
+        'Name its encoding, as in encoding="cp1252" or encoding="utf-16".'
+    )

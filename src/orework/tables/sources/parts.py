@@ -1,0 +1,178 @@
+"""Rows on their way from an origin to a miner, with what it takes to name each in an error.
+
+A part does not know how many rows come before it. So it does not raise what it finds wrong, but
+carries it to the driver, which names the first fault of the input on every engine.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import NamedTuple, Protocol
+
+import polars as pl
+
+from orework.engine import Blocks, Engine
+from orework.errors import InputError
+
+MEMORY = "The data"
+
+
+class Span(NamedTuple):
+    """Consecutive rows of one file. In text every line is a row, as an editor numbers them."""
+
+    file: str
+    rows: int
+
+
+class Fault(NamedTuple):
+    """A row that cannot be read: its number in the part, and the rest of the message."""
+
+    row: int
+    message: str
+    # The part ended inside quotes. The file may be sound, but cannot be read by byte ranges.
+    is_bad_cut: bool = False
+
+
+class CellError(Exception):
+    """The cell at `index` of a column does not fit the column's role."""
+
+    def __init__(self, index: int, value: object, expected: str) -> None:
+        self.index, self.value, self.expected = index, value, expected
+
+
+class BadCutError(Exception):
+    """A file was cut into byte ranges in the middle of a quoted cell."""
+
+
+class Account(NamedTuple):
+    """What a part tells the driver about itself."""
+
+    spans: Sequence[Span]
+    kept: int
+    left_out: Mapping[str, int]
+    fault: Fault | None
+
+
+@dataclass(frozen=True)
+class Part:
+    """Rows of the input.
+
+    Attributes:
+        table: The rows that are still in.
+        spans: The stretch of the input that they were read from.
+        rows: Each row's number in that stretch, from 0. None if it is the row's index.
+        left_out: The number of rows dropped so far, for each reason.
+        fault: The first thing found wrong.
+    """
+
+    table: pl.DataFrame
+    spans: Sequence[Span]
+    rows: pl.Series | None = None
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    fault: Fault | None = None
+
+    @classmethod
+    def of(cls, table: pl.DataFrame, file: str = MEMORY) -> "Part":
+        """All rows of a table."""
+        return cls(table, [Span(file, table.height)])
+
+    def account(self) -> Account:
+        return Account(self.spans, self.table.height, self.left_out, self.fault)
+
+    def row(self, index: int) -> int:
+        """The number of the table's row `index`."""
+        return index if self.rows is None else int(self.rows[index])
+
+    def numbers(self) -> pl.Series:
+        """The numbers of all the table's rows."""
+        return pl.int_range(self.table.height, eager=True) if self.rows is None else self.rows
+
+    def without(self, unwanted: pl.Series, reason: str) -> "Part":
+        """Leave out the rows that are marked true, and count them."""
+        if not (count := int(unwanted.sum())):
+            return self
+        keep = ~unwanted.fill_null(False)
+        left_out = Counter(self.left_out) + Counter({reason: count})
+        rows = self.numbers().filter(keep)
+        return replace(self, table=self.table.filter(keep), rows=rows, left_out=left_out)
+
+
+class Origin(Protocol):
+    """Where rows come from."""
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The names of its columns."""
+
+    @property
+    def schema(self) -> pl.Schema:
+        """Their types as they are stored, which can take longer to find than their names."""
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        """These columns of all rows, in order. Text is cut into byte ranges only if `cut`."""
+
+
+class Ledger:
+    """The accounts of all parts, on the driver. It numbers their rows through the whole input."""
+
+    def __init__(self, accounts: Sequence[Account]) -> None:
+        """Raises the first fault, if any part has one."""
+        self.accounts = accounts
+        self.starts = [0, *accumulate(_length(account.spans) for account in accounts)]
+        for start, account in zip(self.starts, accounts, strict=False):
+            if fault := account.fault:
+                error = BadCutError if fault.is_bad_cut else InputError
+                raise error(self.place(start + fault.row) + fault.message)
+
+    def place(self, row: int) -> str:
+        """The file of a row, and the row's number in it, from 1."""
+        file, before = "", 0
+        for span in (span for account in self.accounts for span in account.spans):
+            if span.file != file:
+                file, before = span.file, 0
+            if row < span.rows:
+                break
+            row, before = row - span.rows, before + span.rows
+        return f"{file}, row {before + row + 1:,}"
+
+
+def join_parts(parts: Iterable[Part], size: float) -> Iterator[Part]:
+    """Join neighbours, with no copy of their cells, until they hold `size` bytes or a fault."""
+    waiting, held = [], 0.0
+    for part in parts:
+        waiting.append(part)
+        # The estimate leaves out the view that each string has.
+        held += part.table.estimated_size() + 16 * part.table.height * part.table.width
+        if part.fault:
+            break
+        if held >= size:
+            yield _join(waiting)
+            waiting, held = [], 0.0
+    if waiting:
+        yield _join(waiting)
+
+
+def _join(parts: list[Part]) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+    starts = [0, *accumulate(_length(part.spans) for part in parts[:-1])]
+    rows = None
+    if any(part.rows is not None for part in parts):
+        rows = pl.concat(part.numbers() + start for part, start in zip(parts, starts, strict=True))
+    fault = parts[-1].fault
+    return Part(
+        pl.concat((part.table for part in parts), rechunk=False),
+        [span for part in parts for span in part.spans],
+        rows,
+        sum((Counter(part.left_out) for part in parts), Counter()),
+        fault and fault._replace(row=starts[-1] + fault.row),
+    )
+
+
+def _length(spans: Sequence[Span]) -> int:
+    return sum(span.rows for span in spans)

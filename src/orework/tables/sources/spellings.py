@@ -1,0 +1,194 @@
+"""The ways in which text spells numbers, times and flags, and the choice of one for a column.
+
+Each part surveys its own cells. The driver then picks the spelling that fits them all, so the
+choice never depends on which rows came first, or on how the input was cut.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import polars as pl
+
+from orework.errors import InputError, ParameterError
+from orework.tables.reading import Reading
+from orework.tables.sources.columns import Column, Role, shown
+from orework.tables.sources.parts import Ledger, Part
+
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?")
+FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
+    ("0", "0.0", "false", "f", "no", "n"), False
+)
+
+_DAYS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
+    *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y"),
+    *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y"),
+)
+_CLOCKS = (
+    *("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M"),
+    *("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p"),
+)
+_FIELDS = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "B": "[A-Za-z]+"}
+_PROBE = 64
+
+
+class Spelling(NamedTuple):
+    """One way to read text. `parse` gives null for a cell that does not fit."""
+
+    option: str
+    parse: Callable[[pl.Series], pl.Series]
+
+
+class Cell(NamedTuple):
+    row: int
+    value: str
+
+
+class Survey(NamedTuple):
+    """For each spelling its first misfit, and for each pair the first cell they read apart."""
+
+    misfits: dict[int, Cell]
+    conflicts: dict[tuple[int, int], Cell]
+
+
+class Spellings(NamedTuple):
+    """The spellings that a column may have, the preferred first.
+
+    Attributes:
+        choices: The spellings.
+        expected: What a cell should be, for the error.
+        advice: The next step, for the error.
+        is_plain: Whether a cell that two spellings read apart is plainly in the first.
+    """
+
+    choices: Sequence[Spelling]
+    expected: str
+    advice: str = ""
+    is_plain: Callable[[str], bool] = lambda value: False
+
+    def survey(self, cells: pl.Series, part: Part) -> Survey:
+        """Try every spelling on a column of clean text."""
+        values = cells.unique(maintain_order=True).drop_nulls()
+        values = values.filter(~values.str.to_lowercase().is_in(MISSING))
+
+        def first(marks: pl.Series) -> Cell:
+            value = values[marks.arg_true()[0]]
+            return Cell(part.row(cells.index_of(value) or 0), value)
+
+        survey, readings = Survey({}, {}), {}
+        for index, spelling in enumerate(self.choices):
+            parsed = spelling.parse(values.head(_PROBE))
+            if len(values) > _PROBE and not parsed.has_nulls():
+                parsed = spelling.parse(values)
+            if parsed.has_nulls():
+                survey.misfits[index] = first(parsed.is_null())
+            else:
+                readings[index] = parsed
+        for one, other in combinations(readings, 2):
+            if (differs := readings[one].cast(readings[other].dtype) != readings[other]).any():
+                survey.conflicts[one, other] = first(differs)
+        return survey
+
+    def fitting(self, surveys: Sequence[Survey]) -> list[int]:
+        """The spellings that fit every cell."""
+        return [
+            index
+            for index in range(len(self.choices))
+            if not any(index in survey.misfits for survey in surveys)
+        ]
+
+    def settle(self, column: Column, surveys: Sequence[Survey], ledger: Ledger) -> Spelling:
+        """The column's spelling. It is an error if none fits, or two do and disagree."""
+        misfits: dict[int, Cell] = {}
+        conflicts: dict[tuple[int, int], Cell] = {}
+        for start, survey in reversed(list(zip(ledger.starts, surveys, strict=False))):
+            misfits |= {key: Cell(start + at, text) for key, (at, text) in survey.misfits.items()}
+            conflicts |= {k: Cell(start + at, text) for k, (at, text) in survey.conflicts.items()}
+        if not (fitting := self.fitting(surveys)):
+            row, value = max(misfits.values())  # Of the spelling that got furthest.
+            message = misfit(column, value, self.expected, self.advice)
+            raise InputError(ledger.place(row) + message)
+        best, *rivals = fitting
+        for rival in rivals:
+            if (cell := conflicts.get((best, rival))) and not self.is_plain(cell.value):
+                raise InputError(
+                    f"{ledger.place(cell.row)}, column {shown(column.name)}: {shown(cell.value)} "
+                    "can be read in two ways, and no other cell tells which.\n"
+                    f"Pass {self.choices[best].option} or {self.choices[rival].option}."
+                )
+        return self.choices[best]
+
+
+def misfit(column: Column, value: object, expected: str, advice: str = "") -> str:
+    """What follows a row's place in the message on a cell that does not fit its role."""
+    problem = f", column {shown(column.name)}: {shown(value)} is not {expected}."
+    return f"{problem}\n{column.advice or advice}".rstrip()
+
+
+def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spellings:
+    """The spellings of a number, time or flag in a source with this separator, if it has one."""
+    if role is Role.FLAG:
+        return Spellings([Spelling("", _parse_flags)], "true, false, 1 or 0")
+    whole = Spelling("", lambda cells: cells.cast(pl.Int64, strict=False))
+    marks = reading.get("decimal") or ".,"
+    numbers = [Spelling(f'decimal="{mark}"', partial(_parse_numbers, mark=mark)) for mark in marks]
+    if role is Role.NUMBER:
+        advice = "Correct the cell, or leave its row out with where=."
+        return Spellings([whole, *numbers], "a number", advice, partial(_has_point, separator))
+    advice = 'Say how dates are spelled, as in date_format="%d/%m/%Y %H:%M".'
+    if given := reading.get("date_format"):
+        return Spellings([Spelling("", partial(_parse_dates, day=given))], f"a date as {given}")
+    dates = [
+        Spelling(f'date_format="{day}"', partial(_parse_usual_dates, day=day)) for day in _DAYS
+    ]
+    return Spellings([*dates, whole, numbers[0]], "a date like those above it", advice)
+
+
+def _has_point(separator: str | None, value: str) -> bool:
+    """Whether `1.234` or `1,234` has a decimal point. Decimal commas force other separators."""
+    return separator == "," or (separator not in (";", "\t", "|") and "," not in value)
+
+
+def _parse_flags(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+
+
+def _parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False) if mark == "." else None
+    if numbers is None or numbers.null_count() > cells.null_count():
+        numbers = _respell(cells, mark).cast(pl.Float64, strict=False)
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def _respell(cells: pl.Series, mark: str) -> pl.Series:
+    """Numbers with thousands marks or an accountant's minus, as a program would write them."""
+    thousands = rf"[{',' if mark == '.' else '.'}'\x{{2019}}\s]"
+    digits = rf"(\d*|[1-9]\d{{0,2}}({thousands}\d{{2,3}})*{thousands}\d{{3}})"
+    signed = pl.first().str.replace(r"^\((.+)\)$|^(.+)-$|^\x{2212}(.+)$", "-$1$2$3")
+    fits = signed.str.contains(rf"^[-+]?{digits}([{mark}]\d*)?([eE][-+]?\d+)?$")
+    plain = signed.str.replace_all(thousands, "").str.replace(mark, ".", literal=True)
+    return cells.to_frame().select(pl.when(fits).then(plain)).to_series()
+
+
+def _parse_usual_dates(cells: pl.Series, day: str) -> pl.Series:
+    # Left to itself, the parser would take the 01 of 01/02/03 for a year.
+    shape = re.sub("%(.)", lambda field: _FIELDS[field[1]], day.replace(".", r"\."))
+    return _parse_dates(cells.set(~cells.str.contains(f"^{shape}($|[ T])"), None), day)
+
+
+def _parse_dates(cells: pl.Series, day: str) -> pl.Series:
+    """Dates in the format `day`, each with or without a time of day."""
+    times = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True)
+    for clock in ("",) if re.search("%[HITRs+]", day) else _CLOCKS:
+        if times.null_count() == cells.null_count():
+            break
+        try:
+            parsed = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
+        except pl.exceptions.PolarsError as error:
+            raise ParameterError(f"date_format={day!r} cannot be used: {error}") from error
+        times = times.fill_null(parsed.dt.replace_time_zone(None))
+    return times

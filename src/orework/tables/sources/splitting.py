@@ -1,0 +1,81 @@
+"""Runs the kernels that cut text into cells, and wraps what they wrote as Polars columns."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.kernels import delimited
+from orework.kernels.arrays import Bytes
+from orework.kernels.delimited import VIEW_BYTES, Scan, Strings
+
+
+class Split(NamedTuple):
+    """The rows of some text, the line on which each starts, and how far the scan got."""
+
+    columns: list[pl.Series]
+    lines: pl.Series
+    scan: Scan
+
+
+def split_table(
+    text: memoryview, separator: str, places: Sequence[int], least: int, most: int
+) -> Split:
+    """The columns at `places`, of rows that are `least` to `most` cells wide.
+
+    The text must be valid UTF-8 and end with a line end.
+    """
+    data = np.frombuffer(text, np.uint8)
+    capacity = _most_lines(data) + 1
+    slots = np.full(most, -1)
+    slots[list(places)] = range(len(places))
+    strings = _room(capacity * len(places), data)
+    lines = np.empty(capacity, np.int64)
+    scan = delimited.split_table(data, _bytes(separator), slots, least, strings, lines)
+    strings.heap.resize(scan.heap_bytes, refcheck=False)
+    views = strings.views.reshape(len(places), capacity * VIEW_BYTES)
+    columns = [pl.Series(_arrow(column, scan.rows, strings.heap)) for column in views]
+    return Split(columns, pl.Series(lines[: scan.rows]), scan)
+
+
+def split_lines(text: memoryview, separator: str, fixed: int) -> Split:
+    """One column with a list of cells for each row. Of blank cells, it has a row's first `fixed`.
+
+    The text must be valid UTF-8 and end with a line end.
+    """
+    import pyarrow as pa
+
+    data, mark = np.frombuffer(text, np.uint8), _bytes(separator)
+    capacity = _most_lines(data) + 1
+    # Every cell but a row's last ends at a separator, for which a tab can stand in.
+    ends = np.count_nonzero(data == mark[0]) + np.count_nonzero(data == ord("\t"))
+    strings = _room(capacity + int(ends), data)
+    offsets, lines = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
+    scan = delimited.split_lines(data, mark, fixed, strings, offsets, lines)
+    strings.heap.resize(scan.heap_bytes, refcheck=False)
+    cells = _arrow(strings.views, int(offsets[scan.rows]), strings.heap)
+    lists = pa.LargeListArray.from_arrays(offsets[: scan.rows + 1], cells)
+    return Split([pl.Series(lists)], pl.Series(lines[: scan.rows]), scan)
+
+
+def _most_lines(data: Bytes) -> int:
+    returns = data == ord("\r")
+    feeds = data == ord("\n")
+    pairs = np.count_nonzero(returns[:-1] & feeds[1:]) if returns.any() else 0
+    return int(np.count_nonzero(returns) + np.count_nonzero(feeds) - pairs)
+
+
+def _room(cells: int, data: Bytes) -> Strings:
+    return Strings(np.zeros(cells * VIEW_BYTES, np.uint8), np.empty(len(data), np.uint8))
+
+
+def _bytes(separator: str) -> Bytes:
+    return np.frombuffer((separator.strip(" ") or " ").encode(), np.uint8)
+
+
+def _arrow(views: Bytes, length: int, heap: Bytes) -> Any:
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(views), pa.py_buffer(heap)]
+    return pa.Array.from_buffers(pa.string_view(), length, buffers)

@@ -1,0 +1,223 @@
+"""The origin for delimited text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import polars as pl
+
+from orework.engine import Blocks, Engine, Threads
+from orework.errors import InputError
+from orework.kernels.delimited import OPEN_QUOTE, ROW_END, WRONG_WIDTH, Scan
+from orework.tables.reading import Reading
+from orework.tables.sources import pieces
+from orework.tables.sources.columns import find_column
+from orework.tables.sources.files import File, wrong_encoding
+from orework.tables.sources.layout import Layout, find_layout, is_figure
+from orework.tables.sources.parts import Fault, Part, Span
+from orework.tables.sources.pieces import ROW_BYTES, TAIL_BYTES, Piece, whole_lines
+from orework.tables.sources.splitting import Split, split_lines, split_table
+
+_LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.List(pl.String)}
+_TASK_BYTES = 4 << 20
+_LEAST_TASK_BYTES = 256 << 10
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class TextFiles:
+    """Text files that are laid out alike. The first shows how."""
+
+    name: str
+    files: Sequence[File]
+    layout: Layout
+    reading: Reading
+
+    @classmethod
+    def open(cls, name: str, files: Sequence[File], reading: Reading) -> "TextFiles":
+        for index, file in enumerate(files):
+            if layout := find_layout(file, reading):
+                return cls(name, files[index:], layout, reading)
+        raise InputError(f"{name} has no rows.")
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.schema.names()
+
+    @property
+    def schema(self) -> pl.Schema:
+        stored = dict.fromkeys(self.layout.columns, pl.String()) or _LINE_COLUMNS
+        return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        first, layout, threads = self.files[0].name, replace(self.layout, head=()), engine.threads
+        settled = self.reading | {"separator": layout.separator, "header": layout.has_header}
+        encoding = self.reading.get("encoding")
+
+        def read(piece: Piece, names: list[str]) -> Iterator[Part]:
+            # Each file has its own header, and may have its columns in another order.
+            own = layout if piece.file.name == first else find_layout(piece.file, settled)
+            if own is None:
+                return iter([_Reader(piece, layout, names, threads).skipped(0)])
+            if not own.has_header:
+                own = replace(own, columns=layout.columns, widths=layout.widths)
+            return _Reader(piece, own, names, threads).read(encoding)
+
+        return pieces.read_files(
+            self.files,
+            columns,
+            read,
+            lambda file: cut and pieces.can_cut_text(file, encoding),
+            engine,
+        )
+
+
+class _Reader:
+    """Reads some columns of one piece, a few megabytes at a time."""
+
+    def __init__(self, piece: Piece, layout: Layout, names: list[str], threads: Threads) -> None:
+        self._piece, self._layout, self._names, self._threads = piece, layout, names, threads
+        places = {name: place for place, name in enumerate(layout.columns)}
+        self._headers = [
+            name if name in places else find_column(name, layout.columns, piece.file.name)
+            for name in (names if layout.is_table else ())
+        ]
+        self._places = [places[name] for name in self._headers]
+
+    def read(self, encoding: str | None) -> Iterator[Part]:
+        """The parts of the piece. The caller stops at the first that has a fault."""
+        yield self.skipped(0 if self._piece.number else self._layout.body_line)
+        text = b""
+        with pieces.open_lines(self._piece, encoding, self._layout.body_byte) as read:
+            while more := read(max(_TASK_BYTES * self._threads.count, len(text))):
+                text += more
+                if len(more) < _TASK_BYTES:
+                    continue
+                parts, used = self._split(text, whole_lines(text, len(text) - TAIL_BYTES))
+                yield from parts
+                text = text[used:]
+                if len(text) > ROW_BYTES:
+                    yield self._faulty(
+                        f" is longer than {ROW_BYTES >> 20} MB, or has an open quote."
+                    )
+        yield from self._finish(text)
+
+    def skipped(self, lines: int) -> Part:
+        """A part for lines that hold no rows."""
+        types = {} if self._layout.is_table else _LINE_COLUMNS
+        table = pl.DataFrame(schema={name: types.get(name, pl.String) for name in self._names})
+        return Part(table, [Span(self._piece.file.name, lines)])
+
+    def _finish(self, text: bytes) -> Iterator[Part]:
+        """The parts of the text that the piece ends with."""
+        if not text.endswith((b"\n", b"\r")):
+            text += b"\n" * bool(text)
+        end = self._totals_row(text) if self._piece.is_last else None
+        parts, used = self._split(text, len(text) if end is None else end)
+        yield from parts
+        if used < (len(text) if end is None else end):
+            yield self._faulty(" opens a quote that is not closed.", not self._piece.is_last)
+        elif end is not None:
+            yield replace(self.skipped(1), left_out={"totals row": 1})
+
+    def _split(self, text: bytes, end: int) -> tuple[list[Part], int]:
+        """The parts of `text[:end]`, and the bytes used: all, but for a row with an open quote."""
+        view = memoryview(text)
+        if fault := self._check(text, end):
+            return [replace(self.skipped(fault.row + 1), fault=fault)], end
+        shares = self._threads.slices(end, least=_LEAST_TASK_BYTES, most=max(end, 1))
+        edges = [0, *(whole_lines(text, share.start) for share in shares[1:]), end]
+        splits = self._threads.map(self._split_rows, [view[a:b] for a, b in pairwise(edges)])
+        if any(split.scan.ending == OPEN_QUOTE for split in splits[:-1]):
+            # A thread began inside a quoted cell.
+            edges, splits = [0, end], [self._split_rows(view[:end])]
+        return [self._part(split) for split in splits], edges[-2] + splits[-1].scan.position
+
+    def _check(self, text: bytes, end: int) -> Fault | None:
+        """What keeps `text[:end]` from being split as the head was."""
+        try:
+            if not text.isascii():
+                str(memoryview(text)[:end], "utf-8")
+        except UnicodeDecodeError as error:
+            return Fault(_line_of(text, error.start), wrong_encoding(error))
+        for mark in self._layout.absent:
+            if (position := text.find(mark.encode(), 0, end)) >= 0:
+                message = (
+                    f' has the first "{mark}", but the rows above were split at spaces.\n'
+                    f'Pass separator="{mark}" or separator=" ".'
+                )
+                return Fault(_line_of(text, position), message)
+        return None
+
+    def _split_rows(self, text: memoryview) -> Split:
+        layout = self._layout
+        if not layout.is_table:
+            return split_lines(text, layout.separator, fixed=1)
+        least, most = layout.widths[0], max(layout.widths[-1], len(layout.columns))
+        return split_table(text, layout.separator, self._places, least, most)
+
+    def _part(self, split: Split) -> Part:
+        if self._layout.is_table:
+            columns = dict(zip(self._names, split.columns, strict=True))
+        else:
+            columns = {name: _line_column(split.columns[0], name) for name in self._names}
+        fault = self._fault(split.scan)
+        table = pl.DataFrame(columns, height=split.scan.rows)
+        span = Span(self._piece.file.name, split.scan.lines + bool(fault))
+        return self._without_headers(Part(table, [span], split.lines, fault=fault))
+
+    def _without_headers(self, part: Part) -> Part:
+        """Files that were pasted together repeat their header."""
+        if not self._layout.has_header or len(self._headers) < 2:
+            return part
+        repeats = None
+        for cells, header in zip(part.table, self._headers, strict=True):
+            repeats = cells == header if repeats is None else repeats & (cells == header)
+            if not repeats.any():
+                return part
+        assert repeats is not None
+        return part.without(repeats, "repeated header")
+
+    def _fault(self, scan: Scan) -> Fault | None:
+        if scan.ending in (ROW_END, OPEN_QUOTE):
+            return None
+        if scan.ending != WRONG_WIDTH:
+            return Fault(scan.lines, " opens a quote that is not closed.")
+        width, separator = len(self._layout.columns), self._layout.separator
+        advice = "Put quotes around a cell that holds the separator"
+        if scan.width < width:
+            advice = "Give every row all its cells, even blank ones"
+        return Fault(
+            scan.lines,
+            f" has {scan.width} cell{'s' * (scan.width > 1)}, but the table has {width} columns.\n"
+            f"{advice}; or, if that is not {separator!r}, pass separator=.",
+        )
+
+    def _faulty(self, message: str, is_bad_cut: bool = False) -> Part:
+        return replace(self.skipped(1), fault=Fault(0, message, is_bad_cut))
+
+    def _totals_row(self, text: bytes) -> int | None:
+        """Where the last row starts, if it has a word such as Total and otherwise only figures."""
+        if not (self._layout.is_table and self._layout.has_header):
+            return None
+        separator, tail = self._layout.separator, max(len(text) - TAIL_BYTES, 0)
+        start = whole_lines(text, tail + len(text[tail:].rstrip(b'\r\n "' + separator.encode())))
+        last = text[start:].decode(errors="replace").encode()
+        rows = split_lines(memoryview(last), separator, fixed=0).columns[0].to_list()
+        words = [cell for row in rows for cell in row if not is_figure(cell)]
+        return (
+            start
+            if len(words) == 1 and rows[0][0] == words[0] and _TOTAL.fullmatch(words[0])
+            else None
+        )
+
+
+def _line_column(cells: pl.Series, name: str) -> pl.Series:
+    if name == "cells":
+        return cells
+    return cells.list.first() if name == "first" else cells.list.slice(1)
+
+
+def _line_of(text: bytes, position: int) -> int:
+    return len(pieces.LINE_END.findall(text, 0, position))
