@@ -1,16 +1,18 @@
 """Run the benchmarks whose names start with one of the arguments, or else all of them."""
 
+import pkgutil
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from benchmarks.report import print_machine
-
-SUITES = ["baskets"]
 
 
 def main(wanted):
     print_machine()
-    for suite in SUITES:
+    for _, suite, is_package in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if not is_package:
+            continue
         for name, run in import_module(f"benchmarks.{suite}").BENCHMARKS.items():
             if f"{suite}.{name}".startswith(tuple(wanted) or ""):
                 print(f"\n## {suite}.{name}\n", flush=True)

@@ -30,7 +30,7 @@ LOCAL_ENGINES = {"local": LocalEngine(Threads(2)), "sharded": LocalEngine(Thread
 def spark_engine():
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Spark tests need Java")
-    return start_spark("local[2]", {"spark.default.parallelism": "2"})
+    return start_spark("local[2]")
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ MIN_COUNTS = {
     "mushroom": (400, 1625),
     "chess": (1598, 2238),
     "connect": (50_000, 60_000),
-    "survey": (3000, 6000),
+    "survey": (7000, 9000),
     "retail": (5, 10),
     "T10I4D100K": (10, 50),
     "groceries": (3, 5),

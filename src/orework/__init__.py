@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from orework.baskets.itemsets import Itemsets, frequent_itemsets
     from orework.baskets.offers import Offers
     from orework.baskets.rules import Rules, association_rules
+    from orework.loading import load
 
 __all__ = [
     "EngineError",
@@ -29,6 +30,7 @@ __all__ = [
     "Rules",
     "association_rules",
     "frequent_itemsets",
+    "load",
 ]
 
 # The miners load on first use, so that `orework --help` does not wait for Numba and Polars.
@@ -36,6 +38,7 @@ _MODULES = {
     "baskets.itemsets": ["Itemsets", "frequent_itemsets"],
     "baskets.offers": ["Offers"],
     "baskets.rules": ["Rules", "association_rules"],
+    "loading": ["load"],
 }
 
 if not TYPE_CHECKING:

@@ -10,7 +10,34 @@ PLANTED = (
     (("tortillas",), "salsa"),
 )
 
-_EVERYDAY = ["milk", "bread", "butter", "apples", "bananas", "cheese", "yogurt", "eggs", "rice", "onions", "potatoes", "tomatoes", "tea", "juice", "carrots", "chicken", "pasta", "oats", "honey", "jam", "soap", "lentils", "flour", "olives", "lemons", "sugar"]
+_EVERYDAY = [
+    "milk",
+    "bread",
+    "butter",
+    "apples",
+    "bananas",
+    "cheese",
+    "yogurt",
+    "eggs",
+    "rice",
+    "onions",
+    "potatoes",
+    "tomatoes",
+    "tea",
+    "juice",
+    "carrots",
+    "chicken",
+    "pasta",
+    "oats",
+    "honey",
+    "jam",
+    "soap",
+    "lentils",
+    "flour",
+    "olives",
+    "lemons",
+    "sugar",
+]
 _MISSION_SHARE = 0.06
 _PLANTED_CONFIDENCE = 0.9
 

@@ -31,7 +31,7 @@ _PASSES = pl.Schema(
     | dict.fromkeys(["joined", "candidates", "frequent"], pl.Int64)
 )
 _JOINS_PER_TASK = 1 << 20
-_LEAST_JOINS_TO_SHARE = 20_000
+_LEAST_JOINS_TO_SHARE = 50_000
 
 
 class Pass(NamedTuple):
@@ -48,7 +48,8 @@ def find(data: Transactions, problem: Problem, engine: Engine) -> tuple[Found, p
     codes = np.flatnonzero(data.item_counts >= problem.min_count).astype(np.uint32)
     code_of = codes.astype(np.min_scalar_type(len(data.item_counts)))
     item_count = int(np.count_nonzero(data.item_counts))
-    tables, passes = [_table(np.empty((0, 1), code_of.dtype), np.empty(0, np.int64))], []
+    tables = [_table(np.empty((0, 1), code_of.dtype), np.empty(0, np.int64))]
+    passes: list[tuple[int, float, int, int, int]] = []
     before = None
     for current in _passes(data, codes, problem, engine):
         size = len(passes) + 1
@@ -91,7 +92,10 @@ def _passes(data: Transactions, codes: Array, problem: Problem, engine: Engine) 
         problem.cap.check_memory(len(frequent) * (sets.shape[1] + 1) * 24)
         siblings = Csr(np.searchsorted(frequent, candidates.offsets), candidates.values[frequent])
         current = Pass(
-            _grow(current.level, siblings, threads), counts[frequent], joined, len(counts)
+            _grow(current.level, siblings, threads),
+            counts[frequent].astype(np.int64),
+            joined,
+            len(counts),
         )
         yield current
 
@@ -117,23 +121,25 @@ def _join(level: Level, cap: Cap, threads: Threads) -> tuple[Csr, int]:
         kept.append(used := kernels.join(level, part.start, part.stop, lengths, room))
         cap.check_visits(sum(kept))
         cap.check_memory(sum(kept) * 16)
-        return room[:used].copy()
+        return room[:used] if 2 * used > len(room) else room[:used].copy()
 
     part_count = joined // _JOINS_PER_TASK + min(2 * threads.count, joined // _LEAST_JOINS_TO_SHARE)
     items = threads.map(join_part, slices_by_cost(later_siblings, part_count + 1))
-    return Csr(offsets_of(lengths), np.concatenate(items)), joined
+    return Csr(
+        offsets_of(lengths), np.concatenate(items, out=memory.empty(sum(kept), np.uint32))
+    ), joined
 
 
 def _grow(level: Level, siblings: Csr, threads: Threads) -> Level:
     shape = (len(siblings.values), level.sets.shape[1] + 1)
     grown = Level(np.empty(shape, np.uint32), np.empty(shape, np.uint32), siblings)
-    parts = threads.slices(len(level.sets), least=5000, most=100_000)
+    parts = threads.slices(len(level.sets), least=20_000, most=100_000)
     threads.map(lambda part: kernels.grow(level, part.start, part.stop, grown), parts)
     return grown
 
 
-def _added(counts: list[Ints]) -> Ints:
-    return sum(counts[1:], start=counts[0])
+def _added(counts: list[Array]) -> Array:
+    return counts[0] if len(counts) == 1 else sum(counts, start=np.zeros(1, np.int64))
 
 
 def _is_of_kind(sets: Pass, supersets: Pass, problem: Problem) -> Flags | slice:

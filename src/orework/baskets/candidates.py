@@ -11,14 +11,14 @@ from orework.baskets.kernels import apriori as kernels
 from orework.baskets.kernels.apriori import Bitsets, Indexed, Scratch
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
-from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.arrays import Codes, Csr
 from orework.lattice import database
 from orework.lattice.kernels.rows import END, bitset_width, set_row_bits
 
 # From this share of all items in a basket, bitsets of all rows beat projecting at every pass.
 _DENSE = 1 / 32
 _CANDIDATES_PER_TASK = 1 << 18
-_LEAST_CANDIDATES_TO_SHARE = 1000
+_LEAST_WORDS_TO_SHARE = 3_000_000
 
 
 class _Run(NamedTuple):
@@ -37,13 +37,15 @@ class Counter:
         self._item_count = int(np.count_nonzero(ranks != END))
         self._runs = threads.map(self._prepare, database.pack(block, ranks, threads))
 
-    def count(self, sets: Codes, candidates: Csr) -> Ints:
+    def count(self, sets: Codes, candidates: Csr) -> Codes:
         """The count of each set with each of its candidate items."""
-        counts = np.zeros(len(candidates.values), np.int64)
-        shared = min(self._threads.count, len(counts) // _LEAST_CANDIDATES_TO_SHARE)
+        counts = memory.empty(len(candidates.values), np.uint32)
+        counts.fill(0)
         lengths = np.diff(candidates.offsets)
-        parts = slices_by_cost(lengths, len(counts) // _CANDIDATES_PER_TASK + 4 * shared + 1)
         for run in self._runs:
+            is_long = run.bitsets is None or len(counts) * run.widest > _LEAST_WORDS_TO_SHARE
+            part_count = len(counts) // _CANDIDATES_PER_TASK + 8 * self._threads.count
+            parts = slices_by_cost(lengths, part_count) if is_long else [slice(0, len(sets))]
             # Threads count different candidates, so they can share `counts`.
             self._threads.map_with(partial(self._new_worker, run, sets, candidates, counts), parts)
         return counts
@@ -63,7 +65,7 @@ class Counter:
         return _Run(indexed, Bitsets(words, homes, width), width)
 
     def _new_worker(
-        self, run: _Run, sets: Codes, candidates: Csr, counts: Ints
+        self, run: _Run, sets: Codes, candidates: Csr, counts: Codes
     ) -> Callable[[slice], None]:
         indexed, bitsets, widest = run
         paths = memory.empty((sets.shape[1] + 1) * widest, np.int64)

@@ -99,7 +99,8 @@ def _take_census(block: BasketBlock, table: pl.DataFrame, threads: Threads) -> _
         return counts, count_items(rows, part.start, part.stop, last_seen, counts)
 
     parts = threads.slices(rows.row_count, least=10_000, most=max(1 << 20, item_count))
-    counts, empty = (sum(column) for column in zip(*threads.map(count, parts), strict=True))
+    counted = threads.map(count, parts)
+    counts, empty = np.sum([counts for counts, _ in counted], 0), sum(empty for _, empty in counted)
     labels = None
     if "label" in table.columns:
         labels = table.group_by("item", "label").len("lines").cast({"lines": pl.Int64})

@@ -26,6 +26,16 @@ class Items:
     vocabulary: Vocabulary
     labels: pl.Series | None = None
 
+    @classmethod
+    def from_table(cls, table: pl.DataFrame) -> "Items":
+        """The items that `to_table` gave."""
+        return cls(Vocabulary(table["id"]), table.get_column("label", default=None))
+
+    def to_table(self) -> pl.DataFrame:
+        """A row for each code, with its `id` and, if there are labels, its `label`."""
+        table = self.vocabulary.ids.to_frame("id")
+        return table if self.labels is None else table.with_columns(label=self.labels)
+
     def __len__(self) -> int:
         return len(self.vocabulary)
 

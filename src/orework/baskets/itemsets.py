@@ -29,7 +29,9 @@ Algorithm = Literal["auto", "apriori"]
 
 
 class Itemsets(Result):
-    """Frequent itemsets. `.table` has `items` (ascending), `labels` if asked for, `count`, `support`.
+    """Frequent itemsets.
+
+    `.table` has `items` (ascending), `labels` if asked for, `count`, `support`.
 
     Attributes:
         passes: With `algorithm="apriori"`, a row for each `size` of set: how many sets are

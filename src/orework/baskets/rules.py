@@ -2,25 +2,26 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Unpack
+from typing import Self, Unpack
 
 import polars as pl
 
 from orework import options
 from orework.baskets import measures, scope
-from orework.baskets.coding import Baskets, code_baskets
+from orework.baskets.coding import code_baskets
 from orework.baskets.consequents import find_rules
-from orework.baskets.items import ItemNames
+from orework.baskets.items import ItemNames, Items
 from orework.baskets.offers import Offers, Rulebook, make_offers
 from orework.baskets.pruning import TIES
 from orework.baskets.pruning import prune as pruned
 from orework.baskets.reading import read_baskets
-from orework.engine import EngineChoice, is_spark
+from orework.engine import EngineChoice
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
 from orework.lattice.search import ANY_SIZE, Found, Problem
 from orework.lattice.threshold import Threshold
 from orework.tables import steps
+from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.result import Result
 from orework.tables.run import Run
@@ -31,7 +32,7 @@ _LABELS = {"antecedent": "antecedent_labels", "consequent": "consequent_labels"}
 _MEASURES = ["support", "confidence", "lift", "leverage", "conviction"]
 
 
-class Rules(Result):
+class Rules(Result, Model):
     """Association rules.
 
     `.table` has `antecedent` and `consequent` (lists, each with its labels if asked for), `count`,
@@ -39,8 +40,12 @@ class Rules(Result):
     `antecedent_count` and `consequent_count`.
     """
 
-    def __init__(self, found: Found, baskets: Baskets, run: Run, tests: int | None) -> None:
-        items, basket_count, threads = baskets.items, baskets.data.row_count, run.engine.threads
+    KIND = "rules"
+
+    def __init__(
+        self, found: Found, items: Items, basket_count: int, tests: int | None, run: Run
+    ) -> None:
+        threads = run.engine.threads
         floats = _MEASURES if tests is None else [*_MEASURES, "p_value"]
         schema = pl.Schema(
             items.schema(_LABELS)
@@ -58,6 +63,7 @@ class Rules(Result):
             super().__init__(found.tables.map(finish), schema, found.rows, run)
         run.summary.counts["rules"] = found.rows
         self._coded, self._items, self._basket_count = found, items, basket_count
+        self._tests = tests
 
     @property
     def headline(self) -> str:
@@ -113,12 +119,25 @@ class Rules(Result):
             [(0, 'jam', 1)]
         """
         n = options.whole_number("n", n)
-        inherits = engine is None and threads is None and not is_spark(carts)
-        run = Run.start(carts, self._run.engine if inherits else engine, threads)
+        run = self._run.follow_up(carts, engine, threads)
         with run.summary.phase("read"):
             columns = {"basket": basket, "item": item, "quantity": quantity}
             tables = read_baskets(carts, run, **columns, leading_id=leading_id, reading=reading)
         return make_offers(tables, self._rulebook, n, run)
+
+    def _contents(self) -> Contents:
+        rules = self._coded.tables.map(lambda table: table[[*_LABELS, *measures.COUNT_COLUMNS]])
+        values = {"baskets": self._basket_count, "tests": self._tests}
+        return Contents(values, {"rules": rules, "items": self._items.to_table()})
+
+    @classmethod
+    def _restore(cls, saved: SavedModel, run: Run) -> Self:
+        items, rules = Items.from_table(saved.table("items")), saved.table("rules")
+        codes = rules.select(pl.col(list(_LABELS)).list.max().max()).max_horizontal()
+        saved.require((codes < len(items)).all(), "a rule names an item that is not there")
+        found = Found(run.engine.spread([rules]), len(rules))
+        basket_count, tests = saved.values["baskets"], saved.values["tests"]
+        return cls(_measured(found, basket_count, None, run), items, basket_count, tests, run)
 
     @cached_property
     def _rulebook(self) -> Rulebook:
@@ -212,7 +231,7 @@ def association_rules(
     # A shuffle leaves rows in an order that depends on the shards, and only a sort undoes that.
     if sort or prune or max_consequent > 1:
         found = found.sorted(_BY_LEVERAGE, run.engine)
-    return Rules(found, baskets, run, tests)
+    return Rules(found, baskets.items, baskets.data.row_count, tests, run)
 
 
 def _rule_problem(min_confidence: float, max_size: int | None, max_results: int) -> Problem:

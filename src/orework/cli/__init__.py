@@ -4,13 +4,15 @@ Help and completion must be instant, so whatever loads Polars, PyArrow or Numba 
 the function that needs it.
 """
 
+import pkgutil
 import signal
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from orework.cli.commands import demo, hadoop_apriori, itemsets, rules
+from orework.cli import commands
 from orework.cli.registration import register
 
 app = typer.Typer(
@@ -20,17 +22,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-register(app, "itemsets", itemsets.itemsets, itemsets.EXAMPLE)
-register(app, "rules", rules.rules, rules.EXAMPLE)
-register(app, "demo", demo.demo, demo.EXAMPLE)
-
 hadoop = typer.Typer(
     help="Run a job with the arguments and output files of its Hadoop original.",
-    epilog=f"Example:\n\n{hadoop_apriori.EXAMPLE}",
+    epilog="Example:\n\norework hadoop apriori baskets.txt output 3 0.5",
     no_args_is_help=True,
 )
-register(hadoop, "apriori", hadoop_apriori.apriori, hadoop_apriori.EXAMPLE)
 app.add_typer(hadoop, name="hadoop")
+
+
+def _register_commands() -> None:
+    """Each module `x` or `hadoop_x` that has an `EXAMPLE` gives the command for its function `x`."""
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{found.name}")
+        if hasattr(module, "EXAMPLE"):
+            name = found.name.removeprefix("hadoop_")
+            group = app if name == found.name else hadoop
+            register(group, name, getattr(module, name), module.EXAMPLE)
+
+
+_register_commands()
 
 
 def _print_version(is_asked: bool) -> None:

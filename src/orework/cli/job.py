@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option
@@ -16,6 +17,7 @@ from orework.errors import OutputError
 if TYPE_CHECKING:
     import polars as pl
 
+    from orework.tables.models import Model
     from orework.tables.result import Result
 
 Found = TypeVar("Found", bound="Result")
@@ -121,3 +123,36 @@ class TableJob(Job):
         super()._show(result)
         if self.output is None:
             terminal.stream_rows(result)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelJob(TableJob):
+    """A job that makes a model, which `--save` keeps."""
+
+    save: Annotated[
+        str | None, _output(metavar="MODEL", help="Keep the model in this folder, for `apply`.")
+    ] = None
+
+    def keep(self, model: "Model") -> None:
+        """Save the model if that was asked for. A result that is a model is kept without this."""
+        if self.save is not None:
+            model.save(self.save, overwrite=self.overwrite)
+
+    def _check_outputs(self) -> None:
+        from orework.tables import sinks
+        from orework.tables.sinks.place import Place
+
+        super()._check_outputs()
+        if self.save is not None:
+            others = [path for path in (self.output, self.summary) if path is not None]
+            [model] = sinks.check_job_folders([self.save], self._inputs, self.overwrite)
+            for path in others:
+                if PurePosixPath(Place.of(path).path).is_relative_to(model.path):
+                    raise OutputError(f"{path!r} would lie in the model's folder.\nChange one.")
+
+    def _save(self, result: "Result") -> None:
+        from orework.tables.models import Model
+
+        if isinstance(result, Model):
+            self.keep(result)
+        super()._save(result)

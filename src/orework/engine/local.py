@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class LocalBlocks(Generic[Block]):
+class LocalBlocks(Blocks[Block]):
     """Blocks in this process. Each step runs at once, and copies nothing."""
 
     blocks: list[Block]
@@ -35,10 +35,10 @@ class LocalBlocks(Generic[Block]):
     def enumerate(self) -> Blocks[tuple[int, Block]]:
         return LocalBlocks(list(enumerate(self.blocks)))
 
-    def chain(self, other: Blocks[New]) -> Blocks[Block | New]:
+    def chain(self, other: Blocks[Block]) -> Blocks[Block]:
         return LocalBlocks([*self.blocks, *other.collect()])
 
-    def reduce(self, combine: Callable[[list[Any]], Any]) -> Any:
+    def reduce(self, combine: Callable[[list[Block]], Block]) -> Block:
         return combine(self.blocks)
 
     def collect(self) -> list[Block]:

@@ -10,13 +10,12 @@ from orework.engine.threads import Threads
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Block_co = TypeVar("Block_co", covariant=True)
 Block = TypeVar("Block")
 Piece = TypeVar("Piece")
 New = TypeVar("New")
 
 
-class Blocks(Protocol[Block_co]):
+class Blocks(Protocol[Block]):
     """An ordered, non-empty sequence of large values that may be spread over a cluster.
 
     A block is typically a Polars table or a named tuple of NumPy arrays, and holds many rows.
@@ -25,36 +24,36 @@ class Blocks(Protocol[Block_co]):
     with every block. An `OreworkError` that they raise reaches the caller as itself.
     """
 
-    def map(self, function: Callable[[Block_co], New]) -> "Blocks[New]":
+    def map(self, function: Callable[[Block], New]) -> "Blocks[New]":
         """Replace each block with `function(block)`."""
 
-    def flat_map(self, function: Callable[[Block_co], Iterable[New]]) -> "Blocks[New]":
+    def flat_map(self, function: Callable[[Block], Iterable[New]]) -> "Blocks[New]":
         """Replace each block with the one or more blocks that `function` yields."""
 
     def regroup(
-        self, shards: int, split: Callable[[Block_co], Sequence[Piece]]
+        self, shards: int, split: Callable[[Block], Sequence[Piece]]
     ) -> "Blocks[list[Piece]]":
         """Cut each block into `shards` pieces; new block i lists every i-th piece, in order."""
 
-    def enumerate(self) -> "Blocks[tuple[int, Block_co]]":
+    def enumerate(self) -> "Blocks[tuple[int, Block]]":
         """Each block with its position, from 0. The blocks are computed twice unless persisted."""
 
-    def chain(self, other: "Blocks[New]") -> "Blocks[Block_co | New]":
+    def chain(self, other: "Blocks[Block]") -> "Blocks[Block]":
         """These blocks, followed by the other's."""
 
-    def reduce(self: "Blocks[Block]", combine: Callable[[list[Block]], Block]) -> Block:
+    def reduce(self, combine: Callable[[list[Block]], Block]) -> Block:
         """Merge all blocks into one, on the driver.
 
         `combine` is given blocks or its own earlier results, grouped and ordered in any way.
         """
 
-    def collect(self) -> list[Block_co]:
+    def collect(self) -> list[Block]:
         """All blocks, in order, on the driver. Only for blocks that are known to be small."""
 
-    def persist(self) -> "Blocks[Block_co]":
+    def persist(self) -> "Blocks[Block]":
         """Compute the blocks only once, and keep them for as long as anything needs them."""
 
-    def checkpoint(self) -> "Blocks[Block_co]":
+    def checkpoint(self) -> "Blocks[Block]":
         """Compute the blocks now and forget how, so that the rounds of a loop do not pile up."""
 
 

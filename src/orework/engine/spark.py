@@ -95,7 +95,7 @@ class SparkBlocks(Generic[Block]):
             lambda parcels: (Parcel(at, (index[at], block)) for at, block, _ in parcels)
         )
 
-    def chain(self, other: Blocks[New]) -> Blocks[Block | New]:
+    def chain(self, other: Blocks[Block]) -> Blocks[Block]:
         def behind(side: int, blocks: SparkBlocks[Any]) -> DataFrame:
             shifted = blocks._then(
                 lambda parcels: (Parcel((side, *at), block) for at, block, _ in parcels)
@@ -107,7 +107,7 @@ class SparkBlocks(Generic[Block]):
         partitions = self.partitions + other.partitions
         return SparkBlocks(frame, partitions, leases=self.leases + other.leases)
 
-    def reduce(self, combine: Callable[[list[Any]], Any]) -> Any:
+    def reduce(self, combine: Callable[[list[Block]], Block]) -> Block:
         # A tree of merges keeps the driver's share the same however many partitions there are.
         groups = -(-self.partitions // _REDUCE_FAN_IN)
 
@@ -207,7 +207,9 @@ class SparkEngine:
         with _our_errors():
             empty = pl.DataFrame(to_arrow_schema(frame.schema).empty_table())
         # The empty table is there for a frame without rows: blocks are never an empty sequence.
-        return SparkBlocks(frame, self._parallelism, tables).chain(self.spread([empty]))
+        return SparkBlocks[pl.DataFrame](frame, self._parallelism, tables).chain(
+            self.spread([empty])
+        )
 
     def to_spark(self, tables: Blocks[pl.DataFrame], schema: pl.Schema) -> DataFrame:
         plain = pl.Schema({name: _spark_type(dtype) for name, dtype in schema.items()})
@@ -230,8 +232,8 @@ class SparkEngine:
         if chosen := self.session.conf.get("spark.default.parallelism", None):
             return int(chosen)
         # Spark Connect cannot ask for the number of cores, but a range gets a partition for each.
-        ids = self.session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1")
-        return int(ids.collect()[0][0])
+        ids = self.session.range(1 << 16).selectExpr("spark_partition_id()")
+        return ids.distinct().count()
 
 
 class _Lease:
@@ -247,7 +249,7 @@ def _release(frame: DataFrame) -> None:
 
 
 def _new_session(master: str | None, conf: Mapping[str, str]) -> SparkSession:
-    settings = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+    settings: dict[str, Any] = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
     master = master or conf.get("spark.master")
     # Under spark-submit, or with a Connect server named, the place to run is already chosen.
     is_chosen = "PYSPARK_GATEWAY_PORT" in os.environ or "SPARK_REMOTE" in os.environ
@@ -269,7 +271,7 @@ def _new_session(master: str | None, conf: Mapping[str, str]) -> SparkSession:
         raise EngineError("Spark needs Java 17 or later, and none was found.\nSet JAVA_HOME.")
     with _our_errors():
         return (
-            SparkSession.builder.appName("orework").config(map=settings | dict(conf)).getOrCreate()
+            SparkSession.builder.appName("orework").config(map={**settings, **conf}).getOrCreate()
         )
 
 

@@ -71,12 +71,9 @@ def run_apriori(
     problem = scope.with_threshold(problem, threshold, baskets, run)
     with run.summary.phase("search"):
         found, statistics = apriori.find(baskets.data, problem, run.engine)
-    with run.summary.phase("write"):
-        format_lines = partial(_lines, baskets.items.vocabulary, run.engine.threads)
-        lines = {
-            path: found.tables.map(partial(format_lines, size)) for size, path in folders.items()
-        }
-        sinks.write_job_folders(lines, run, overwrite=overwrite)
+    format_lines = partial(_lines, baskets.items.vocabulary, run.engine.threads)
+    lines = {path: found.tables.map(partial(format_lines, size)) for size, path in folders.items()}
+    sinks.write_job_folders(lines, run, overwrite=overwrite)
     return Itemsets(found, baskets, run, statistics)
 
 

@@ -1,5 +1,6 @@
 """The array types that kernels are written against."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,6 +19,11 @@ Array: TypeAlias = NDArray[Any]
 # An array of structs, and one of its elements, whose fields a kernel reads as attributes.
 Structs: TypeAlias = NDArray[Any]
 Struct: TypeAlias = Any
+
+# Casts for kernels. Numba tests a signed index for wrap-around, and an unsigned one not; it also
+# makes a float of signed + unsigned, so both sides of a sum need the same cast.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
 
 class Csr(NamedTuple):

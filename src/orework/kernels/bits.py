@@ -10,6 +10,9 @@ from numba.extending import intrinsic
 # Bitsets are handled in lanes of this many 64-bit words: one AVX-512 register, or two of AVX2.
 LANE = 8
 
+# `copy_block` moves this many elements at once.
+BLOCK = 16
+
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANE)
 
@@ -75,16 +78,32 @@ def intersect(_: Any, words: Any, home: Any, paths: Any, path: Any, into: Any, w
     return types.void(words, types.int64, paths, types.int64, types.int64, types.int64), build
 
 
-def _lanes(context: Any, builder: Any, array_type: Any, value: Any, start: Any) -> Any:
-    """A function from a word of `array[start:]` to a pointer to its lane, with a bounds check."""
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_block(_: Any, array: Any, source: Any, target: Any) -> Any:
+    """Copy `array[source : source + BLOCK]` to `target`. The two may overlap."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block_at = _lanes(context, builder, array, arguments[0], _WORD(0), BLOCK)
+        builder.store(
+            builder.load(block_at(arguments[1]), align=1), block_at(arguments[2]), align=1
+        )
+
+    return types.void(array, types.int64, types.int64), build
+
+
+def _lanes(
+    context: Any, builder: Any, array_type: Any, value: Any, start: Any, length: int = LANE
+) -> Any:
+    """A function from an index of `array[start:]` to a pointer to the vector there."""
     array = context.make_array(array_type)(context, builder, value)
 
     def lane_at(word: Any) -> Any:
         index = builder.add(start, word)
         if context.enable_boundscheck:
-            last = builder.add(index, _WORD(LANE - 1))
+            last = builder.add(index, _WORD(length - 1))
             cgutils.do_boundscheck(context, builder, last, array.nitems)
-        return builder.bitcast(builder.gep(array.data, [index]), _VECTOR.as_pointer())
+        vector = ir.VectorType(context.get_data_type(array_type.dtype), length)
+        return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
 
     return lane_at
 

@@ -51,12 +51,13 @@ def to_table(
         counts=memory.empty(rows[-1], np.int64),
     )
     out.offsets[rows] = cells
-    more = {"cover": np.int64, "consequent": code_type} if as_rules else {}
+    more = {"cover": np.dtype(np.int64), "consequent": code_type} if as_rules else {}
     columns = {name: memory.empty(rows[-1], dtype) for name, dtype in more.items()}
 
     def write(index: int) -> None:
         chunk = chunks[index]
-        kernels.expand(chunk, sizes, np.empty(code_count, np.bool_), out, rows[index])
+        own = out._replace(items=out.items[: cells[index + 1]])
+        kernels.expand(chunk, sizes, np.empty(code_count, np.bool_), own, rows[index])
         for name, column in columns.items():
             column[rows[index] : rows[index + 1]] = chunk.heads[name].repeat(measures[index][0])
 

@@ -128,7 +128,7 @@ def find(data: Transactions, problem: Problem, engine: Engine) -> Found:
 
 
 def find_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> pl.DataFrame:
-    """The first `top` sets in `TOP_ORDER`. Maximal sets depend on the threshold, and are refused."""
+    """The first `top` sets in `TOP_ORDER`. Not for maximal sets, which need a threshold."""
     outcomes, best = _search_top(data, problem, engine, top)
     least = int(best.counts[-1]) if best.total else problem.min_count
     code_count, threads = len(data.item_counts), engine.threads

@@ -6,16 +6,16 @@ import polars as pl
 from orework import memory
 from orework.engine import Threads
 from orework.kernels import coding
-from orework.kernels.arrays import Codes, Csr, offsets_of
+from orework.kernels.arrays import Codes, Csr, Ints, offsets_of, writable
 from orework.tables.ids import code_ids
+
+_WORD_SIZED = (pl.Int64, pl.UInt64, pl.Int32, pl.UInt32)
 
 
 def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, Csr]:
     """The distinct keys, and a row of values for each. The rows come in no promised order."""
     # Exports nearly always keep the lines of one key together, and then nothing has to move.
-    is_new = keys[1:] != keys[:-1]
-    if 0 < len(keys) > 1.25 * is_new.sum():
-        offsets = np.concatenate([[-1], is_new.arg_true().to_numpy(), [len(keys) - 1]]) + 1
+    if (offsets := _runs(keys)) is not None:
         firsts = keys.gather(offsets[:-1])
         if (firsts.dtype.is_integer() and firsts.is_sorted()) or firsts.n_unique() == len(firsts):
             return firsts, Csr(offsets, values)
@@ -26,3 +26,18 @@ def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, 
     grouped = Csr(offsets_of(lengths), memory.empty(len(values), np.uint32))
     coding.scatter(groups, values, grouped.offsets[:-1].copy(), grouped.values)
     return vocabulary.ids, grouped
+
+
+def _runs(keys: pl.Series) -> Ints | None:
+    """The offsets of the runs of equal keys, unless nearly every key differs from the last."""
+    numbers = (
+        keys.cast(pl.Int64, wrap_numerical=True)
+        if keys.dtype in _WORD_SIZED
+        else keys.rle_id().cast(pl.Int64)
+    )
+    offsets = memory.empty(len(keys) * 3 // 4 + 2, np.int64)
+    changes = coding.find_changes(writable(numbers.to_numpy()), offsets[1:-1])
+    if changes < 0 or not len(keys):
+        return None
+    offsets[0], offsets[changes + 1] = 0, len(keys)
+    return offsets[: changes + 2]

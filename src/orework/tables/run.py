@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from orework.engine import Engine, EngineChoice, choose_engine
+from orework.engine import Engine, EngineChoice, choose_engine, is_spark
 from orework.summary import Summary
 
 
@@ -22,3 +22,8 @@ class Run:
         """A run on the engine that a call's `data`, `engine=` and `threads=` ask for."""
         chosen = choose_engine(engine, threads, data)
         return cls(chosen, Summary(settings={"engine": chosen.name}))
+
+    def follow_up(self, data: object, engine: EngineChoice, threads: int | None) -> "Run":
+        """A run that uses this one's result on more data, by default on the same engine."""
+        is_default = engine is None and threads is None and not is_spark(data)
+        return Run.start(data, self.engine if is_default else engine, threads)

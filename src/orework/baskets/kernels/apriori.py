@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
 from orework.kernels.bits import count_common, intersect
 from orework.kernels.jit import helper, kernel, step
-from orework.lattice.kernels.rows import END, bitset_width, project_rows, set_row_bits
+from orework.lattice.kernels.rows import END, Selection, bitset_width, project_rows, set_row_bits
 from orework.lattice.kernels.state import Database
 
 
@@ -53,30 +51,40 @@ def join(level: Level, first: int, last: int, lengths: Ints, items: Codes) -> in
     used = 0
     for index in range(first, last):
         subsets = level.subsets[index]
-        shortest = values[index + 1 : offsets[subsets[-1] + 1]]
+        source, shortest = subsets[-1], values[index + 1 : offsets[subsets[-1] + 1]]
         for subset in subsets[:-1]:
             if offsets[subset + 1] - offsets[subset] < len(shortest):
-                shortest = values[offsets[subset] : offsets[subset + 1]]
-        start = used
-        for item in shortest:
-            is_candidate = True
-            for subset in subsets:
-                is_candidate = is_candidate and _find(level.siblings, subset, item) >= 0
-            items[used] = item
-            used += is_candidate
-        lengths[index] = used - start
+                source, shortest = subset, values[offsets[subset] : offsets[subset + 1]]
+        kept = items[used : used + len(shortest)]
+        for place in range(len(kept)):
+            kept[place] = shortest[place]
+        for subset in subsets:
+            if subset != source:
+                kept = kept[: _keep_those_in(level.siblings, subset, kept)]
+        lengths[index] = len(kept)
+        used += len(kept)
     return used
+
+
+@helper
+def _keep_those_in(rows: Csr, row: int, items: Codes) -> int:
+    """Move the items that this row has to the front, and return their number."""
+    kept = 0
+    for item in items:
+        items[kept] = item
+        kept += _find(rows, row, item) >= 0
+    return kept
 
 
 @helper
 def _find(rows: Csr, row: int, item: int) -> int:
     """Where the item stands in this sorted row, or -1."""
-    low, length = np.uint64(rows.offsets[row]), rows.offsets[row + 1] - rows.offsets[row]
+    low, length = unsigned(rows.offsets[row]), rows.offsets[row + 1] - rows.offsets[row]
     while length > 1:
         half = length // 2
-        low += np.uint64(half if rows.values[low + np.uint64(half)] <= item else 0)
+        low += unsigned(half if rows.values[low + unsigned(half)] <= item else 0)
         length -= half
-    return np.int64(low) if length and rows.values[low] == item else -1
+    return signed(low) if length and rows.values[low] == item else -1
 
 
 @kernel
@@ -95,7 +103,7 @@ def grow(level: Level, first: int, last: int, grown: Level) -> None:
 
 
 @kernel
-def count_pairs(run: Indexed, first: int, last: int, candidates: Csr, counts: Ints) -> None:
+def count_pairs(run: Indexed, first: int, last: int, candidates: Csr, counts: Codes) -> None:
     """Count the pairs that begin with items first..last. Every pair is a candidate, in order."""
     rows, occurrences = run.database
     for item in range(first, last):
@@ -117,7 +125,7 @@ def count_in_bitsets(
     first: int,
     last: int,
     candidates: Csr,
-    counts: Ints,
+    counts: Codes,
     paths: Ints,
 ) -> None:
     """Count the candidates of sets first..last, whose first `skipped` items are in every row.
@@ -161,7 +169,7 @@ def count_projected(
     first: int,
     last: int,
     candidates: Csr,
-    counts: Ints,
+    counts: Codes,
     scratch: Scratch,
 ) -> None:
     """Count the candidates of sets first..last in bitsets of only the rows of their first item."""
@@ -177,7 +185,7 @@ def count_projected(
                 weight += rows[row]
             stride = bitset_width(len(chosen), weight)
             used = _give_homes(sets, first, stop, candidates, stride, scratch)
-            end = project_rows(rows, chosen, np.int64(END), scratch.homes, scratch.rows, 0)
+            end = project_rows(Selection(rows, chosen, signed(END)), scratch.homes, scratch.rows, 0)
             for word in range((used + 1) * stride):
                 scratch.words[word] = 0
             width = set_row_bits(
@@ -185,7 +193,7 @@ def count_projected(
             )
             bitsets = Bitsets(scratch.words, scratch.homes, width)
             count_in_bitsets(
-                bitsets, np.int64(1), sets, first, stop, candidates, counts, scratch.paths
+                bitsets, signed(1), sets, first, stop, candidates, counts, scratch.paths
             )
             for item in scratch.used_items[:used]:
                 scratch.homes[item] = 0

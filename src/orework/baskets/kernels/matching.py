@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
+from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, signed
 from orework.kernels.jit import helper, kernel
 from orework.kernels.sorter import Sorter, add, drain
 from orework.lattice.kernels.trie import Walk, first_subset, next_subset
@@ -108,6 +106,6 @@ def _match(held: Codes, index: RuleIndex, scratch: CartScratch) -> int:
             item = index.consequents[rule]
             scratch.offered[offered] = item
             offered += scratch.best[item] == NO_RULE
-            scratch.best[item] = min(scratch.best[item], np.int64(rule))
+            scratch.best[item] = min(scratch.best[item], signed(rule))
         depth = next_subset(index.edges, held, scratch.walk, depth)
     return offered

@@ -7,7 +7,7 @@ from typer import Option
 
 import orework
 from orework.cli.commands.basket_options import BasketOptions, MaxResults
-from orework.cli.job import TableJob
+from orework.cli.job import ModelJob
 from orework.cli.shared_options import list_option, switch
 from orework.options import DEFAULT_MAX_RESULTS
 
@@ -33,7 +33,7 @@ def rules(
     ] = False,
     sort: Annotated[bool, switch("--sort", help="Put the strongest rules first.")] = False,
     max_results: MaxResults = DEFAULT_MAX_RESULTS,
-    job: TableJob,
+    job: ModelJob,
 ) -> None:
     """Find rules such as: who buys pasta also buys sauce."""
     found = job.mine(

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Array, Codes, Flags, Ints, Structs, struct
+from orework.kernels.arrays import Array, Codes, Flags, Ints, Structs, signed, struct, unsigned
+from orework.kernels.bits import BLOCK, copy_block
 from orework.kernels.jit import helper, kernel
 
 # For a family of rules, the sets are antecedents: `cover` is their count, and `count` is that with
@@ -59,8 +60,8 @@ def measure(size: int, optional: int, sizes: Sizes) -> tuple[int, int]:
 
 @helper
 def _is_whole(size: int, optional: int, sizes: Sizes) -> bool:
-    """Whether all of a family's sets are wanted, and are few and short enough for bit masks."""
-    is_small = (optional < 32) & (size < 63) & (sizes.each == COUNTLESS)
+    """Whether all of a family's sets are wanted, and are not countless."""
+    is_small = (optional < 32) & (size < 256) & (sizes.each == COUNTLESS)
     return is_small & (size - optional >= sizes.least) & (size <= sizes.most)
 
 
@@ -79,7 +80,7 @@ def count_sets(heads: Structs, sizes: Sizes, sets: Ints) -> int:
     """Fill in each family's number of wanted sets, and return the number of items in them all."""
     total = 0
     for index, head in enumerate(heads):
-        sets[index], items = measure(np.int64(head.size), np.int64(head.optional), sizes)
+        sets[index], items = measure(signed(head.size), signed(head.optional), sizes)
         total += items
     return total
 
@@ -88,12 +89,12 @@ def count_sets(heads: Structs, sizes: Sizes, sets: Ints) -> int:
 def expand(families: Families, sizes: Sizes, chosen: Flags, out: Sets, row: int) -> None:
     """Write the wanted sets to `out` from this row on, whose offset must be set already.
 
-    Every other offset that is written ends a row of these families, so threads can fill one `out`.
+    `out.items` must end where these sets do, so that threads can fill their parts of one array.
     `chosen` is scratch as long as the largest family.
     """
     start = 0
     for head in families.heads:
-        size, optional = np.int64(head.size), np.int64(head.optional)
+        size, optional = signed(head.size), signed(head.optional)
         items = families.items[start : start + size]
         start += size
         if _is_whole(size, optional, sizes):
@@ -108,24 +109,40 @@ def expand(families: Families, sizes: Sizes, chosen: Flags, out: Sets, row: int)
 
 @helper
 def _write_all(items: Codes, count: int, out: Sets, row: int) -> int:
-    # An item is written whether it is kept or not, which avoids a branch. What spills over a set's
-    # end is overwritten by the next set, and the last set keeps every item.
-    optional = 0
-    for place, item in enumerate(items):
-        optional |= (item & 1) << place
-    cell, taken = np.uint64(out.offsets[row]), 0
-    while True:
-        kept = taken | ~optional
-        for item in items:
-            out.items[cell] = item >> 1
-            cell += np.uint64(kept & 1)
-            kept >>= 1
-        out.counts[row] = count
-        row += 1
-        out.offsets[row] = cell
-        if taken == optional:
-            return row
-        taken = (taken - optional) & optional
+    """Write the fixed items, then for each optional one a copy of all sets so far, with it."""
+    first, cell = row, out.offsets[row]
+    for item in items:
+        out.items[unsigned(cell)] = item >> 1  # If it is optional, a later write replaces it.
+        cell += 1 - (item & 1)
+    row = _end_set(out, row, cell, count)
+    fixed_after = cell - out.offsets[first]
+    for item in items:
+        fixed_after -= 1 - (item & 1)
+        for source in range(first, row if item & 1 else first):
+            start, stop = out.offsets[unsigned(source)], out.offsets[unsigned(source + 1)]
+            place = cell + stop - start - fixed_after
+            _copy(out.items, start, cell, place - cell)
+            out.items[unsigned(place)] = item >> 1
+            _copy(out.items, stop - fixed_after, place + 1, fixed_after)
+            cell = place + 1 + fixed_after
+            row = _end_set(out, row, cell, count)
+    return row
+
+
+@helper
+def _copy(items: Array, source: int, target: int, length: int) -> None:
+    """Copy to a later place. Where the array goes on, what follows the target may be spoilt."""
+    if (length <= BLOCK) & (target + BLOCK <= len(items)):
+        copy_block(items, source, target)
+    else:
+        for step in range(length):
+            items[target + step] = items[source + step]
+
+
+@helper
+def _end_set(out: Sets, row: int, cell: int, count: int) -> int:
+    out.counts[unsigned(row)], out.offsets[unsigned(row + 1)] = count, cell
+    return row + 1
 
 
 @helper
@@ -142,9 +159,7 @@ def _write_combinations(
                 out.items[cell] = item >> 1
                 cell += 1
             place += item & 1
-        out.counts[row] = count
-        row += 1
-        out.offsets[row] = cell
+        row = _end_set(out, row, cell, count)
         if not _next_combination(chosen):
             break
     return row

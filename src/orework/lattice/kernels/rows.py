@@ -5,17 +5,27 @@ A row is then one cache miss away, and a scan of the items below some item needs
 An item's occurrences are the positions of the rows that hold it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
 from orework.kernels.bits import LANE, lowest_bit, prefetch
 from orework.kernels.jit import helper, kernel
 from orework.kernels.sorter import Sorter, add, drain
 
 END = np.uint32(0xFFFF_FFFF)
 
-_PREFETCH_DISTANCE = 8
+_PREFETCH_DISTANCE = 12
 _HASH_FACTOR = 0x2545_F491_4F6C_DD1D
+
+
+class Selection(NamedTuple):
+    """The rows that begin at `starts`, each read only as far as its items are below `below`."""
+
+    rows: Codes
+    starts: Codes
+    below: int
 
 
 @kernel
@@ -29,9 +39,12 @@ def pack_rows(
     """
     used = 0
     for row in range(first, last):
+        stop = used + 1
         for code in source.values[source.offsets[row] : source.offsets[row + 1]]:
-            if ranks[code] != END:
-                add(sorter, ranks[code])
+            rows[unsigned(stop)] = ranks[code]
+            stop += ranks[code] != END
+        for rank in rows[used + 1 : stop]:
+            add(sorter, rank)
         stop = drain(sorter, rows, used + 1)
         rows[used], rows[stop] = 1, END
         twin = _find_or_note(rows, used, stop, seen)
@@ -54,7 +67,7 @@ def _find_or_note(rows: Codes, row: int, stop: int, seen: Codes) -> int:
         if seen[slot] == END:
             seen[slot] = row
             return row
-        other, step = np.int64(seen[slot]), 1
+        other, step = signed(seen[slot]), 1
         while row + step <= stop and rows[other + step] == rows[row + step]:
             step += 1
         if row + step > stop:
@@ -107,58 +120,58 @@ def list_occurrences(rows: Codes, start: int, stop: int, cursors: Ints, occurren
     """Write each row of `rows[start:stop]` at the cursors of its items, and move them on."""
     row = start
     while row < stop:
-        cell = np.uint32(row) + 1
+        cell = unsigned(row + 1)
         while rows[cell] != END:
             item = rows[cell]
-            occurrences[np.uint64(cursors[item])] = row
+            occurrences[unsigned(cursors[item])] = row
             cursors[item] += 1
-            cell += 1
-        row = cell + 1
+            cell += unsigned(1)
+        row = signed(cell) + 1
 
 
 @helper
-def tally_rows(
-    rows: Codes, chosen: Codes, below: int, tally: Ints, touched: Codes
-) -> tuple[int, int]:
-    """Add each chosen row's weight to the tally of its items below `below`.
+def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, int]:
+    """Add each row's weight to the tally of its items.
 
     Lists in `touched` the items whose tally was zero. Returns their number, and the items read.
     """
-    distinct = read = 0
-    for index, row in enumerate(chosen):
-        prefetch(rows, chosen[min(index + _PREFETCH_DISTANCE, len(chosen) - 1)])
-        weight, cell = rows[row], row + 1
+    rows, starts, below = selection
+    distinct, read = unsigned(0), 0
+    for index, row in enumerate(starts):
+        if index + _PREFETCH_DISTANCE < len(starts):
+            prefetch(rows, starts[unsigned(index + _PREFETCH_DISTANCE)])
+            prefetch(rows, starts[unsigned(index + _PREFETCH_DISTANCE)] + 8)
+        weight, cell = rows[row], row + unsigned(1)
         while rows[cell] < below:
             item = rows[cell]
-            touched[distinct] = item
-            distinct += tally[item] == 0
-            tally[item] += weight
-            cell += 1
-        read += cell - row - 1
-    return distinct, read
+            before = tally[item]
+            tally[item], touched[distinct] = before + weight, item
+            distinct += unsigned(before == 0)
+            cell += unsigned(1)
+        read += signed(cell - row) - 1
+    return signed(distinct), read
 
 
 @helper
-def project_rows(
-    rows: Codes, chosen: Codes, below: int, marks: Ints, into: Codes, used: int
-) -> int:
-    """Append the chosen rows to `into[used:]`, cut down to the marked items below `below`.
+def project_rows(selection: Selection, marks: Ints, into: Codes, used: int) -> int:
+    """Append the rows to `into[used:]`, cut down to the items whose mark is not zero.
 
     Rows left with fewer than two items are dropped: single items have been counted already.
     Returns the position after the last row.
     """
-    start = np.uint64(used)
-    for row in chosen:
+    rows, starts, below = selection
+    start = unsigned(used)
+    for row in starts:
         into[start] = rows[row]
-        cell, stop = row + 1, start + np.uint64(1)
+        cell, stop = row + unsigned(1), start + unsigned(1)
         while rows[cell] < below:
             item = rows[cell]
             into[stop] = item
-            stop += np.uint64(marks[item] != 0)
-            cell += 1
+            stop += unsigned(marks[item] != 0)
+            cell += unsigned(1)
         into[stop] = END
-        start = stop + np.uint64(1) if stop - start > 2 else start
-    return np.int64(start)
+        start = stop + unsigned(1) if stop - start > 2 else start
+    return signed(start)
 
 
 @kernel
@@ -183,7 +196,7 @@ def set_row_bits(rows: Codes, start: int, stop: int, homes: Ints, words: Ints, f
         free[shift] = 0
     width, row = 0, start
     while row < stop:
-        weight, cell = np.int64(rows[row]), row
+        weight, cell = signed(rows[row]), unsigned(row)
         while weight:
             shift = lowest_bit(weight)
             weight &= weight - 1
@@ -192,10 +205,10 @@ def set_row_bits(rows: Codes, start: int, stop: int, homes: Ints, words: Ints, f
                 width += 1
             word, bit = free[shift] >> 6, 1 << (free[shift] & 63)
             free[shift] += 1
-            cell = np.uint32(row) + 1
+            cell = unsigned(row + 1)
             while rows[cell] != END:
                 item = rows[cell]
-                words[np.uint64(homes[item] + word)] |= bit
-                cell += 1
-        row = cell + 1
+                words[unsigned(homes[item] + word)] |= bit
+                cell += unsigned(1)
+        row = signed(cell) + 1
     return (width + LANE - 1) // LANE * LANE

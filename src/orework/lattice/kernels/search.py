@@ -7,9 +7,7 @@ is closed or maximal, and which rules it implies, is then known on the spot, so 
 search needs another's results.
 """
 
-import numpy as np
-
-from orework.kernels.arrays import Codes, Struct, Structs
+from orework.kernels.arrays import Codes, Struct, Structs, signed, unsigned
 from orework.kernels.bits import count_common, intersect
 from orework.kernels.jit import helper, kernel, step
 from orework.kernels.sorter import add, drain
@@ -17,8 +15,8 @@ from orework.lattice.kernels import state
 from orework.lattice.kernels.families import measure
 from orework.lattice.kernels.rows import (
     END,
+    Selection,
     bitset_width,
-    count_occurrences,
     list_occurrences,
     project_rows,
     set_row_bits,
@@ -77,20 +75,19 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
     _open(parent, node, chosen, query, arenas)
 
     source = database if status.depth == 0 else Database(arenas.rows, arenas.occurrences)
-    occurrences = source.occurrences[: 0 if parent.width else chosen.stop][chosen.start :]
-    below = chosen.item if query.target == ALL else np.int64(END)
+    starts = source.occurrences[chosen.start : 0 if parent.width else chosen.stop]
+    rows = Selection(source.rows, starts, chosen.item if query.target == ALL else signed(END))
     if query.target == ALL and status.depth + 1 == query.sizes.most:
         work = 0
     elif parent.width:
         work = _count_in_bitsets(parent, node, chosen, query, arenas)
     else:
-        work = _count_in_rows(source.rows, occurrences, below, node, chosen, query, arenas, scratch)
+        work = _count_in_rows(rows, node, chosen, query, arenas, scratch)
 
     if node.count:
         descends = _is_worth_descending(node, query, arenas)
-        if descends and not parent.width:
-            if not _project(source.rows, occurrences, below, work, node, arenas, scratch):
-                return -1
+        if descends and not parent.width and not _project(rows, work, node, arenas, scratch):
+            return -1
         if descends and node.width:
             _sort_rarest_first(arenas.candidates[node.next : node.end])
             if query.target == MAXIMAL:
@@ -172,22 +169,15 @@ def _count_in_bitsets(
             sibling = arenas.candidates[index]
             count = count_common(words, sibling.start, words, node.path, node.width)
             _consider(node, sibling.item, count, sibling.start, index > parent.next, query, arenas)
-    return (parent.end - first) * (node.width // 16 + 2)
+    return signed((parent.end - first) * (node.width // 16 + 2))
 
 
 @step
 def _count_in_rows(
-    rows: Codes,
-    occurrences: Codes,
-    below: int,
-    node: Struct,
-    chosen: Struct,
-    query: Query,
-    arenas: Arenas,
-    scratch: Scratch,
+    rows: Selection, node: Struct, chosen: Struct, query: Query, arenas: Arenas, scratch: Scratch
 ) -> int:
     tally, touched = scratch.tally, scratch.touched
-    distinct, read = tally_rows(rows, occurrences, below, tally, touched)
+    distinct, read = tally_rows(rows, tally, touched)
     # Sorted, so that the order of the results does not depend on the order of the rows.
     for item in touched[:distinct]:
         if tally[item] >= query.min_count and item != chosen.item:
@@ -195,7 +185,7 @@ def _count_in_rows(
         else:
             tally[item] = 0
     for place in range(drain(scratch.sorter, touched, 0) - 1, -1, -1):
-        item = np.int64(touched[place])
+        item = signed(touched[place])
         if node.count:
             _consider(node, item, tally[item], 0, item < chosen.item, query, arenas)
         tally[item] = 0
@@ -216,43 +206,37 @@ def _is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
 
 
 @step
-def _project(
-    rows: Codes,
-    occurrences: Codes,
-    below: int,
-    read: int,
-    node: Struct,
-    arenas: Arenas,
-    scratch: Scratch,
-) -> bool:
+def _project(rows: Selection, read: int, node: Struct, arenas: Arenas, scratch: Scratch) -> bool:
     """Give the node its own copy of its rows, as bitsets or with occurrences, if there is room."""
-    candidates, marks = arenas.candidates[node.first : node.end], scratch.tally
-    is_dense = _is_dense(candidates, node.count)
-    stride = bitset_width(len(occurrences), node.count)
-    start = node.rows_end
-    if _lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(occurrences)):
+    candidates, homes = arenas.candidates[node.first : node.end], scratch.tally
+    start, is_dense = node.rows_end, _is_dense(candidates, node.count)
+    stride = bitset_width(len(rows.starts), node.count)
+    # Home 0 is never given out: it holds the bitsets' weights, and it marks an item as dropped.
+    home = stride if is_dense else node.occurrences_end + 1
+    for candidate in candidates:
+        candidate.start = home
+        home += stride if is_dense else min(candidate.count, len(rows.starts))
+    if _lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(rows.starts)):
         return False
-    if is_dense:
-        # The weights, the candidates' bitsets, and a path for each depth below.
-        if _lacks(scratch, state.WORDS, arenas.words, (2 * len(candidates) + 3) * stride):
-            return False
-    elif _lacks(scratch, state.OCCURRENCES, arenas.occurrences, node.occurrences_end + read):
+    # After the bitsets come the paths, one for each depth below.
+    if is_dense and _lacks(scratch, state.WORDS, arenas.words, 2 * home + stride):
+        return False
+    if not is_dense and _lacks(scratch, state.OCCURRENCES, arenas.occurrences, home):
         return False
 
-    for place, candidate in enumerate(candidates):
-        marks[candidate.item] = candidate.start = (place + 1) * stride
-    node.rows_end = project_rows(rows, occurrences, below, marks, arenas.rows, start)
-    if is_dense:
-        node.path = (len(candidates) + 1) * stride
-        for word in range(node.path + stride):
-            arenas.words[word] = 0 if word < node.path else -1
-        node.width = set_row_bits(
-            arenas.rows, start, node.rows_end, marks, arenas.words, scratch.free_bits
-        )
-    if not node.width:
-        _index(candidates, start, node, arenas, scratch)
     for candidate in candidates:
-        marks[candidate.item] = 0
+        homes[candidate.item] = candidate.start
+    stop = node.rows_end = project_rows(rows, homes, arenas.rows, start)
+    if is_dense:
+        node.path = home
+        for word in range(home + stride):
+            arenas.words[word] = 0 if word < home else -1
+        node.width = set_row_bits(arenas.rows, start, stop, homes, arenas.words, scratch.free_bits)
+    else:
+        node.occurrences_end = home
+        list_occurrences(arenas.rows, start, stop, homes, arenas.occurrences)
+    for candidate in candidates:
+        candidate.stop, homes[candidate.item] = homes[candidate.item], 0
     return True
 
 
@@ -268,19 +252,6 @@ def _is_dense(candidates: Structs, count: int) -> bool:
         total += candidate.count
     mean = total / len(candidates)
     return len(candidates) <= 16 or mean * mean / count >= 0.25 + count / 2048
-
-
-@helper
-def _index(candidates: Structs, start: int, node: Struct, arenas: Arenas, scratch: Scratch) -> None:
-    cursors = scratch.tally
-    for candidate in candidates:
-        cursors[candidate.item] = 0
-    count_occurrences(arenas.rows, start, node.rows_end, cursors)
-    for candidate in candidates:
-        candidate.start = node.occurrences_end
-        candidate.stop = node.occurrences_end = candidate.start + cursors[candidate.item]
-        cursors[candidate.item] = candidate.start
-    list_occurrences(arenas.rows, start, node.rows_end, cursors, arenas.occurrences)
 
 
 @helper
@@ -331,7 +302,7 @@ def _report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> boo
     if query.target == RULES:
         _report_rules(node, query, arenas, status)
     elif query.target != MAXIMAL or node.first == node.end:
-        _write_family(node, np.int64(END), node.count, False, query, arenas, status)
+        _write_family(node, signed(END), node.count, False, query, arenas, status)
     return True
 
 
@@ -341,11 +312,11 @@ def _report_rules(node: Struct, query: Query, arenas: Arenas, status: Struct) ->
         # Division rounds correctly, so 4 of 5 gives the very float that 0.8 does.
         is_confident = candidate.count / node.count >= query.min_confidence
         if is_confident and query.consequents[query.codes[candidate.item]]:
-            code = np.int64(query.codes[candidate.item])
+            code = signed(query.codes[candidate.item])
             _write_family(node, code, candidate.count, False, query, arenas, status)
     for member in arenas.trail[node.set_start : node.set_end]:
         if member & 1 and query.consequents[member >> 1]:
-            _write_family(node, np.int64(member >> 1), node.count, True, query, arenas, status)
+            _write_family(node, signed(member >> 1), node.count, True, query, arenas, status)
 
 
 @helper
@@ -364,10 +335,10 @@ def _write_family(
         head = arenas.heads[status.heads]
         head.size, head.optional, head.consequent = size, optional, consequent
         head.count, head.cover = count, node.count
-        cell = np.uint64(status.items)
+        cell = unsigned(status.items)
         for member in arenas.trail[node.set_start : node.set_end]:
             if member >> 1 != consequent:
                 arenas.items[cell] = member
-                cell += np.uint64(1)
+                cell += unsigned(1)
         status.heads, status.items = status.heads + 1, status.items + size
         status.sets += sets

@@ -24,7 +24,7 @@ class Query(NamedTuple):
         min_confidence: The least confidence of a rule.
         sizes: The sizes of the sets, or of the rules' antecedents.
         codes: For each rank, the code under which the item is reported.
-        consequents: For each code, whether a rule may conclude the item. All true for other targets.
+        consequents: For each code, whether a rule may conclude the item. Else all true.
     """
 
     target: int

@@ -16,6 +16,7 @@ from orework.tables.sinks.place import PathOrUrl, Place
 
 # What Hadoop, Spark and orework leave in an output folder, and what browsing it on a Mac adds.
 _JOB_FILE = re.compile(r"part-([mr]-)?\d{5,}([-.].*)?|_SUCCESS|\..*\.crc|\.DS_Store")
+_MODEL_PART = re.compile(r"part-00000\.\w+\.parquet")
 
 
 class Target(NamedTuple):
@@ -111,9 +112,11 @@ def _overlaps(place: Place, source: str) -> bool:
 
 
 def _check_folder(place: Place, overwrite: bool) -> None:
-    for child in place.children():
-        name = PurePosixPath(child.path).name
-        if not (_JOB_FILE.fullmatch(name) and child.kind() == "file"):
+    children = {PurePosixPath(child.path).name: child for child in place.children()}
+    is_model = any(map(_MODEL_PART.fullmatch, children))
+    for name, child in children.items():
+        is_ours = _JOB_FILE.fullmatch(name) or (is_model and name == "manifest.json")
+        if not (is_ours and child.kind() == "file"):
             raise OutputError(
                 f"The folder {place.name!r} holds {name!r}, which is not a job's output, so it is"
                 " never replaced.\nChoose another name."

@@ -15,6 +15,7 @@ from orework.tables.sinks.staging import Stage, staged
 from orework.tables.sinks.text import write_lines
 
 Block = TypeVar("Block")
+Receipt = TypeVar("Receipt")
 
 
 def write_file(table: pl.DataFrame, target: Target) -> None:
@@ -30,7 +31,8 @@ def write_text(text: str, place: Place) -> None:
 def write_parts(tables: Blocks[pl.DataFrame], target: Target) -> None:
     """Write a table as a folder, with one part for each block."""
     with staged([target.place]) as [stage]:
-        _draft_folder(tables, target.format.write, stage, "part-{:05}" + target.format.ending)
+        draft_parts(tables, target.format.write, stage, "part-{:05}" + target.format.ending)
+        _mark_success(stage)
 
 
 def write_job_folders(lines: Mapping[str, Blocks[pl.Series]], run: Run, *, overwrite: bool) -> None:
@@ -46,7 +48,8 @@ def write_job_folders(lines: Mapping[str, Blocks[pl.Series]], run: Run, *, overw
         staged(check_job_folders(lines, run.inputs, overwrite)) as stages,
     ):
         for blocks, stage in zip(lines.values(), stages, strict=True):
-            _draft_folder(blocks, write_lines, stage, "part-r-{:05}")
+            draft_parts(blocks, write_lines, stage, "part-r-{:05}")
+            _mark_success(stage)
 
 
 def _write_whole(content: Block, write: Callable[[Block, BinaryIO], object], place: Place) -> None:
@@ -54,14 +57,15 @@ def _write_whole(content: Block, write: Callable[[Block, BinaryIO], object], pla
         write(content, file)
 
 
-def _draft_folder(
-    blocks: Blocks[Block], write: Callable[[Block, BinaryIO], None], stage: Stage, part_name: str
-) -> None:
+def draft_parts(
+    blocks: Blocks[Block], write: Callable[[Block, BinaryIO], Receipt], stage: Stage, part_name: str
+) -> dict[str, Receipt]:
+    """Add a file for each block to a draft folder. Returns what `write` did for each file name."""
     # A task may run twice, or die half-way. So each attempt writes a file of its own, and only
     # those that the engine reports as done are moved into the draft.
     scratch = stage.scratch
 
-    def attempt(block: Block) -> str:
+    def attempt(block: Block) -> tuple[str, Receipt]:
         name = uuid.uuid4().hex
         with scratch.reporting_failure():
             if scratch.is_local and scratch.kind() is None:
@@ -70,13 +74,17 @@ def _draft_folder(
                     "Write to storage that all machines share, such as HDFS."
                 )
             with (scratch / name).create() as file:
-                write(block, file)
-        return name
+                return name, write(block, file)
 
-    names = blocks.map(attempt).collect()
+    attempts, receipts = blocks.map(attempt).collect(), {}
     with scratch.reporting_failure():
         stage.draft.make_folder()
-        for index, name in enumerate(names):
+        for index, (name, receipt) in enumerate(attempts):
             (scratch / name).move_to(stage.draft / part_name.format(index))
-        with (stage.draft / "_SUCCESS").create():
-            pass
+            receipts[part_name.format(index)] = receipt
+    return receipts
+
+
+def _mark_success(stage: Stage) -> None:
+    with stage.draft.reporting_failure(), (stage.draft / "_SUCCESS").create():
+        pass
