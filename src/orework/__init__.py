@@ -13,13 +13,24 @@ from orework.errors import (
 )
 
 if TYPE_CHECKING:
+    from orework.actions.classification import ClassificationRules, classification_rules
+    from orework.actions.rules import ActionRules, action_rules
     from orework.baskets.itemsets import Itemsets, frequent_itemsets
     from orework.baskets.offers import Offers
     from orework.baskets.rules import Rules, association_rules
+    from orework.communities.communities import Communities, find_communities
     from orework.loading import load
+    from orework.recommender.evaluation import Evaluation, evaluate_recommender
+    from orework.recommender.model import Recommender, fit_recommender
+    from orework.segments.segments import Segments, find_segments
+    from orework.tables.databases import mongo, sql
 
 __all__ = [
+    "ActionRules",
+    "ClassificationRules",
+    "Communities",
     "EngineError",
+    "Evaluation",
     "InputError",
     "Itemsets",
     "LimitError",
@@ -27,18 +38,35 @@ __all__ = [
     "OreworkError",
     "OutputError",
     "ParameterError",
+    "Recommender",
     "Rules",
+    "Segments",
+    "action_rules",
     "association_rules",
+    "classification_rules",
+    "evaluate_recommender",
+    "find_communities",
+    "find_segments",
+    "fit_recommender",
     "frequent_itemsets",
     "load",
+    "mongo",
+    "sql",
 ]
 
 # The miners load on first use, so that `orework --help` does not wait for Numba and Polars.
 _MODULES = {
+    "actions.classification": ["ClassificationRules", "classification_rules"],
+    "actions.rules": ["ActionRules", "action_rules"],
     "baskets.itemsets": ["Itemsets", "frequent_itemsets"],
     "baskets.offers": ["Offers"],
     "baskets.rules": ["Rules", "association_rules"],
+    "communities.communities": ["Communities", "find_communities"],
     "loading": ["load"],
+    "recommender.evaluation": ["Evaluation", "evaluate_recommender"],
+    "recommender.model": ["Recommender", "fit_recommender"],
+    "segments.segments": ["Segments", "find_segments"],
+    "tables.databases": ["mongo", "sql"],
 }
 
 if not TYPE_CHECKING:

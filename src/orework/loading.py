@@ -11,6 +11,9 @@ from orework.tables.run import Run
 
 _KINDS = {
     "rules": "orework.baskets.rules:Rules",
+    "recommender": "orework.recommender.model:Recommender",
+    "segments": "orework.segments.segments:Segments",
+    "actions": "orework.actions.rules:ActionRules",
 }
 
 

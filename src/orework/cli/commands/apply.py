@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import orework
 from orework.cli.job import TableJob
-from orework.cli.shared_options import switch
+from orework.cli.shared_options import list_option, switch
 from orework.errors import ParameterError
 
 if TYPE_CHECKING:
@@ -25,13 +25,22 @@ class ApplyOptions:
     """The options of every model's `apply`. None leaves an option to the model."""
 
     basket: Annotated[str | None, _column(help="The column that identifies a cart.")] = None
+    user: Annotated[str | None, _column(help="The column of users.")] = None
+    id: Annotated[str | None, _column(help="The column that identifies a customer.")] = None
     item: Annotated[str | None, _column(help="The column of items.")] = None
+    rating: Annotated[str | None, _column(help="The column of ratings.")] = None
+    time: Annotated[str | None, _column(help="The column that says when.")] = None
     quantity: Annotated[str | None, _column(help="Leave out lines of zero or less.")] = None
     leading_id: Annotated[
         bool | None,
         switch("--leading-id/--no-leading-id", help="Whether each basket line starts with an id."),
     ] = None
     n: Annotated[int | None, Option("-n", metavar="N", help="The most rows for each.")] = None
+    only: Annotated[list[str] | None, list_option("Recommend only these items.")] = None
+    exclude: Annotated[list[str] | None, list_option("Never recommend these items.")] = None
+    include_seen: Annotated[
+        bool | None, switch("--include-seen", help="Also recommend items that the user has.")
+    ] = None
 
 
 def apply(
