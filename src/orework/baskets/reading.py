@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -162,15 +161,12 @@ def _is_one_hot(rows: Sequence[Row]) -> bool:
     first, *body = rows
     has_index = not first[0]
     cells = {cell.lower() for row in body for cell in row[has_index:]} - {""}
-    # `0 1` is a basket too, but no basket names an item twice.
-    has_repeats = any(len(set(row)) < len(row) for row in body)
-    return (
-        len(first) > 1
-        and all(len(row) == len(first) for row in body)
-        and bool(cells)
-        and cells <= FLAGS.keys()
-        and (has_repeats or not cells & {cell.lower() for cell in first})
-    )
+    if not cells or not cells <= FLAGS.keys() or any(len(row) != len(first) for row in body):
+        return False
+    # `0 1` and `f t` can be baskets. Rows of three flags cannot, for they name an item twice.
+    has_repeats = len(first) - has_index > 2 and len(body) > 1 and len(cells) <= 2
+    has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
+    return has_repeats or (has_names and cells <= {"0", "1", "true", "false"})
 
 
 def _starts_with_header(rows: Sequence[Row]) -> bool:
@@ -187,7 +183,7 @@ def _starts_with_header(rows: Sequence[Row]) -> bool:
     if any(len(row) != len(first) for row in body):
         return False
     # In a table values repeat down a column, and stay in it. In baskets they wander.
-    columns = [set(column) for column in zip_longest(*body)]
+    columns = [set(column) for column in zip(*body, strict=True)]
     distinct = sum(map(len, columns))
     stay = len(body) > 2 and len(set().union(*columns)) == distinct < len(body) * len(first)
     return stay or names_figures(rows)

@@ -53,10 +53,11 @@ class ColumnarFiles:
         kind, stored = self.kind, self.stored
 
         def read(piece: Piece, names: list[str]) -> Iterator[Part]:
-            # With only the folders' columns asked for, another must tell the number of rows.
-            return _read(piece, kind, pa.schema(map(stored.field, names or stored.names[:1])))
+            return _read(piece, kind, pa.schema(map(stored.field, names)))
 
-        return read_files(self.files, columns, read, lambda file: file.content is None, engine)
+        return read_files(
+            self.files, columns, stored.names[0], read, lambda file: file.content is None, engine
+        )
 
 
 def _read(piece: Piece, kind: Format, schema: pa.Schema) -> Iterator[Part]:

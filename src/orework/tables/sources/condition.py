@@ -127,7 +127,7 @@ class Condition:
 def _trials(possible: list[list[Role]]) -> Iterator[Sequence[Role]]:
     yield from product(*([*roles, Role.TEXT] for roles in possible))
     # The condition needs a type that some cell does not have. Settling on it names that cell.
-    yield from product(reversed(_TYPES), repeat=len(possible))
+    yield from product((Role.TEXT, Role.NUMBER, Role.TIME), repeat=len(possible))
 
 
 def _unusable(sql: str, cause: object) -> ParameterError:

@@ -52,7 +52,7 @@ class _Lazy(Frame):
         self.columns = self.schema.names()
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
-        return self._query.select(pl.nth(map(self.columns.index, columns))).collect()
+        return self._query.select(pl.nth([self.columns.index(name) for name in columns])).collect()
 
 
 class _Arrow(Frame):
@@ -124,7 +124,7 @@ def in_memory(data: Any) -> Frame:
     if isinstance(data, pl.LazyFrame):
         return _Lazy(data)
     if isinstance(data, pl.Series):
-        return _Eager(data.to_frame())
+        return _Eager(data.to_frame(data.name or "items"))
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
         return _Pandas(pandas.DataFrame(data))
     if hasattr(data, "__arrow_c_stream__"):

@@ -10,6 +10,7 @@ import polars as pl
 from orework.engine import Blocks, Engine
 from orework.errors import InputError
 from orework.tables.sources import pieces
+from orework.tables.sources.columns import shown
 from orework.tables.sources.files import File, wrong_encoding
 from orework.tables.sources.parts import Fault, Part, Span
 from orework.tables.sources.pieces import ROW_BYTES, Piece
@@ -35,7 +36,7 @@ class JsonFiles:
         try:
             found = pl.read_ndjson(head, infer_schema_length=None).schema if head.strip() else {}
         except pl.exceptions.PolarsError as error:
-            fault = _fault(head, error)
+            fault = _fault(head, [], error)
             raise InputError(f"{files[0].name}, row {fault.row + 1:,}{fault.message}") from error
         if not found:
             raise InputError(f"{name} has no rows.")
@@ -57,12 +58,17 @@ class JsonFiles:
         stored, encoding = self.stored, self.encoding
 
         def read(piece: Piece, names: list[str]) -> Iterator[Part]:
-            schema = pl.Schema({name: stored[name] for name in names or stored.names()[:1]})
+            schema = pl.Schema({name: stored[name] for name in names})
             for text in _chunks(piece, encoding, _CHUNK_BYTES):
                 yield _parse(text, schema, piece.file.name)
 
         return pieces.read_files(
-            self.files, columns, read, lambda file: pieces.can_cut_text(file, encoding), engine
+            self.files,
+            columns,
+            stored.names()[0],
+            read,
+            lambda file: pieces.can_cut_text(file, encoding),
+            engine,
         )
 
 
@@ -85,21 +91,26 @@ def _parse(text: bytes, schema: pl.Schema, file: str) -> Part:
     try:
         table = pl.read_ndjson(text, schema=schema) if text.strip() else empty.table
     except pl.exceptions.PolarsError as error:
-        return replace(empty, fault=_fault(text, error))
+        lists = [key for key, dtype in schema.items() if dtype == pl.List]
+        return replace(empty, fault=_fault(text, lists, error))
     if table.height == lines or table.is_empty():
         return replace(empty, table=table)
     is_row = pl.read_lines(text).to_series().str.contains(r"\S")
     return replace(empty, table=table, rows=is_row.arg_true().cast(pl.Int64))
 
 
-def _fault(text: bytes, error: Exception) -> Fault:
+def _fault(text: bytes, lists: Sequence[str], error: Exception) -> Fault:
     """Find the line that Polars failed on, which it does not tell."""
     for row, line in enumerate(text.split(b"\n")):
         try:
-            if line.strip() and not isinstance(json.loads(line.decode()), dict):
-                return Fault(row, " is not a JSON object.")
+            record = json.loads(line.decode().strip() or "{}")
         except UnicodeDecodeError as cause:
             return Fault(row, wrong_encoding(cause))
         except (ValueError, RecursionError):
             return Fault(row, " is not a whole JSON object.\nJSON Lines has one on each line.")
+        if not isinstance(record, dict):
+            return Fault(row, " is not a JSON object.")
+        for key in lists:
+            if not isinstance(record.get(key), list | None):
+                return Fault(row, f", column {shown(key)}: {shown(record[key])} is not a list.")
     return Fault(0, f", or one below it, cannot be read: {str(error).splitlines()[0]}")

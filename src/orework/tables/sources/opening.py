@@ -62,6 +62,10 @@ def _open_location(location: str, run: Run, reading: Reading) -> Origin:
             return table
         raise
     run.inputs.extend(file.location for file in files if file.content is None)
+    if files[0].name != name:
+        run.inputs.append(
+            location
+        )  # Output that a folder or glob takes in would be read next time.
     if not (files := [file for file in files if file.size]):
         raise InputError(f"{name} is empty.")
     return _open_files(name, files, run, reading)

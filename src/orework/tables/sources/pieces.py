@@ -41,13 +41,23 @@ class Piece(NamedTuple):
 def read_files(
     files: Sequence[File],
     columns: Sequence[str],
+    any_stored: str,
     read: Callable[[Piece, list[str]], Iterator[Part]],
     can_cut: Callable[[File], bool],
     engine: Engine,
 ) -> Blocks[Part]:
-    """These columns of the files. `read` yields one or more parts for a piece and some columns."""
+    """These columns of the files.
+
+    Args:
+        files: The files, none of them empty.
+        columns: Columns that are stored in the files or named by their folders.
+        any_stored: A column to read for the number of rows, if no stored one is asked for.
+        read: Yields one or more parts for a piece and some stored columns.
+        can_cut: Whether a file can be read in several pieces.
+        engine: Where the pieces are read.
+    """
     from_folders = [name for name in columns if name in files[0].partition]
-    stored = [name for name in columns if name not in from_folders]
+    stored = [name for name in columns if name not in from_folders] or [any_stored]
     block_bytes = _BLOCK_BYTES if engine.distributed else math.inf
 
     def read_pieces(pieces: list[Piece]) -> Iterator[Part]:

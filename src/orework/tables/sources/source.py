@@ -120,7 +120,14 @@ class Source:
         summary = self.run.summary
         summary.rows_read += kept + sum(left_out.values())
         summary.leave_out(dict(sorted(left_out.items())))
-        if (layout := self.layout) and layout.title_lines:
+        layout = self.layout
+        if layout and not layout.is_table:
+            # No header confirms this choice, so the user should see it.
+            separator = layout.separator
+            summary.settings["separator"] = {" ": "space", "\t": "tab"}.get(
+                separator, repr(separator)
+            )
+        if layout and layout.title_lines:
             summary.notes.append(f"{self.name}: the rows begin on line {layout.title_lines + 1}.")
 
 

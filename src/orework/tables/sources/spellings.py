@@ -145,7 +145,7 @@ def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spelli
     dates = [
         Spelling(f'date_format="{day}"', partial(_parse_usual_dates, day=day)) for day in _DAYS
     ]
-    return Spellings([*dates, whole, numbers[0]], "a date like those above it", advice)
+    return Spellings([*dates, whole, numbers[0]], "a date in the column's spelling", advice)
 
 
 def _has_point(separator: str | None, value: str) -> bool:

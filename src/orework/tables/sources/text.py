@@ -67,6 +67,7 @@ class TextFiles:
         return pieces.read_files(
             self.files,
             columns,
+            self.columns[0],
             read,
             lambda file: cut and pieces.can_cut_text(file, encoding),
             engine,
@@ -163,7 +164,7 @@ class _Reader:
         else:
             columns = {name: _line_column(split.columns[0], name) for name in self._names}
         fault = self._fault(split.scan)
-        table = pl.DataFrame(columns, height=split.scan.rows)
+        table = pl.DataFrame(columns)
         span = Span(self._piece.file.name, split.scan.lines + bool(fault))
         return self._without_headers(Part(table, [span], split.lines, fault=fault))
 
