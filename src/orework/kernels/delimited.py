@@ -126,6 +126,8 @@ def _find_cell(text: Bytes, at: int, separator: Bytes) -> _Cell:
         end = close + 1 if separator[0] == _SPACE else _skip_padding(text, close + 1, separator)
         if _ends_cell(text, end, separator):
             ending, following = _step_over(text, end, separator)
+            while _byte(text, close - 1) == _SPACE:
+                close, length = close - 1, length - 1
             return _Cell(start + 1, length, True, breaks, ending, following)
         if breaks:
             return _Cell(start, 0, False, 0, STRAY_QUOTE, close)

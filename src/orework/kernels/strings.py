@@ -15,12 +15,14 @@ from orework.kernels.arrays import Words
 from orework.kernels.jit import helper, kernel
 
 # What a scan can find.
-BLANK, PADDED, NOT_ASCII, POINT_ZERO, _LONG = 1, 2, 4, 8, 16
+BLANK, PADDED, BEYOND_LATIN, POINT_ZERO, _LONG = 1, 2, 4, 8, 16
 
 _HIGH_BITS = np.uint64(0x8080_8080_8080_8080)
 _LOW_HALF = np.uint64(0xFFFF_FFFF)
 _POINT_ZERO = int.from_bytes(b".0", "little")
 _SPACE = ord(" ")
+_WIDE_SPACE = 0xC2  # The first of a no-break space's two bytes.
+_UP_TO_ACCENTS = np.uint64(0x3434_3434_3434_3434)
 
 
 @kernel
@@ -45,28 +47,40 @@ def _scan_short(low: np.uint64, high: np.uint64) -> int:
     # Shift the last byte of the text to the top of a word.
     unused = (np.uint64(96) - length * np.uint64(8)) & np.uint64(63)
     back = high << unused if length > 8 else front << ((unused + np.uint64(32)) & np.uint64(63))
-    found = _findings(front, back, front | high)
+    found = _findings(front, back, _beyond_latin(front) | _beyond_latin(high))
     return _LONG if length > 12 else found if length else BLANK
 
 
 @helper
 def _scan_long(start: np.uint64, length: np.uint64) -> int:
     last = start + length - np.uint64(8)
-    bits = back = _load(last)
-    at = start
+    back = _load(last)
+    at, marks = start, _beyond_latin(back)
     while at < last:
-        bits |= _load(at)
+        marks |= _beyond_latin(_load(at))
         at += np.uint64(8)
-    return _findings(_load(start), back, bits)
+    return _findings(_load(start), back, marks)
 
 
 @helper
-def _findings(front: np.uint64, back: np.uint64, bits: np.uint64) -> int:
-    """Judge a text by its first 8 bytes, its last 8, and the union of the bits of all."""
-    is_padded = ((front & np.uint64(0xFF)) <= _SPACE) | ((back >> np.uint64(56)) <= _SPACE)
+def _beyond_latin(word: np.uint64) -> np.uint64:
+    """Marks the bytes from 0xCC up. Text without them ends below U+0300, and so is in NFC."""
+    return word & ((word & ~_HIGH_BITS) + _UP_TO_ACCENTS) & _HIGH_BITS
+
+
+@helper
+def _findings(front: np.uint64, back: np.uint64, marks: np.uint64) -> int:
+    """Judge a text by its first 8 bytes, its last 8, and the marks of `_beyond_latin`."""
+    first, last, before_last = (
+        np.uint8(front),
+        back >> np.uint64(56),
+        np.uint8(back >> np.uint64(48)),
+    )
+    is_padded = (first <= _SPACE) | (last <= _SPACE)
+    is_padded |= (first == _WIDE_SPACE) | (before_last == _WIDE_SPACE)
     return (
         (PADDED if is_padded else 0)
-        | (NOT_ASCII if bits & _HIGH_BITS else 0)
+        | (BEYOND_LATIN if marks else 0)
         | (POINT_ZERO if back >> np.uint64(48) == _POINT_ZERO else 0)
     )
 

@@ -36,7 +36,7 @@ def test_ids_stay_as_typed(read):
     middle=st.text("1a", max_size=30)
     | st.text("1", max_size=30)
     | st.text("1e\u0301", max_size=30),
-    after=st.sampled_from(["", "", " ", "\n", ".0"]),
+    after=st.sampled_from(["", "", " ", "\n", "\xa0", "\u3000", "\xe9", ".0"]),
 )
 def test_the_quick_scan_misses_nothing(typed, before, middle, after):
     cell = before + middle + after

@@ -197,7 +197,9 @@ def test_reads_what_the_csv_module_writes(read, scratch, rows, separator, line_e
         content, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator=line_end
     ).writerows(rows)
     scratch.write_bytes(content.getvalue().encode())
-    expected = [tuple(cell.strip() or None for cell in row) for row in rows if any(row)]
+    expected = [
+        tuple(cell.strip() or None for cell in row) for row in rows if "".join(row).strip(" ")
+    ]
     assert read(scratch, separator=separator, header=False).table.rows() == expected
 
 

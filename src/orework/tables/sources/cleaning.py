@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from orework.engine import Threads
 from orework.kernels.arrays import Words
@@ -83,8 +84,6 @@ def clean_id_lists(column: pl.Series, threads: Threads, *, lower: bool) -> pl.Se
 
 def cut_into_lists(values: pl.Series, lengths: pl.Series) -> pl.Series:
     """Lists of these lengths that hold `values`, in order."""
-    import pyarrow as pa
-
     offsets = np.append(0, lengths.to_numpy().cumsum(dtype=np.int64))
     flat = values.to_arrow(compat_level=pl.CompatLevel.newest())
     return pl.Series(pa.LargeListArray.from_arrays(offsets, flat))
@@ -164,7 +163,7 @@ def _tidy(texts: pl.Series, *, is_id: bool, lower: bool) -> pl.Series:
 def _scan(texts: pl.Series, threads: Threads) -> int:
     """What the kernel finds in the strings. With nothing found, all are clean."""
     # The view of a null may point anywhere. The arrays keep the buffers alive during the scan.
-    chunks = texts.drop_nulls().get_chunks() if texts.has_nulls() else texts.get_chunks()
+    chunks = (texts.drop_nulls() if texts.has_nulls() else texts).alias("").get_chunks()
     arrays = [chunk.to_arrow(compat_level=pl.CompatLevel.newest()) for chunk in chunks]
     tasks: list[tuple[Words, Words]] = []
     for array in filter(len, arrays):

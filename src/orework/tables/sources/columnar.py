@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -15,6 +16,8 @@ from orework.tables.sources.files import File, Format
 from orework.tables.sources.parts import Part
 from orework.tables.sources.pieces import Piece, read_files
 
+_SCAN_ROWS = 1 << 21
+
 
 class _Groups(NamedTuple):
     """An open file: its schema, its number of groups, and a reader of some columns of one."""
@@ -22,6 +25,7 @@ class _Groups(NamedTuple):
     schema: pa.Schema
     groups: int
     read: Callable[[int, list[str]], Any]
+    rows: Sequence[int] = ()  # Of each group, in a Parquet file.
 
 
 @dataclass(frozen=True)
@@ -61,20 +65,38 @@ class ColumnarFiles:
 
 
 def _read(piece: Piece, kind: Format, schema: pa.Schema) -> Iterator[Part]:
-    name = piece.file.name
-    with _open(piece.file, kind) as opened:
+    file = piece.file
+    # Each file has an Enum of its own, so those become String.
+    types = {
+        name: _plain(dtype) for name, dtype in pl.DataFrame(schema.empty_table()).schema.items()
+    }
+    yield Part.of(pl.DataFrame(schema=types), file.name)
+    with _open(file, kind) as opened:
         for missing in set(schema.names) - set(opened.schema.names):
-            raise InputError(f"{name} has no column {shown(missing)}, unlike the files before it.")
-        if not (groups := piece.of(opened.groups)):
-            yield Part.of(_to_polars(schema.empty_table(), schema), name)
-        for group in groups:
-            yield Part.of(_to_polars(opened.read(group, schema.names), schema), name)
+            raise InputError(f"{file.name} has no column {shown(missing)}, unlike the first file.")
+        groups = piece.of(opened.groups)
+        is_alike = all(opened.schema.field(each.name).type == each.type for each in schema)
+        if opened.rows and file.is_local and is_alike:
+            tables = _scan_parquet(file.path, schema.names, opened.rows, groups)
+        else:
+            # Arrow's cast refuses to lose anything.
+            batches = (opened.read(group, schema.names).select(schema.names) for group in groups)
+            tables = (pl.DataFrame(batch.cast(schema)) for batch in batches)
+        for table in tables:
+            yield Part.of(table.cast(pl.Schema(types)), file.name)
 
 
-def _to_polars(rows: Any, schema: pa.Schema) -> pl.DataFrame:
-    # Arrow's cast refuses to lose anything. Each file has an Enum of its own, so those go.
-    table = pl.DataFrame(rows.select(schema.names).cast(schema))
-    return table.cast({name: _plain(dtype) for name, dtype in table.schema.items()})
+def _scan_parquet(
+    path: str, names: list[str], rows: Sequence[int], groups: range
+) -> Iterator[pl.DataFrame]:
+    """Polars reads Parquet several times faster than Arrow, but not through fsspec."""
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False).select(
+        pl.selectors.by_name(names)
+    )
+    starts = [0, *accumulate(rows)]
+    for _, run in groupby(groups, lambda group: starts[group] // _SCAN_ROWS):
+        members = list(run)
+        yield scan[starts[members[0]] : starts[members[-1] + 1]].collect()
 
 
 def _plain(dtype: Any) -> Any:
@@ -89,7 +111,7 @@ def _open(file: File, kind: Format) -> Iterator[_Groups]:
     with file.open() as stream:
         try:
             yield opener(stream)
-        except pa.ArrowException as error:
+        except (pa.ArrowException, pl.exceptions.PolarsError) as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"{file.name} cannot be read as {kind.name}: {cause}") from error
 
@@ -98,7 +120,8 @@ def _parquet(stream: Any) -> _Groups:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(stream)
-    return _Groups(file.schema_arrow, file.num_row_groups, file.read_row_group)
+    rows = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    return _Groups(file.schema_arrow, len(rows), file.read_row_group, rows)
 
 
 def _orc(stream: Any) -> _Groups:

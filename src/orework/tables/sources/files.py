@@ -72,6 +72,10 @@ class File:
         """Its absolute path, or its URL."""
         return str(self.system.unstrip_protocol(self.path)).removeprefix("file://")
 
+    @property
+    def is_local(self) -> bool:
+        return self.content is None and "://" not in self.location
+
     @contextmanager
     def open(self) -> Iterator[Any]:
         """The bytes as they are stored. A failure to read them becomes an `InputError`."""

@@ -1,6 +1,7 @@
 """Origins that are tables already: in memory, or in Spark."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from orework.engine import Blocks, Engine
 from orework.errors import InputError, ParameterError
@@ -15,14 +17,15 @@ from orework.tables.sources.columns import name_columns
 from orework.tables.sources.parts import MEMORY, Part
 
 
-class Frame:
+class Frame(ABC):
     """A table in this process. Only the columns that are used are converted to Polars."""
 
     name = MEMORY
     columns: Sequence[str]
 
+    @abstractmethod
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
-        raise NotImplementedError
+        """These columns, as Polars."""
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -128,8 +131,6 @@ def in_memory(data: Any) -> Frame:
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
         return _Pandas(pandas.DataFrame(data))
     if hasattr(data, "__arrow_c_stream__"):
-        import pyarrow as pa
-
         return _Arrow(pa.table(data))
     if isinstance(data, Mapping):
         columns = {str(name): _series(cells) for name, cells in data.items()}
@@ -147,8 +148,6 @@ def in_memory(data: Any) -> Frame:
 
 
 def _series(values: Any) -> pl.Series:
-    import pyarrow as pa
-
     try:
         return pl.Series(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):

@@ -103,11 +103,11 @@ def _fault(text: bytes, lists: Sequence[str], error: Exception) -> Fault:
     """Find the line that Polars failed on, which it does not tell."""
     for row, line in enumerate(text.split(b"\n")):
         try:
-            record = json.loads(line.decode().strip() or "{}")
+            record = json.loads(line.decode().strip() or "{}", parse_constant=int)
         except UnicodeDecodeError as cause:
             return Fault(row, wrong_encoding(cause))
         except (ValueError, RecursionError):
-            return Fault(row, " is not a whole JSON object.\nJSON Lines has one on each line.")
+            return Fault(row, " is not valid JSON.\nPut one object on each line, and null for NaN.")
         if not isinstance(record, dict):
             return Fault(row, " is not a JSON object.")
         for key in lists:

@@ -77,6 +77,7 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
         from orework.tables.sources.workbooks import sheet_as_text
 
         sheets = [sheet_as_text(file, reading.get("sheet"), run.summary) for file in files]
+        name = sheets[0].name if len(sheets) == 1 else name
         return TextFiles.open(name, sheets, reading | {"separator": ",", "encoding": None})
     if "sheet" in reading:
         raise ParameterError(f"{name} is not a workbook, so sheet= does not apply.\nLeave it out.")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from orework.kernels import delimited
 from orework.kernels.arrays import Bytes
@@ -44,8 +45,6 @@ def split_lines(text: memoryview, separator: str, fixed: int) -> Split:
 
     The text must be valid UTF-8 and end with a line end.
     """
-    import pyarrow as pa
-
     data, mark = np.frombuffer(text, np.uint8), _bytes(separator)
     capacity = _most_lines(data) + 1
     # Every cell but a row's last ends at a separator, for which a tab can stand in.
@@ -57,6 +56,19 @@ def split_lines(text: memoryview, separator: str, fixed: int) -> Split:
     cells = _arrow(strings.views, int(offsets[scan.rows]), strings.heap)
     lists = pa.LargeListArray.from_arrays(offsets[: scan.rows + 1], cells)
     return Split([pl.Series(lists)], pl.Series(lines[: scan.rows]), scan)
+
+
+def utf8_error(text: memoryview) -> UnicodeDecodeError | None:
+    """What is wrong with text that is not UTF-8. Arrow is quick to tell; Python tells where."""
+    buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int64)), pa.py_buffer(text)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        try:
+            str(text, "utf-8")
+        except UnicodeDecodeError as error:
+            return error
+    return None
 
 
 def _most_lines(data: Bytes) -> int:
@@ -75,7 +87,5 @@ def _bytes(separator: str) -> Bytes:
 
 
 def _arrow(views: Bytes, length: int, heap: Bytes) -> Any:
-    import pyarrow as pa
-
     buffers = [None, pa.py_buffer(views), pa.py_buffer(heap)]
     return pa.Array.from_buffers(pa.string_view(), length, buffers)

@@ -17,7 +17,7 @@ from orework.tables.sources.files import File, wrong_encoding
 from orework.tables.sources.layout import Layout, find_layout, is_figure
 from orework.tables.sources.parts import Fault, Part, Span
 from orework.tables.sources.pieces import ROW_BYTES, TAIL_BYTES, Piece, whole_lines
-from orework.tables.sources.splitting import Split, split_lines, split_table
+from orework.tables.sources.splitting import Split, split_lines, split_table, utf8_error
 
 _LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.List(pl.String)}
 _TASK_BYTES = 4 << 20
@@ -137,10 +137,7 @@ class _Reader:
 
     def _check(self, text: bytes, end: int) -> Fault | None:
         """What keeps `text[:end]` from being split as the head was."""
-        try:
-            if not text.isascii():
-                str(memoryview(text)[:end], "utf-8")
-        except UnicodeDecodeError as error:
+        if error := utf8_error(memoryview(text)[:end]):
             return Fault(_line_of(text, error.start), wrong_encoding(error))
         for mark in self._layout.absent:
             if (position := text.find(mark.encode(), 0, end)) >= 0:

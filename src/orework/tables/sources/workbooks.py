@@ -28,12 +28,14 @@ def sheet_as_text(file: File, sheet: str | int | None, summary: Summary) -> File
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{file.name} cannot be read as a workbook: {cause}") from error
-    if sheet is None and len(names) > 1:
+    if len(names) == 1:
+        return replace(file, size=len(text), content=text)
+    if sheet is None:
         summary.notes.append(
             f"{file.name} has the sheets {listed(names)}, and {name!r} was read. "
             "To read another, pass sheet=."
         )
-    return replace(file, size=len(text), content=text)
+    return replace(file, name=f"{file.name} (sheet={name!r})", size=len(text), content=text)
 
 
 def _find_sheet(file: File, sheet: str | int, names: list[str]) -> str:
