@@ -4,9 +4,11 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import sys
 import zipfile
 from datetime import datetime
+from threading import Thread
 
 import fsspec
 import pandas as pd
@@ -61,6 +63,13 @@ def test_formats_are_told_by_their_content(read, saved):
 def test_standard_input(read, saved, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved.read_bytes())))
     assert read("-", ROLES).table.rows() == TABLE.rows()
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe(read, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    Thread(target=(tmp_path / "pipe").write_bytes, args=[TEXT], daemon=True).start()
+    assert read(tmp_path / "pipe", ROLES).table.rows() == TABLE.rows()
 
 
 def test_a_file_that_was_cut_short_is_refused(read, saved):

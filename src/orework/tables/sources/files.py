@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from lzma import LZMAError
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -152,8 +152,10 @@ def find_files(location: str) -> tuple[str, list[File]]:
         if location and system.exists(path) and not system.isdir(path):
             if system.isfile(path) and (size := system.size(path)):
                 return name, [File(name, size, system, path)]
-            with system.open(path, "rb") as pipe:
-                return name, [File.holding(name, pipe.read())]
+            # It has no size, so it may be a pipe, which fsspec would try to seek in.
+            is_local = "file" in system.protocol
+            content = Path(path).read_bytes() if is_local else system.cat_file(path)
+            return name, [File.holding(name, content)]
         if not location or not (files := _files_under(system, path, name)):
             is_folder = location and system.isdir(path)
             raise NotFoundError(f"{name} {'holds no files' if is_folder else 'was not found'}.")
