@@ -9,6 +9,8 @@ from typing import NamedTuple
 from orework.errors import InputError
 from orework.tables.reading import closest
 
+MAX_LEVELS = 10_000
+
 _LISTED = 12
 
 
@@ -29,6 +31,10 @@ class Role(Enum):
     """Datetime, in UTC if it had a zone. Plain numbers, whose unit is unknown, stay numbers."""
     FLAG = "flag"
     """Boolean, also from 0 and 1, or yes and no."""
+    LEVEL = "level"
+    """Like `CATEGORY`, as an Enum in sort order. With more than `MAX_LEVELS` values, `TEXT`."""
+    ANY = "any"
+    """Told from all of the cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
 
 
 class Column(NamedTuple):

@@ -1,5 +1,6 @@
 """Types the columns of parts by their roles."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,12 +13,15 @@ from orework.tables.sources.cleaning import clean_id_column, clean_id_lists, cle
 from orework.tables.sources.columns import Column, Role
 from orework.tables.sources.parts import CellError, Fault, Ledger, Part
 from orework.tables.sources.spellings import Spellings, Survey, misfit, spellings_for
+from orework.tables.sources.telling import Clues, Levels, gather_clues, merged_counts, tell_role
 
 Converter = Callable[[pl.Series], pl.Series]
-# How a part spells a column: a survey of its numbers or dates, or the counts of its categories.
-Evidence = Survey | pl.DataFrame
+# How a part spells a column: a survey of its numbers or dates, the counts of its categories, or
+# clues to its role.
+Evidence = Survey | pl.DataFrame | Clues
 
 _SPELLED = (Role.NUMBER, Role.TIME, Role.FLAG)
+_CODED = (pl.Enum, pl.Categorical)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,10 @@ class Typing:
                 evidence[key] = cells.rename("value").drop_nulls().value_counts()
             elif role in _SPELLED and cells.dtype == pl.String:
                 evidence[key] = self._spellings(role).survey(cells, part)
+            elif role is Role.ANY and cells.dtype == pl.String:
+                evidence[key] = gather_clues(cells, part, self._all_spellings())
+            elif role is Role.LEVEL or (role is Role.ANY and cells.dtype in _CODED):
+                evidence[key] = gather_clues(cells, part, {})
         return evidence
 
     def settle(
@@ -70,13 +78,29 @@ class Typing:
         for key in evidence[0]:
             column, found = self.columns[key], [each[key] for each in evidence]
             if surveys := [each for each in found if isinstance(each, Survey)]:
-                parse = self._spellings(column.role).settle(column, surveys, ledger).parse
-                is_number = column.role is Role.NUMBER
-                converters[key] = partial(_parse_floats, parse) if is_number else parse
+                converters[key] = self._parser(column, surveys, ledger)
+            elif clues := [each for each in found if isinstance(each, Clues)]:
+                converters[key] = self._told(column, clues, ledger)
             else:
                 counts = pl.concat(each for each in found if isinstance(each, pl.DataFrame))
                 converters[key] = _merge_cases(counts)
         return converters
+
+    def _parser(self, column: Column, surveys: Sequence[Survey], ledger: Ledger) -> Converter:
+        parse = self._spellings(column.role).settle(column, surveys, ledger).parse
+        return partial(_parse_floats, parse) if column.role is Role.NUMBER else parse
+
+    def _told(self, column: Column, clues: Sequence[Clues], ledger: Ledger) -> Converter:
+        role = tell_role(clues, self._all_spellings())
+        if role is not Role.LEVEL:
+            surveys = [each.surveys[role] for each in clues]
+            return self._parser(column._replace(role=role), surveys, ledger)
+        if (counts := merged_counts(clues)) is None:
+            return clean_text
+        return Levels.of(counts)
+
+    def _all_spellings(self) -> dict[Role, Spellings]:
+        return {role: self._spellings(role) for role in _SPELLED}
 
     def _spellings(self, role: Role) -> Spellings:
         return spellings_for(role, self.reading, self.separator)
@@ -87,8 +111,14 @@ class Typing:
             return clean_id_column(cells, self.threads, lower=lower)
         if role is Role.IDS:
             return clean_id_lists(cells, self.threads, lower=lower)
-        if role is Role.TIME and dtype in (pl.Date, pl.Datetime):
+        if role in (Role.TIME, Role.ANY) and dtype in (pl.Date, pl.Datetime):
             return cells.cast(pl.Datetime("us"))
+        if role in (Role.NUMBER, Role.ANY) and dtype == pl.Duration:
+            return cells.dt.total_days(fractional=True)
+        if role in (Role.LEVEL, Role.ANY) and dtype in _CODED:
+            return cells  # Its few distinct values are cleaned later.
+        if role is Role.ANY and (dtype.is_numeric() or dtype == pl.Boolean):
+            return _numbers_as_stored(cells)
         if role is Role.FLAG and (dtype.is_numeric() or dtype == pl.Boolean):
             return _flags(cells)
         if role in _SPELLED and (dtype.is_numeric() or dtype == pl.Boolean):
@@ -102,6 +132,12 @@ def _flags(cells: pl.Series) -> pl.Series:
     numbers = _finite(cells)
     _refuse(cells, (numbers != 0) & (numbers != 1), "true, false, 1 or 0")
     return numbers == 1
+
+
+def _numbers_as_stored(cells: pl.Series) -> pl.Series:
+    if cells.dtype in (pl.Float32, pl.Float64):
+        return cells if math.isfinite(cells.sum()) else _finite(cells).cast(cells.dtype)
+    return cells if cells.dtype.is_integer() or cells.dtype == pl.Boolean else _finite(cells)
 
 
 def _finite(cells: pl.Series) -> pl.Series:

@@ -74,6 +74,10 @@ class Spellings(NamedTuple):
         """Try every spelling on a column of clean text."""
         values = cells.unique(maintain_order=True).drop_nulls()
         values = values.filter(~values.str.to_lowercase().is_in(MISSING))
+        return self.survey_values(values, cells, part)
+
+    def survey_values(self, values: pl.Series, cells: pl.Series, part: Part) -> Survey:
+        """The same, given the distinct `values` that are not missing, in order of appearance."""
 
         def first(marks: pl.Series) -> Cell:
             value = values[marks.arg_true()[0]]
