@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 from typer import Argument, Option
 
@@ -100,6 +100,8 @@ class Job:
 class TableJob(Job):
     """A job whose result is a table, which goes to a file, a pipe or the terminal."""
 
+    has_graph: ClassVar[bool] = False
+
     output: Output = None
 
     def _check_outputs(self) -> None:
@@ -107,7 +109,9 @@ class TableJob(Job):
 
         super()._check_outputs()
         if self.output is not None:
-            place = sinks.check_target(self.output, self._inputs, self.overwrite).place
+            place = sinks.check_target(
+                self.output, self._inputs, self.overwrite, has_graph=self.has_graph
+            ).place
             if self.summary is not None and sinks.check_file(self.summary, []).path == place.path:
                 raise OutputError(f"-o and --summary both name {place.name!r}.\nChange one.")
 
@@ -123,6 +127,23 @@ class TableJob(Job):
         super()._show(result)
         if self.output is None:
             terminal.stream_rows(result)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphJob(TableJob):
+    """A job whose result is also a graph. With a model too: `class Both(GraphJob, ModelJob)`."""
+
+    has_graph = True
+
+    output: Annotated[
+        str | None,
+        _output(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Save all rows: .csv, .tsv, .parquet, .jsonl, .xlsx. Or the graph: .graphml.",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
 
@@ -21,12 +21,16 @@ MAX_COLLECTED_ROWS = 10_000_000
 class Result:
     """The rows that a call found. A miner's subclass overrides `headline` and `preview`.
 
+    One that can be written as GraphML also sets `has_graph` and overrides `_graph`.
+
     Args:
         tables: The rows, in order. Each use reads them again, so persist them if they are costly.
         schema: The columns of every block.
         rows: The number of rows in all blocks together.
         run: The call that found them.
     """
+
+    has_graph: ClassVar[bool] = False
 
     def __init__(
         self, tables: Blocks[pl.DataFrame], schema: pl.Schema, rows: int, run: Run
@@ -64,6 +68,10 @@ class Result:
         """The best rows, with the columns that are worth showing."""
         return pl.concat(self._tables.map(lambda table: table.head(rows)).collect()).head(rows)
 
+    def _graph(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The nodes (id, attributes) and the edges (both ends' ids, attributes), on the driver."""
+        raise NotImplementedError
+
     def to_spark(self) -> "DataFrame":
         """All rows, as a Spark DataFrame. Those found on Spark stay on the executors."""
         return self._run.engine.to_spark(self._tables, self._schema)
@@ -71,18 +79,21 @@ class Result:
     def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Save all rows. The output appears whole or not at all, and replaces an earlier file.
 
-        On Spark the executors write `path` as a folder of parts, except for a workbook.
+        On Spark the executors write `path` as a folder of parts, except for a workbook or a graph.
 
         Args:
-            path: A path or URL that ends in .csv, .tsv, .parquet, .jsonl or .xlsx.
+            path: A path or URL that ends in .csv, .tsv, .parquet, .jsonl or .xlsx, or in
+                .graphml if the result is a graph.
             overwrite: Also replace a job's output folder, or a workbook with other sheets.
         """
         from orework.tables import sinks
 
         with self.summary.phase("write"):
-            target = sinks.check_target(path, self._run.inputs, overwrite)
+            target = sinks.check_target(path, self._run.inputs, overwrite, has_graph=self.has_graph)
             target.format.check_length(len(self))
-            if self._run.engine.distributed and target.format.has_parts:
+            if target.format is sinks.GRAPHML:
+                sinks.write_file(sinks.GraphTables(*self._graph()), target)
+            elif self._run.engine.distributed and target.format.has_parts:
                 sinks.write_parts(self._tables, target)
             else:
                 sinks.write_file(self.table, target)

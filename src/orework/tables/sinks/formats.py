@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
 from orework.errors import OutputError
-from orework.tables.sinks import excel, text
+from orework.tables.sinks import excel, graphml, text
 
 
 class Format(NamedTuple):
@@ -15,13 +15,13 @@ class Format(NamedTuple):
 
     Attributes:
         ending: The ending of its name.
-        write: Writes a table to an open file.
+        write: Writes a table, or for GraphML a graph, to an open file.
         has_parts: Whether a folder of such files is read as one table.
         max_rows: The most rows that a file holds, if there is a limit.
     """
 
     ending: str
-    write: Callable[[pl.DataFrame, BinaryIO], None]
+    write: Callable[[Any, BinaryIO], None]
     has_parts: bool = True
     max_rows: int | None = None
 
@@ -60,3 +60,4 @@ FORMATS = {
         Format(".xlsx", excel.write_workbook, has_parts=False, max_rows=excel.MAX_ROWS),
     )
 }
+GRAPHML = Format(".graphml", graphml.write_graphml, has_parts=False)

@@ -11,7 +11,7 @@ from fsspec.utils import glob_translate
 
 from orework.errors import OutputError
 from orework.tables.sinks import excel
-from orework.tables.sinks.formats import FORMATS, Format
+from orework.tables.sinks.formats import FORMATS, GRAPHML, Format
 from orework.tables.sinks.place import PathOrUrl, Place
 
 # What Hadoop, Spark and orework leave in an output folder, and what browsing it on a Mac adds.
@@ -26,28 +26,34 @@ class Target(NamedTuple):
     format: Format
 
 
-def check_target(path: PathOrUrl, inputs: Sequence[str], overwrite: bool) -> Target:
+def check_target(
+    path: PathOrUrl, inputs: Sequence[str], overwrite: bool, *, has_graph: bool = False
+) -> Target:
     """Raise an `OutputError` unless a table may be written to `path`.
 
     Args:
         path: The output's path or URL.
         inputs: The files, folders and patterns that the run reads.
         overwrite: Whether a job's folder or a workbook with other sheets may be replaced.
+        has_graph: Whether the result is also a graph, and so can be written as GraphML.
     """
     place = Place.of(path)
     ending = PurePosixPath(place.name).suffix.lower()
-    if ending not in FORMATS:
-        raise OutputError(
-            f"The ending of {place.name!r} names no format that can be written.\n"
-            f"End it with one of {', '.join(FORMATS)}."
+    formats = {**FORMATS, GRAPHML.ending: GRAPHML} if has_graph else FORMATS
+    if ending not in formats:
+        finding = (
+            f"This result is not a graph, so it cannot be written to {place.name!r}."
+            if ending == GRAPHML.ending
+            else f"The ending of {place.name!r} names no format that can be written."
         )
+        raise OutputError(f"{finding}\nEnd it with one of {', '.join(formats)}.")
     with place.reporting_failure():
         kind = _check_place(place, inputs)
         if kind == "directory":
             _check_folder(place, overwrite)
         elif kind == "file" and ending == ".xlsx" and not overwrite:
             _check_workbook(place)
-    return Target(place, FORMATS[ending])
+    return Target(place, formats[ending])
 
 
 def check_file(path: PathOrUrl, inputs: Sequence[str]) -> Place:

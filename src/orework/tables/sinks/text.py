@@ -15,7 +15,7 @@ _NOT_FINITE = {"inf": '"Infinity"', "-inf": '"-Infinity"', "NaN": '"NaN"'}
 def write_csv(table: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
     """Write a header and the rows, with each list as a JSON array."""
     file.write(pl.DataFrame(schema=table.columns).write_csv(separator=separator).encode())
-    _write_rows(table, flat_columns(table.schema), file, separator=separator)
+    write_rows(table, flat_columns(table.schema), file, separator=separator)
 
 
 def write_json_lines(table: pl.DataFrame, file: BinaryIO) -> None:
@@ -24,12 +24,12 @@ def write_json_lines(table: pl.DataFrame, file: BinaryIO) -> None:
     for index, (name, dtype) in enumerate(table.schema.items()):
         key = ("," if index else "{") + json.dumps(name, ensure_ascii=False) + ":"
         pieces += [pl.lit(key), _json(pl.nth(index), dtype)]
-    _write_rows(table, [pl.concat_str(*pieces, pl.lit("}"))], file, quote_style="never")
+    write_rows(table, [pl.concat_str(*pieces, pl.lit("}"))], file, quote_style="never")
 
 
 def write_lines(lines: pl.Series, file: BinaryIO) -> None:
     """Write each text as it is, on a line of its own."""
-    _write_rows(lines.to_frame(), [pl.all()], file, quote_style="never")
+    write_rows(lines.to_frame(), [pl.all()], file, quote_style="never")
 
 
 def flat_columns(schema: pl.Schema) -> list[pl.Expr]:
@@ -62,9 +62,10 @@ def _json(value: pl.Expr, dtype: Any) -> pl.Expr:
     return text.fill_null("null")
 
 
-def _write_rows(
+def write_rows(
     table: pl.DataFrame, columns: Sequence[pl.Expr], file: BinaryIO, **options: Any
 ) -> None:
+    """Write `columns` of each row, with no header and with Polars' CSV `options`."""
     for rows in table.iter_slices(_SLICE_ROWS):
         # Python writes the bytes, because Polars would hide which error the file raised.
         text = BytesIO()

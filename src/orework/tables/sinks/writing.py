@@ -9,6 +9,7 @@ import polars as pl
 from orework.engine import Blocks
 from orework.errors import OutputError
 from orework.tables.run import Run
+from orework.tables.sinks.graphml import GraphTables
 from orework.tables.sinks.guards import Target, check_job_folders
 from orework.tables.sinks.place import Place
 from orework.tables.sinks.staging import Stage, staged
@@ -18,9 +19,9 @@ Block = TypeVar("Block")
 Receipt = TypeVar("Receipt")
 
 
-def write_file(table: pl.DataFrame, target: Target) -> None:
-    """Write a table as one file."""
-    _write_whole(table, target.format.write, target.place)
+def write_file(content: pl.DataFrame | GraphTables, target: Target) -> None:
+    """Write a table or a graph as one file."""
+    _write_whole(content, target.format.write, target.place)
 
 
 def write_text(text: str, place: Place) -> None:
