@@ -1,0 +1,87 @@
+"""Canopy clustering: one pass that finds starting centres, and their number, from two distances."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from orework.engine import Blocks, Engine
+from orework.errors import LimitError
+from orework.kernels.arrays import Floats, Ints, offsets_of
+from orework.segments.features import Encoding
+from orework.segments.rows import Picked, Rows
+
+# Longer inputs go in two stages. The blocks are fixed, so that no engine changes the canopies.
+BLOCK_ROWS = 100_000
+MAX_CANOPIES = 1_000
+# From this many rows on, a canopy for nearly every row is as absurd as too many.
+_MANY_ROWS, _NEARLY_ALL = 200, 0.9
+
+
+class Thresholds(NamedTuple):
+    """A point joins each canopy nearer than `t1`, and founds one if none is nearer than `t2`."""
+
+    t1: float
+    t2: float
+
+
+def find_canopies(
+    blocks: Blocks[Rows], thresholds: Thresholds, encoding: Encoding, engine: Engine
+) -> Floats:
+    """The centres of the canopies, in the order in which they were founded."""
+    starts = offsets_of(np.array(blocks.map(lambda rows: rows.count).collect()))
+    count, size, threads = int(starts[-1]), BLOCK_ROWS, engine.threads
+    stages = -(-count // size)
+    most = MAX_CANOPIES if count < _MANY_ROWS else min(MAX_CANOPIES, int(count * _NEARLY_ALL))
+    canopies = partial(_canopies, thresholds=thresholds, most=most, encoding=encoding)
+
+    def cut(numbered: tuple[int, Rows]) -> list[Picked]:
+        index, rows = numbered
+        edges = (np.arange(stages + 1) * size - starts[index]).clip(0, rows.count)
+        return [rows.pick(np.arange(*edges[stage : stage + 2])) for stage in range(stages)]
+
+    def of_rows(pieces: list[Picked]) -> Floats:
+        rows = Rows.of(Picked.merge(pieces), encoding, threads)
+        return canopies(
+            rows.count, lambda row: rows.nearest(rows.points(np.array([row]))).best, rows.mean
+        )
+
+    centers = np.concatenate(blocks.enumerate().regroup(stages, cut).map(of_rows).collect())
+    if stages == 1:
+        return centers
+    return canopies(
+        len(centers),
+        lambda row: encoding.squared_gaps(centers, centers[row]),
+        lambda rows: centers[rows].mean(axis=0),
+    )
+
+
+def _canopies(
+    count: int,
+    squared_distances: Callable[[int], Floats],
+    mean: Callable[[Ints], Floats],
+    *,
+    thresholds: Thresholds,
+    most: int,
+    encoding: Encoding,
+) -> Floats:
+    """The pass over the points, turned inside out: each founder is compared with all after it."""
+    is_covered = np.zeros(count, np.bool_)
+    centers: list[Floats] = []
+    while not is_covered[founder := int(is_covered.argmin())]:
+        if len(centers) == most:
+            raise _too_many(thresholds, most, encoding)
+        distances = np.sqrt(squared_distances(founder)[founder:])
+        distances[0] = 0
+        is_covered[founder:] |= distances < thresholds.t2
+        centers.append(mean(founder + np.flatnonzero(distances < thresholds.t1)))
+    return np.array(centers)
+
+
+def _too_many(thresholds: Thresholds, most: int, encoding: Encoding) -> LimitError:
+    typical = float(f"{(2 * encoding.variance) ** 0.5:.2g}")
+    return LimitError(
+        f"t2={thresholds.t2:g} gives more than {most:,} canopies: two customers are typically"
+        f" {typical:g} apart.\nTry t1={1.5 * typical:g} and t2={typical:g}, or leave out init=."
+    )

@@ -1,0 +1,68 @@
+"""Chooses the number of segments from how the inertia falls as segments are added."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import progress
+from orework.kernels.arrays import Floats
+from orework.segments.rows import Rows
+from orework.segments.search import Search, Solution
+
+# The fall breaks off at k if no later segment gains more than this share of what the k-th did.
+_BREAK = 0.3
+_LOOK_AHEAD = 2
+
+
+class Choice(NamedTuple):
+    """The centres for the chosen k, the scores of every k, and the reason for the choice."""
+
+    centers: Floats
+    scores: pl.DataFrame
+    reason: str
+
+
+def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
+    """Try each k up to `max_k`, on the sample."""
+    most = len(sample.distinct(max_k + _LOOK_AHEAD))
+    search, solutions = Search(sample, seed), []
+    for k in range(1, most + 1):
+        solutions.append(search.best(k))
+        progress.listener().advance(k, most)
+    inertias = np.array([solution.inertia for solution in solutions])
+    k, reason = _choose(inertias, max_k)
+    scores = pl.DataFrame(
+        {
+            "k": range(1, most + 1),
+            "inertia": inertias,
+            "explained": 1 - inertias / inertias[0] if inertias[0] else [0.0],
+            "silhouette": [_silhouette(solution, sample.weights) for solution in solutions],
+        },
+        schema_overrides={"silhouette": pl.Float64},
+    )
+    return Choice(solutions[k - 1].centers, scores.head(max_k), reason)
+
+
+def _choose(inertias: Floats, max_k: int) -> tuple[int, str]:
+    if len(inertias) <= 2:
+        return min(len(inertias), max_k), "the data has no more distinct rows"
+    # With a segment for every distinct row the inertia is zero, which says nothing of groups.
+    falling = inertias[inertias > inertias[0] * 1e-20]
+    gains = dict(enumerate(np.log(falling[:-1] / falling[1:]).tolist(), 2))
+    for k in range(min(max_k, len(falling) - 1), 1, -1):
+        if max(gain for later, gain in gains.items() if later > k) < _BREAK * gains[k]:
+            return k, "more segments gain far less than that one did"
+    curve = inertias[:max_k]
+    below_chord = np.linspace(curve[0], curve[-1], len(curve)) - curve
+    k = max(int(below_chord.argmax()) + 1, 2)
+    return k, "no number stands out, and that is the elbow of the inertia"
+
+
+def _silhouette(solution: Solution, weights: Floats) -> float | None:
+    """The simplified silhouette, which measures distances to centres."""
+    if len(solution.centers) == 1:
+        return None
+    _, best, second = solution.nearest
+    ratios = np.divide(best, second, out=np.ones_like(best), where=second > 0)
+    return float(np.average(1 - np.sqrt(ratios), weights=weights))

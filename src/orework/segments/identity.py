@@ -1,0 +1,106 @@
+"""Finds the column that identifies a customer, and checks that it does."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from orework.engine import Engine, Threads
+from orework.errors import InputError
+from orework.tables import steps
+from orework.tables.sources import Source
+from orework.tables.sources.cleaning import clean_id_column
+from orework.tables.sources.columns import shown
+from orework.tables.sources.parts import CellError
+from orework.tables.steps import Tables
+
+# The name of the ids in blocks. It is padded, unlike the names in any header.
+ID = " id"
+
+_ID_WORDS = {"id", "key", "uuid", "guid", "customerid", "custid", "clientid", "userid"}
+_LIKELY_WORDS = {"no", "nr", "number", "code", "ref", "index", "customer", "client", "user"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column is called as only ids are, such as `CustomerID` or `id_client`."""
+    words = _words(name)
+    return words[:1] == ["id"] or bool(_ID_WORDS & set(words[-1:]))
+
+
+def may_be_id_name(name: str) -> bool:
+    """Whether a column is called as ids often are, such as `policy_no`."""
+    words = _words(name)
+    return bool(_LIKELY_WORDS & set(words[-1:])) and "per" not in words
+
+
+def find_again(name: str | None, source: Source) -> str | None:
+    """The column of another table that is called as the id was, if it has one."""
+    with suppress(InputError):
+        return name and source.resolve(name)
+    return None
+
+
+def with_ids(tables: Tables, name: str) -> Tables:
+    """Add `ID`, from a column in which `find_flaws` found none."""
+    return tables.map(lambda table: table.with_columns(_as_ids(table.get_column(name)).alias(ID)))
+
+
+def type_of_ids(schema: pl.Schema, name: str | None) -> pl.DataType:
+    """The type of `ID` in tables that were read with this schema, and whose id has this name."""
+    if ID in schema or name is None:
+        return schema.get(ID, pl.Int64())
+    return _as_ids(pl.Series(dtype=schema[name])).dtype
+
+
+def _as_ids(cells: pl.Series) -> pl.Series:
+    """A column that was read for its values as ids, all of them blank if it cannot be ids."""
+    plain = cells.cast(pl.String) if isinstance(cells.dtype, pl.Enum) else cells
+    try:
+        return clean_id_column(plain, Threads(1), lower=False)
+    except CellError:
+        return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True).alias(cells.name)
+
+
+def find_flaws(
+    tables: Tables, names: Sequence[str], rows: int, engine: Engine
+) -> Mapping[str, str]:
+    """For each of these columns that cannot identify a customer, the reason. One shuffle."""
+    shards = engine.shard_count(16 * rows * len(names))
+
+    def split(table: pl.DataFrame) -> list[tuple[pl.DataFrame, ...]]:
+        columns = (_as_ids(table.get_column(name)).to_frame("id") for name in names)
+        return list(
+            zip(*(steps.split_by_hash(ids, ["id"], shards) for ids in columns), strict=True)
+        )
+
+    def flaws_of(pieces: list[tuple[pl.DataFrame, ...]]) -> dict[str, str]:
+        flaws = (_flaw(steps.concat(tables)["id"]) for tables in zip(*pieces, strict=True))
+        return {name: flaw for name, flaw in zip(names, flaws, strict=True) if flaw}
+
+    def merge(parts: list[dict[str, str]]) -> dict[str, str]:
+        return dict(sorted((pair for part in parts for pair in part.items()), reverse=True))
+
+    return tables.regroup(shards, split).map(flaws_of).reduce(merge) if names else {}
+
+
+def require_unique(tables: Tables, name: str, rows: int, engine: Engine) -> None:
+    """Refuse ids, which the user calls `name`, if one stands for two rows."""
+    if flaw := find_flaws(tables, [ID], rows, engine).get(ID):
+        raise InputError(
+            f"In column {shown(name)}, {flaw}, but each customer needs one row.\n"
+            "Remove the repeats, or roll the rows up to one for each customer."
+        )
+
+
+def _flaw(ids: pl.Series) -> str | None:
+    if ids.has_nulls():
+        return "some cells are blank or no ids"
+    if (ids.dtype.is_integer() and (ids[1:] > ids[:-1]).all()) or ids.n_unique() == len(ids):
+        return None
+    return f"the id {shown(ids.filter(ids.is_duplicated()).cast(pl.String).min())} is repeated"
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]

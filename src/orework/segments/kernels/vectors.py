@@ -1,0 +1,131 @@
+"""A SIMD register of floats as a value in kernels, for a loop that LLVM cannot block by itself.
+
+Each lane is computed alone and in the same order, so the width of a register changes no result.
+"""
+
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, register_model
+
+Vector: TypeAlias = Any
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        _, _, features = cpu_target.target_context.codegen().magic_tuple()
+        self.dtype = dtype
+        self.lanes = (512 if "+avx512f" in features else 256) // dtype.bitwidth
+        super().__init__(f"Vector({dtype} x {self.lanes})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lane_count(_: Any, array: Any) -> Any:
+    """The number of the array's elements that a vector holds."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.intp_t(_VectorType(array.dtype).lanes)
+
+    return types.intp(array), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def splat(_: Any, array: Any, value: Any) -> Any:
+    """`value` in every lane, as the array's type of float."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        first = builder.insert_element(vector(ir.Undefined), arguments[1], cgutils.int32_t(0))
+        return builder.shuffle_vector(
+            first, first, ir.VectorType(cgutils.int32_t, vector.count)(None)
+        )
+
+    return _VectorType(array.dtype)(array, array.dtype), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at `array[index]`, and lies along the last axis."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = _pointer(context, builder, signature.args[:2], arguments[:2])
+        return builder.load(start, typ=context.get_value_type(signature.return_type), align=4)
+
+    return _VectorType(array.dtype)(array, _whole(index)), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector where `load` would read it."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = _pointer(context, builder, signature.args[:2], arguments[:2])
+        builder.store(arguments[2], builder.bitcast(start, arguments[2].type.as_pointer()), align=4)
+
+    return types.void(array, _whole(index), vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_looked_up(_: Any, total: Any, table: Any, line: Any, codes: Any, index: Any) -> Any:
+    """`total + table[line, code]`, for the codes that start at `codes[index]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = _pointer(context, builder, signature.args[3:], arguments[3:])
+        values = context.make_array(table)(context, builder, arguments[1])
+        found = arguments[0].type(ir.Undefined)
+        for lane in map(cgutils.int32_t, range(total.lanes)):
+            code = builder.zext(builder.load(builder.gep(first, [lane])), cgutils.intp_t)
+            cell = _item(context, builder, table, values, [arguments[2], code])
+            found = builder.insert_element(found, builder.load(cell), lane)
+        return builder.fadd(arguments[0], found)
+
+    return total(total, table, types.intp, codes, _whole(index)), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_squared_gap(_: Any, total: Any, one: Any, other: Any) -> Any:
+    """`total + (one - other) ** 2`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, gap = arguments[0].type, builder.fsub(*arguments[1:])
+        name = f"llvm.fmuladd.v{total.lanes}f{total.dtype.bitwidth}"
+        fused = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector] * 3), name
+        )
+        return builder.call(fused, [gap, gap, arguments[0]])
+
+    return total(total, one, other), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def if_less(_: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then if one < other else otherwise`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return then(one, other, then, otherwise), build
+
+
+def _whole(index: Any) -> Any:
+    return types.UniTuple(types.intp, len(index))
+
+
+def _pointer(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    return _item(context, builder, kinds[0], array, cgutils.unpack_tuple(builder, values[1]))
+
+
+def _item(context: Any, builder: Any, kind: Any, array: Any, index: list[Any]) -> Any:
+    is_checked = context.enable_boundscheck
+    return cgutils.get_item_pointer(context, builder, kind, array, index, boundscheck=is_checked)

@@ -1,0 +1,117 @@
+"""Lloyd's steps: move each centre to the mean of its rows, again and again."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import progress
+from orework.engine import Blocks
+from orework.errors import ParameterError
+from orework.kernels.arrays import Floats, Ints
+from orework.segments.features import Encoding
+from orework.segments.rows import Rows, Totals
+
+
+class Stop(NamedTuple):
+    """Stop after `max_iter` steps, or once the squared moves add up to `least_move` or less."""
+
+    max_iter: int
+    least_move: float
+
+    @classmethod
+    def of(cls, max_iter: int, tol: float, encoding: Encoding) -> "Stop":
+        """As in scikit-learn, `tol` is a share of the mean variance of a column."""
+        return cls(max_iter, tol * encoding.variance / len(encoding.columns))
+
+
+class Converged(NamedTuple):
+    centers: Floats
+    steps: int
+    is_settled: bool
+
+
+class Outliers(NamedTuple):
+    """The rows that are farthest from their centres, the farthest first."""
+
+    distances: Floats
+    labels: Ints
+    points: Floats
+
+
+def converge(
+    totals_of: Callable[[Floats], Totals], centers: Floats, stop: Stop, encoding: Encoding
+) -> Converged:
+    """Take Lloyd's steps. A centre that has no rows stays where it is."""
+    for step in range(1, stop.max_iter + 1):
+        sums, sizes = totals_of(centers)
+        before, centers = centers, centers.copy()
+        np.divide(sums[:, :-1], sums[:, -1:], out=centers, where=sizes[:, None] > 0)
+        if encoding.squared_gaps(before, centers).sum() <= stop.least_move:
+            return Converged(centers, step, is_settled=True)
+    return Converged(centers, stop.max_iter, is_settled=False)
+
+
+def converge_on(blocks: Blocks[Rows], centers: Floats, stop: Stop, encoding: Encoding) -> Converged:
+    """Take Lloyd's steps on all rows, one round each. An empty centre takes the farthest row."""
+
+    def totals_of(centers: Floats) -> Totals:
+        sums, sizes = blocks.map(lambda rows: rows.totals(centers)).reduce(Totals.merge)
+        if len(empty := np.flatnonzero(sizes == 0)):
+            outliers = farthest_rows(blocks, centers, len(empty))
+            moved = np.column_stack([outliers.points, np.ones(len(empty))])
+            np.subtract.at(sums, outliers.labels, moved)
+            np.subtract.at(sizes, outliers.labels, 1)
+            sums[empty], sizes[empty] = moved, 1
+        return Totals(sums, sizes)
+
+    # The tasks of one step are no measure of the whole.
+    with progress.reporting_to(_WithoutTasks(progress.listener())):
+        return converge(totals_of, centers, stop, encoding)
+
+
+def farthest_rows(blocks: Blocks[Rows], centers: Floats, count: int) -> Outliers:
+    """Rows to give to `count` empty centres. It is an error if some must always stay empty."""
+
+    def of_block(rows: Rows) -> tuple[pl.DataFrame, Outliers]:
+        labels, distances, _ = rows.nearest(centers)
+        chosen = _greatest(distances, count)
+        outliers = Outliers(distances[chosen], labels[chosen].astype(np.int64), rows.points(chosen))
+        return rows.distinct(len(centers)), outliers
+
+    def merge(parts: Sequence[tuple[pl.DataFrame, Outliers]]) -> tuple[pl.DataFrame, Outliers]:
+        distinct, outliers = zip(*parts, strict=True)
+        merged = Outliers(*map(np.concatenate, zip(*outliers, strict=True)))
+        chosen = _greatest(merged.distances, count)
+        kept = Outliers(*(field[chosen] for field in merged))
+        return pl.concat(distinct).unique().head(len(centers)), kept
+
+    distinct, outliers = blocks.map(of_block).reduce(merge)
+    require_distinct(len(centers), len(distinct))
+    return outliers
+
+
+def require_distinct(k: int, distinct: int, *, noun: str = "distinct ") -> None:
+    """Refuse more segments than there are customers to tell apart."""
+    if k > distinct:
+        rows = f"{distinct:,} {noun}{'row' if distinct == 1 else 'rows'}"
+        raise ParameterError(
+            f"{k:,} segments were asked for, but the data has only {rows}.\n"
+            f"Pass k={distinct} or less."
+        )
+
+
+def _greatest(values: Floats, count: int) -> Ints:
+    """The places of the greatest values, in falling order. Ties go to the first."""
+    floor = np.partition(values, -count)[-count] if len(values) > count else -np.inf
+    places = np.flatnonzero(values >= floor)
+    return places[np.argsort(-values[places], kind="stable")[:count]]
+
+
+class _WithoutTasks(progress.Listener):
+    def __init__(self, listener: progress.Listener) -> None:
+        self._listener = listener
+
+    def compiling(self) -> None:
+        self._listener.compiling()

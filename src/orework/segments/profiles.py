@@ -1,0 +1,156 @@
+"""Profiles: for each segment, the count, mean, median and commonest value of some columns."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from orework.engine import Engine
+from orework.errors import InputError
+from orework.segments import identity
+from orework.segments.reading import column_for, is_readable
+from orework.tables import steps
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.sources import Column, Source
+from orework.tables.steps import Tables
+
+# In blocks the profiled columns are called by their place, so that no name of the user's can clash.
+KEY, SEGMENT, CUSTOMERS = " key", " segment", " customers"
+HEAD = ["segment", "customers", "rows"]
+
+
+class Profile(Result):
+    """One row for each segment.
+
+    `.table` has `segment`, the `customers` that are covered and their `rows`. For each column x it
+    has `x_count`, `x_mean` and `x_median` unless x is text, and `x_commonest`,
+    `x_commonest_count` and `x_commonest_share`.
+    """
+
+    def __init__(self, table: pl.DataFrame, names: Sequence[str], run: Run) -> None:
+        super().__init__(run.engine.spread([table]), table.schema, len(table), run)
+        self.table, self._names = table, names
+
+    @property
+    def headline(self) -> str:
+        customers, rows = self.table["customers"].sum(), self.table["rows"].sum()
+        return (
+            f"A profile of {len(self):,} segments, from {rows:,} rows on {customers:,} customers."
+        )
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """The means of numbers, and the commonest texts."""
+        shown = [
+            f"{name}_mean" if f"{name}_mean" in self.table else f"{name}_commonest"
+            for name in self._names
+        ]
+        return pl.DataFrame(map(self.table.head(rows).get_column, [*HEAD, *shown]))
+
+
+class Subject(NamedTuple):
+    """The columns to profile, under their names in blocks."""
+
+    columns: Mapping[str, Column]
+
+    @classmethod
+    def of(
+        cls, source: Source, names: Sequence[str], categories: Sequence[str], key: str | None
+    ) -> "Subject":
+        """These columns of a source, or if there are none all but its ids."""
+        chosen = names or [
+            name
+            for name, dtype in source.schema.items()
+            if name != key and is_readable(dtype) and not identity.is_id_name(name)
+        ]
+        resolved, as_levels = (
+            dict.fromkeys(map(source.resolve, chosen)),
+            set(map(source.resolve, categories)),
+        )
+        return cls({f" {at}": column_for(name, as_levels) for at, name in enumerate(resolved)})
+
+
+def attach(related: Tables, members: Tables, engine: Engine, *, is_key_shared: bool) -> Tables:
+    """Add `SEGMENT` and `CUSTOMERS` to related rows, from members with a `KEY` and a `SEGMENT`.
+
+    A row counts once in each segment that has a customer with its key. With none, it gets null.
+    """
+    sizes = [
+        tables.map(lambda table: (int(table.estimated_size()), table.schema[KEY])).collect()
+        for tables in (related, members)
+    ]
+    shards = engine.shard_count(sum(size for side in sizes for size, _ in side))
+    if sizes[0][0][1] != sizes[1][0][1]:
+        related, members = (
+            tables.map(lambda table: table.cast({KEY: pl.String})) for tables in (related, members)
+        )
+    if is_key_shared:
+        members = steps.regroup(members, [KEY], shards).map(
+            lambda table: table.group_by(KEY, SEGMENT).len(CUSTOMERS)
+        )
+    else:
+        members = members.map(lambda table: table.with_columns(pl.lit(1).alias(CUSTOMERS)))
+    return steps.join(related, members, KEY, shards, "left")
+
+
+def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -> Profile:
+    """The profile of rows that have a `SEGMENT`, and with a `KEY` also `CUSTOMERS`."""
+    names = {key: prefix + column.name for key, column in subject.columns.items()}
+    # A median needs all of a segment's values in one place.
+    shards = min(run.engine.shard_count(run.summary.rows_read * 16 * (len(names) + 2)), k + 1)
+    parts = steps.regroup(tables, [SEGMENT], shards).map(lambda table: _figures(table, names))
+    figures = parts.reduce(steps.concat)
+    if strays := figures.filter(pl.col("segment").is_null())["rows"].sum():
+        if len(figures) == 1:
+            raise InputError(
+                "No row of the related table has a customer's key.\n"
+                "Name its column with on=, and the customers' with key=."
+            )
+        run.summary.leave_out({"no such customer": int(strays)})
+    table = pl.DataFrame({"segment": range(k)}).join(
+        figures, "segment", "left", maintain_order="left"
+    )
+    counts = (name for name in table.columns[1:] if name in HEAD or name.endswith("_count"))
+    table = table.with_columns(
+        table.get_column(name).fill_null(0).cast(pl.Int64) for name in counts
+    )
+    return Profile(table, list(names.values()), run)
+
+
+def _figures(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
+    segment = pl.col(SEGMENT).alias("segment")
+    covered = pl.col(CUSTOMERS).filter(pl.col(KEY).is_first_distinct()).sum()
+    figures = table.group_by(segment).agg(
+        customers=covered if CUSTOMERS in table else pl.len(), rows=pl.len()
+    )
+    for key, name in names.items():
+        values = table.select(segment, value=pl.col(key)).drop_nulls("value")
+        of_column = _of_column(values).rename(
+            lambda part, name=name: part if part == "segment" else f"{name}_{part}"
+        )
+        figures = figures.join(of_column, "segment", "left")
+    return figures
+
+
+def _of_column(values: pl.DataFrame) -> pl.DataFrame:
+    value, rows, dtype = pl.col("value"), pl.col("len"), values.schema["value"]
+    is_text = dtype in (pl.String, pl.Enum)
+    commonest = value.filter(rows == rows.max()).min()
+    modes = (
+        values.group_by("segment", "value")
+        .len()
+        .group_by("segment")
+        .agg(
+            count=rows.sum(),
+            commonest=commonest.cast(pl.String) if is_text else commonest,
+            commonest_count=rows.max(),
+            commonest_share=rows.max() / rows.sum(),
+        )
+    )
+    if is_text:
+        return modes
+    number = value if dtype == pl.Datetime else value.cast(pl.Float64)
+    middles = values.group_by("segment").agg(mean=number.mean(), median=number.median())
+    return modes.join(middles, "segment").select(
+        "segment", "count", "mean", "median", pl.col("^commonest.*$")
+    )
