@@ -164,9 +164,11 @@ class Rows:
         return self._tracker.move_to(centers, self)
 
     def new_targets(self, k: int) -> Targets:
-        lines, encoding = -(-k // GROUP) * GROUP, self.encoding
-        widths = len(encoding.numbers), encoding.level_starts[-1]
-        return Targets(*(np.full((lines, width), np.inf, encoding.dtype) for width in widths))
+        groups, encoding = -(-k // GROUP), self.encoding
+        return Targets(
+            np.full((groups, GROUP * len(encoding.numbers)), np.inf, encoding.dtype),
+            np.full((groups * GROUP, encoding.level_starts[-1]), np.inf, encoding.dtype),
+        )
 
     def aim(self, centers: Floats, targets: Targets) -> Targets:
         level_weights = self.encoding.stretch[len(self.encoding.numbers) :]
@@ -177,7 +179,7 @@ class Rows:
         """About how many cycles it takes to copy a row, and to compare it with `k` centres."""
         numbers, categories = self.tiles.numbers, self.tiles.codes.shape[1]
         of_numbers = (numbers.shape[1] + 3) * numbers.itemsize / 128
-        return numbers.shape[1] + categories + 4, (k + GROUP // 2) * (of_numbers + categories) + 4
+        return 5 * (numbers.shape[1] + categories + 2), (k + GROUP // 2) * (of_numbers + categories) + 4
 
     def tasks(self, k: int) -> list[slice]:
         """Runs of whole tiles. They do not depend on the threads, so neither does any sum."""
@@ -201,13 +203,13 @@ class _Tracker:
     def __init__(self, rows: Rows, centers: Floats) -> None:
         k = len(centers)
         self.centers, self.targets = centers, rows.new_targets(k)
-        self.drift = np.zeros(k + 1)
+        self.drift = 0.0
         copying, scanning = rows.costs(k)
         self.crowd = max(int(TILE * scanning / (copying + scanning)), 1)
-        self.tasks = [(_new_track(rows, part, k), _new_scratch(rows)) for part in rows.tasks(k)]
+        self.tasks = [_with_scratch(_new_track(rows, part, k), rows.encoding) for part in rows.tasks(k)]
 
     def move_to(self, centers: Floats, rows: Rows) -> Totals:
-        tracking.add_drift(self.centers, centers, rows.encoding.stretch, self.drift)
+        self.drift += tracking.drift_of(self.centers, centers, rows.encoding.stretch)
         self.centers = centers.copy()
         shared = rows.aim(centers, self.targets), self.drift, self.crowd
         rows.run(lambda task: tracking.follow(task[0], *shared, task[1]), self.tasks)
@@ -223,9 +225,11 @@ def _new_track(rows: Rows, part: slice, k: int) -> Track:
     return Track(_tiles_of(rows.tiles, part), rows.weights[part], labels, deadlines, sums, sizes)
 
 
-def _new_scratch(rows: Rows) -> Scratch:
-    found = np.empty((3, TILE), rows.encoding.dtype)
-    return Scratch(_new_tiles(1, rows.encoding), np.empty(2 * TILE, np.int64), found)
+def _with_scratch(track: Track, encoding: Encoding) -> tuple[Track, Scratch]:
+    weights, labels = np.empty(TILE if len(track.weights) else 0), np.empty(TILE, np.uint32)
+    queue = Track(_new_tiles(1, encoding), weights, labels, np.empty(TILE), track.sums, track.sizes)
+    homes, found = np.empty(TILE, np.int64), np.empty((3, TILE), encoding.dtype)
+    return track, Scratch(queue, homes, np.empty_like(labels), found)
 
 
 def _new_tiles(count: int, encoding: Encoding) -> Tiles:

@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from orework.kernels.arrays import Array, Codes, Floats
+from orework.kernels.arrays import Array, Codes, Floats, unsigned
+from orework.kernels.bits import prefetch
 from orework.kernels.jit import helper, kernel, step
 from orework.segments.kernels import vectors
 from orework.segments.kernels.tiles import TILE, Tiles
@@ -27,7 +28,7 @@ class Targets(NamedTuple):
     """Centres in the tiles' type of float, filled up to whole groups with ones at infinity.
 
     Attributes:
-        numbers: Each centre's numbers.
+        numbers: A line for each group, with the first number of all its centres, then the second.
         costs: For each centre and level, the squared distance within that level's category.
     """
 
@@ -38,10 +39,10 @@ class Targets(NamedTuple):
 @kernel
 def aim(centers: Floats, level_weights: Floats, level_starts: Codes, targets: Targets) -> None:
     """Turn centres, as numbers and then shares of levels, into the first lines of `targets`."""
-    number_count = targets.numbers.shape[1]
+    number_count = targets.numbers.shape[1] // GROUP
     for line in range(len(centers)):
         for column in range(number_count):
-            targets.numbers[line, column] = centers[line, column]
+            targets.numbers[line // GROUP, column * GROUP + line % GROUP] = centers[line, column]
         shares = centers[line, number_count:]
         for category in range(len(level_starts) - 1):
             first, last = level_starts[category], level_starts[category + 1]
@@ -74,10 +75,14 @@ def scan_tile(tiles: Tiles, tile: int, targets: Targets, found: Array) -> None:
     zero, far = vectors.splat(numbers, 0.0), vectors.splat(numbers, np.inf)
     for row in range(0, TILE, 2 * lanes):
         left_ranking = right_ranking = (far, far, zero)
-        for first in range(0, len(targets.numbers), GROUP):
+        for line in range(len(targets.numbers)):
+            centers, first = targets.numbers[line], line * GROUP
             left = right = (zero, zero, zero, zero)
             for column in range(numbers.shape[1]):
-                group = _splat_group(targets.numbers, first, column)
+                ahead = ((tile + 1) * numbers.shape[1] + column) * TILE + row
+                prefetch(numbers, ahead)
+                prefetch(numbers, ahead + lanes)
+                group = _splat_group(centers, column * GROUP)
                 left = _add_gaps(left, vectors.load(numbers, (tile, column, row)), group)
                 right = _add_gaps(right, vectors.load(numbers, (tile, column, row + lanes)), group)
             for column in range(codes.shape[1]):
@@ -90,13 +95,12 @@ def scan_tile(tiles: Tiles, tile: int, targets: Targets, found: Array) -> None:
 
 
 @helper
-def _splat_group(centers: Array, first: int, column: int) -> Four:
-    group = centers[first:]
+def _splat_group(centers: Array, at: int) -> Four:
     return (
-        vectors.splat(centers, group[0, column]),
-        vectors.splat(centers, group[1, column]),
-        vectors.splat(centers, group[2, column]),
-        vectors.splat(centers, group[3, column]),
+        vectors.splat(centers, centers[unsigned(at)]),
+        vectors.splat(centers, centers[unsigned(at + 1)]),
+        vectors.splat(centers, centers[unsigned(at + 2)]),
+        vectors.splat(centers, centers[unsigned(at + 3)]),
     )
 
 

@@ -1,20 +1,25 @@
 """Keeps the sums of each centre's rows up to date as the centres move.
 
 A row's margin is how much nearer its centre is than any other. A step can use up no more of it
-than its own centre's move plus the largest move of another, so the row is looked at again only
-once those add up to the margin. This is Hamerly's test, with one number a row in place of two.
+than the two largest moves together, the drift, so the row is looked at again only once the drift
+adds up to its margin. This is Hamerly's test with one number a row, and it runs on vectors.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Floats, Ints, signed, unsigned
 from orework.kernels.jit import helper, kernel, step
+from orework.segments.kernels import vectors
 from orework.segments.kernels.nearest import BEST, LABEL, SECOND, Targets, scan_tile
 from orework.segments.kernels.tiles import TILE, Tiles, add_row, copy_row
 
 # Margins are narrowed by far more than the rounding error of a float32 distance.
-_SLACK = 1e-4
+_NARROWED = np.float32(1 - 1e-4)
+_as_code: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 
 
 class Track(NamedTuple):
@@ -23,7 +28,7 @@ class Track(NamedTuple):
     Attributes:
         weights: What each row counts for. Empty if all count once.
         labels: Each row's centre. At first it is the number of centres, which stands for none.
-        deadlines: The drift of its centre at which a row's label comes into doubt.
+        deadlines: The total drift at which a row's label comes into doubt.
         sums: A line for each centre, as `add_row` fills it.
         sizes: The number of rows of each centre.
     """
@@ -37,89 +42,107 @@ class Track(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One spare tile in which doubtful rows wait, their `rows`, and room for what a scan finds."""
+    """A thread's room to work in.
 
-    spare: Tiles
-    rows: Ints
+    Attributes:
+        queue: A track of one tile, where doubtful rows from many tiles wait to be scanned together.
+            Its sums and sizes are those of the real track.
+        homes: The row that each of them is in the real track.
+        slots: For a list of some rows of a tile.
+        found: For what a scan finds.
+    """
+
+    queue: Track
+    homes: Ints
+    slots: Codes
     found: Array
 
 
 @kernel
-def add_drift(before: Floats, after: Floats, stretch: Floats, drift: Floats) -> None:
-    """Add to each centre's drift its own move, and the largest move of another."""
+def drift_of(before: Floats, after: Floats, stretch: Floats) -> float:
+    """The sum of the two largest moves."""
     largest = runner_up = 0.0
-    mover = 0
     for line in range(len(after)):
         squared = 0.0
         for column in range(after.shape[1]):
             squared += stretch[column] * (after[line, column] - before[line, column]) ** 2
-        move = math.sqrt(squared)
-        drift[line] += move
-        runner_up = max(runner_up, min(move, largest))
-        if move > largest:
-            largest, mover = move, line
-    for line in range(len(after)):
-        drift[line] += runner_up if line == mover else largest
+        largest, runner_up = max(largest, squared), max(runner_up, min(largest, squared))
+    return math.sqrt(largest) + math.sqrt(runner_up)
 
 
 @kernel
-def follow(track: Track, targets: Targets, drift: Floats, crowd: int, scratch: Scratch) -> None:
+def follow(track: Track, targets: Targets, drift: float, crowd: int, scratch: Scratch) -> None:
     """Move each row to its nearest centre. A tile with a `crowd` in doubt is scanned in place."""
     waiting = 0
     for tile in range(len(track.tiles.numbers)):
-        start = tile * TILE
-        labels = track.labels[start : start + TILE]
-        deadlines = track.deadlines[start : start + TILE]
-        doubtful = 0
-        for row in range(len(labels)):
-            scratch.rows[unsigned(TILE + doubtful)] = start + row
-            doubtful += drift[labels[row]] >= deadlines[row]
+        deadlines, doubtful = track.deadlines[tile * TILE : (tile + 1) * TILE], 0
+        for slot in range(len(deadlines)):
+            doubtful += deadlines[slot] <= drift
         if doubtful >= crowd:
-            for row in range(len(labels)):
-                scratch.rows[TILE + row] = start + row
-            _settle(
-                track,
-                track.tiles,
-                tile,
-                scratch.rows[TILE : TILE + len(labels)],
-                targets,
-                drift,
-                scratch.found,
-            )
-            continue
-        for row in scratch.rows[TILE : TILE + doubtful]:
-            copy_row(track.tiles, tile, row - start, scratch.spare, waiting)
-            scratch.rows[waiting] = row
-            waiting += 1
-            if waiting == TILE:
-                _settle(track, scratch.spare, 0, scratch.rows[:TILE], targets, drift, scratch.found)
+            _settle(track, tile, targets, drift, scratch.slots, scratch.found)
+        elif doubtful:
+            if waiting + doubtful > TILE:
+                _serve(scratch, waiting, track, targets, drift)
                 waiting = 0
-    _settle(track, scratch.spare, 0, scratch.rows[:waiting], targets, drift, scratch.found)
+            listed = 0
+            for slot in range(len(deadlines)):
+                scratch.slots[unsigned(listed)] = slot
+                listed += deadlines[slot] <= drift
+            for slot in scratch.slots[:listed]:
+                _enqueue(track, tile, slot, scratch, waiting)
+                waiting += 1
+    _serve(scratch, waiting, track, targets, drift)
+
+
+@helper
+def _enqueue(track: Track, tile: int, slot: int, scratch: Scratch, place: int) -> None:
+    row, queue = tile * TILE + slot, scratch.queue
+    copy_row(track.tiles, tile, slot, queue.tiles, place)
+    scratch.homes[place], queue.labels[place] = row, track.labels[row]
+    if len(track.weights):
+        queue.weights[place] = track.weights[row]
+
+
+@step
+def _serve(scratch: Scratch, waiting: int, track: Track, targets: Targets, drift: float) -> None:
+    """Settle the rows in the queue, and send what was found to their homes."""
+    tiles, weights, labels, deadlines, sums, sizes = scratch.queue
+    queue = Track(tiles, weights, labels[:waiting], deadlines[:waiting], sums, sizes)
+    _settle(queue, signed(0), targets, drift, scratch.slots, scratch.found)
+    for place in range(waiting):
+        row = unsigned(scratch.homes[place])
+        track.labels[row], track.deadlines[row] = labels[place], deadlines[place]
 
 
 @step
 def _settle(
-    track: Track, tiles: Tiles, tile: int, rows: Ints, targets: Targets, drift: Floats, found: Array
+    track: Track, tile: int, targets: Targets, drift: float, slots: Codes, found: Array
 ) -> None:
-    """Scan a tile that holds these rows of the track, and record where they now stand."""
-    scan_tile(tiles, tile, targets, found)
-    best, second = found[BEST], found[SECOND]
-    for slot in range(TILE):  # A loop of its own, so that the roots are taken in vectors.
-        best[slot] = math.sqrt(second[slot]) * (1 - _SLACK) - math.sqrt(best[slot])
-    for slot in range(len(rows)):
-        row, label = unsigned(rows[slot]), unsigned(signed(found[LABEL, slot]))
-        track.deadlines[row] = drift[label] + best[slot]
-        if label != track.labels[row]:
-            _move(track, tiles, tile, slot, row, label)
-
-
-@helper
-def _move(track: Track, tiles: Tiles, tile: int, slot: int, row: int, label: int) -> None:
-    weight = track.weights[row] if len(track.weights) else 1.0
-    old = track.labels[row]
-    if old < len(track.sizes):
-        add_row(tiles, tile, slot, -weight, track.sums, old)
-        track.sizes[old] -= 1
-    add_row(tiles, tile, slot, weight, track.sums, label)
-    track.sizes[label] += 1
-    track.labels[row] = label
+    """Scan a tile, and record where its rows now stand."""
+    scan_tile(track.tiles, tile, targets, found)
+    rows = slice(tile * TILE, (tile + 1) * TILE)
+    labels, deadlines, weights = track.labels[rows], track.deadlines[rows], track.weights[rows]
+    best, second, nearest = found[BEST], found[SECOND], found[LABEL]
+    for slot in range(0, TILE, vectors.lane_count(found)):
+        for line in (BEST, SECOND):
+            vectors.store(found, (line, slot), vectors.root(vectors.load(found, (line, slot))))
+    for slot in range(len(labels)):
+        deadlines[slot] = drift + (second[slot] * _NARROWED - best[slot])
+    changes = 0
+    for slot in range(len(labels)):  # On vectors, unlike the loop that lists them.
+        changes += _as_code(nearest[slot]) != labels[slot]
+    if not changes:
+        return
+    changes = 0
+    for slot in range(len(labels)):
+        slots[unsigned(changes)] = slot
+        changes += _as_code(nearest[slot]) != labels[slot]
+    for slot in slots[:changes]:
+        old, new = labels[slot], _as_code(nearest[slot])
+        weight = weights[slot] if len(weights) else 1.0
+        if old < len(track.sizes):
+            add_row(track.tiles, tile, slot, -weight, track.sums, old)
+            track.sizes[old] -= 1
+        add_row(track.tiles, tile, slot, weight, track.sums, new)
+        track.sizes[new] += 1
+        labels[slot] = new

@@ -97,14 +97,20 @@ def add_squared_gap(_: Any, total: Any, one: Any, other: Any) -> Any:
     """`total + (one - other) ** 2`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, gap = arguments[0].type, builder.fsub(*arguments[1:])
-        name = f"llvm.fmuladd.v{total.lanes}f{total.dtype.bitwidth}"
-        fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), name
-        )
-        return builder.call(fused, [gap, gap, arguments[0]])
+        gap = builder.fsub(*arguments[1:])
+        return _call(builder, "fmuladd", total, gap, gap, arguments[0])
 
     return total(total, one, other), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def root(_: Any, vector: Any) -> Any:
+    """The square root of each lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "sqrt", vector, *arguments)
+
+    return vector(vector), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -115,6 +121,12 @@ def if_less(_: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
 
     return then(one, other, then, otherwise), build
+
+
+def _call(builder: Any, name: str, kind: _VectorType, *vectors: Any) -> Any:
+    signature = ir.FunctionType(vectors[0].type, [vector.type for vector in vectors])
+    name = f"llvm.{name}.v{kind.lanes}f{kind.dtype.bitwidth}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
 
 
 def _whole(index: Any) -> Any:
