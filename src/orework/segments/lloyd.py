@@ -11,17 +11,26 @@ from orework.engine import Blocks
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats, Ints
 from orework.segments.features import Encoding
+from orework.segments.kernels.tracking import move_centers
 from orework.segments.rows import Rows, Totals
 
 
-class Stop(NamedTuple):
-    """Stop after `max_iter` steps, or once the squared moves add up to `least_move` or less."""
+class Pace(NamedTuple):
+    """How to step, and when to stop.
+
+    Attributes:
+        max_iter: The most steps.
+        least_move: Stop once the squared moves of a step add up to no more than this.
+        momentum: A centre that keeps its direction overshoots by this share of its move. It gets
+            through a long, flat valley in far fewer steps. With 0, the steps are plain Lloyd's.
+    """
 
     max_iter: int
     least_move: float
+    momentum: float = 0.0
 
     @classmethod
-    def of(cls, max_iter: int, tol: float, encoding: Encoding) -> "Stop":
+    def of(cls, max_iter: int, tol: float, encoding: Encoding) -> "Pace":
         """As in scikit-learn, `tol` is a share of the mean variance of a column."""
         return cls(max_iter, tol * encoding.variance / len(encoding.columns))
 
@@ -41,19 +50,19 @@ class Outliers(NamedTuple):
 
 
 def converge(
-    totals_of: Callable[[Floats], Totals], centers: Floats, stop: Stop, encoding: Encoding
+    totals_of: Callable[[Floats], Totals], centers: Floats, pace: Pace, encoding: Encoding
 ) -> Converged:
     """Take Lloyd's steps. A centre that has no rows stays where it is."""
-    for step in range(1, stop.max_iter + 1):
-        sums, sizes = totals_of(centers)
-        before, centers = centers, centers.copy()
-        np.divide(sums[:, :-1], sums[:, -1:], out=centers, where=sizes[:, None] > 0)
-        if encoding.squared_gaps(before, centers).sum() <= stop.least_move:
-            return Converged(centers, step, is_settled=True)
-    return Converged(centers, stop.max_iter, is_settled=False)
+    means, centers = centers.copy(), centers.copy()
+    for step in range(1, pace.max_iter + 1):
+        momentum = pace.momentum if step > 1 else 0.0
+        moved = move_centers(*totals_of(centers), encoding.stretch, momentum, means, centers)
+        if moved <= pace.least_move:
+            return Converged(means, step, is_settled=True)
+    return Converged(means, pace.max_iter, is_settled=False)
 
 
-def converge_on(blocks: Blocks[Rows], centers: Floats, stop: Stop, encoding: Encoding) -> Converged:
+def converge_on(blocks: Blocks[Rows], centers: Floats, pace: Pace, encoding: Encoding) -> Converged:
     """Take Lloyd's steps on all rows, one round each. An empty centre takes the farthest row."""
 
     def totals_of(centers: Floats) -> Totals:
@@ -68,7 +77,7 @@ def converge_on(blocks: Blocks[Rows], centers: Floats, stop: Stop, encoding: Enc
 
     # The tasks of one step are no measure of the whole.
     with progress.reporting_to(_WithoutTasks(progress.listener())):
-        return converge(totals_of, centers, stop, encoding)
+        return converge(totals_of, centers, pace, encoding)
 
 
 def farthest_rows(blocks: Blocks[Rows], centers: Floats, count: int) -> Outliers:

@@ -10,9 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from orework.kernels.arrays import Floats, Ints
-from orework.segments.lloyd import Stop, converge
+from orework.segments.lloyd import Pace, converge
 from orework.segments.rows import Nearest, Rows
 
+MOMENTUM = 0.75
+
+_MOST_STEPS, _TOLERANCE = 50, 3e-4
 _BREATH = 5
 # A breath that lowers the inertia by less than this share has failed, and the next is smaller.
 _LEAST_GAIN = 1e-4
@@ -33,6 +36,7 @@ class Search:
     def __init__(self, sample: Rows, seed: int) -> None:
         self._sample, self._seed = sample, seed
         self._random = np.random.default_rng(seed)
+        self._pace = Pace.of(_MOST_STEPS, _TOLERANCE, sample.encoding)._replace(momentum=MOMENTUM)
 
     def best(self, k: int) -> Solution:
         """The best `k` centres that can be found."""
@@ -83,8 +87,7 @@ class Search:
 
     def _settle(self, centers: Floats) -> Solution:
         sample = self._sample
-        stop = Stop(100, 1e-4 * sample.encoding.variance / len(sample.encoding.columns))
-        centers = converge(sample.totals, centers, stop, sample.encoding).centers
+        centers = converge(sample.totals, centers, self._pace, sample.encoding).centers
         nearest = sample.nearest(centers, with_second=True)
         return Solution(centers, nearest, float((nearest.best * sample.weights).sum()))
 

@@ -9,7 +9,7 @@ from orework import options
 from orework.engine import EngineChoice
 from orework.errors import ParameterError
 from orework.segments.identity import ID
-from orework.segments.lloyd import Stop
+from orework.segments.lloyd import Pace
 from orework.segments.partition import divide
 from orework.segments.reading import Wishes, read_customers
 from orework.segments.result import Segments, as_names
@@ -103,8 +103,8 @@ def find_segments(
             return Customers(rows[ID], Rows.encode(rows, encoding, workers))
 
         blocks = table.tables.map(encode).persist()
-    stop = Stop.of(max_iter, tol, encoding)
-    centers, scores = find_centers(blocks, table.facts.rows, encoding, start, stop, run)
+    pace = Pace.of(max_iter, tol, encoding)
+    centers, scores = find_centers(blocks, table.facts.rows, encoding, start, pace, run)
     with summary.phase("finish"):
         partition, members = divide(blocks, centers, encoding)
     summary.counts |= {"customers": table.facts.rows, "columns": len(encoding.columns)}

@@ -20,7 +20,7 @@ from orework.segments.features import Encoding
 from orework.segments.partition import center_name
 from orework.segments.rows import Rows
 from orework.segments.sampling import Customers, draw_sample
-from orework.segments.search import Search
+from orework.segments.search import MOMENTUM, Search
 from orework.tables import steps
 from orework.tables.run import Run
 from orework.tables.sources import Column, Data, open_source
@@ -73,7 +73,7 @@ def find_centers(
     count: int,
     encoding: Encoding,
     start: Start,
-    stop: lloyd.Stop,
+    pace: lloyd.Pace,
     run: Run,
 ) -> Found:
     """Find the start, and take Lloyd's steps from it."""
@@ -88,15 +88,16 @@ def find_centers(
             size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_SEGMENT * (start.k or start.max_k))
             sample = draw_sample(blocks, size / count, start.seed, encoding, run.engine.threads)
             centers, scores = _search(sample, start, run)
+            pace = pace._replace(momentum=MOMENTUM)
             if size >= count:  # These are all the rows, so further steps cost next to nothing.
-                rows, stop = LocalBlocks([sample]), stop._replace(least_move=0)
+                rows, pace = LocalBlocks([sample]), pace._replace(least_move=0)
     lloyd.require_distinct(len(centers), count, noun="")
     with summary.phase("steps"):
         centers, summary.counts["steps"], is_settled = lloyd.converge_on(
-            rows, centers, stop, encoding
+            rows, centers, pace, encoding
         )
-    if stop.max_iter and not is_settled:
-        summary.notes.append(f"The centres were still moving after max_iter={stop.max_iter} steps.")
+    if pace.max_iter and not is_settled:
+        summary.notes.append(f"The centres were still moving after max_iter={pace.max_iter} steps.")
     return Found(centers, scores)
 
 

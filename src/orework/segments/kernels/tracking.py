@@ -59,6 +59,28 @@ class Scratch(NamedTuple):
 
 
 @kernel
+def move_centers(
+    sums: Floats, sizes: Ints, stretch: Floats, momentum: float, means: Floats, centers: Floats
+) -> float:
+    """Update the means, and from them the centres. Returns how far, squared, the two were apart."""
+    squared = 0.0
+    for line in range(len(centers)):
+        mean, center, weight = means[line], centers[line], sums[line, -1]
+        if not sizes[line]:
+            continue
+        agreement = 0.0
+        for column in range(len(center)):
+            new = sums[line, column] / weight
+            squared += stretch[column] * (new - center[column]) ** 2
+            agreement += stretch[column] * (new - center[column]) * (new - mean[column])
+        overshoot = momentum if agreement > 0 else 0.0
+        for column in range(len(center)):
+            new = sums[line, column] / weight
+            mean[column], center[column] = new, new + overshoot * (new - mean[column])
+    return squared
+
+
+@kernel
 def drift_of(before: Floats, after: Floats, stretch: Floats) -> float:
     """The sum of the two largest moves."""
     largest = runner_up = 0.0
