@@ -121,6 +121,18 @@ def test_a_chosen_threshold_stays_above_a_flood_of_ties():
     assert counts_of(found) == {(0,): 3, (1,): 3, (0, 1): 3}
 
 
+def test_lists_with_the_same_id_are_one_basket(local_engine):
+    table = pl.DataFrame({"order": [1, 2, 1, 1, 3], "skus": [["a"], ["a"], ["b"], [], []]})
+    found = ow.frequent_itemsets(table, basket="order", item="skus", top=9, engine=local_engine)
+    assert found.table.rows() == [(["a"], 2, 1.0), (["b"], 1, 0.5), (["a", "b"], 1, 0.5)]
+    assert found.summary.left_out == {"baskets with no item": 1}
+
+
+def test_items_that_differ_only_by_case_are_reported_and_can_be_merged():
+    assert "'85A' and '85a'" in ow.frequent_itemsets([["85A"], ["85a"]], top=1).summary.notes[0]
+    assert ow.frequent_itemsets([["85A"], ["85a"]], top=1, ignore_case=True).table["count"][0] == 2
+
+
 def test_exclude_leaves_the_number_of_baskets_alone():
     found = ow.frequent_itemsets([["bag"], ["bag", "tea"]], min_count=1, exclude="BAG")
     assert found.table.rows() == [(["tea"], 1, 0.5)]

@@ -15,6 +15,7 @@ from orework.tables import lists, steps
 from orework.tables.grouping import group
 from orework.tables.ids import Vocabulary, code_ids, look_up
 from orework.tables.run import Run
+from orework.tables.sources import note_case_variants
 from orework.tables.steps import Tables
 
 
@@ -58,6 +59,7 @@ def code_baskets(tables: Tables, run: Run) -> Baskets:
     run.summary.leave_out({"baskets with no item": census.empty})
     run.summary.counts |= {"baskets": census.baskets, "items": len(census.vocabulary)}
     vocabulary = census.vocabulary
+    note_case_variants(vocabulary.ids, "items", run.summary)
 
     def recode(block: BasketBlock) -> Csr:
         if len(block.vocabulary) == len(vocabulary):
@@ -72,23 +74,24 @@ def code_baskets(tables: Tables, run: Run) -> Baskets:
 
 def whole_baskets(tables: Tables, engine: Engine) -> Tables:
     """The same rows, with all lines of a basket in one block."""
-    shapes = tables.map(lambda table: ("item" in table.columns, int(table.estimated_size())))
-    are_lines, sizes = zip(*shapes.collect(), strict=True)
-    return (
-        steps.regroup(tables, ["basket"], engine.shard_count(sum(sizes)))
-        if are_lines[0]
-        else tables
-    )
+    shapes = tables.map(lambda table: ("basket" in table.columns, int(table.estimated_size())))
+    has_ids, sizes = zip(*shapes.collect(), strict=True)
+    shards = engine.shard_count(sum(sizes))
+    return steps.regroup(tables, ["basket"], shards) if has_ids[0] else tables
 
 
 def code_block(table: pl.DataFrame, threads: Threads) -> BasketBlock:
-    """Code a block of order lines, or of one row a basket."""
+    """Code a block of order lines or of lists. Rows with the same id make one basket."""
     if "item" in table.columns:
         codes, vocabulary = code_ids(table["item"], threads)
         return BasketBlock(*group(table["basket"], codes, threads), vocabulary)
+    ids = table.get_column("basket", default=None)
+    if ids is not None and ids.n_unique() < len(ids):
+        merged = table.group_by("basket").agg(pl.col("items").explode(empty_as_null=False))
+        return code_block(merged, threads)
     offsets, items = lists.flatten(table["items"])
     codes, vocabulary = code_ids(items, threads)
-    return BasketBlock(table.get_column("basket", default=None), Csr(offsets, codes), vocabulary)
+    return BasketBlock(ids, Csr(offsets, codes), vocabulary)
 
 
 def _take_census(block: BasketBlock, table: pl.DataFrame, threads: Threads) -> _Census:
