@@ -19,7 +19,9 @@ def test_the_first_example_finds_something(page, tmp_path, monkeypatch):
 def test_links_lead_to_files():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
     links = [
-        (page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)", page.read_text())
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())
     ]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []

@@ -31,7 +31,7 @@ app.add_typer(hadoop, name="hadoop")
 
 
 def _register_commands() -> None:
-    """Each module `x` or `hadoop_x` that has an `EXAMPLE` gives the command for its function `x`."""
+    """Each module `x` or `hadoop_x` with an `EXAMPLE` makes a command of its function `x`."""
     for found in pkgutil.iter_modules(commands.__path__):
         module = import_module(f"{commands.__name__}.{found.name}")
         if hasattr(module, "EXAMPLE"):
