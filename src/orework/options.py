@@ -12,6 +12,9 @@ Choice = TypeVar("Choice", bound=str)
 
 DEFAULT_MAX_RESULTS = 50_000_000
 
+# Kernels hold options in 64 bits.
+_LARGEST = 2**63 - 1
+
 
 def share(name: str, value: object, *, meaning: str = "a share", zero: bool = False) -> Fraction:
     """The exact value of a share, taken from the decimal that the user wrote.
@@ -42,6 +45,8 @@ def whole_number(name: str, value: object, *, least: int = 1) -> int:
     """`value` as an int of at least `least`. A float such as 1e6 will do."""
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if is_whole and not isinstance(value, bool) and (whole := int(cast(int, value))) >= least:
+        if whole > _LARGEST:
+            raise ParameterError(f"{name} is at most {_LARGEST:,}, but got {whole:,}.")
         return whole
     raise ParameterError(f"{name} is a whole number of at least {least}, but got {value!r}.")
 

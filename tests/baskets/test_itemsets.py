@@ -239,6 +239,7 @@ def test_a_result_larger_than_the_memory_is_refused():
         ({"min_size": 3, "max_size": 2}, "max_size is a whole number of at least 3"),
         ({"kind": "open"}, "kind is one of all, closed, maximal"),
         ({"top": 10, "max_results": 5}, "top is at most max_results"),
+        ({"max_size": 2**63}, "max_size is at most"),
         ({"threads": 0}, "threads is a whole number"),
     ],
 )

@@ -165,6 +165,23 @@ def test_offers_take_order_lines_match_text_with_numbers_and_carry_labels(engine
     ]
 
 
+def test_rules_that_ignore_case_do_so_when_they_are_applied(tmp_path):
+    baskets = [["Tea", "Jam"]] * 2
+    ow.association_rules(baskets, ignore_case=True).save(tmp_path / "model")
+    assert ow.load(tmp_path / "model").apply(["TEA"]).table["item"].to_list() == ["jam"]
+    exact = ow.association_rules(baskets)
+    assert exact.apply(["TEA"], ignore_case=True).table["item"].to_list() == ["Jam"]
+    assert "never met 1 of the carts' items, such as 'TEA'" in exact.apply(["TEA"]).headline
+
+
+def test_longer_consequents_are_held_to_max_results(local_engine):
+    options = {"min_count": 1, "max_consequent": 7, "engine": local_engine}
+    total = 3**8 - 2**9 + 1
+    assert len(ow.association_rules([list(range(8))], **options, max_results=total)) == total
+    with pytest.raises(ow.LimitError):
+        ow.association_rules([list(range(8))], **options, max_results=total - 1)
+
+
 def test_no_rules_keep_their_columns_and_can_be_applied(local_engine):
     options = {"p_value": True, "prune": True, "max_consequent": 2, "engine": local_engine}
     found = ow.association_rules(SIX, min_count=7, **options)

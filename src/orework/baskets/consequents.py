@@ -1,23 +1,27 @@
 """Finds the rules: those with one consequent by search, and longer ones by chaining these."""
 
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
+import numpy as np
 import polars as pl
 
+from orework import memory
+from orework.baskets.kernels.chaining import Links, find_links, unite_rows
 from orework.baskets.measures import COUNT_COLUMNS
-from orework.baskets.pruning import ITEMSET
 from orework.engine import Engine, Threads
-from orework.kernels.arrays import Ints, writable
+from orework.kernels.arrays import Ints, offsets_of, writable
 from orework.lattice import search
 from orework.lattice.database import Transactions
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.search import Found, Problem
+from orework.lattice.trie import build_trie
 from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists, steps
 from orework.tables.ids import look_up
 
 _SIDES = ["antecedent", "consequent"]
+_BYTES_PER_RULE = 250
 
 
 def find_rules(data: Transactions, problem: Problem, max_consequent: int, engine: Engine) -> Found:
@@ -56,31 +60,63 @@ def _longer_rules(singles: Found, problem: Problem, most: int, engine: Engine) -
 
     If A -> B + x is confident, then so are A -> B and A + B -> x, which hold its two counts.
     """
-
-    def as_step(table: pl.DataFrame) -> pl.DataFrame:
-        added = pl.col("consequent").list.first()
-        return table.select(itemset="antecedent", added=added, new_count="count")
-
-    def extend(joined: pl.DataFrame) -> pl.DataFrame:
-        is_new = pl.col("added") > pl.col("consequent").list.last()
-        confidences = joined["new_count"].to_numpy() / joined["antecedent_count"].to_numpy()
-        longer = pl.col("consequent").list.concat("added")
-        kept = joined.filter(is_new, confidences >= least_confidence)
-        return kept.select(
-            "antecedent", longer, pl.col("new_count").alias("count"), "antecedent_count"
-        )
-
-    least_confidence, last, longer = problem.min_confidence, singles, list[Found]()
+    links = singles.tables.map(lambda table: table.rename({"antecedent": "itemset"}))
+    last, longer, total = singles, list[Found](), singles.rows
     for _ in range(1, most):
         shards = Found(last.tables, last.rows + singles.rows).shard_count(engine)
-        keyed = last.tables.map(lambda table: table.with_columns(ITEMSET))
-        joined = steps.join(keyed, singles.tables.map(as_step), "itemset", shards)
-        last = Found.counted(joined.map(extend))
+        keyed = last.tables.map(lambda table: table.with_columns(itemset=itemsets_of(table)))
+        pairs = steps.cogroup(keyed, links, "itemset", shards)
+        last = Found.counted(pairs.map(partial(_extend, problem=problem, found_before=total)))
         if not last.rows:
             break
         longer.append(last)
-        problem.cap.check(singles.rows + sum(found.rows for found in longer))
+        problem.cap.check(total := total + last.rows)
     return longer
+
+
+def _extend(
+    pair: tuple[pl.DataFrame, pl.DataFrame], problem: Problem, found_before: int
+) -> pl.DataFrame:
+    """The rules that are one consequent longer, from rules and the singles that they lead to."""
+    rules, singles = pair
+    nodes = build_trie(lists.to_csr(pl.concat([singles["itemset"], rules["itemset"]]))).nodes
+    starts, itemsets = nodes[: len(singles)], nodes[len(singles) :]
+    order = np.argsort(starts, kind="stable")
+    offsets = offsets_of(np.bincount(starts, minlength=nodes.max(initial=0) + 1))
+    added = lists.to_csr(singles["consequent"]).values
+    links = Links(offsets, added[order], singles["count"].to_numpy()[order])
+    consequents = lists.to_csr(rules["consequent"])
+    lasts, covers = consequents.values[consequents.offsets[1:] - 1], rules["antecedent_count"]
+    link = partial(
+        find_links, itemsets, lasts, writable(covers.to_numpy()), links, problem.min_confidence
+    )
+
+    count = link(np.empty((0, 2), np.int64))
+    problem.cap.check(found_before + count)
+    problem.cap.check_memory(count * _BYTES_PER_RULE)
+    link(pairs := np.empty((count, 2), np.int64))
+    shorter, chosen = (
+        rules["antecedent", "consequent", "antecedent_count"][pairs[:, 0]],
+        order[pairs[:, 1]],
+    )
+    return shorter.select(
+        "antecedent",
+        _united(shorter["consequent"], singles["consequent"].gather(chosen)).alias("consequent"),
+        singles["count"].gather(chosen),
+        "antecedent_count",
+    )
+
+
+def itemsets_of(rules: pl.DataFrame) -> pl.Series:
+    """For each rule, the ascending codes of both its sides."""
+    return _united(rules["antecedent"], rules["consequent"])
+
+
+def _united(lefts: pl.Series, rights: pl.Series) -> pl.Series:
+    left, right = lists.to_csr(lefts), lists.to_csr(rights)
+    values = memory.empty(len(left.values) + len(right.values), np.uint32)
+    unite_rows(left, right, values)
+    return lists.from_arrays(left.offsets + right.offsets, values).cast(lefts.dtype)
 
 
 def _consequent_counts(data: Transactions, problem: Problem, most: int, engine: Engine) -> Found:

@@ -12,7 +12,7 @@ import polars as pl
 
 from orework.engine import Threads
 from orework.errors import ParameterError
-from orework.kernels.arrays import Array, Flags
+from orework.kernels.arrays import Array, Codes, Flags
 from orework.tables.ids import Vocabulary, code_ids, map_lists
 from orework.tables.sources import clean_ids
 
@@ -38,6 +38,15 @@ class Items:
 
     def __len__(self) -> int:
         return len(self.vocabulary)
+
+    def encode(self, ids: pl.Series, *, ignore_case: bool) -> Codes:
+        """The code of each id, or `UNKNOWN`. With `ignore_case`, the ids are in lower case."""
+        known = self.vocabulary.ids
+        if not ignore_case or known.dtype != pl.String:
+            return self.vocabulary.encode(ids)
+        # Of items that differ only by case, the first stands for all.
+        lower = known.str.to_lowercase()
+        return Vocabulary(lower.zip_with(lower.is_first_distinct(), lower.clear(1))).encode(ids)
 
     def named(self, option: str, names: ItemNames, *, must_exist: bool) -> Flags:
         """Which items an option names: by id, or else by id or label whatever the case."""

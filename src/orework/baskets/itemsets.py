@@ -58,9 +58,10 @@ class Itemsets(Result):
     @property
     def headline(self) -> str:
         least = f"at least {self.summary.settings['min_count']:,} of {self._basket_count:,} baskets"
+        kind = f"{self.summary.settings['kind']} ".removeprefix("all ")
         if not len(self):
-            return f"No itemset of the sizes asked for is in {least}. Try a lower min_support."
-        kind = {"all": ""}.get(self.summary.settings["kind"], f"{self.summary.settings['kind']} ")
+            advice = "Try a lower min_support, or other sizes."
+            return f"No {kind}itemset of the sizes asked for is in {least}. {advice}"
         return (
             f"{len(self):,} {kind}{'itemset is' if len(self) == 1 else 'itemsets are'} in {least}."
         )
@@ -178,7 +179,7 @@ def itemset_problem(kind: Kind, min_size: int, max_size: int | None, max_results
         else options.whole_number("max_size", max_size, least=least)
     )
     advice = "Raise min_support, or set max_size"
-    advice += ' or top, or use kind="closed"' if kind == "all" else ""
+    advice += ' or top=100, or use kind="closed"' if kind == "all" else ""
     cap = Cap(options.whole_number("max_results", max_results), "itemsets", advice)
     return Problem(kind, 1, Sizes(least, most), cap)
 

@@ -9,13 +9,14 @@ import polars as pl
 from orework.baskets.coding import BasketBlock, code_block, whole_baskets
 from orework.baskets.items import Items
 from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
-from orework.baskets.pruning import TIES
+from orework.baskets.pruning import TIES, without_redundant
 from orework.engine import Threads
+from orework.engine.threads import stop_if_cancelled
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
 from orework.tables import lists, steps
-from orework.tables.ids import all_whole, look_up, order_keys
+from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, look_up, order_keys
 from orework.tables.result import Result
 from orework.tables.run import Run
 from orework.tables.steps import Tables
@@ -33,7 +34,8 @@ class Offers(Result):
     @property
     def headline(self) -> str:
         if not len(self):
-            return "No rule fits any cart. Rules of a lower min_support or min_confidence fit more."
+            advice = self.summary.notes or ["Rules of a lower min_support fit more."]
+            return f"No rule fits any cart. {advice[-1]}"
         return f"{len(self):,} {'offer' if len(self) == 1 else 'offers'}."
 
 
@@ -47,27 +49,27 @@ class Rulebook:
     items: Items
 
     @classmethod
-    def of(cls, rules: pl.DataFrame, items: Items) -> "Rulebook":
+    def of(cls, rules: pl.DataFrame, items: Items, threads: Threads) -> "Rulebook":
         """Index rules that hold codes. One with several consequents offers each of them."""
-        single = rules.sort(_BEST_FIRST).explode("consequent", empty_as_null=False)
+        # A rule is never the best for a cart if a better one needs only part of its antecedent.
+        ranked = rules.sort(_BEST_FIRST).explode("consequent", empty_as_null=False)
+        scored = ranked.with_columns(score=np.arange(len(ranked), 0, -1.0))
+        single = without_redundant(scored, "score", threads)
         trie = build_trie(lists.to_csr(single["antecedent"]))
         by_node = np.argsort(trie.nodes).astype(np.uint32)
         rules_at = Csr(offsets_of(np.bincount(trie.nodes, minlength=len(trie.edges))), by_node)
         codes = single["consequent"]
-        offers = pl.DataFrame({"item": items.vocabulary.decode(codes)})
+        offers = pl.DataFrame({"item": items.vocabulary.ids.gather(codes)})
         if items.labels is not None:
             offers = offers.with_columns(label=items.labels.gather(codes))
         reasons = single["confidence", "lift", "antecedent"]
-        offers = offers.hstack(
-            items.decode(reasons, {"antecedent": "antecedent_labels"}, Threads(1))
-        )
+        offers = offers.hstack(items.decode(reasons, {"antecedent": "antecedent_labels"}, threads))
         index = RuleIndex(trie.edges, rules_at, codes.to_numpy().astype(np.uint32))
         return cls(offers.rechunk(), index, trie, items)
 
-    def offer(self, carts: BasketBlock, most: int, threads: Threads) -> pl.DataFrame:
-        """The best `most` offers for each cart of a block."""
+    def offer(self, carts: BasketBlock, codes: Codes, most: int, threads: Threads) -> pl.DataFrame:
+        """The best `most` offers for each cart of a block, whose items have these codes here."""
         assert carts.ids is not None
-        codes = self.items.vocabulary.encode(carts.vocabulary.ids)
         rows = Csr(carts.rows.offsets, look_up(carts.rows.values, codes, threads))
         most = min(most, len(self.items))
         parts = threads.slices(rows.row_count, least=100, most=5000)
@@ -92,24 +94,51 @@ class Rulebook:
         def work(part: slice) -> tuple[Ints, Codes]:
             lengths = np.empty(part.stop - part.start, np.int64)
             rules = np.empty(len(lengths) * most, np.uint32)
-            used = find_offers(carts, part.start, self.index, most, scratch, lengths, rules)
+            done = used = 0
+            while done < len(lengths):
+                stop_if_cancelled()
+                more_carts, more_rules = find_offers(
+                    carts,
+                    part.start + done,
+                    self.index,
+                    most,
+                    scratch,
+                    lengths[done:],
+                    rules[used:],
+                )
+                done, used = done + more_carts, used + more_rules
             return lengths, rules[:used].copy()
 
         return work
 
 
-def make_offers(carts: Tables, rulebook: Rulebook, most: int, run: Run) -> Offers:
-    """The offers for the rows that `read_baskets` gives."""
+def make_offers(
+    carts: Tables, rulebook: Rulebook, most: int, ignore_case: bool, run: Run
+) -> Offers:
+    """The offers for the rows that `read_baskets` gives, in lower case if `ignore_case`."""
     engine, threads = run.engine, run.engine.threads
+
+    def serve(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+        block = code_block(table, threads)
+        codes = rulebook.items.encode(block.vocabulary.ids, ignore_case=ignore_case)
+        unknown = block.vocabulary.ids.filter(codes == UNKNOWN)
+        return rulebook.offer(block, codes, most, threads), unknown
+
     with run.summary.phase("match"):
         if "basket" not in steps.schema_of(carts):
             carts = steps.number_rows(carts, "basket")
-        blocks = whole_baskets(carts, engine).map(lambda table: code_block(table, threads))
-        tables = blocks.map(lambda block: rulebook.offer(block, most, threads)).persist()
+        served = whole_baskets(carts, engine).map(serve).persist()
+        unknown = served.map(lambda pair: Vocabulary(pair[1])).reduce(Vocabulary.merge)
+        tables = served.map(lambda pair: pair[0])
         rows, schema = steps.count_rows(tables), steps.schema_of(tables)
         as_numbers = tables.map(lambda table: all_whole(table["basket"])).reduce(all)
         shards = engine.shard_count(steps.size_in_bytes(tables))
         tables = steps.sort(tables, order_keys("basket", as_numbers), shards)
+    if len(unknown):
+        run.summary.notes.append(
+            f"The rules have never met {len(unknown):,} of the carts' items,"
+            f" such as {unknown.ids[0]!r}."
+        )
     run.summary.settings["n"] = most
     run.summary.counts["offers"] = rows
     return Offers(tables, schema, rows, run)

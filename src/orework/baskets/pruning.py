@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from orework.baskets.consequents import itemsets_of
 from orework.baskets.kernels.matching import mark_redundant
 from orework.engine import Threads
 from orework.lattice.trie import build_trie
 from orework.tables import lists, steps
 from orework.tables.steps import Tables
 
-ITEMSET = pl.col("antecedent").list.concat("consequent").list.sort().alias("itemset")
 # The simpler rule and then the smaller ids settle every tie between rules.
 TIES = [pl.col("antecedent").list.len(), pl.col("antecedent"), pl.col("consequent")]
 
@@ -21,20 +21,22 @@ def prune(rules: Tables, shards: int, threads: Threads) -> Tables:
     that the longer rule passes, so it is sure to be among `rules`.
     """
     by_consequent = steps.regroup(rules, ["consequent"], shards)
-    needed = by_consequent.map(lambda table: _without_redundant(table, threads))
-    return steps.regroup(needed, [ITEMSET], shards).map(_best_of_each_itemset)
+    needed = by_consequent.map(lambda table: without_redundant(table, "confidence", threads))
+    keyed = needed.map(lambda table: table.with_columns(itemset=itemsets_of(table)))
+    return steps.regroup(keyed, ["itemset"], shards).map(_best_of_each_itemset)
 
 
-def _without_redundant(rules: pl.DataFrame, threads: Threads) -> pl.DataFrame:
+def without_redundant(rules: pl.DataFrame, score: str, threads: Threads) -> pl.DataFrame:
+    """The rules that score higher than all with the same consequent and part of the antecedent."""
     antecedents = lists.to_csr(rules["antecedent"])
     first_with_consequent = pl.col("index").first().over("consequent")
     groups = (
         rules.with_row_index().select(first_with_consequent).to_series().to_numpy(writable=True)
     )
-    confidences = rules["confidence"].to_numpy(writable=True)
+    confidences = rules[score].to_numpy(writable=True)
     trie = build_trie(antecedents, groups)
     confidence_at = np.zeros(len(trie.edges))
-    confidence_at[trie.nodes] = confidences
+    np.maximum.at(confidence_at, trie.nodes, confidences)
     is_redundant = np.zeros(len(rules), np.bool_)
 
     def mark(part: slice) -> None:
@@ -56,4 +58,4 @@ def _without_redundant(rules: pl.DataFrame, threads: Threads) -> pl.DataFrame:
 
 def _best_of_each_itemset(rules: pl.DataFrame) -> pl.DataFrame:
     best_first = rules.sort(-pl.col("confidence"), -pl.col("lift"), *TIES)
-    return best_first.filter(ITEMSET.is_first_distinct())
+    return best_first.filter(pl.col("itemset").is_first_distinct()).drop("itemset")

@@ -26,6 +26,7 @@ from orework.tables.reading import Reading
 from orework.tables.result import Result
 from orework.tables.run import Run
 from orework.tables.sources import Data
+from orework.tables.steps import Tables
 
 _BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
 _LABELS = {"antecedent": "antecedent_labels", "consequent": "consequent_labels"}
@@ -73,15 +74,13 @@ class Rules(Result, Model):
             f" with a confidence of {settings['min_confidence']:.4g} or more"
         )
         if not len(self):
-            return f"No rule holds {bar}. Try a lower min_support or min_confidence."
+            lift = " or min_lift" if "min_lift" in settings else ""
+            return f"No rule holds {bar}. Try a lower min_support or min_confidence{lift}."
         return f"{len(self):,} {'rule holds' if len(self) == 1 else 'rules hold'} {bar}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The pruned rules, by falling leverage."""
-        tables, engine = self._coded.tables, self._run.engine
-        if not self.summary.settings["prune"]:
-            tables = pruned(tables, self._coded.shard_count(engine), engine.threads)
-        best = self._items.shown(steps.first_rows(tables, _BY_LEVERAGE, rows), list(_LABELS))
+        best = self._items.shown(steps.first_rows(self._pruned, _BY_LEVERAGE, rows), list(_LABELS))
         return best.select(*_LABELS, "count", "confidence", "lift")
 
     def apply(
@@ -103,7 +102,7 @@ class Rules(Result, Model):
         the most confident, then the one of highest lift, then of highest count.
 
         Args:
-            carts: Baskets in any form that `association_rules` takes, or a list of lists.
+            carts: Baskets in any form that `association_rules` takes, or one cart as a list.
             basket: The column that identifies the cart. Carts without one are numbered from 0.
             item: The column of items, or of lists of items.
             quantity: A column of quantities. Lines of zero or less are left out.
@@ -111,7 +110,7 @@ class Rules(Result, Model):
             n: The most offers for one cart.
             engine: Where the work runs. By default, where the rules were found.
             threads: The threads for kernels.
-            **reading: How to read a file.
+            **reading: How to read a file. `ignore_case` is by default as it was for the rules.
 
         Examples:
             >>> rules = association_rules([["tea", "jam"], ["tea", "jam"], ["tea"]], min_count=2)
@@ -119,11 +118,15 @@ class Rules(Result, Model):
             [(0, 'jam', 1)]
         """
         n = options.whole_number("n", n)
+        if isinstance(carts, list | tuple | set) and all(isinstance(x, str | int) for x in carts):
+            carts = [list(carts)]
+        if reading.get("ignore_case") is None:
+            reading["ignore_case"] = self.summary.settings.get("ignore_case", False)
         run = self._run.follow_up(carts, engine, threads)
         with run.summary.phase("read"):
             columns = {"basket": basket, "item": item, "quantity": quantity}
             tables = read_baskets(carts, run, **columns, leading_id=leading_id, reading=reading)
-        return make_offers(tables, self._rulebook, n, run)
+        return make_offers(tables, self._rulebook, n, bool(reading["ignore_case"]), run)
 
     def _contents(self) -> Contents:
         rules = self._coded.tables.map(lambda table: table[[*_LABELS, *measures.COUNT_COLUMNS]])
@@ -140,8 +143,15 @@ class Rules(Result, Model):
         return cls(_measured(found, basket_count, None, run), items, basket_count, tests, run)
 
     @cached_property
+    def _pruned(self) -> Tables:
+        tables, engine = self._coded.tables, self._run.engine
+        if self.summary.settings["prune"]:
+            return tables
+        return pruned(tables, self._coded.shard_count(engine), engine.threads).persist()
+
+    @cached_property
     def _rulebook(self) -> Rulebook:
-        return Rulebook.of(self._collect(self._coded.tables), self._items)
+        return Rulebook.of(self._collect(self._coded.tables), self._items, self._run.engine.threads)
 
 
 def association_rules(
@@ -218,6 +228,8 @@ def association_rules(
         problem = replace(problem, consequents=wanted)
     problem = scope.with_threshold(problem, threshold, baskets, run)
     run.summary.settings |= {"min_confidence": problem.min_confidence, "prune": prune}
+    if reading.get("ignore_case"):
+        run.summary.settings["ignore_case"] = True
 
     with run.summary.phase("search"):
         found = find_rules(baskets.data, problem, max_consequent, run.engine)

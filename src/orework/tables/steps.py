@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from orework import options
 from orework.engine import Blocks
 from orework.kernels.arrays import Array, offsets_of
 
@@ -40,21 +41,30 @@ def regroup(tables: Tables, by: Keys, shards: int) -> Tables:
     return tables.regroup(shards, lambda table: split_by_hash(table, by, shards)).map(concat)
 
 
-def join(
-    left: Tables, right: Tables, on: str, shards: int, how: Literal["inner", "left"] = "inner"
-) -> Tables:
-    """Join on a column that has the same type on both sides."""
+def cogroup(
+    left: Tables, right: Tables, on: str, shards: int
+) -> Blocks[tuple[pl.DataFrame, pl.DataFrame]]:
+    """For each shard, the rows of both sides, with equal values of the column `on` together."""
 
     def split(side: tuple[bool, pl.DataFrame]) -> list[tuple[bool, pl.DataFrame]]:
         return [(side[0], piece) for piece in split_by_hash(side[1], [on], shards)]
 
-    def join_shard(pieces: list[tuple[bool, pl.DataFrame]]) -> pl.DataFrame:
-        lefts = concat([piece for is_left, piece in pieces if is_left])
-        rights = concat([piece for is_left, piece in pieces if not is_left])
-        return lefts.join(rights, on=on, how=how, maintain_order="left")
+    def pair_up(pieces: list[tuple[bool, pl.DataFrame]]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        return (
+            concat([piece for is_left, piece in pieces if is_left]),
+            concat([piece for is_left, piece in pieces if not is_left]),
+        )
 
     sides = left.map(lambda table: (True, table)).chain(right.map(lambda table: (False, table)))
-    return sides.regroup(shards, split).map(join_shard)
+    return sides.regroup(shards, split).map(pair_up)
+
+
+def join(
+    left: Tables, right: Tables, on: str, shards: int, how: Literal["inner", "left"] = "inner"
+) -> Tables:
+    """Join on a column that has the same type on both sides."""
+    pairs = cogroup(left, right, on, shards)
+    return pairs.map(lambda pair: pair[0].join(pair[1], on=on, how=how, maintain_order="left"))
 
 
 def sort(tables: Tables, by: Keys, shards: int) -> Tables:
@@ -82,6 +92,7 @@ def sort(tables: Tables, by: Keys, shards: int) -> Tables:
 
 def first_rows(tables: Tables, by: Keys, count: int) -> pl.DataFrame:
     """The first `count` rows in ascending order of `by`, on the driver."""
+    count = options.whole_number("rows", count, least=0)
 
     def keep_first(parts: list[pl.DataFrame]) -> pl.DataFrame:
         table = concat(parts)

@@ -60,6 +60,7 @@ class CartScratch(NamedTuple):
 
 NO_RULE = 1 << 62
 _HELD = -1
+_WORK_PER_CALL = 10_000_000
 
 
 @kernel
@@ -71,19 +72,24 @@ def find_offers(
     scratch: CartScratch,
     lengths: Ints,
     rules: Codes,
-) -> int:
+) -> tuple[int, int]:
     """List for each cart from `first` on its best rules, one for each item that it lacks.
 
-    Fills in `lengths`, one for each cart and none above `most`, and returns their sum.
+    Fills in `lengths`, none above `most`, until it is full or some milliseconds have passed.
+    Returns the number of carts done, and of rules listed.
     """
-    best, used = scratch.best, 0
+    best, used, work = scratch.best, 0, 0
     for cart in range(len(lengths)):
+        if work > _WORK_PER_CALL:
+            return cart, used
         for item in carts.values[carts.offsets[first + cart] : carts.offsets[first + cart + 1]]:
             if item < len(best):  # Any other is an item that the rules have never met.
                 add(scratch.item_sorter, item)
                 best[item] = _HELD
         held = scratch.held[: drain(scratch.item_sorter, scratch.held, 0)]
-        for item in scratch.offered[: _match(held, index, scratch)]:
+        offered, matched = _match(held, index, scratch)
+        work += (matched + 1) * len(held)
+        for item in scratch.offered[:offered]:
             add(scratch.rule_sorter, best[item])
             best[item] = NO_RULE
         for item in held:
@@ -92,20 +98,24 @@ def find_offers(
         for rule in scratch.offered[: lengths[cart]]:
             rules[used] = rule
             used += 1
-    return used
+    return len(lengths), used
 
 
 @helper
-def _match(held: Codes, index: RuleIndex, scratch: CartScratch) -> int:
-    """Set `best` and list in `offered` the items that some rule offers. Returns their number."""
+def _match(held: Codes, index: RuleIndex, scratch: CartScratch) -> tuple[int, int]:
+    """Set `best`, and list in `offered` the items that some rule offers.
+
+    Returns their number, and that of the trie's nodes that the cart matched.
+    """
+    matched = 0
     offsets, rules = index.rules_at
     offered, depth = 0, first_subset(index.edges, 0, held, scratch.walk)
     while depth >= 0:
-        node = scratch.walk.nodes[depth]
+        node, matched = scratch.walk.nodes[depth], matched + 1
         for rule in rules[offsets[node] : offsets[node + 1]]:
             item = index.consequents[rule]
             scratch.offered[offered] = item
             offered += scratch.best[item] == NO_RULE
             scratch.best[item] = min(scratch.best[item], signed(rule))
         depth = next_subset(index.edges, held, scratch.walk, depth)
-    return offered
+    return offered, matched
