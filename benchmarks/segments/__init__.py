@@ -36,7 +36,7 @@ def same_start():
     )
 
 
-def defaults(title, workloads, target=4):
+def defaults(title, workloads):
     peer = f"scikit-learn {version('scikit-learn')}"
     print_header(
         title, "orework", peer, "Ratio", "Our worst inertia over its mean", "MB", "Peer's MB"
@@ -51,8 +51,8 @@ def defaults(title, workloads, target=4):
         print_row(name, *times, f"{qualities[-1]:.4f}", megabytes(ours), megabytes(theirs))
     mean = statistics.geometric_mean(ratios)
     print_target(
-        f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target {target}x, with inertia no worse",
-        mean >= target and max(qualities) <= 1 + 1e-6,
+        f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target 4x, inertia no worse",
+        mean >= 4 and max(qualities) <= 1 + 1e-6,
     )
 
 

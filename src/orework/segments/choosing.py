@@ -13,6 +13,8 @@ from orework.segments.search import Search, Solution
 # The fall breaks off at k if no later segment gains more than this share of what the k-th did.
 _BREAK = 0.3
 _LOOK_AHEAD = 2
+# A few distinct rows, each about this often, are the segments.
+_FEWEST_TWINS = 3
 
 
 class Choice(NamedTuple):
@@ -31,7 +33,7 @@ def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
         solutions.append(search.best(k))
         progress.listener().advance(k, most)
     inertias = np.array([solution.inertia for solution in solutions])
-    k, reason = _choose(inertias, max_k)
+    k, reason = _choose(inertias, max_k, sample.count)
     scores = pl.DataFrame(
         {
             "k": range(1, most + 1),
@@ -44,8 +46,8 @@ def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
     return Choice(solutions[k - 1].centers, scores.head(max_k), reason)
 
 
-def _choose(inertias: Floats, max_k: int) -> tuple[int, str]:
-    if len(inertias) <= 2:
+def _choose(inertias: Floats, max_k: int, rows: int) -> tuple[int, str]:
+    if len(inertias) <= max(2, min(max_k, rows // _FEWEST_TWINS)):
         return min(len(inertias), max_k), "the data has no more distinct rows"
     # With a segment for every distinct row the inertia is zero, which says nothing of groups.
     falling = inertias[inertias > inertias[0] * 1e-20]

@@ -48,14 +48,14 @@ def spell(value: object) -> str:
         return "(blank)" if value is None else str(value)
     if abs(value) >= 100:
         return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
-    return f"{round(value, 8) + 0.0:.3g}"
+    return f"{value:.3g}"
 
 
 def _of_number(number: Number, values: Floats) -> Iterator[_Trait]:
     if number.is_binary:
-        effects = _effects_of_shares(values.clip(0, 1), np.array(number.mean))
+        effects = _effects_of_shares(values.clip(0, 1), np.array(number.center))
     else:
-        effects = (values - number.mean) / (number.deviation or math.inf)
+        effects = (values - number.center) / (number.spread or math.inf)
     for effect, value in zip(effects.tolist(), values.tolist(), strict=True):
         yield _Trait(effect, number, value)
 

@@ -11,6 +11,7 @@ from orework.engine import Threads
 from orework.kernels.arrays import Ints, writable
 from orework.segments.features import as_numbers
 from orework.segments.kernels.tiles import TILE, measure_numbers
+from orework.tables.sources.columns import cells_of
 from orework.tables.steps import Tables
 
 _MEASURED_AT_ONCE = 1 << 20
@@ -70,9 +71,8 @@ def measure(tables: Tables, names: Sequence[str], log: Collection[str], threads:
     """Measure these columns, those in `log` after taking logarithms."""
 
     def of_table(table: pl.DataFrame) -> Facts:
-        columns = [table.get_column(name) for name in names]
-        pool = threads if table.height * len(columns) > _MEASURED_AT_ONCE else Threads(1)
-        facts = pool.map(lambda cells: _measure(cells, cells.name in log), columns)
+        pool = threads if table.height * len(names) > _MEASURED_AT_ONCE else Threads(1)
+        facts = pool.map(lambda name: _measure(cells_of(table, name), name in log), names)
         return Facts(len(table), table.schema, dict(zip(names, facts, strict=True)))
 
     return tables.map(of_table).reduce(_merge)
@@ -83,7 +83,7 @@ def _measure(cells: pl.Series, log: bool) -> Fact:
         return None
     if isinstance(cells.dtype, pl.Enum):
         counts = np.zeros(len(cells.dtype.categories) + 1, np.int64)
-        codes, found = cells.to_physical().drop_nulls().value_counts(name=f"{cells.name} count")
+        codes, found = cells.to_physical().drop_nulls().value_counts()
         counts[codes.to_numpy()], counts[-1] = found.to_numpy(), cells.null_count()
         return counts
     moments = Moments(0, 0.0, 0.0, math.inf, -math.inf)

@@ -29,8 +29,7 @@ class Number:
         center: The mean, or under robust scaling the median. A missing value takes it.
         factor: The scale and the root of the weight together.
         limit: Where coordinates are clipped, if anywhere.
-        mean: The mean of all customers.
-        deviation: Their standard deviation.
+        spread: The standard deviation, or under robust scaling its like from the quartiles.
         is_binary: Whether all values were 0 or 1.
     """
 
@@ -40,8 +39,7 @@ class Number:
     center: float
     factor: float
     limit: float | None
-    mean: float
-    deviation: float
+    spread: float
     is_binary: bool
 
     @property
@@ -53,9 +51,9 @@ class Number:
         if self.log:
             values = np.sign(values) * np.expm1(np.abs(values))
         if self.kind == "time":
-            ticks = pl.Series(self.name, values * _MICROSECONDS_A_DAY).cast(pl.Int64)
+            ticks = pl.Series(values * _MICROSECONDS_A_DAY).cast(pl.Int64)
             return ticks.cast(pl.Datetime("us")).dt.round("1s")
-        return pl.Series(self.name, values)
+        return pl.Series(values)
 
 
 @dataclass(frozen=True)
@@ -77,21 +75,17 @@ class Category:
 
     def places(self, values: pl.Series) -> Codes:
         """The place of each text among the levels, whatever its case, or one past the last."""
-        if values.to_list() == list(self.levels[: len(values)]):
-            return np.arange(len(values), dtype=np.uint32)
-        known = _match_key(pl.Series(self.levels, dtype=pl.String)).to_frame("key").with_row_index()
-        found = (
-            _match_key(values)
-            .to_frame("key")
-            .join(
-                known.unique("key", keep="first"),
-                "key",
-                "left",
-                nulls_equal=True,
-                maintain_order="left",
+        known = pl.Series([level for level in self.levels if level is not None], dtype=pl.String)
+        places = values.cast(pl.Enum(known), strict=False).to_physical().cast(pl.UInt32)
+        if places.has_nulls():
+            # Cleaned as ids are, so that a code of 1.0 is also the code 1.
+            keys = clean_ids(known, ignore_case=True)
+            first = keys.arg_unique()
+            likes = clean_ids(values, ignore_case=True).replace_strict(
+                keys.gather(first), first, default=len(self.levels), return_dtype=pl.UInt32
             )
-        )
-        return found["index"].fill_null(len(self.levels)).to_numpy()
+            places = places.fill_null(likes)
+        return places.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -139,17 +133,17 @@ class Encoding:
     @cached_property
     def variance(self) -> float:
         """About the mean squared distance from the middle."""
-        spreads = (
-            min(number.deviation * number.factor, number.limit or math.inf)
-            for number in self.numbers
-        )
+        spreads = (number.spread * number.factor for number in self.numbers)
         of_levels = self.stretch @ (self.middle * (1 - self.middle))
         return float(sum(spread * spread for spread in spreads) + of_levels)
 
     def values(self, points: Floats, number: Number) -> Floats:
         """The points' values of a number, with the scaling undone."""
-        values: Floats = points[:, self.numbers.index(number)] / number.factor + number.center
-        return values
+        values = points[:, self.numbers.index(number)] / number.factor + number.center
+        # The last digits are rounding error, which would turn a 0 into -3e-17.
+        size = math.floor(math.log10(max(number.spread, abs(number.center), 1e-200)))
+        rounded: Floats = values.round(13 - size) + 0.0
+        return rounded
 
     def shares(self, points: Floats, category: Category) -> Floats:
         """For each point, the share of each of a category's levels."""
@@ -171,7 +165,3 @@ def as_numbers(cells: pl.Series, *, log: bool) -> Array:
     values = cells.to_numpy()
     # This logarithm is defined for zero, and for refunds and debts too.
     return np.copysign(np.log1p(np.abs(values)), values) if log else values
-
-
-def _match_key(texts: pl.Series) -> pl.Series:
-    return clean_ids(texts, ignore_case=True)

@@ -11,7 +11,7 @@ from orework.errors import InputError
 from orework.tables import steps
 from orework.tables.sources import Source
 from orework.tables.sources.cleaning import clean_id_column
-from orework.tables.sources.columns import shown
+from orework.tables.sources.columns import cells_of, shown
 from orework.tables.sources.parts import CellError
 from orework.tables.steps import Tables
 
@@ -19,7 +19,8 @@ from orework.tables.steps import Tables
 ID = " id"
 
 _ID_WORDS = {"id", "key", "uuid", "guid", "customerid", "custid", "clientid", "userid"}
-_LIKELY_WORDS = {"no", "nr", "number", "code", "ref", "index", "customer", "client", "user"}
+_LIKELY_WORDS = {"no", "nr", "number", "code", "ref", "index"}
+_LIKELY_NAMES = {"customer", "client", "user", "account", "member"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
@@ -31,8 +32,7 @@ def is_id_name(name: str) -> bool:
 
 def may_be_id_name(name: str) -> bool:
     """Whether a column is called as ids often are, such as `policy_no`."""
-    words = _words(name)
-    return bool(_LIKELY_WORDS & set(words[-1:])) and "per" not in words
+    return name.lower() in _LIKELY_NAMES or bool(_LIKELY_WORDS & set(_words(name)[-1:]))
 
 
 def find_again(name: str | None, source: Source) -> str | None:
@@ -44,7 +44,7 @@ def find_again(name: str | None, source: Source) -> str | None:
 
 def with_ids(tables: Tables, name: str) -> Tables:
     """Add `ID`, from a column in which `find_flaws` found none."""
-    return tables.map(lambda table: table.with_columns(_as_ids(table.get_column(name)).alias(ID)))
+    return tables.map(lambda table: table.with_columns(_as_ids(cells_of(table, name)).alias(ID)))
 
 
 def type_of_ids(schema: pl.Schema, name: str | None) -> pl.DataType:
@@ -70,7 +70,7 @@ def find_flaws(
     shards = engine.shard_count(16 * rows * len(names))
 
     def split(table: pl.DataFrame) -> list[tuple[pl.DataFrame, ...]]:
-        columns = (_as_ids(table.get_column(name)).to_frame("id") for name in names)
+        columns = (_as_ids(cells_of(table, name)).to_frame("id") for name in names)
         return list(
             zip(*(steps.split_by_hash(ids, ["id"], shards) for ids in columns), strict=True)
         )

@@ -93,7 +93,7 @@ def farthest_rows(blocks: Blocks[Rows], centers: Floats, count: int) -> Outliers
         distinct, outliers = zip(*parts, strict=True)
         merged = Outliers(*map(np.concatenate, zip(*outliers, strict=True)))
         chosen = _greatest(merged.distances, count)
-        kept = Outliers(*(field[chosen] for field in merged))
+        kept = Outliers(merged.distances[chosen], merged.labels[chosen], merged.points[chosen])
         return pl.concat(distinct).unique().head(len(centers)), kept
 
     distinct, outliers = blocks.map(of_block).reduce(merge)

@@ -49,7 +49,7 @@ class Partition:
     def centers(self) -> pl.DataFrame:
         """Each segment's centre in the columns' own units, with a category's commonest level."""
         points, encoding = self.points[self.order], self.encoding
-        columns = [pl.Series("segment", range(len(points)))]
+        columns = {"segment": pl.Series(range(len(points)))}
         for column in encoding.columns:
             if isinstance(column, Category):
                 # Rounded, so that the last digits of a sum do not decide a tie.
@@ -57,7 +57,7 @@ class Partition:
                 cells = pl.Series(column.levels, dtype=pl.String).gather(commonest)
             else:
                 cells = column.in_own_units(encoding.values(points, column))
-            columns.append(cells.alias(center_name(column.name)))
+            columns[center_name(column.name)] = cells
         return pl.DataFrame(columns)
 
     def shares(self) -> pl.DataFrame:

@@ -28,9 +28,9 @@ class Profile(Result):
     `x_commonest_count` and `x_commonest_share`.
     """
 
-    def __init__(self, table: pl.DataFrame, names: Sequence[str], run: Run) -> None:
+    def __init__(self, table: pl.DataFrame, run: Run) -> None:
         super().__init__(run.engine.spread([table]), table.schema, len(table), run)
-        self.table, self._names = table, names
+        self.table = table
 
     @property
     def headline(self) -> str:
@@ -41,11 +41,16 @@ class Profile(Result):
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The means of numbers, and the commonest texts."""
-        shown = [
-            f"{name}_mean" if f"{name}_mean" in self.table else f"{name}_commonest"
-            for name in self._names
-        ]
-        return pl.DataFrame(map(self.table.head(rows).get_column, [*HEAD, *shown]))
+        return main_figures(self.table.head(rows), HEAD)
+
+
+def main_figures(table: pl.DataFrame, first: Sequence[str]) -> pl.DataFrame:
+    """These columns of a profile, then the mean of each number and the commonest of each text."""
+    names = [
+        name.removesuffix("_commonest") for name in table.columns if name.endswith("_commonest")
+    ]
+    shown = [f"{name}_mean" if f"{name}_mean" in table else f"{name}_commonest" for name in names]
+    return pl.DataFrame({name: table.get_column(name) for name in [*first, *shown]})
 
 
 class Subject(NamedTuple):
@@ -114,7 +119,7 @@ def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -
     table = table.with_columns(
         table.get_column(name).fill_null(0).cast(pl.Int64) for name in counts
     )
-    return Profile(table, list(names.values()), run)
+    return Profile(table, run)
 
 
 def _figures(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
@@ -125,9 +130,8 @@ def _figures(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
     )
     for key, name in names.items():
         values = table.select(segment, value=pl.col(key)).drop_nulls("value")
-        of_column = _of_column(values).rename(
-            lambda part, name=name: part if part == "segment" else f"{name}_{part}"
-        )
+        of_column = _of_column(values)
+        of_column.columns = ["segment", *(f"{name}_{part}" for part in of_column.columns[1:])]
         figures = figures.join(of_column, "segment", "left")
     return figures
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from orework import options
 from orework.engine import EngineChoice
-from orework.errors import ParameterError
+from orework.errors import InputError, ParameterError
 from orework.segments import exports, identity, profiles, storing
 from orework.segments.describing import describe
 from orework.segments.identity import ID
@@ -19,13 +19,15 @@ from orework.segments.partition import Partition
 from orework.segments.profiles import KEY, SEGMENT, Profile, Subject
 from orework.segments.reading import read_encoded
 from orework.segments.rows import Rows
-from orework.tables import sinks, steps
+from orework.tables import display, sinks, steps
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.result import Result
 from orework.tables.run import Run
 from orework.tables.sources import Column, Data, Role, Source, open_source
 from orework.tables.steps import Tables
+
+_SHOWN = 20
 
 
 def as_names(names: str | Iterable[str] | None) -> list[str]:
@@ -114,6 +116,17 @@ class Segments(Result, Model):
         """The largest segments."""
         return self._overview["segment", "size", "share", "description"].head(rows)
 
+    def preview_profile(self, rows: int = 10) -> pl.DataFrame:
+        """The means and the commonest texts of all that was profiled. Empty if nothing was."""
+        shown = profiles.main_figures(self._profiled.head(rows), ["segment"])
+        return shown if shown.width > 1 else shown.clear()
+
+    def __repr__(self) -> str:
+        return display.as_text(self.headline, self.preview(_SHOWN), self.k)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.headline, self.preview(_SHOWN), self.k)
+
     def profile(
         self,
         data: "Data | None" = None,
@@ -158,6 +171,10 @@ class Segments(Result, Model):
             else:
                 subject, tables = self._related(open_source(data, run, reading), wanted, on, key)
             profile = profiles.summarise(tables, subject, self.k, prefix, run)
+        if data is None and not profile.table["rows"].equals(self._overview["size"]):
+            raise InputError(
+                "The customer table has changed since it was segmented.\nSegment it again."
+            )
         self._run.inputs += run.inputs
         run.inputs = self._run.inputs
         self._profiled = self._profiled.with_columns(
@@ -204,7 +221,9 @@ class Segments(Result, Model):
             )
             return table.select(*columns, pl.Series(SEGMENT, partition.numbers.take(labels)))
 
-        return read_encoded(self._customers(run), partition.encoding, columns).map(assign)
+        ids = {ID: Column(self._id, Role.ID)} if self._id else {}  # A blank leaves its row out.
+        tables = read_encoded(self._customers(run), partition.encoding, {**columns, **ids})
+        return tables.map(assign)
 
     def predict(
         self,

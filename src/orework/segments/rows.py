@@ -14,6 +14,7 @@ from orework.segments.kernels import nearest, tracking
 from orework.segments.kernels.nearest import GROUP, Targets
 from orework.segments.kernels.tiles import TILE, Tiles, add_rows, fill_numbers
 from orework.segments.kernels.tracking import Scratch, Track
+from orework.tables.sources.columns import cells_of
 
 Task = TypeVar("Task")
 
@@ -82,9 +83,9 @@ class Rows:
     def encode(cls, table: pl.DataFrame, encoding: Encoding, threads: Threads) -> "Rows":
         """Encode a table that has the encoding's columns, by name."""
         tiles = _new_tiles(len(table), encoding)
-        numbers = [table.get_column(number.name) for number in encoding.numbers]
+        numbers = [cells_of(table, number.name) for number in encoding.numbers]
         coders = [
-            _level_coder(table.get_column(category.name), category, start)
+            _level_coder(cells_of(table, category.name), category, start)
             for category, start in zip(encoding.categories, encoding.level_starts, strict=False)
         ]
 
@@ -179,7 +180,9 @@ class Rows:
         """About how many cycles it takes to copy a row, and to compare it with `k` centres."""
         numbers, categories = self.tiles.numbers, self.tiles.codes.shape[1]
         of_numbers = (numbers.shape[1] + 3) * numbers.itemsize / 128
-        return 5 * (numbers.shape[1] + categories + 2), (k + GROUP // 2) * (of_numbers + categories) + 4
+        return 5 * (numbers.shape[1] + categories + 2), (k + GROUP // 2) * (
+            of_numbers + categories
+        ) + 4
 
     def tasks(self, k: int) -> list[slice]:
         """Runs of whole tiles. They do not depend on the threads, so neither does any sum."""
@@ -206,7 +209,9 @@ class _Tracker:
         self.drift = 0.0
         copying, scanning = rows.costs(k)
         self.crowd = max(int(TILE * scanning / (copying + scanning)), 1)
-        self.tasks = [_with_scratch(_new_track(rows, part, k), rows.encoding) for part in rows.tasks(k)]
+        self.tasks = [
+            _with_scratch(_new_track(rows, part, k), rows.encoding) for part in rows.tasks(k)
+        ]
 
     def move_to(self, centers: Floats, rows: Rows) -> Totals:
         self.drift += tracking.drift_of(self.centers, centers, rows.encoding.stretch)

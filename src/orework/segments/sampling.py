@@ -42,7 +42,8 @@ def luck(ids: pl.Series, seed: int) -> Floats:
         texts = ids.cast(pl.String)
         whole = texts.cast(pl.Int64, strict=False)
         hashes = whole.hash(seed).zip_with(whole.is_not_null(), texts.hash(seed))
-    return hashes.to_numpy() * 2.0**-64
+    lots: Floats = hashes.to_numpy() * 2.0**-64
+    return lots
 
 
 def draw_sample(

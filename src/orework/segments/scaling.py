@@ -17,7 +17,7 @@ from orework.segments.sampling import luck
 from orework.segments.weights import Weights
 from orework.tables import steps
 from orework.tables.reading import closest
-from orework.tables.sources.columns import listed, shown
+from orework.tables.sources.columns import cells_of, listed, shown
 
 Scale: TypeAlias = Literal["standard", "robust", "none"]
 SCALES: Sequence[Scale] = ("standard", "robust", "none")
@@ -67,21 +67,21 @@ def _number(
     log: bool,
     quartiles: Mapping[str, Sequence[float]],
 ) -> Number:
-    deviation = _rounded(math.sqrt(moments.variance))
-    center = mean = _rounded(moments.mean, deviation)
-    spread, limit = deviation or 1.0, None
+    spread = _rounded(math.sqrt(moments.variance))
+    center, unit, limit = _rounded(moments.mean, spread), spread, None
     if scale == "none":
-        spread = 1.0
+        unit = 1.0
     elif moments.has_two_values:
-        spread = (moments.greatest - moments.least) / 2  # What an even split would have.
+        unit = (moments.greatest - moments.least) / 2  # The spread of an even split.
     elif name in quartiles:
         low, center, high = quartiles[name]
-        spread = (high - low) / _QUARTILES_OF_NORMAL or spread
+        unit = spread = (high - low) / _QUARTILES_OF_NORMAL or spread
         limit = _ROBUST_LIMIT * math.sqrt(weight)
     kind: Kind = "time" if dtype == pl.Datetime else "flag" if dtype == pl.Boolean else "number"
     is_binary = moments.has_two_values and (moments.least, moments.greatest) == (0, 1)
-    factor = math.sqrt(weight) / spread
-    return Number(name, kind, log, center, factor, limit, mean, deviation, is_binary)
+    return Number(
+        name, kind, log, center, math.sqrt(weight) / (unit or 1), limit, spread, is_binary
+    )
 
 
 def _category(
@@ -134,13 +134,14 @@ def _quartiles(table: Table, log: Collection[str]) -> dict[str, list[float]]:
     share = _QUARTILE_ROWS / table.facts.rows
 
     def draw(rows: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame(map(rows.get_column, names)).filter(luck(rows[ID], 0) <= share)
+        drawn = np.flatnonzero(luck(rows[ID], 0) <= share)
+        return pl.DataFrame({name: cells_of(rows, name).gather(drawn) for name in names})
 
-    sample = table.tables.map(draw).reduce(steps.concat) if names else pl.DataFrame()
+    sample = table.tables.map(draw).reduce(steps.concat)
     return {
-        cells.name: np.quantile(values.astype(np.float64), [0.25, 0.5, 0.75]).tolist()
-        for cells in sample
-        if len(values := as_numbers(cells.drop_nulls(), log=cells.name in log))
+        name: np.quantile(values.astype(np.float64), [0.25, 0.5, 0.75]).tolist()
+        for name in names
+        if len(values := as_numbers(cells_of(sample, name).drop_nulls(), log=name in log))
     }
 
 

@@ -5,6 +5,7 @@ centre between two others. Breathing (Fritzke, "Breathing K-Means", 2020) moves 
 space: it adds a few where the error is largest, converges, and removes those that are least missed.
 """
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ _BREATH = 5
 # A breath that lowers the inertia by less than this share has failed, and the next is smaller.
 _LEAST_GAIN = 1e-4
 _NUDGE = 0.01
+# A few rows make a rugged landscape and a cheap search, so they are searched more than once.
+_ROWS_SEARCHED, _MOST_ATTEMPTS = 2000, 5
 
 
 class Solution(NamedTuple):
@@ -28,6 +31,9 @@ class Solution(NamedTuple):
     centers: Floats
     nearest: Nearest
     inertia: float
+
+
+_inertia = attrgetter("inertia")
 
 
 class Search:
@@ -41,12 +47,16 @@ class Search:
     def best(self, k: int) -> Solution:
         """The best `k` centres that can be found."""
         self._random = np.random.default_rng([self._seed, k])
+        attempts = np.clip(_ROWS_SEARCHED // self._sample.count, 1, _MOST_ATTEMPTS)
+        return min((self._attempt(k) for _ in range(attempts)), key=_inertia)
+
+    def _attempt(self, k: int) -> Solution:
         best = latest = self._settle(self._spread_out(k))
         size = min(_BREATH, k) if k > 1 else 0
         while size and best.inertia:
             latest = self._breathe_out(self._breathe_in(latest, size), k)
             size -= latest.inertia > best.inertia * (1 - _LEAST_GAIN)
-            best = min(best, latest, key=lambda solution: solution.inertia)
+            best = min(best, latest, key=_inertia)
         return best
 
     def _spread_out(self, k: int) -> Floats:

@@ -103,11 +103,11 @@ def find_segments(
             return Customers(rows[ID], Rows.encode(rows, encoding, workers))
 
         blocks = table.tables.map(encode).persist()
+    summary.counts |= {"customers": table.facts.rows, "columns": len(encoding.columns)}
     pace = Pace.of(max_iter, tol, encoding)
     centers, scores = find_centers(blocks, table.facts.rows, encoding, start, pace, run)
     with summary.phase("finish"):
         partition, members = divide(blocks, centers, encoding)
-    summary.counts |= {"customers": table.facts.rows, "columns": len(encoding.columns)}
     summary.settings |= {"k": len(centers), "scale": chosen_scale, **start.settings}
     return Segments(partition, members, (table.id, table.id_type), scores, source, run)
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from orework import options
-from orework.engine import Blocks, Threads
+from orework.engine import Blocks, Threads, is_spark
 from orework.engine.local import LocalBlocks, LocalEngine
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats
@@ -23,7 +23,7 @@ from orework.segments.sampling import Customers, draw_sample
 from orework.segments.search import MOMENTUM, Search
 from orework.tables import steps
 from orework.tables.run import Run
-from orework.tables.sources import Column, Data, open_source
+from orework.tables.sources import Column, Data, Role, open_source
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_A_SEGMENT = 10_000, 200
 
@@ -127,13 +127,15 @@ def _given_centers(data: Data, k: int | None, encoding: Encoding, run: Run) -> F
     names = [center_name(column.name) for column in encoding.columns]
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] == len(names):
         data = pl.DataFrame(data, names, orient="row")
-    is_near = isinstance(data, pl.DataFrame)
-    engine = LocalEngine(Threads(1)) if is_near else run.engine
+    # A Spark DataFrame needs its engine. Anything else is small, and is read here.
+    engine = run.engine if is_spark(data) else LocalEngine(Threads(1))
     source = open_source(data, Run(engine, inputs=run.inputs), {})
-    columns = {
-        column.name: Column(name if name in source.columns else column.name, column.role)
-        for column, name in zip(encoding.columns, names, strict=True)
-    }
+    columns = {}
+    for column, name in zip(encoding.columns, names, strict=True):
+        role = column.role
+        if role is Role.FLAG and source.schema[source.resolve(column.name)] != pl.Boolean:
+            role = Role.NUMBER  # The centre of a flag is a share.
+        columns[column.name] = Column(name if name in source.columns else column.name, role)
     table = steps.concat(source.read(columns).collect())
     if k not in (None, len(table)):
         raise ParameterError(f"init= has {len(table):,} centres, but k={k}.\nLeave out k=.")

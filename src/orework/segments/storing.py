@@ -32,7 +32,7 @@ def restore_partition(saved: SavedModel) -> Partition:
         lengths = {len(category.levels), len(category.shares), len(category.weights)}
         saved.require(len(lengths) == 1 and category.levels, "a category's lists differ in length")
     for number in encoding.numbers:
-        figures = [number.center, number.factor, number.limit or 1.0]
+        figures = [number.center, number.factor, number.spread, number.limit or 1.0]
         is_sound = all(isinstance(figure, float) for figure in figures) and number.role
         saved.require(is_sound and np.isfinite(figures).all(), "a column's scale is not a number")
 

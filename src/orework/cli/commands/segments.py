@@ -1,5 +1,6 @@
 """`orework segments`"""
 
+import sys
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import permutations
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import orework
+from orework.cli import terminal
 from orework.cli.job import GraphJob, ModelJob
 from orework.cli.shared_options import list_option, pairs
 from orework.errors import OutputError, ParameterError
@@ -24,6 +26,7 @@ _start = partial(Option, rich_help_panel="Start and steps")
 _profile = partial(Option, rich_help_panel="Profile")
 _output = partial(Option, rich_help_panel="Output")
 _Names = list[str] | None
+_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,23 @@ class SegmentsJob(GraphJob, ModelJob):
         if self.files is not None:
             result.write_files(self.files, overwrite=self.overwrite)
         super()._save(result)
+
+    def _show(self, result: "Result") -> None:
+        """The segments for a person, wherever their members go."""
+        from orework.tables.display import extent, terminal_table
+
+        assert isinstance(result, orework.Segments)
+        is_for_person = self.output is None and sys.stdout.isatty()
+        if is_for_person or not self.quiet:
+            console = terminal.console(stderr=not is_for_person)
+            terminal.show_headline(result, stderr=not is_for_person)
+            for table in filter(len, [result.preview(_SHOWN), result.preview_profile(_SHOWN)]):
+                console.print("", terminal_table(table))
+            advice = "To save each customer's segment, pass -o FILE." * is_for_person
+            if remark := f"{extent(min(_SHOWN, result.k), result.k)} {advice}".strip():
+                console.print("", remark, sep="\n", style="dim")
+        if self.output is None and not is_for_person:
+            terminal.stream_rows(result)
 
 
 def segments(*, options: SegmentOptions, profiles: ProfileOptions, job: SegmentsJob) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+import polars as pl
+
 from orework.errors import InputError
 from orework.tables.reading import closest
 
@@ -62,6 +64,11 @@ def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "")
         raise InputError(f"In {where}, {wanted!r} could mean {listed(matches)}.\nSpell it exactly.")
     nearest = listed(closest(wanted, names, 5))
     raise InputError(f"{where} has no column {wanted!r}.\nThe closest: {nearest}.{advice}")
+
+
+def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
+    """A column, renamed because Polars reads a name such as `^total$` as a pattern."""
+    return table.get_column(name).rename("cell")
 
 
 def name_columns(cells: Iterable[str]) -> list[str]:

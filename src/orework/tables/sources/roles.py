@@ -10,10 +10,17 @@ import polars as pl
 from orework.engine import Threads
 from orework.tables.reading import Reading
 from orework.tables.sources.cleaning import clean_id_column, clean_id_lists, clean_text
-from orework.tables.sources.columns import Column, Role
+from orework.tables.sources.columns import Column, Role, cells_of
 from orework.tables.sources.parts import CellError, Fault, Ledger, Part
 from orework.tables.sources.spellings import Spellings, Survey, misfit, spellings_for
-from orework.tables.sources.telling import Clues, Levels, gather_clues, merged_counts, tell_role
+from orework.tables.sources.telling import (
+    Clues,
+    Levels,
+    gather_clues,
+    merged_counts,
+    tell_role,
+    usual_spellings,
+)
 
 Converter = Callable[[pl.Series], pl.Series]
 # How a part spells a column: a survey of its numbers or dates, the counts of its categories, or
@@ -45,7 +52,7 @@ class Typing:
         cleaned = {}
         for key, column in self.columns.items():
             try:
-                cleaned[key] = self._clean(part.table.get_column(column.name), column.role)
+                cleaned[key] = self._clean(cells_of(part.table, column.name), column.role)
             except CellError as error:
                 fault = Fault(part.row(error.index), misfit(column, error.value, error.expected))
                 return replace(part, table=pl.DataFrame(), fault=fault)
@@ -59,7 +66,7 @@ class Typing:
         """How a clean part spells those of its columns that are still to be converted."""
         evidence: dict[str, Evidence] = {}
         for key in () if part.fault else self.columns:
-            role, cells = self.columns[key].role, part.table.get_column(key)
+            role, cells = self.columns[key].role, cells_of(part.table, key)
             if role is Role.CATEGORY:
                 evidence[key] = cells.rename("value").drop_nulls().value_counts()
             elif role in _SPELLED and cells.dtype == pl.String:
@@ -97,7 +104,7 @@ class Typing:
             return self._parser(column._replace(role=role), surveys, ledger)
         if (counts := merged_counts(clues)) is None:
             return clean_text
-        return Levels.of(counts)
+        return Levels.of(counts).convert
 
     def _all_spellings(self) -> dict[Role, Spellings]:
         return {role: self._spellings(role) for role in _SPELLED}
@@ -160,12 +167,7 @@ def _parse_floats(parse: Converter, cells: pl.Series) -> pl.Series:
 
 def _merge_cases(counts: pl.DataFrame) -> Converter:
     """Respell each category as the commonest of those that differ from it only by case."""
-    value = pl.col("value")
-    changes = (
-        counts.group_by(value)
-        .sum()
-        .sort("count", "value", descending=[True, False])
-        .with_columns(usual=value.first().over(value.str.to_lowercase()))
-        .filter(value != pl.col("usual"))
-    )
-    return lambda cells: cells.replace(changes["value"], changes["usual"])
+    values, totals = counts.group_by("value").sum()
+    usual = usual_spellings(values, totals)
+    changed = values != usual
+    return lambda cells: cells.replace(values.filter(changed), usual.filter(changed))

@@ -9,7 +9,7 @@ from orework.engine import Blocks
 from orework.errors import InputError
 from orework.tables.reading import Reading
 from orework.tables.run import Run
-from orework.tables.sources.columns import Column, find_column
+from orework.tables.sources.columns import Column, cells_of, find_column
 from orework.tables.sources.condition import Condition
 from orework.tables.sources.layout import Layout
 from orework.tables.sources.parts import Account, BadCutError, Ledger, Origin, Part
@@ -134,7 +134,9 @@ class Source:
 def _convert(
     part: Part, converters: Mapping[str, Converter], leave_out: Mapping[str, pl.Expr]
 ) -> Part:
-    converted = (convert(part.table[key]).alias(key) for key, convert in converters.items())
+    converted = (
+        convert(cells_of(part.table, key)).alias(key) for key, convert in converters.items()
+    )
     part = replace(part, table=part.table.with_columns(converted))
     for reason, condition in leave_out.items():
         part = part.without(part.table.select(condition).to_series(), reason)

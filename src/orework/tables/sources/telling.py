@@ -4,6 +4,7 @@ As with spellings, each part gathers clues and the driver judges them all, so th
 depends on which rows came first, or on how the input was cut.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,11 +17,12 @@ from orework.tables.sources.spellings import MISSING, Cell, Spellings, Survey
 
 _SHAPES = {
     Role.NUMBER: r"^[-+]?\d+([.,]\d{3})*([.,]\d+)?$",
-    Role.TIME: r"^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{1,4}|[a-z]+ \d\d?, \d{4})($|[ t])",
-    Role.FLAG: "^(true|false)$",
-    # A leading zero marks a code, such as a postcode.
-    Role.ID: r"^0\d+$",
+    Role.TIME: r"(?i)^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{1,4}|[a-z]+ \d\d?, \d{4})($|[ t])",
+    Role.FLAG: "(?i)^(true|false)$",
 }
+_MAY_BE_NUMBER = re.compile(r"\W*\d")
+# A leading zero marks a code, such as a postcode.
+_CODE = r"^0[0-9]+$"
 # Where nearly all cells are numbers or dates, the others are mistakes, and must be reported. A
 # column of a few values, such as 1, 2, 3 and "4+", is a category all the same.
 _NEARLY_ALL = 0.95
@@ -33,42 +35,58 @@ class Clues(NamedTuple):
     Attributes:
         counts: Each `value` with its `count`. None if there are more than `MAX_LEVELS`.
         filled: The number of cells that are neither blank nor a word for a missing number.
+        has_codes: Whether a cell is a whole number with a leading zero.
         shaped: For each role, the number of cells that look as if they had it.
         surveys: For each role that the column may have, how the part spells it.
     """
 
     counts: pl.DataFrame | None
     filled: int
+    has_codes: bool
     shaped: Mapping[Role, int]
     surveys: Mapping[Role, Survey]
 
 
 def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spellings]) -> Clues:
     """The clues in a column of clean text, or of categories. With no spellings, only the counts."""
-    grouped = cells.to_frame("value").group_by("value", maintain_order=True).len("count")
-    counts = grouped.drop_nulls().cast({"value": pl.String, "count": pl.Int64})
-    few = counts if len(counts) <= MAX_LEVELS else None
+    values, counts = _tally(cells)
+    few = pl.DataFrame([values, counts]) if len(values) <= MAX_LEVELS else None
     if not spellings:
-        return Clues(few, 0, {}, {})
-    lower = pl.col("lower")
-    filled = counts.with_columns(lower=pl.col("value").str.to_lowercase()).filter(
-        ~lower.is_in(MISSING)
-    )
-    sums = filled.select(
-        (pl.col("count") * lower.str.contains(shape)).sum().alias(role.value)
+        return Clues(few, 0, False, {}, {})
+    # Plain numbers are by far the commonest cells, and need no closer look.
+    is_plain = values.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    others, other_counts = values.filter(~is_plain), counts.filter(~is_plain)
+    shaped = {
+        role: int(other_counts.filter(others.str.contains(shape)).sum())
         for role, shape in _SHAPES.items()
-    )
-    shaped = dict(zip(_SHAPES, sums.row(0), strict=True))
+    }
+    shaped[Role.NUMBER] += int(counts.filter(is_plain).sum())
+    if len(missing := others.filter(others.str.to_lowercase().is_in(MISSING))):
+        is_filled = ~values.is_in(missing.unique().implode())
+        values, counts = values.filter(is_filled), counts.filter(is_filled)
+    first = Cell(part.row(cells.index_of(values[0]) or 0), values[0]) if len(values) else None
 
     def survey(role: Role) -> Survey:
-        if len(filled) and not shaped[role] and role is not Role.NUMBER:
-            first = Cell(part.row(cells.index_of(filled["value"][0]) or 0), filled["value"][0])
+        if first and not (
+            shaped[role] or (role is Role.NUMBER and _MAY_BE_NUMBER.match(first.value))
+        ):
             return Survey(dict.fromkeys(range(len(spellings[role].choices)), first), {})
-        return spellings[role].survey_values(filled["value"], cells, part)
+        return spellings[role].survey_values(values, cells, part)
 
+    has_codes = is_plain.any() and values.str.contains(_CODE).any()
     return Clues(
-        few, int(filled["count"].sum()), shaped, {role: survey(role) for role in spellings}
+        few, int(counts.sum()), has_codes, shaped, {role: survey(role) for role in spellings}
     )
+
+
+def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Values in order of appearance, and their counts. Too many for levels, they may repeat."""
+    if len(cells) > MAX_LEVELS and cells.head(2 * MAX_LEVELS).drop_nulls().n_unique() > MAX_LEVELS:
+        values = cells.drop_nulls().cast(pl.String)
+        return values, pl.ones(len(values), pl.Int64, eager=True)
+    grouped = cells.to_frame("value").group_by("value", maintain_order=True).len("count")
+    values, counts = grouped.drop_nulls() if cells.has_nulls() else grouped
+    return values.cast(pl.String), counts.cast(pl.Int64)
 
 
 def tell_role(clues: Sequence[Clues], spellings: Mapping[Role, Spellings]) -> Role:
@@ -76,7 +94,7 @@ def tell_role(clues: Sequence[Clues], spellings: Mapping[Role, Spellings]) -> Ro
     if not (filled := sum(each.filled for each in clues)):
         return Role.LEVEL
     shaped = {role: sum(each.shaped[role] for each in clues) for role in _SHAPES}
-    if shaped[Role.ID]:
+    if any(each.has_codes for each in clues):
         return Role.LEVEL
     if shaped[Role.FLAG] == filled:
         return Role.FLAG
@@ -95,8 +113,19 @@ def merged_counts(clues: Sequence[Clues]) -> pl.DataFrame | None:
     tables = [each.counts for each in clues if each.counts is not None]
     if len(tables) < len(clues):
         return None
-    counts = pl.concat(tables).group_by("value").sum()
+    counts = tables[0] if len(tables) == 1 else pl.concat(tables).group_by("value").sum()
     return counts if len(counts) <= MAX_LEVELS else None
+
+
+def usual_spellings(values: pl.Series, counts: pl.Series) -> pl.Series:
+    """For each value, the commonest of those that differ from it only by case."""
+    lower = values.str.to_lowercase()
+    if lower.n_unique() == len(lower):
+        return values
+    table = pl.DataFrame({"value": values, "lower": lower, "count": counts})
+    usual = pl.col("value").sort_by("count", "value", descending=[True, False]).first()
+    totals = table.with_columns(pl.col("count").sum().over("value"))
+    return totals.select(usual.over("lower")).to_series()
 
 
 class Levels(NamedTuple):
@@ -108,17 +137,10 @@ class Levels(NamedTuple):
     @classmethod
     def of(cls, counts: pl.DataFrame) -> "Levels":
         """Values that differ only by case or padding take their commonest spelling."""
-        clean = pl.col("clean")
-        table = (
-            counts.with_columns(clean=clean_text(counts["value"]))
-            .with_columns(pl.col("count").sum().over(clean))
-            .sort("count", "clean", descending=[True, False])
-            .with_columns(level=clean.first().over(clean.str.to_lowercase()))
-        )
-        levels = table["level"]
-        return cls(table["value"], levels.cast(pl.Enum(levels.drop_nulls().unique().sort())))
+        levels = usual_spellings(clean_text(counts["value"]), counts["count"])
+        return cls(counts["value"], levels.cast(pl.Enum(levels.drop_nulls().unique().sort())))
 
-    def __call__(self, cells: pl.Series) -> pl.Series:
+    def convert(self, cells: pl.Series) -> pl.Series:
         if (self.values == self.levels.cast(pl.String)).all(ignore_nulls=False):
             return cells.cast(self.levels.dtype)
         return self.levels.gather(cells.cast(pl.Enum(self.values)).to_physical())

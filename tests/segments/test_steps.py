@@ -1,0 +1,122 @@
+"""Lloyd's steps and canopies, against the oracle and scikit-learn."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.cluster import KMeans
+
+import orework as ow
+from orework.segments import canopy
+from tests.segments import oracle
+from tests.segments.samples import blobs, customers
+
+WEIGHTS = {"turnover": 0.5, "claims": 3, "trade": 2, "trade:Carpenter": 5, "channel:phone": 0}
+
+
+def check_against_oracle(table, k, steps, engine, scale, weights):
+    points = oracle.encode(table.drop("id"), scale, weights)
+    labels, distances = oracle.lloyd(points, points[:k], steps)
+    options = {"scale": scale, "weights": weights, "max_iter": steps, "tol": 0, "engine": engine}
+    found = ow.find_segments(table, id="id", init=table.head(k), **options)
+    assert found.table["id"].to_list() == table["id"].to_list()
+    assert oracle.same_groups(found.table["segment"], labels)
+    assert found.table["distance"].to_numpy() == pytest.approx(distances, rel=1e-6, abs=1e-6)
+    assert found.inertia == pytest.approx(np.square(distances).sum())
+    sizes = np.bincount(found.table["segment"]).tolist()
+    assert sizes == sorted(sizes, reverse=True) == found.segments["size"].to_list()
+
+
+@settings(max_examples=20)
+@given(st.integers(30, 400), st.integers(1, 9), st.integers(0, 12), st.booleans())
+def test_steps_on_mixed_columns_match_the_oracle(local_engine, rows, k, steps, is_scaled):
+    scale, weights = ("standard", WEIGHTS) if is_scaled else ("none", {"turnover": 1e-8})
+    check_against_oracle(customers(rows, seed=rows), k, steps, local_engine, scale, weights)
+
+
+def test_steps_match_the_oracle_on_every_engine(engine):
+    check_against_oracle(customers(500), 5, 3, engine, "standard", WEIGHTS)
+
+
+@pytest.mark.parametrize(("rows", "width", "k"), [(150_000, 2, 30), (20_000, 40, 7), (900, 1, 65)])
+def test_long_runs_agree_with_scikit_learn(local_engine, rows, width, k):
+    table, _ = blobs(rows, width, 5, apart=1)
+    theirs = KMeans(k, init=table.head(k).to_numpy(), max_iter=40, tol=0).fit(table.to_numpy())
+    options = {"init": table.head(k), "max_iter": 40, "tol": 0, "scale": "none"}
+    ours = ow.find_segments(table, **options, engine=local_engine)
+    assert oracle.same_groups(ours.table["segment"], theirs.labels_)
+    assert ours.inertia == pytest.approx(theirs.inertia_, rel=1e-9)
+    centers = ours.centers.drop("segment").sort("x0").to_numpy()
+    assert centers == pytest.approx(
+        theirs.cluster_centers_[theirs.cluster_centers_[:, 0].argsort()]
+    )
+
+
+def test_tol_means_what_it_does_in_scikit_learn():
+    table, _ = blobs(5000, 3, 4, apart=1)
+    theirs = KMeans(6, init=table.head(6).to_numpy(), tol=1e-3).fit(table.to_numpy())
+    ours = ow.find_segments(table, init=table.head(6).to_numpy(), tol=1e-3, scale="none")
+    assert ours.summary.counts["steps"] == theirs.n_iter_
+
+
+def test_float32_far_from_the_origin_is_accurate():
+    table = blobs(5000, 3, 4, apart=2)[0].select(pl.all() + 1e5).cast(pl.Float32)
+    points = table.to_numpy().astype(float)
+    labels, distances = oracle.lloyd(points, points[:4], 10)
+    found = ow.find_segments(table, init=table.head(4), max_iter=10, tol=0, scale="none")
+    assert oracle.same_groups(found.table["segment"], labels)
+    assert found.table["distance"].to_numpy() == pytest.approx(distances, abs=1e-4)
+
+
+@pytest.mark.parametrize("steps", [0, 1, 300])
+def test_no_segment_is_empty(local_engine, steps):
+    table = {"x": [0, 0, 0, 1, 5, 5, 9, 9]}
+    options = {"init": {"x": [0, 0, 100, 200]}, "max_iter": steps, "engine": local_engine}
+    assert ow.find_segments(table, **options).table["segment"].n_unique() == 4
+
+
+def canopy_centers(points, t1, t2, engine, monkeypatch):
+    """The centres that the steps start from."""
+    found = []
+    monkeypatch.setattr(
+        "orework.segments.starts.find_canopies",
+        lambda *arguments: found.append(canopy.find_canopies(*arguments)) or found[0],
+    )
+    table = pl.DataFrame(points, orient="row")
+    options = {"init": "canopy", "t1": t1, "t2": t2, "scale": "none", "max_iter": 0}
+    ow.find_segments(table, columns=table.columns, **options, engine=engine)
+    return found[-1] + np.mean(points, axis=0)
+
+
+def test_the_canopies_of_three_points(local_engine):
+    options = {"init": "canopy", "t1": 3, "t2": 1.5, "scale": "none", "max_iter": 0}
+    found = ow.find_segments({"x": [0, 1, 2]}, **options, engine=local_engine)
+    assert found.centers["x"].to_list() == [1, 2]
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=80),
+    st.integers(1, 5),
+    st.integers(0, 3),
+)
+def test_canopies_match_the_oracle_also_at_exactly_a_threshold(local_engine, points, t2, more):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        centers = canopy_centers(points, t2 + more, t2, local_engine, monkeypatch)
+    assert centers == pytest.approx(oracle.canopies(points, t2 + more, t2), abs=1e-6)
+
+
+def test_long_inputs_take_canopies_of_the_canopies_of_fixed_blocks(engine, monkeypatch):
+    points = blobs(250, 2, 6)[0].to_numpy()
+    monkeypatch.setattr(canopy, "BLOCK_ROWS", 100)
+    first = np.vstack([oracle.canopies(points[at : at + 100], 5, 3) for at in (0, 100, 200)])
+    centers = canopy_centers(points, 5, 3, engine, monkeypatch)
+    assert centers == pytest.approx(oracle.canopies(first, 5, 3), abs=1e-6)
+
+
+def test_absurdly_many_canopies_stop_with_advice_that_works():
+    table = customers(3000)
+    with pytest.raises(ow.LimitError, match=r"more than 1,000 canopies.*\nTry t1=4.5 and t2=3,"):
+        ow.find_segments(table, init="canopy", t1=0.1, t2=0.05)
+    assert 2 <= ow.find_segments(table, init="canopy", t1=4.5, t2=3).k <= 50
