@@ -121,7 +121,7 @@ def test_descriptions_name_what_sets_a_segment_apart():
         "age": [30, 40, 50, 60] * 4,
     }
     assert ow.find_segments(table, k=2).segments["description"].to_list() == [
-        "low spend (15), trade seldom Roofer (0%)",
+        "low spend (15), trade never Roofer",
         "trade Roofer (100%), high spend (500)",
     ]
     assert ow.find_segments(table, k=1).segments["description"][0] == "close to the average"

@@ -73,7 +73,7 @@ def test_clear_clusters_decide_k(groups, width):
     assert oracle.same_groups(found.table["segment"], group)
     assert found.scores["k"].to_list() == list(range(1, 11))
     assert found.scores["inertia"][groups - 1] == pytest.approx(found.inertia)
-    assert any(f"k={groups} was chosen" in note for note in found.summary.notes)
+    assert any(f"was chosen as {groups}:" in note for note in found.summary.notes)
 
 
 def test_without_clusters_k_is_the_elbow():

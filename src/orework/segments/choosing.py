@@ -33,7 +33,6 @@ def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
         solutions.append(search.best(k))
         progress.listener().advance(k, most)
     inertias = np.array([solution.inertia for solution in solutions])
-    k, reason = _choose(inertias, max_k, sample.count)
     scores = pl.DataFrame(
         {
             "k": range(1, most + 1),
@@ -43,22 +42,27 @@ def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
         },
         schema_overrides={"silhouette": pl.Float64},
     )
+    k, reason = _choose(inertias, max_k, sample.count)
     return Choice(solutions[k - 1].centers, scores.head(max_k), reason)
 
 
 def _choose(inertias: Floats, max_k: int, rows: int) -> tuple[int, str]:
     if len(inertias) <= max(2, min(max_k, rows // _FEWEST_TWINS)):
         return min(len(inertias), max_k), "the data has no more distinct rows"
-    # With a segment for every distinct row the inertia is zero, which says nothing of groups.
-    falling = inertias[inertias > inertias[0] * 1e-20]
-    gains = dict(enumerate(np.log(falling[:-1] / falling[1:]).tolist(), 2))
-    for k in range(min(max_k, len(falling) - 1), 1, -1):
-        if max(gain for later, gain in gains.items() if later > k) < _BREAK * gains[k]:
-            return k, "more segments gain far less than that one did"
+    if breaks := [k for k in _breaks(inertias) if k <= max_k]:
+        return breaks[-1], "any more would gain far less"
     curve = inertias[:max_k]
     below_chord = np.linspace(curve[0], curve[-1], len(curve)) - curve
     k = max(int(below_chord.argmax()) + 1, 2)
     return k, "no number stands out, and that is the elbow of the inertia"
+
+
+def _breaks(inertias: Floats) -> list[int]:
+    """Each k after which the inertia falls far more slowly."""
+    # With a segment for every distinct row the inertia is zero, which says nothing of groups.
+    falling = inertias[inertias > inertias[0] * 1e-20]
+    gains = np.log(falling[:-1] / falling[1:])
+    return [at + 2 for at in range(len(gains) - 1) if gains[at + 1 :].max() < _BREAK * gains[at]]
 
 
 def _silhouette(solution: Solution, weights: Floats) -> float | None:

@@ -77,9 +77,12 @@ def _effects_of_shares(shares: Floats, usual: Floats) -> Floats:
 def _words(trait: _Trait) -> str:
     effect, column, value, level = trait
     if isinstance(column, Category):
+        if not value:
+            return f"{column.name} never {spell(level)}"
         return f"{column.name} {'' if effect > 0 else 'seldom '}{spell(level)} ({value:.0%})"
     if column.is_binary:
-        return f"{'often' if effect > 0 else 'seldom'} {column.name} ({abs(value):.0%})"
+        often = "often" if effect > 0 else "seldom"
+        return f"{often} {column.name} ({value:.0%})" if value > 1e-6 else f"no {column.name}"
     low, high = ("early", "late") if column.kind == "time" else ("low", "high")
     shown = spell(column.in_own_units(np.array([value]))[0])
     return f"{high if effect > 0 else low} {column.name} ({shown})"

@@ -82,6 +82,8 @@ def find_centers(
     with summary.phase("start"):
         if start.thresholds:
             centers = find_canopies(rows, start.thresholds, encoding, run.engine)
+            if len(centers) == 1:
+                summary.notes.append("There is only one canopy. For more, lower t1= and t2=.")
         elif start.centers is not None:
             centers = _given_centers(start.centers, start.k, encoding, run)
         else:
@@ -105,7 +107,9 @@ def _search(sample: Rows, start: Start, run: Run) -> Found:
     if start.k is not None:
         return Found(Search(sample, start.seed).best(start.k).centers, None)
     centers, scores, reason = choose_k(sample, start.max_k, start.seed)
-    run.summary.notes.append(f"k={len(centers)} was chosen: {reason}.")
+    run.summary.notes.append(
+        f"The number of segments was chosen as {len(centers)}: {reason}. To set it, pass k=."
+    )
     return Found(centers, scores)
 
 
