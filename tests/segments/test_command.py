@@ -72,3 +72,9 @@ def test_every_output_and_apply():
 )
 def test_bad_input_gets_one_short_message(options, message):
     assert message in run(f"segments customers.csv {options}", 2).stderr
+
+
+def test_the_example_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs/segments.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    assert names["found"].segments["premium_mean"].to_list() == [130, 900]
