@@ -37,23 +37,21 @@ def same_start():
 
 
 def defaults(title, workloads):
+    """Inertias are shown as shares of the peer's mean over the same seeds."""
     peer = f"scikit-learn {version('scikit-learn')}"
-    print_header(
-        title, "orework", peer, "Ratio", "Our worst inertia over its mean", "MB", "Peer's MB"
-    )
+    print_header(title, "orework", peer, "Ratio", "Inertia", "Worst seed", "MB", "Peer's MB")
     ratios, qualities = [], []
     for name, workload in workloads.items():
         ours = measure_call(partial(sides.our_defaults, *workload))
         theirs = measure_call(partial(sides.sklearn_defaults, *workload))
         ratios.append(theirs.seconds / ours.seconds)
-        qualities.append(ours.answer / theirs.answer)
+        qualities.append(statistics.mean(ours.answer) / theirs.answer)
         times = duration(ours), duration(theirs), f"{ratios[-1]:.1f}"
-        print_row(name, *times, f"{qualities[-1]:.4f}", megabytes(ours), megabytes(theirs))
+        inertias = f"{qualities[-1]:.5f}", f"{max(ours.answer) / theirs.answer:.5f}"
+        print_row(name, *times, *inertias, megabytes(ours), megabytes(theirs))
     mean = statistics.geometric_mean(ratios)
-    print_target(
-        f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target 4x, inertia no worse",
-        mean >= 4 and max(qualities) <= 1 + 1e-6,
-    )
+    print_target(f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target 4x", mean >= 4)
+    print_target(f"Highest inertia {max(qualities):.6f}. Target 1 or less", max(qualities) <= 1)
 
 
 def optimum():

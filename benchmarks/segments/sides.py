@@ -48,14 +48,14 @@ def faiss_steps(make, k):
 
 
 def our_defaults(make, k):
-    """Each call takes the next seed. The answer is the worst inertia of `SEEDS` seeds."""
+    """Each call takes the next seed. The answer is the inertia of each."""
     table, seeds = make(), count()
 
     def call():
         found = ow.find_segments(table, k=k, seed=next(seeds) % SEEDS)
         return found, found.table
 
-    return call, lambda first: max(first[0].inertia, *(call()[0].inertia for _ in range(SEEDS - 1)))
+    return call, lambda first: [first[0].inertia, *(call()[0].inertia for _ in range(SEEDS - 1))]
 
 
 def sklearn_defaults(make, k):

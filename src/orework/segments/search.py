@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Floats, Ints
+from orework.kernels.arrays import Array, Floats, Ints
 from orework.segments.lloyd import Pace, converge
 from orework.segments.rows import Nearest, Rows
 
@@ -73,7 +73,12 @@ class Search:
         """Split the centres of largest error, each towards one of its rows."""
         centers, (labels, distances, _), _ = solution
         errors = distances * self._sample.weights
-        worst = np.argsort(-np.bincount(labels, errors, len(centers)), kind="stable")[:count]
+        badness: Array = np.bincount(labels, errors, len(centers))
+        if count % 2 == 0:
+            # In many dimensions two small clusters under one centre have less error than a large
+            # one, but more for each row. So breaths of even size go by the mean.
+            badness = badness / np.bincount(labels, self._sample.weights, len(centers)).clip(1)
+        worst = np.argsort(-badness, kind="stable")[:count]
         rows = np.concatenate([self._draw(errors * (labels == label)) for label in worst])
         twins = centers[worst] + _NUDGE * (self._sample.points(rows) - centers[worst])
         return self._settle(np.concatenate([centers, twins]))
