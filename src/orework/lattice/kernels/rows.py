@@ -133,10 +133,14 @@ def list_occurrences(rows: Codes, start: int, stop: int, cursors: Ints, occurren
 def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, int]:
     """Add each row's weight to the tally of its items.
 
-    Lists in `touched` the items whose tally was zero. Returns their number, and the items read.
+    `tally` must be zero. Lists in `touched` the items that were met, and returns their number and
+    that of the items read.
     """
     rows, starts, below = selection
-    distinct, read = unsigned(0), 0
+    # With many rows, it is cheaper to look at every item afterwards than to notice each new one.
+    possible = min(below, len(tally))
+    looks_after = 4 * len(starts) > possible
+    listed, read = unsigned(0), 0
     for index, row in enumerate(starts):
         if index + _PREFETCH_DISTANCE < len(starts):
             prefetch(rows, starts[unsigned(index + _PREFETCH_DISTANCE)])
@@ -144,12 +148,17 @@ def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, 
         weight, cell = rows[row], row + unsigned(1)
         while rows[cell] < below:
             item = rows[cell]
-            before = tally[item]
-            tally[item], touched[distinct] = before + weight, item
-            distinct += unsigned(before == 0)
+            if not looks_after:
+                touched[listed] = item
+                listed += unsigned(tally[item] == 0)
+            tally[item] += weight
             cell += unsigned(1)
         read += signed(cell - row) - 1
-    return signed(distinct), read
+    if looks_after:
+        for item in range(possible):
+            touched[listed] = item
+            listed += unsigned(tally[item] != 0)
+    return signed(listed), read
 
 
 @helper

@@ -132,7 +132,7 @@ def _insert(members: Codes, value: int, into: Codes) -> None:
 def _consider(
     node: Struct, item: int, count: int, start: int, is_own: bool, query: Query, arenas: Arenas
 ) -> None:
-    """Note an item's count together with the node's set. Watched items must come first."""
+    """Note an item that is frequent with the node's set. Watched items must come first."""
     if count == node.count:
         if is_own:
             _absorb(node, item, query, arenas)
@@ -142,7 +142,7 @@ def _consider(
             node.count = 0
     candidate = arenas.candidates[node.end]
     candidate.item, candidate.count, candidate.start = item, count, start
-    is_kept = (count >= query.min_count) & (is_own | query.consequents[query.codes[item]])
+    is_kept = is_own or query.consequents[query.codes[item]]
     node.end += is_kept
     node.next += is_kept & (not is_own)
 
@@ -164,11 +164,14 @@ def _count_in_bitsets(
     words = arenas.words
     intersect(words, chosen.start, words, parent.path, node.path, node.width)
     first = parent.next + 1 if query.target == ALL else parent.first
+    path, width, own = node.path, node.width, parent.next
     for index in range(first, parent.end):
-        if index != parent.next and node.count:
-            sibling = arenas.candidates[index]
-            count = count_common(words, sibling.start, words, node.path, node.width)
-            _consider(node, sibling.item, count, sibling.start, index > parent.next, query, arenas)
+        sibling = arenas.candidates[unsigned(index)]
+        count = count_common(words, sibling.start, words, path, width)
+        if count >= query.min_count and index != own:
+            _consider(node, sibling.item, count, sibling.start, index > own, query, arenas)
+            if not node.count:
+                break
     return signed((parent.end - first) * (node.width // 16 + 2))
 
 
