@@ -8,11 +8,12 @@ import numpy as np
 
 from orework import memory
 from orework.baskets.kernels import apriori as kernels
-from orework.baskets.kernels.apriori import Bitsets, Indexed, Scratch
+from orework.baskets.kernels.apriori import Indexed, Scratch
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Csr
 from orework.lattice import database
+from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
 from orework.lattice.kernels.rows import END, bitset_width, set_row_bits
 
 # From this share of all items in a basket, bitsets of all rows beat projecting at every pass.
@@ -70,7 +71,7 @@ class Counter:
         indexed, bitsets, widest = run
         paths = memory.empty((sets.shape[1] + 1) * widest, np.int64)
         if bitsets is not None:
-            return lambda part: kernels.count_in_bitsets(
+            return lambda part: count_in_bitsets(
                 bitsets, 0, sets, part.start, part.stop, candidates, counts, paths
             )
         if sets.shape[1] == 1:

@@ -3,10 +3,14 @@
 A set's root is its rarest item. Consecutive roots form a task, and tasks are dealt to the shards in
 turn. Results are put back in the order of their tasks, which makes the order of the rows the same
 for any number of shards and threads.
+
+Rows that each have a class and a few values of fixed attributes are searched as bitsets from the
+start. These are so much smaller than the rows that every shard gets all of them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,8 +18,9 @@ import polars as pl
 
 from orework.engine import Blocks, Engine
 from orework.engine.threads import slices_by_cost
-from orework.kernels.arrays import Codes, Csr, Flags
-from orework.lattice import database, families
+from orework.kernels.arrays import Codes, Csr, Flags, Ints
+from orework.lattice import bitmaps, database, families
+from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import Families, Sizes
@@ -25,6 +30,7 @@ from orework.tables import steps
 from orework.tables.steps import Keys, Tables
 
 Item = TypeVar("Item")
+Searchable = Transactions | Bitmaps
 Target = Literal["all", "closed", "maximal", "rules"]
 
 _TARGETS = {
@@ -54,6 +60,8 @@ class Problem:
         cap: When to give up.
         min_confidence: The least confidence of a rule.
         consequents: For each code, whether a rule may conclude it. All may by default.
+            With `Bitmaps` only a class may.
+        stops_when_certain: With `Bitmaps`, leave out most rules that extend a certain one.
     """
 
     target: Target
@@ -62,6 +70,7 @@ class Problem:
     cap: Cap
     min_confidence: float = 0.0
     consequents: Flags | None = None
+    stops_when_certain: bool = False
 
 
 class Found(NamedTuple):
@@ -91,7 +100,7 @@ class _Outcome(NamedTuple):
     sets: int
 
 
-def find(data: Transactions, problem: Problem, engine: Engine) -> Found:
+def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
     """All sets or rules that the problem asks for."""
     outcomes = _search(data, problem, engine).persist()
     sets_by_task = outcomes.map(lambda shard: [(task, sets) for task, _, sets in shard]).reduce(
@@ -152,13 +161,13 @@ def find_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> 
     return outcomes.map(first_sets).reduce(keep_first)
 
 
-def tally_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> Tally:
+def tally_top(data: Searchable, problem: Problem, engine: Engine, top: int) -> Tally:
     """The counts of the `top` most frequent results, and of those tied with the last."""
     return _search_top(data, problem, engine, top)[1]
 
 
 def _search_top(
-    data: Transactions, problem: Problem, engine: Engine, top: int
+    data: Searchable, problem: Problem, engine: Engine, top: int
 ) -> tuple[Blocks[list[_Outcome]], Tally]:
     assert problem.target != "maximal"
     if problem.target == "all" and problem.sizes.least == 1 and top <= len(data.item_counts):
@@ -172,7 +181,15 @@ def _search_top(
 
 
 def _search(
-    data: Transactions, problem: Problem, engine: Engine, top: int | None = None
+    data: Searchable, problem: Problem, engine: Engine, top: int | None = None
+) -> Blocks[list[_Outcome]]:
+    if isinstance(data, Bitmaps):
+        return _search_bitmaps(data, problem, engine, top)
+    return _search_rows(data, problem, engine, top)
+
+
+def _search_rows(
+    data: Transactions, problem: Problem, engine: Engine, top: int | None
 ) -> Blocks[list[_Outcome]]:
     frequent = np.flatnonzero(data.item_counts >= problem.min_count)
     codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
@@ -182,16 +199,7 @@ def _search(
     owners = np.repeat(
         np.arange(len(tasks), dtype=np.uint32) % shards, [task.stop - task.start for task in tasks]
     )
-    query = state.Query(
-        target=_TARGETS[problem.target],
-        min_count=problem.min_count,
-        min_confidence=problem.min_confidence,
-        sizes=problem.sizes,
-        codes=codes,
-        consequents=np.ones(len(ranks), np.bool_)
-        if problem.consequents is None
-        else problem.consequents,
-    )
+    query = _query(problem, codes, len(ranks))
 
     def search_shard(shard: int, pieces: list[Codes]) -> list[_Outcome]:
         indexed, offsets = database.index(database.concatenate(pieces), len(codes), threads)
@@ -213,6 +221,59 @@ def _search(
 
     return data.blocks.regroup(shards, split).map(
         lambda pieces: search_shard(pieces[0][0], [rows for _, rows in pieces])
+    )
+
+
+def _search_bitmaps(
+    data: Bitmaps, problem: Problem, engine: Engine, top: int | None
+) -> Blocks[list[_Outcome]]:
+    assert problem.target == "rules"
+    counts = data.item_counts
+    is_class = np.isin(np.arange(len(counts)), data.classes)
+    is_wanted = is_class if problem.consequents is None else is_class & problem.consequents
+    # The classes come first and are nobody's root, so every branch watches them.
+    frequent = np.flatnonzero((counts >= problem.min_count) & (is_wanted | ~is_class))
+    codes = frequent[np.lexsort((counts[frequent], ~is_class[frequent]))].astype(np.uint32)
+    class_count = int(is_class[codes].sum())
+    shards, threads = engine.shard_count(0), engine.threads
+    cuts = slices_by_cost(np.ones(len(codes) - class_count, np.int64), 8 * threads.count * shards)
+    tasks = [slice(class_count + cut.start, class_count + cut.stop) for cut in cuts]
+    query = _query(problem, codes, len(counts))._replace(consequents=is_wanted, are_classes=True)
+    places, depth = data.places[codes], min(data.longest, problem.sizes.most) + 1
+
+    def search_shard(shard: int, pieces: list[Ints]) -> list[_Outcome]:
+        words = bitmaps.join(pieces, spare=depth * threads.count)
+        width, watch = words.shape[1], Watch(problem.cap, problem.min_count, top)
+        roots = np.zeros(len(codes), state.CANDIDATE)
+        roots["item"], roots["count"] = np.arange(len(codes)), counts[codes]
+        roots["start"] = (places.astype(np.int64) + 1) * width
+        # Threads share the bitsets, and each keeps its paths in spare rows of its own.
+        spare_rows = list(range(len(pieces[0]), len(words), depth))
+
+        def new_worker() -> Callable[[slice], tuple[list[Families], int]]:
+            searcher = Searcher(state.Database(*np.empty((2, 0), np.uint32)), query, watch)
+            searcher.start_from_bitsets(words.ravel(), width, spare_rows.pop() * width)
+            return partial(searcher.search, roots)
+
+        own = range(shard, len(tasks), shards)[:: -1 if top else 1]
+        found = threads.map_with(new_worker, [tasks[task] for task in own])
+        return [_Outcome(task, *outcome) for task, outcome in zip(own, found, strict=True)]
+
+    copies = data.blocks.regroup(shards, lambda block: list(enumerate([block] * shards)))
+    return copies.map(lambda pieces: search_shard(pieces[0][0], [words for _, words in pieces]))
+
+
+def _query(problem: Problem, codes: Codes, code_count: int) -> state.Query:
+    return state.Query(
+        target=_TARGETS[problem.target],
+        min_count=problem.min_count,
+        min_confidence=problem.min_confidence,
+        sizes=problem.sizes,
+        codes=codes,
+        consequents=np.ones(code_count, np.bool_)
+        if problem.consequents is None
+        else problem.consequents,
+        stops_when_certain=problem.stops_when_certain,
     )
 
 

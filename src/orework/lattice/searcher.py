@@ -4,7 +4,7 @@ import numpy as np
 
 from orework import memory
 from orework.engine.threads import stop_if_cancelled
-from orework.kernels.arrays import Structs
+from orework.kernels.arrays import Ints, Structs
 from orework.kernels.sorter import new_sorter
 from orework.lattice import families
 from orework.lattice.kernels import state
@@ -36,10 +36,21 @@ class Searcher:
         )
 
     def __call__(self, roots: Structs) -> tuple[list[Families], int]:
+        return self.search(roots, slice(0, len(roots)))
+
+    def start_from_bitsets(self, words: Ints, width: int, path: int) -> None:
+        """Take each root's `start` as its bitset in `words`, and keep the paths from `path` on."""
+        words[path : path + width] = -1
+        self._arenas = self._arenas._replace(words=words)
+        self._scratch.nodes["width"][0], self._scratch.nodes["path"][0] = width, path
+
+    def search(self, roots: Structs, own: slice) -> tuple[list[Families], int]:
+        """Search from some of the roots. With bitsets, the later ones extend them."""
         if len(roots) > len(self._arenas.candidates):
             self._grow("candidates", len(roots))
         self._arenas.candidates[: len(roots)] = roots
-        self._scratch.nodes["next"][0], self._scratch.nodes["end"][0] = 0, len(roots)
+        top = self._scratch.nodes[0]
+        top["next"], top["last_root"], top["end"] = own.start, own.stop, len(roots)
         found, sets, is_done = [], 0, False
         while not is_done:
             stop_if_cancelled()

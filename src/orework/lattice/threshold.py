@@ -7,12 +7,10 @@ from fractions import Fraction
 from orework import options
 from orework.engine import Engine
 from orework.errors import ParameterError
-from orework.lattice.database import Transactions
-from orework.lattice.search import Problem, tally_top
+from orework.lattice.search import Problem, Searchable, tally_top
 
 READABLE_RESULTS = 500
 
-_MOST_WITH_TIES = 10 * READABLE_RESULTS
 # What is in fewer than two rows, or in fewer than one row in this many, is taken to be chance.
 _ROWS_PER_CHANCE = 10_000
 
@@ -44,15 +42,15 @@ class Threshold:
         return self.count if self.share is None else math.ceil(self.share * row_count)
 
 
-def choose_min_count(data: Transactions, problem: Problem, engine: Engine) -> int:
-    """The count at which the problem has about `READABLE_RESULTS` results, or all above chance."""
-    floor = min(max(2, data.row_count // _ROWS_PER_CHANCE), data.row_count)
+def choose_min_count(
+    data: Searchable, problem: Problem, engine: Engine, results: int = READABLE_RESULTS
+) -> int:
+    """The count that gives about this many results, or all above chance. It is never lowered."""
+    floor = max(problem.min_count, min(max(2, data.row_count // _ROWS_PER_CHANCE), data.row_count))
     # Every maximal set is closed, so a count that suits closed sets suits those too.
     target = "closed" if problem.target == "maximal" else problem.target
-    best = tally_top(
-        data, replace(problem, target=target, min_count=floor), engine, READABLE_RESULTS
-    )
+    best = tally_top(data, replace(problem, target=target, min_count=floor), engine, results)
     if not best.total:
         return floor
-    is_flooded = best.total > _MOST_WITH_TIES and len(best.counts) > 1
+    is_flooded = best.total > 10 * results and len(best.counts) > 1
     return int(best.counts[-2 if is_flooded else -1])

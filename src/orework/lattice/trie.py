@@ -1,11 +1,12 @@
-"""Builds the trie that `kernels.trie` walks."""
+"""Builds the trie that `kernels.trie` walks, and compares sets with it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Codes, Csr, Ints
-from orework.lattice.kernels.trie import Walk, insert_sets
+from orework.engine import Threads
+from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
+from orework.lattice.kernels.trie import Walk, insert_sets, mark_redundant
 
 
 class Trie(NamedTuple):
@@ -27,3 +28,34 @@ def build_trie(sets: Csr, groups: Codes | None = None) -> Trie:
     while not insert_sets(sets, groups, edges := np.full(length, -1), nodes):
         length *= 2
     return Trie(edges, nodes, int(np.diff(sets.offsets).max(initial=0)))
+
+
+def first_equals(sets: Csr) -> Ints:
+    """For each set, the index of the first that has the same items."""
+    trie = build_trie(sets)
+    first_at = np.full(len(trie.edges) + 1, sets.row_count)
+    np.minimum.at(first_at, trie.nodes, np.arange(sets.row_count))
+    return first_at[trie.nodes]
+
+
+def find_redundant(
+    sets: Csr, scores: Floats, threads: Threads, groups: Codes | None = None
+) -> Flags:
+    """For each set, whether a smaller one of its group lies within it and scores as high.
+
+    No set is empty, and all list their items in one order.
+    """
+    groups = np.zeros(sets.row_count, np.uint32) if groups is None else groups
+    trie = build_trie(sets, groups)
+    score_at = np.full(len(trie.edges), -np.inf)
+    np.maximum.at(score_at, trie.nodes, scores)
+    found = np.zeros(sets.row_count, np.bool_)
+
+    def mark(part: slice) -> None:
+        walk = trie.new_walk()
+        mark_redundant(
+            sets, groups, scores, trie.edges, score_at, part.start, part.stop, walk, found
+        )
+
+    threads.map(mark, threads.slices(sets.row_count, least=5000, most=20_000))
+    return found

@@ -43,9 +43,9 @@ def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) 
     status, work = scratch.status[0], 0
     while work < _WORK_PER_CALL:
         parent = scratch.nodes[status.depth]
+        if status.depth == 0 and parent.next == parent.last_root:
+            return True
         if parent.next == parent.end:
-            if status.depth == 0:
-                return True
             status.depth -= 1
         elif arenas.candidates[parent.next].count < query.min_count:
             parent.next += 1
@@ -165,11 +165,22 @@ def _count_in_bitsets(
     intersect(words, chosen.start, words, parent.path, node.path, node.width)
     first = parent.next + 1 if query.target == ALL else parent.first
     for index in range(first, parent.end):
-        if index != parent.next and node.count:
-            sibling = arenas.candidates[index]
+        sibling, is_own = arenas.candidates[index], index > parent.next
+        if index == parent.next:
+            if query.are_classes and _is_dead_end(node, query, arenas):
+                break
+        elif node.count and (is_own or query.consequents[query.codes[sibling.item]]):
             count = count_common(words, sibling.start, words, node.path, node.width)
-            _consider(node, sibling.item, count, sibling.start, index > parent.next, query, arenas)
+            _consider(node, sibling.item, count, sibling.start, is_own, query, arenas)
     return signed((parent.end - first) * (node.width // 16 + 2))
+
+
+@helper
+def _is_dead_end(node: Struct, query: Query, arenas: Arenas) -> bool:
+    """Whether no longer set is wanted, given that only the classes have been counted so far."""
+    if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
+        return True
+    return query.stops_when_certain and arenas.candidates[node.first].count == node.count
 
 
 @step

@@ -25,6 +25,8 @@ class Query(NamedTuple):
         sizes: The sizes of the sets, or of the rules' antecedents.
         codes: For each rank, the code under which the item is reported.
         consequents: For each code, whether a rule may conclude the item. Else all true.
+        are_classes: Whether the consequents are classes: they are watched, and join no set.
+        stops_when_certain: Whether a set whose rows are all of one class is left unextended.
     """
 
     target: int
@@ -33,6 +35,8 @@ class Query(NamedTuple):
     sizes: Sizes
     codes: Codes
     consequents: Flags
+    are_classes: bool = False
+    stops_when_certain: bool = False
 
 
 class Database(NamedTuple):
@@ -54,6 +58,8 @@ NODE = struct(
     first=np.int64,
     next=np.int64,
     end=np.int64,
+    # Only for node 0: the search is done when `next` gets here.
+    last_root=np.int64,
     # `trail[set_start:set_end]` is the set, as a family's items.
     set_start=np.int64,
     set_end=np.int64,

@@ -5,7 +5,7 @@ An edge is keyed by its parent node and its item, and the slot that holds it nam
 
 from typing import NamedTuple
 
-from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
 from orework.kernels.jit import helper, kernel
 
 _HASH_FACTOR = 0x2545_F491_4F6C_DD1D
@@ -74,3 +74,39 @@ def next_subset(edges: Ints, items: Codes, walk: Walk, depth: int) -> int:
                 return depth + 1
         depth -= 1
     return -1
+
+
+@helper
+def find_set(edges: Ints, items: Codes) -> int:
+    """The node of this set in the trie of group 0, or -1."""
+    node = _root_of(edges, 0)
+    for item in items:
+        node = _slot(edges, node << 32 | item)
+        if edges[node] == -1:
+            return -1
+    return node
+
+
+@kernel
+def mark_redundant(
+    sets: Csr,
+    groups: Codes,
+    scores: Floats,
+    edges: Ints,
+    score_at: Floats,
+    first: int,
+    last: int,
+    walk: Walk,
+    is_redundant: Flags,
+) -> None:
+    """Mark each of sets first..last if a smaller one of its group is within it and scores as high.
+
+    `score_at` is the score of the set at each node of the trie, or minus infinity.
+    """
+    for index in range(first, last):
+        items = sets.values[sets.offsets[index] : sets.offsets[index + 1]]
+        depth = first_subset(edges, groups[index], items, walk)
+        while depth >= 0 and not is_redundant[index]:
+            is_as_good = score_at[walk.nodes[depth]] >= scores[index]
+            is_redundant[index] = is_as_good and depth < len(items)
+            depth = next_subset(edges, items, walk, depth)

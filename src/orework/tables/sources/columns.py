@@ -29,6 +29,8 @@ class Role(Enum):
     """Datetime, in UTC if it had a zone. Plain numbers, whose unit is unknown, stay numbers."""
     FLAG = "flag"
     """Boolean, also from 0 and 1, or yes and no."""
+    RAW = "raw"
+    """The cells as they are stored, for a miner that cleans only their distinct values."""
 
 
 class Column(NamedTuple):

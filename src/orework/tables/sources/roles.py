@@ -83,6 +83,8 @@ class Typing:
 
     def _clean(self, cells: pl.Series, role: Role) -> pl.Series:
         lower, dtype = bool(self.reading.get("ignore_case")), cells.dtype
+        if role is Role.RAW:
+            return cells
         if role is Role.ID:
             return clean_id_column(cells, self.threads, lower=lower)
         if role is Role.IDS:

@@ -1,0 +1,1 @@
+"""Action rules: what to change, and for whom."""

@@ -1,0 +1,186 @@
+"""Gives each customer the best rules that fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.actions import sets
+from orework.actions.attributes import Attributes
+from orework.actions.cases import columns_to_read
+from orework.actions.cells import Block, Text, to_block
+from orework.actions.kernels.advice import Fits, first_fits
+from orework.actions.plan import Book
+from orework.actions.ruleset import RuleSet
+from orework.actions.table import CAVEAT
+from orework.actions.wording import Wording
+from orework.engine import Threads
+from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
+from orework.kernels.bits import LANE
+from orework.lattice.trie import find_redundant, first_equals
+from orework.tables import steps
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.sources import Column, Data, Role, open_source
+from orework.tables.sources.columns import listed
+
+_ROWS_PER_TASK = 1 << 14
+
+
+class Advice(Result):
+    """The best actions for each customer that a rule fits, in the order of the input.
+
+    `.table` has `id`, `rank` (from 1), `action` (the changes), `rule`, and the rule's `risk` (the
+    share of such customers with the undesired outcome), `effect`, `effect_low` and `effect_high`.
+    If the rules have a value, `cost` and the expected `profit` for this one customer follow.
+    """
+
+    @property
+    def headline(self) -> str:
+        counts = self.summary.counts
+        if not len(self):
+            return "No rule fits any customer. Rules of a lower min_support fit more."
+        return f"Advice for {counts['advised']:,} of {counts['customers']:,} customers. {CAVEAT}"
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        return super().preview(rows).drop("rule", "effect_low", "effect_high")
+
+
+class _Advised(NamedTuple):
+    """A block's advice, its numbers of customers and of those advised, and its unknown values."""
+
+    table: pl.DataFrame
+    customers: int
+    advised: int
+    unknown: set[str]
+
+
+@dataclass(frozen=True)
+class _Adviser:
+    """Rules indexed by what they ask. Row r of `offers` describes rule r of `fits`."""
+
+    offers: pl.DataFrame
+    fits: Fits
+    attributes: Attributes
+    most: int
+
+    def advise(self, table: pl.DataFrame, threads: Threads) -> _Advised:
+        members = self.attributes.members
+        block = to_block(table.drop("id"), self.attributes.columns, threads)
+        lengths, rules = self._match(block, threads)
+        rows = np.arange(len(lengths)).repeat(lengths)
+        ranks = np.arange(1, len(rules) + 1) - offsets_of(lengths)[rows]
+        advice = pl.DataFrame({"id": table["id"].gather(rows), "rank": ranks})
+        unknown = {
+            f"{attribute.name} = {value}"
+            for attribute, cells in zip(members, block.columns, strict=True)
+            if isinstance(cells, Text)
+            for value in attribute.unknown(cells.values)
+        }
+        advised = int(np.count_nonzero(lengths))
+        return _Advised(advice.hstack(self.offers[rules]), len(lengths), advised, unknown)
+
+    def _match(self, block: Block, threads: Threads) -> tuple[Ints, Codes]:
+        read = self.attributes.reader(block)
+
+        def match(part: slice) -> tuple[Ints, Codes]:
+            lengths = np.empty(part.stop - part.start, np.int64)
+            rules = memory.empty(len(lengths) * self.most, np.uint32)
+            used = first_fits(
+                read(part), self.fits, self.most, np.full(2 * LANE, -1), lengths, rules
+            )
+            return lengths, rules[:used].copy()
+
+        parts = threads.slices(block.row_count, least=_ROWS_PER_TASK, most=_ROWS_PER_TASK)
+        lengths, rules = zip(*threads.map(match, parts), strict=True)
+        return np.concatenate(lengths), np.concatenate(rules)
+
+
+def give_advice(
+    book: Book, data: Data, id: str | None, most: int, run: Run, reading: Mapping[str, Any]
+) -> Advice:
+    """Up to `most` different actions for each row of `data`."""
+    threads, summary = run.engine.threads, run.summary
+    with summary.phase("index"):
+        adviser = _new_adviser(book, most, threads)
+    with summary.phase("read"):
+        source = open_source(data, run, reading)
+        columns = columns_to_read(source, adviser.attributes.columns)
+        if id is None:
+            tables = steps.number_rows(source.read(columns), "id")
+        else:
+            tables = source.read({"id": Column(id, Role.ID)} | columns)
+    with summary.phase("match"):
+        blocks = tables.map(lambda table: adviser.advise(table, threads)).persist()
+        found = blocks.map(lambda each: (each.table.schema, len(each.table), *each[1:])).collect()
+    schemas, rows, customers, advised, unknown = zip(*found, strict=True)
+    summary.settings["n"] = most
+    summary.counts |= {"customers": sum(customers), "advised": sum(advised)}
+    if strangers := sorted(set().union(*unknown)):
+        summary.notes.append(
+            f"These values were not mined, so no rule tests them: {listed(strangers)}."
+        )
+    return Advice(blocks.map(lambda each: each.table), schemas[0], sum(rows), run)
+
+
+def _new_adviser(book: Book, most: int, threads: Threads) -> _Adviser:
+    rules, atoms = _worth_advising(book), book.atoms
+    changes = sets.where(rules.atoms(atoms), atoms.before != atoms.after)
+    actions = first_equals(changes)
+    # A rule is never chosen if a better one asks less, and either has its action or is enough.
+    rivals = (actions if most > 1 else np.zeros_like(actions)).astype(np.uint32)
+    tests = sets.take(rules.terms, rules.pairs.before)
+    needed = np.flatnonzero(
+        ~find_redundant(tests, -np.arange(len(actions), dtype=np.float64), threads, rivals)
+    )
+    rules, tests = rules.take(needed), sets.take(tests, needed)
+
+    wording = Wording(rules.atoms(atoms), atoms, book.attributes)
+    gain = [] if book.value is None else ["cost", pl.col("gain").alias("profit")]
+    offers = rules.figures.select(
+        wording.actions().alias("action"),
+        wording.sentences().alias("rule"),
+        (pl.col("before_hits") / pl.col("before_cover")).alias("risk"),
+        *["effect", "effect_low", "effect_high", *gain],
+    )
+    attributes, tests = _only_tested(book.attributes, tests)
+    fits = _index(tests, attributes, actions[needed])
+    return _Adviser(offers.rechunk(), fits, attributes, min(most, max(len(needed), 1)))
+
+
+def _worth_advising(book: Book) -> RuleSet:
+    """The rules that promise a gain, from the best for one customer."""
+    effect = pl.col("effect")
+    gain = effect if book.value is None else effect * book.value - pl.col("cost")
+    # The largest effects are those of small groups, by chance. The lower bound allows for that.
+    score = "effect_low" if book.value is None else "gain"
+    figures = book.rules.figures.with_columns(gain=gain).filter(pl.col("gain") > 0)
+    return RuleSet(book.rules.terms, figures.sort(score, descending=True, maintain_order=True))
+
+
+def _only_tested(attributes: Attributes, tests: Csr) -> tuple[Attributes, Csr]:
+    """The attributes that the terms test, or else the first, and the terms in their items."""
+    tested = np.unique(attributes.of_item[tests.values]).tolist() or [0]
+    items = np.cumsum(np.isin(attributes.of_item, tested), dtype=np.uint32) - 1
+    return Attributes([attributes.members[at] for at in tested]), tests._replace(
+        values=items[tests.values]
+    )
+
+
+def _index(tests: Csr, attributes: Attributes, actions: Ints) -> Fits:
+    count = tests.row_count
+    width, rules = -(-count // (64 * LANE)) * LANE, np.arange(count).repeat(sets.sizes(tests))
+    # Items that no rule tests share their attribute's bitset, of the rules that ignore it.
+    tested, own = np.unique(tests.values, return_inverse=True)
+    shared, of_item = len(attributes.members), attributes.of_item
+    words, homes = np.zeros((shared + len(tested), width), np.int64), of_item.astype(np.int64)
+    homes[tested] = shared + np.arange(len(tested))
+    bits = np.left_shift(1, rules & 63)
+    words[:shared] = np.packbits(np.arange(64 * width) < count, bitorder="little").view(np.int64)
+    np.bitwise_xor.at(words, (of_item[tests.values], rules >> 6), bits)
+    words[shared:] = words[of_item[tested]]
+    np.bitwise_or.at(words, (shared + own, rules >> 6), bits)
+    return Fits(words.ravel(), homes * width, width, actions)

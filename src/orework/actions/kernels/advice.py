@@ -1,0 +1,62 @@
+"""Finds the first rules that fit each row."""
+
+from typing import NamedTuple
+
+from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.bits import LANE, intersect, lowest_bit
+from orework.kernels.jit import helper, kernel
+
+
+class Fits(NamedTuple):
+    """Rules, numbered from the best.
+
+    Attributes:
+        words: Bitsets of rules, each `width` words long.
+        homes: For each item, where the bitset starts of the rules that it does not rule out.
+        width: A multiple of `LANE`.
+        actions: For each rule, a number that it shares with those that make the same changes.
+    """
+
+    words: Ints
+    homes: Ints
+    width: int
+    actions: Ints
+
+
+@kernel
+def first_fits(rows: Csr, fits: Fits, most: int, room: Ints, lengths: Ints, rules: Codes) -> int:
+    """List for each row its first rules, one for each action and at most `most`.
+
+    `room` has two lanes, the first all ones. Fills in `lengths`, and returns their sum.
+    """
+    used = 0
+    for row in range(len(lengths)):
+        items, first = rows.values[rows.offsets[row] : rows.offsets[row + 1]], used
+        for lane in range(0, fits.width, LANE):
+            intersect(fits.words, fits.homes[items[0]] + lane, room, 0, LANE, LANE)
+            for item in items[1:]:
+                intersect(fits.words, fits.homes[item] + lane, room, LANE, LANE, LANE)
+            used = _take(room, lane, fits.actions, rules, first, used, first + most)
+            if used == first + most:
+                break
+        lengths[row] = used - first
+    return used
+
+
+@helper
+def _take(
+    room: Ints, lane: int, actions: Ints, rules: Codes, first: int, used: int, stop: int
+) -> int:
+    for word in range(LANE):
+        bits = room[LANE + word]
+        while bits:
+            rule = (lane + word) * 64 + lowest_bit(bits)
+            bits &= bits - 1
+            is_new = True
+            for earlier in rules[first:used]:
+                is_new &= actions[earlier] != actions[rule]
+            rules[used] = rule
+            used += is_new
+            if used == stop:
+                return used
+    return used

@@ -1,0 +1,154 @@
+"""An action rule is a pair of terms: what the rows hold before, and what they would hold after.
+
+The after-term tests every attribute that the before-term does. Where the two agree, the rule has a
+condition; where they differ, a change; and where only the after-term tests, an open change.
+"""
+
+import math
+from typing import NamedTuple
+
+from orework.kernels.arrays import Codes, Csr, Floats, Ints, signed
+from orework.kernels.jit import helper, kernel
+
+OPEN = -1
+
+
+class Terms(NamedTuple):
+    """Terms, each found for one class.
+
+    Attributes:
+        sets: The ascending items of each.
+        classes: The item of the class that it was found for.
+        hits: Its rows of that class.
+        cover: All its rows.
+        desired: Its rows of the desired class.
+    """
+
+    sets: Csr
+    classes: Codes
+    hits: Ints
+    cover: Ints
+    desired: Ints
+
+
+class Pairs(NamedTuple):
+    """For each rule, the index of its two terms."""
+
+    before: Ints
+    after: Ints
+
+
+class Atoms(NamedTuple):
+    """The conditions and changes, numbered.
+
+    Attributes:
+        attribute_of: Each item's attribute.
+        rows: The atom from item u to item v is `rows[u] + v`. With u = v it is a condition.
+        opens: For each item, the open change to it.
+        before: Each atom's item before, or `OPEN`.
+        after: Each atom's item after.
+        costs: Each atom's cost. It is infinite if no rule may hold the atom.
+    """
+
+    attribute_of: Codes
+    rows: Ints
+    opens: Ints
+    before: Ints
+    after: Ints
+    costs: Floats
+
+
+@kernel
+def cross(before: Ints, starts: Ints, stops: Ints, after: Ints, pairs: Pairs) -> None:
+    """Pair each `before[i]` with each of `after[starts[i] : stops[i]]`."""
+    used = 0
+    for index in range(len(before)):
+        for partner in after[starts[index] : stops[index]]:
+            pairs.before[used], pairs.after[used] = before[index], partner
+            used += 1
+
+
+@kernel
+def sift(
+    pairs: Pairs, terms: Terms, atoms: Atoms, min_confidence: float, min_evidence: float
+) -> tuple[int, int]:
+    """Move the pairs that pass to the front.
+
+    Returns how many are confident rules with allowed changes, and how many of those have the
+    evidence too. Any rule has an evidence of 0.
+    """
+    items, tried, kept = terms.sets.values, 0, 0
+    for index in range(len(pairs.before)):
+        before, after = pairs.before[index], pairs.after[index]
+        hits = float(terms.hits[before]) * terms.hits[after]
+        if hits < min_confidence * terms.cover[before] * terms.cover[after]:
+            continue
+        if not _is_allowed(items[span(terms.sets, before)], items[span(terms.sets, after)], atoms):
+            continue
+        tried += 1
+        counts = terms.desired[before], terms.cover[before], terms.hits[after], terms.cover[after]
+        if min_evidence == 0 or (min_evidence < math.inf and _evidence(*counts) >= min_evidence):
+            pairs.before[kept], pairs.after[kept] = before, after
+            kept += 1
+    return tried, kept
+
+
+@kernel
+def weigh(desired: Ints, cover: Ints, after_hits: Ints, after_cover: Ints, out: Floats) -> None:
+    """Write each rule's evidence."""
+    for rule in range(len(out)):
+        out[rule] = _evidence(desired[rule], cover[rule], after_hits[rule], after_cover[rule])
+
+
+@kernel
+def write_atoms(pairs: Pairs, sets: Csr, atoms: Atoms, out: Codes) -> None:
+    """Write each rule's atoms, one for each item of its after-term."""
+    used = 0
+    for index in range(len(pairs.before)):
+        before, place = sets.values[span(sets, pairs.before[index])], 0
+        for item in sets.values[span(sets, pairs.after[index])]:
+            atom, place = _next_atom(before, place, item, atoms)
+            out[used] = atom
+            used += 1
+
+
+@helper
+def span(sets: Csr, index: int) -> slice:
+    """Where one of the sets lies. A helper cannot return a part of an array."""
+    return slice(sets.offsets[index], sets.offsets[index + 1])
+
+
+@helper
+def _next_atom(before: Codes, place: int, item: int, atoms: Atoms) -> tuple[int, int]:
+    """The atom that leads to this item, and the next place in the before-term."""
+    if place < len(before) and atoms.attribute_of[before[place]] == atoms.attribute_of[item]:
+        return atoms.rows[before[place]] + signed(item), place + 1
+    return atoms.opens[item], place
+
+
+@helper
+def _is_allowed(before: Codes, after: Codes, atoms: Atoms) -> bool:
+    cost, changes, place = 0.0, 0, 0
+    for item in after:
+        atom, place = _next_atom(before, place, item, atoms)
+        cost += atoms.costs[atom]
+        changes += atoms.before[atom] != item
+    return changes > 0 and cost < math.inf
+
+
+@helper
+def _evidence(desired: int, cover: int, after_hits: int, after_cover: int) -> float:
+    """The G statistic for a higher share of desired rows after than before, or 0.
+
+    Half a row is moved against the rule on each side. Without that, small groups pass too often.
+    """
+    one, other = desired + 0.5, after_hits - 0.5
+    if other * cover <= one * after_cover:
+        return 0.0
+    pooled = _log_likelihood(one + other, cover + after_cover)
+    return 2 * (_log_likelihood(one, cover) + _log_likelihood(other, after_cover) - pooled)
+
+
+@helper
+def _log_likelihood(hits: float, rows: int) -> float:
+    return hits * math.log(hits / rows) + (rows - hits) * math.log(1 - hits / rows)

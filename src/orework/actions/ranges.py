@@ -1,0 +1,77 @@
+"""Cuts a column of numbers into ranges with round edges and readable names."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from orework.kernels.arrays import Array, Floats, Ints
+
+RANGE_COUNT = 4
+# A column with no more distinct numbers than this is left as it is.
+MOST_PLAIN_NUMBERS = 12
+# Numbers are tallied to this many digits, so that the tally does not grow with the rows.
+_DIGITS = 5
+# How much of the rows an edge may pass over for the sake of being round.
+_SLACK = 0.025
+
+
+def spell(number: float) -> str:
+    """A number as a person writes it.
+
+    Examples:
+        >>> spell(12.0), spell(0.25), spell(3e6)
+        ('12', '0.25', '3000000')
+    """
+    return np.format_float_positional(number + 0.0, trim="-")
+
+
+def name_ranges(edges: Sequence[float]) -> list[str]:
+    """The names of the ranges that one or more edges make. An edge belongs to the range above.
+
+    Examples:
+        >>> name_ranges([12, 24.5])
+        ['under 12', '12 to under 24.5', '24.5 or more']
+    """
+    words = [spell(edge) for edge in edges]
+    between = [f"{low} to under {high}" for low, high in pairwise(words)]
+    return [f"under {words[0]}", *between, f"{words[-1]} or more"]
+
+
+def coarsen(numbers: Floats, counts: Ints) -> tuple[Floats, Ints]:
+    """A tally of distinct, ascending numbers, with each rounded to a few digits."""
+    sizes = np.log10(np.abs(numbers), out=np.zeros(len(numbers)), where=numbers != 0)
+    scale = 10.0 ** np.clip(_DIGITS - 1 - np.floor(sizes), -300, 300)
+    return add_up(np.round(numbers * scale) / scale, counts)
+
+
+def add_up(numbers: Array, counts: Ints) -> tuple[Floats, Ints]:
+    """A tally with each number once, in ascending order."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return distinct, np.bincount(places, counts, len(distinct)).astype(np.int64)
+
+
+def choose_edges(numbers: Floats, counts: Ints) -> list[float]:
+    """Round edges that cut a tally into ranges of about equal counts. No range is empty."""
+    below = np.append(0, np.cumsum(counts)) / counts.sum()
+    edges: list[float] = []
+    start = 0
+    # Each range takes its share of what is left, so a very common value leaves ranges for the rest.
+    for left in range(RANGE_COUNT, 1, -1):
+        if start + 1 >= len(numbers):
+            break
+        goal = below[start] + (1 - below[start]) / left
+        cut = start + 1 + int(np.argmin(np.abs(below[start + 1 : -1] - goal)))
+        slack = _SLACK * (1 - below[start])
+        for edge in _roundings(float(numbers[cut])):
+            place = int(np.searchsorted(numbers, edge))
+            if start < place < len(numbers) and abs(below[place] - below[cut]) <= slack:
+                edges.append(edge)
+                start = place
+                break
+    return edges
+
+
+def _roundings(number: float) -> list[float]:
+    """The number to ever more digits, and at last as it is."""
+    return [*(float(f"{number:.{digits}g}") for digits in range(1, _DIGITS + 1)), number]

@@ -1,0 +1,94 @@
+"""Action rules in coded form, as the driver holds them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.actions import measures, sets
+from orework.actions.kernels.pairs import Atoms, Pairs, Terms, write_atoms
+from orework.actions.measures import COUNTS
+from orework.actions.request import Confidences
+from orework.engine import Threads
+from orework.kernels.arrays import Csr, Flags, Ints, offsets_of
+from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.trie import find_redundant
+
+
+class RuleSet(NamedTuple):
+    """Terms, and a row for each rule: the indexes `before` and `after`, its `COUNTS`, and more."""
+
+    terms: Csr
+    figures: pl.DataFrame
+
+    @classmethod
+    def of(cls, terms: Terms, pairs: Pairs) -> "RuleSet":
+        """The rules that these pairs of terms make."""
+        before, after = pairs
+        counts = [
+            *(column[index] for index in pairs for column in (terms.hits, terms.cover)),
+            terms.desired[before],
+        ]
+        figures = {"before": before, "after": after} | dict(zip(COUNTS, counts, strict=True))
+        return cls(terms.sets, pl.DataFrame(figures))
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(*(self.figures[side].to_numpy(writable=True) for side in Pairs._fields))
+
+    def take(self, rules: Ints | slice) -> "RuleSet":
+        """Some of the rules."""
+        return RuleSet(self.terms, self.figures[rules])
+
+    def where(self, is_kept: Flags) -> "RuleSet":
+        """The rules that pass a test."""
+        return self if is_kept.all() else RuleSet(self.terms, self.figures.filter(is_kept))
+
+    def confident(self, least: Confidences) -> "RuleSet":
+        """The rules that reach these confidences."""
+        counts, rules = measures.counts(self.figures), np.arange(len(self.figures))
+        return self.where(measures.are_confident(counts, least, rules))
+
+    def measured(self, row_count: int, value: float | None) -> "RuleSet":
+        """The same rules with their measures."""
+        return RuleSet(self.terms, measures.measure(self.figures, row_count, value))
+
+    def compact(self) -> "RuleSet":
+        """The same rules, without the terms that none of them uses."""
+        is_used = np.zeros(self.terms.row_count, np.bool_)
+        before, after = self.pairs
+        is_used[before] = is_used[after] = True
+        numbers = np.cumsum(is_used) - 1
+        figures = self.figures.with_columns(before=numbers[before], after=numbers[after])
+        return RuleSet(sets.take(self.terms, np.flatnonzero(is_used)), figures)
+
+    def atoms(self, known: Atoms) -> Csr:
+        """Each rule's atoms, in the order of their attributes."""
+        pairs = self.pairs
+        offsets = offsets_of(sets.sizes(self.terms)[pairs.after])
+        atoms = Csr(offsets, memory.empty(offsets[-1], np.uint32))
+        write_atoms(pairs, self.terms, known, atoms.values)
+        return atoms
+
+    def recounted(self, data: Bitmaps, threads: Threads) -> "RuleSet":
+        """The rules with the counts of these rows. Of the other figures, votes and costs stay."""
+        rules = self.compact()
+        before, after = rules.pairs
+        undesired, desired, other = data.count(rules.terms, threads).T
+        cover = undesired + desired + other
+        counts = undesired[before], cover[before], desired[after], cover[after], desired[before]
+        kept = rules.figures.select(pl.col("^(before|after|votes|cost)$"))
+        return rules._replace(figures=kept.hstack(list(map(pl.Series, COUNTS, counts))))
+
+    def ranked(self) -> "RuleSet":
+        """By falling profit, or else uplift. Of two equal rules, the one with fewer atoms leads."""
+        score = self.figures["profit" if "profit" in self.figures.columns else "uplift"]
+        keys = pl.DataFrame({"score": score, "size": sets.sizes(self.terms)[self.pairs.after]})
+        order = pl.arg_sort_by("score", "size", descending=[True, False], maintain_order=True)
+        return RuleSet(self.terms, self.figures[keys.select(order).to_series()])
+
+    def pruned(self, known: Atoms, threads: Threads) -> "RuleSet":
+        """Without the rules for which one with only some of their atoms has as great an effect."""
+        effects = self.figures["effect"].fill_null(-2).to_numpy(writable=True)
+        return self.where(~find_redundant(self.atoms(known), effects, threads))

@@ -1,0 +1,67 @@
+"""Finds the frequent terms of each class with the lattice search, and LERS's rules among them."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from orework.actions import sets
+from orework.actions.kernels.pairs import Terms
+from orework.engine import Engine, Threads
+from orework.kernels.arrays import Codes, Csr, Ints
+from orework.lattice import search
+from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.kernels.families import Sizes
+from orework.lattice.limits import Cap
+from orework.lattice.search import Problem
+from orework.lattice.threshold import choose_min_count
+from orework.lattice.trie import find_redundant
+from orework.options import DEFAULT_MAX_RESULTS
+from orework.tables import lists
+
+# Terms are only a step on the way, so a low `max_results` does not limit them.
+_RESULTS_PER_TERM = 5
+# At a chosen threshold, about so many terms of the rarer class, and at most so many of both.
+_RARE_TERMS = 2000
+_ALL_TERMS = 100_000
+
+
+def term_problem(data: Bitmaps, classes: Codes, min_count: int, most: int, cap: Cap) -> Problem:
+    """The search for terms of up to `most` tests with `min_count` rows of one of the classes."""
+    is_class = np.zeros(len(data.item_counts), np.bool_)
+    is_class[classes] = True
+    results = max(cap.results, DEFAULT_MAX_RESULTS) // _RESULTS_PER_TERM
+    cap = replace(cap, results=results, noun="combinations of values")
+    return Problem("rules", min_count, Sizes(1, most), cap, consequents=is_class)
+
+
+def choose_for_pairs(data: Bitmaps, problem: Problem, engine: Engine) -> int:
+    """A count that leaves the rarer class many terms, and the commoner not too many."""
+    assert problem.consequents is not None
+    classes = np.flatnonzero(problem.consequents)
+    rarer = classes[np.argmin(data.item_counts[classes])]
+    is_rarer = np.arange(len(data.item_counts)) == rarer
+    count = choose_min_count(data, replace(problem, consequents=is_rarer), engine, _RARE_TERMS)
+    count = choose_min_count(data, replace(problem, min_count=count), engine, _ALL_TERMS)
+    return min(count, int(data.item_counts[rarer]))
+
+
+def find_terms(data: Bitmaps, problem: Problem, engine: Engine) -> Terms:
+    """The terms, on the driver. `desired` is left as the rows of all other classes."""
+    table = pl.concat(search.find(data, problem, engine).tables.collect())
+    hits, cover = (table[name].to_numpy(writable=True) for name in ("count", "cover"))
+    classes = table["consequent"].to_numpy().astype(np.uint32)
+    return Terms(lists.to_csr(table["items"]), classes, hits, cover, cover - hits)
+
+
+def minimal(items: Csr, chosen: Ints, threads: Threads) -> Ints:
+    """Those of the chosen terms that hold no other of them."""
+    is_redundant = find_redundant(sets.take(items, chosen), np.zeros(len(chosen)), threads)
+    return chosen[~is_redundant]
+
+
+def lers_rules(terms: Terms, threads: Threads) -> Ints:
+    """The terms that LERS reaches: all but the pure ones that hold a smaller pure one."""
+    is_rule = terms.hits < terms.cover
+    is_rule[minimal(terms.sets, np.flatnonzero(~is_rule), threads)] = True
+    return np.flatnonzero(is_rule)

@@ -1,0 +1,68 @@
+"""Turns coded rules into text, and into lists of the user's own attributes and values."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from orework.actions import sets
+from orework.actions.attributes import Attributes
+from orework.actions.kernels.pairs import OPEN, Atoms
+from orework.kernels.arrays import Csr
+
+CONDITIONS = pl.List(pl.Struct(dict.fromkeys(["attribute", "value"], pl.String)))
+CHANGES = pl.List(pl.Struct(dict.fromkeys(["attribute", "before", "after"], pl.String)))
+
+
+class Wording:
+    """The words for some rules, given as their atoms."""
+
+    def __init__(self, rules: Csr, atoms: Atoms, attributes: Attributes) -> None:
+        is_used = np.zeros(len(atoms.after), np.bool_)
+        is_used[rules.values] = True
+        before, after = atoms.before[is_used], atoms.after[is_used]
+        rules = Csr(rules.offsets, (np.cumsum(is_used, dtype=np.uint32) - 1).take(rules.values))
+        self._changes = sets.where(rules, before != after)
+        self._conditions = sets.where(rules, before == after)
+        items = attributes.items
+        self._tests = items[after]
+        # The last item is a missing cell, whose value is null.
+        self._befores = items["value"].gather(np.where(before == OPEN, len(items) - 1, before))
+
+    def actions(self) -> pl.Series:
+        """Each rule's changes, as in "plan: basic -> plus; support: no -> yes"."""
+        names, afters = self._tests.get_columns()
+        texts = names + ": " + self._befores.fill_null("*") + " -> " + afters
+        return _join(self._changes, texts, "", "; ")
+
+    def sentences(self) -> pl.Series:
+        """Each rule in full, as in "plan: basic -> plus if region = north"."""
+        return self.actions() + condition_texts(self._conditions, self._tests)
+
+    def conditions(self) -> pl.Series:
+        return to_lists(self._conditions, self._tests)
+
+    def changes(self) -> pl.Series:
+        names, afters = self._tests.get_columns()
+        fields = pl.DataFrame({"attribute": names, "before": self._befores, "after": afters})
+        return to_lists(self._changes, fields)
+
+
+def condition_texts(terms: Csr, items: pl.DataFrame) -> pl.Series:
+    """For each term " if a = 1 and b = 2", or nothing if it is empty."""
+    return _join(terms, items["attribute"] + " = " + items["value"].fill_null(""), " if ", " and ")
+
+
+def to_lists(members: Csr, fields: pl.DataFrame) -> pl.Series:
+    """For each set, a list with the row of `fields` for each of its members."""
+    structs = fields[members.values].to_struct().to_arrow(compat_level=pl.CompatLevel.newest())
+    return pl.Series(pa.LargeListArray.from_arrays(members.offsets, structs))
+
+
+def _join(members: Csr, texts: pl.Series, opening: str, separator: str) -> pl.Series:
+    """The texts of each set's members as one. Laid end to end, they only need new offsets."""
+    pieces = pl.concat([separator + texts, opening + texts]).to_arrow().cast(pa.large_string())
+    chosen = members.values.copy()
+    chosen[members.offsets[:-1][sets.sizes(members) > 0]] += len(texts)
+    _, ends, letters = pieces.take(chosen).buffers()
+    offsets = pa.py_buffer(np.frombuffer(ends, np.int64)[members.offsets])
+    return pl.Series(pa.LargeStringArray.from_buffers(members.row_count, offsets, letters))
