@@ -9,6 +9,8 @@ from typing import NamedTuple
 from orework.errors import InputError
 from orework.tables.reading import closest
 
+MAX_LEVELS = 10_000
+
 _LISTED = 12
 
 
@@ -31,6 +33,10 @@ class Role(Enum):
     """Boolean, also from 0 and 1, or yes and no."""
     RAW = "raw"
     """The cells as they are stored, for a miner that cleans only their distinct values."""
+    LEVEL = "level"
+    """Like `CATEGORY`, as an Enum in sort order. With more than `MAX_LEVELS` values, `TEXT`."""
+    ANY = "any"
+    """Told from all of the cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
 
 
 class Column(NamedTuple):
