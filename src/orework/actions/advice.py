@@ -10,10 +10,10 @@ import polars as pl
 from orework import memory
 from orework.actions import sets
 from orework.actions.attributes import Attributes
-from orework.actions.cases import columns_to_read
 from orework.actions.cells import Block, Text, to_block
 from orework.actions.kernels.advice import Fits, first_fits
 from orework.actions.plan import Book
+from orework.actions.reading import columns_to_read
 from orework.actions.ruleset import RuleSet
 from orework.actions.table import CAVEAT
 from orework.actions.wording import Wording

@@ -10,7 +10,8 @@ import polars as pl
 
 from orework.actions import survey
 from orework.actions.attributes import Attribute, Attributes
-from orework.actions.cells import Block, Wanted, to_block
+from orework.actions.cells import Block
+from orework.actions.reading import read_telling
 from orework.engine import Blocks, Threads
 from orework.errors import InputError, ParameterError
 from orework.kernels.arrays import Codes, Flags, Ints
@@ -18,7 +19,7 @@ from orework.lattice import bitmaps
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import ranks_of
 from orework.tables.run import Run
-from orework.tables.sources import Column, Data, Role, Source, open_source
+from orework.tables.sources import Data, Source, open_source
 
 Names: TypeAlias = str | Iterable[str]
 Bins: TypeAlias = Mapping[str, float | Iterable[float]]
@@ -91,9 +92,7 @@ def read_cases(data: Data, choice: Choice, run: Run, reading: Mapping[str, Any])
     names, flexible = _resolve(source, choice)
     categorical = _among(source, "categorical", _listed(choice.categorical), names)
     edges = _edges(source, choice.bins or {}, names[:-1], categorical)
-    undecided = [name for name in names[:-1] if name not in categorical and name not in edges]
-    numeric = {*edges, *_holding_numbers(source, undecided)}
-    blocks = read_blocks(source, [Wanted(name, name in numeric) for name in names])
+    blocks = read_telling(source, names, numbers=edges, texts=[*categorical, names[-1]])
     blocks = blocks.map(Block.with_decisions).persist()
 
     def merge(parts: list[list[survey.Survey]]) -> list[survey.Survey]:
@@ -116,24 +115,6 @@ def read_cases(data: Data, choice: Choice, run: Run, reading: Mapping[str, Any])
     return Cases(blocks, Attributes(members), np.concatenate(most_rows), row_count)
 
 
-def read_blocks(source: Source, wanted: Sequence[Wanted]) -> Blocks[Block]:
-    """The cells of these columns."""
-    threads = source.run.engine.threads
-    tables = source.read(columns_to_read(source, wanted))
-    return tables.map(lambda table: to_block(table, wanted, threads))
-
-
-def columns_to_read(source: Source, wanted: Sequence[Wanted]) -> dict[str, Column]:
-    """What `to_block` needs of the reader. Whole numbers stay in their own, often narrow, type."""
-    advice = "Correct the cell, or name the column in categorical= when mining."
-    columns = {}
-    for place, (name, is_number) in enumerate(wanted):
-        is_typed = is_number and source.schema[source.resolve(name)].is_integer()
-        role = Role.NUMBER if is_number and not is_typed else Role.RAW
-        columns[f"column_{place}"] = Column(name, role, advice)
-    return columns
-
-
 def note_decisions(run: Run, target: str, row_count: int) -> None:
     """Count the rows that were read but have no decision. Some must be left."""
     if not row_count:
@@ -142,10 +123,6 @@ def note_decisions(run: Run, target: str, row_count: int) -> None:
     kept = summary.rows_read - sum(summary.left_out.values())
     summary.leave_out({f"missing {target}": kept - row_count})
     summary.counts["rows"] = row_count
-
-
-def _holding_numbers(source: Source, names: Sequence[str]) -> list[str]:
-    return [name for name in names if source.schema[name].is_numeric()]  # ROLES
 
 
 def _resolve(source: Source, choice: Choice) -> tuple[list[str], list[str]]:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from orework.actions.cases import note_decisions, places_of, read_blocks, to_bitmaps, to_bitsets
+from orework.actions.cases import note_decisions, places_of, to_bitmaps, to_bitsets
 from orework.actions.plan import Book
+from orework.actions.reading import read_as
 from orework.errors import InputError
 from orework.tables.run import Run
 from orework.tables.sources import Data, open_source
@@ -18,7 +19,7 @@ def recount_on(book: Book, data: Data, run: Run, reading: Mapping[str, Any]) -> 
     attributes, rules, threads = book.attributes, book.rules.compact(), run.engine.threads
     target = attributes.target
     with run.summary.phase("read"):
-        blocks = read_blocks(open_source(data, run, reading), attributes.columns)
+        blocks = read_as(open_source(data, run, reading), attributes.columns)
         places = places_of(attributes, np.bincount(rules.terms.values) > 0)
         bitsets = blocks.map(
             lambda block: to_bitsets(block.with_decisions(), attributes, places, threads)
