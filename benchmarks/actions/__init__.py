@@ -1,0 +1,145 @@
+"""The actions miner against the action-rules package."""
+
+import json
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+import orework as ow
+from benchmarks.actions import data, sides
+from benchmarks.actions.sides import Workload
+from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
+from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run
+
+MILLION = 1_000_000
+SEARCH_HEAVY = [
+    Workload("Telco, 6 flexible", 20, 0.5, 0.6),
+    Workload("Telco", 100, 0.6, 0.8),
+    Workload("Adult", 10, 0.8, 0.5),
+    Workload("subscribers", 200, 0.6, 0.7, 20_000),
+    Workload("subscribers", 40, 0.6, 0.7, 20_000),
+]
+LONG = [
+    Workload("Telco resampled", 14_000, 0.6, 0.8, MILLION),
+    Workload("Adult resampled", 10_000, 0.8, 0.5, MILLION),
+    Workload("subscribers", 10_000, 0.6, 0.7, MILLION),
+    Workload("subscribers", 50_000, 0.5, 0.6, MILLION),
+    Workload("subscribers as numbers", 50_000, 0.5, 0.6, MILLION),
+]
+
+
+def _at_hand(workloads):
+    return [workload for workload in workloads if data.is_at_hand(workload.name)]
+
+
+def _race(workloads, **target):
+    pairs = {
+        str(each): (partial(sides.ours, each), partial(sides.peer, each))
+        for each in _at_hand(workloads)
+    }
+    race("action-rules", pairs, **target)
+
+
+def advice():
+    print_header("10,000 rules, a million customers", "Mining", "Advice", "Ratio", "Advice, n=3")
+    ratios = []
+    for workload in _at_hand([SEARCH_HEAVY[1], SEARCH_HEAVY[4], LONG[0]]):
+        mining = measure_call(partial(sides.our_mining, workload, top=10_000))
+        one, three = (measure_call(partial(sides.our_advice, workload, MILLION, n)) for n in (1, 3))
+        ratios.append(one.seconds / mining.seconds)
+        print_row(workload, duration(mining), duration(one), f"{ratios[-1]:.1f}", duration(three))
+    worst = max(ratios)
+    print_target(f"Advice takes up to {worst:.1f} times the mining. Target 10", worst <= 10)
+
+
+def scale():
+    print_header("12 columns, support 0.02", "Rules", "Time", "MB beyond the input")
+    peaks = []
+    for name in ["subscribers", "subscribers as numbers"]:
+        for rows in [MILLION, 10 * MILLION]:
+            run = measure_call(
+                partial(sides.our_mining, Workload(name, rows // 50, 0.5, 0.6, rows))
+            )
+            print_row(f"{name}, {rows:,} rows", f"{run.answer:,}", duration(run), megabytes(run))
+        peaks.append(run.peak_bytes / 1e9)
+    print_target(f"Peak {max(peaks):.2f} GB. Target under 2 GB", max(peaks) < 2)
+
+
+def commands():
+    print_header("CSV to CSV", "Rules", "orework", "Peer's script", "Ratio", "MB", "Peer's MB")
+    script = [sys.executable, Path(__file__).with_name("peer_script.py")]
+    with tempfile.TemporaryDirectory() as folder:
+        source, ours, theirs = (Path(folder, name) for name in ["in.csv", "a.csv", "b.csv"])
+        for workload in _at_hand([SEARCH_HEAVY[1], SEARCH_HEAVY[2], LONG[2]]):
+            table, roles = data.load(workload.name, workload.rows)
+            table.write_csv(source)
+            our_run = measure_command(_command(source, ours, roles | workload.options()))
+            settings = json.dumps(roles), json.dumps(workload[1:4])
+            their_run = measure_command([*script, source, theirs, *settings], runs=1)
+            rows = {len(pl.read_csv(path, infer_schema=False)) for path in [ours, theirs]}
+            if len(rows) > 1:
+                raise SystemExit(f"{workload}: the two sides found {rows} rules")
+            print_row(
+                workload,
+                f"{rows.pop():,}",
+                *map(duration, [our_run, their_run]),
+                f"{their_run.seconds / our_run.seconds:.1f}",
+                *map(megabytes, [our_run, their_run]),
+            )
+
+
+def first_run():
+    print_header("1,000 rows", "Empty cache", "Warm cache")
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
+        table, roles = data.subscribers(1000)
+        table.write_csv(source)
+        for options in [[], ["--method", "aras", "--vote", "2", "--prune"]]:
+            runs = measure_first_run([*_command(source, target, roles), *options])
+            print_row(f"`{' '.join(['actions', *options])}`", *map(duration, runs))
+
+
+def vote():
+    """Not a matter of speed: how far the vote's rules are from the exact ones."""
+    cells = "kept / lost / invented"
+    print_header("Rules " + cells, "Exact", "Splits", "Consecutive", "Shuffled", "And recounted")
+    for name, method, min_count in [
+        ("Car Evaluation", "aar", 16),
+        ("Car Evaluation", "aras", 4),
+        ("Mammographic Mass", "aar", 16),
+        ("Mammographic Mass", "aras", 1),
+    ]:
+        if not data.is_at_hand(name):
+            continue
+        table, roles = data.load(name)
+        options = {"method": method, "min_count": min_count, "min_confidence": 0.5}
+        mine = partial(ow.action_rules, table, **roles, **options, categorical=table.columns)
+        exact = set(mine().table["rule"])
+        for splits in [2, 4, 8]:
+            forms = [{"shuffle": False, "recount": False}, {"recount": False}, {}]
+            found = [set(mine(vote=splits, **form).table["rule"]) for form in forms]
+            errors = [f"{len(each)} / {len(exact - each)} / {len(each - exact)}" for each in found]
+            print_row(f"{name}, {method} @{min_count}", len(exact), splits, *errors)
+
+
+def _command(source, target, options):
+    flags = [
+        (f"--{name.replace('_', '-')}", ",".join(value) if isinstance(value, list) else value)
+        for name, value in options.items()
+    ]
+    words = [word for flag in flags for word in flag]
+    return [*OREWORK, "actions", source, *words, "-o", target, "--quiet"]
+
+
+BENCHMARKS = {
+    "search": partial(_race, SEARCH_HEAVY, mean=20, least=10),
+    "million": partial(_race, LONG, mean=5, least=5),
+    "advice": advice,
+    "scale": scale,
+    "commands": commands,
+    "first_run": first_run,
+    "vote": vote,
+}

@@ -5,7 +5,14 @@ import polars as pl
 
 from benchmarks.timing import public_data
 
-SERVICES = ["PhoneService", "InternetService", "OnlineSecurity", "DeviceProtection", "TechSupport", "StreamingTV"]
+SERVICES = [
+    "PhoneService",
+    "InternetService",
+    "OnlineSecurity",
+    "DeviceProtection",
+    "TechSupport",
+    "StreamingTV",
+]
 TELCO = {
     "target": "Churn",
     "undesired": "Yes",
@@ -34,7 +41,9 @@ ADULT = {
     "stable": ["sex", "race", "marital", "relationship", "country"],
     "flexible": ["workclass", "education", "occupation"],
 }
-_ADULT_NAMES = "age workclass weight education years marital occupation relationship race sex gain loss hours country income"
+_ADULT_NAMES = (
+"age workclass weight education years marital occupation relationship race sex gain loss"
+" hours country income")
 PUBLIC = {"Telco", "Telco, 6 flexible", "Adult", "Car Evaluation", "Mammographic Mass"}
 
 
@@ -59,9 +68,15 @@ def _read(name):
     file, roles, names = {
         "Adult": ("adult.csv.gz", ADULT, _ADULT_NAMES),
         "Car Evaluation": ("car.data", CARS, "buying maint doors persons lug_boot safety class"),
-        "Mammographic Mass": ("mammographic_masses.data", MASSES, "BI-RADS age shape margin density severity"),
+        "Mammographic Mass": (
+            "mammographic_masses.data",
+            MASSES,
+            "BI-RADS age shape margin density severity",
+        ),
     }[name]
-    table = pl.read_csv(folder / file, has_header=False, new_columns=names.split(), infer_schema=False)
+    table = pl.read_csv(
+        folder / file, has_header=False, new_columns=names.split(), infer_schema=False
+    )
     return table.select(pl.all().str.strip_chars().replace("?", None)).drop_nulls(), roles
 
 

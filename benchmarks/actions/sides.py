@@ -1,6 +1,7 @@
 """Each side of a race: its call, and how to turn its result into a value that can be compared."""
 
 from typing import NamedTuple
+from zlib import crc32
 
 import orework as ow
 from benchmarks.actions import data
@@ -73,7 +74,19 @@ def fit_peer(frame, roles, min_count, before, after):
 
 def _answer(rules):
     """The number of rules, and a checksum of their atoms and counts that ignores their order."""
-    from zlib import crc32
-
     texts = [repr((sorted(atoms), int(before), int(after))) for atoms, before, after in rules]
     return len(texts), sum(crc32(text.encode()) for text in texts)
+
+
+def our_advice(workload, customers, most):
+    """Advice from the workload's 10,000 best rules, for a table of customers like its rows."""
+    table, roles = data.load(workload.name, workload.rows)
+    rules = ow.action_rules(table, **roles, **workload.options(), top=10_000)
+    assert len(rules) == 10_000
+    others = data.load(workload.name, customers)[0].drop(roles["target"]).with_row_index("customer")
+    return lambda: rules.advise(others, id="customer", n=most).table, len
+
+
+def our_mining(workload, **options):
+    table, roles = data.load(workload.name, workload.rows)
+    return lambda: ow.action_rules(table, **roles, **workload.options(), **options).table, len

@@ -60,6 +60,12 @@ def random_rows(seed, count):
     rows = [
         {name: str(random.choice([*pool])) for name, pool in pools.items()} for _ in range(count)
     ]
+    if seed % 3:  # Decisions that follow from the cells give the pure terms that ARAS needs.
+        worth = {(name, cell): random.normal() for name in "stfg" for cell in "abc?"}
+        middle = np.median([sum(worth.get(test, 0) for test in row.items()) for row in rows])
+        for row in rows:
+            if random.random() < 0.85:
+                row["d"] = "ab"[int(sum(worth.get(test, 0) for test in row.items()) > middle)]
     rows[0]["d"], rows[-1]["d"] = "ab"
     decisions = {"a": "bad", "b": "good", "c": "other"}
     return [
@@ -69,7 +75,7 @@ def random_rows(seed, count):
     ]
 
 
-tables = st.builds(random_rows, st.integers(0, 10**6), st.integers(2, 30))
+tables = st.builds(random_rows, st.integers(0, 10**6), st.sampled_from([12, 2, 5, 8, 16, 24, 40]))
 
 
 def frame(rows):

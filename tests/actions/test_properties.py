@@ -163,7 +163,7 @@ def test_advice_from_more_rules_than_one_lane_holds():
     "options", [{}, {"method": "aras"}, {"vote": 3, "prune": True}, {"min_count": None}], ids=str
 )
 def test_every_engine_gives_the_same_rows_in_the_same_order(engine, options):
-    rows = random_rows(1, 60 if "vote" in options else 14)
+    rows = random_rows(1, 60)
     table = mine(rows, **options, engine=engine).table
     assert len(table)
     assert_frame_equal(table, mine(rows, **options, threads=1).table, check_exact=True)

@@ -11,7 +11,7 @@ from orework import memory
 from orework.actions import sets
 from orework.actions.attributes import Attributes
 from orework.actions.cells import Block, Text, to_block
-from orework.actions.kernels.advice import Fits, first_fits
+from orework.actions.kernels.advice import Fits, Rows, first_fits
 from orework.actions.plan import Book
 from orework.actions.reading import columns_to_read
 from orework.actions.ruleset import RuleSet
@@ -64,12 +64,13 @@ class _Adviser:
 
     offers: pl.DataFrame
     fits: Fits
+    homes: Ints
     attributes: Attributes
     most: int
 
     def advise(self, table: pl.DataFrame, threads: Threads) -> _Advised:
         members = self.attributes.members
-        block = to_block(table.drop("id"), self.attributes.columns, threads)
+        block = to_block(table.drop("id"), self.attributes.wanted, threads)
         lengths, rules = self._match(block, threads)
         rows = np.arange(len(lengths)).repeat(lengths)
         ranks = np.arange(1, len(rules) + 1) - offsets_of(lengths)[rows]
@@ -84,14 +85,15 @@ class _Adviser:
         return _Advised(advice.hstack(self.offers[rules]), len(lengths), advised, unknown)
 
     def _match(self, block: Block, threads: Threads) -> tuple[Ints, Codes]:
-        read = self.attributes.reader(block)
+        columns = self.attributes.to_columns(block, threads)
+        homes = self.homes[np.concatenate([column.items for column in columns])]
+        starts = offsets_of(np.array([len(column.items) for column in columns]))
 
         def match(part: slice) -> tuple[Ints, Codes]:
+            rows = Rows(np.stack([column.codes[part] for column in columns]), starts, homes)
             lengths = np.empty(part.stop - part.start, np.int64)
             rules = memory.empty(len(lengths) * self.most, np.uint32)
-            used = first_fits(
-                read(part), self.fits, self.most, np.full(2 * LANE, -1), lengths, rules
-            )
+            used = first_fits(rows, self.fits, self.most, np.full(2 * LANE, -1), lengths, rules)
             return lengths, rules[:used].copy()
 
         parts = threads.slices(block.row_count, least=_ROWS_PER_TASK, most=_ROWS_PER_TASK)
@@ -108,7 +110,7 @@ def give_advice(
         adviser = _new_adviser(book, most, threads)
     with summary.phase("read"):
         source = open_source(data, run, reading)
-        columns = columns_to_read(source, adviser.attributes.columns)
+        columns = columns_to_read(source, adviser.attributes.wanted)
         if id is None:
             tables = steps.number_rows(source.read(columns), "id")
         else:
@@ -147,8 +149,8 @@ def _new_adviser(book: Book, most: int, threads: Threads) -> _Adviser:
         *["effect", "effect_low", "effect_high", *gain],
     )
     attributes, tests = _only_tested(book.attributes, tests)
-    fits = _index(tests, attributes, actions[needed])
-    return _Adviser(offers.rechunk(), fits, attributes, min(most, max(len(needed), 1)))
+    fits, homes = _index(tests, attributes, actions[needed])
+    return _Adviser(offers.rechunk(), fits, homes, attributes, min(most, max(len(needed), 1)))
 
 
 def _worth_advising(book: Book) -> RuleSet:
@@ -170,7 +172,8 @@ def _only_tested(attributes: Attributes, tests: Csr) -> tuple[Attributes, Csr]:
     )
 
 
-def _index(tests: Csr, attributes: Attributes, actions: Ints) -> Fits:
+def _index(tests: Csr, attributes: Attributes, actions: Ints) -> tuple[Fits, Ints]:
+    """Bitsets of the rules, and for each item the start of those that it leaves open."""
     count = tests.row_count
     width, rules = -(-count // (64 * LANE)) * LANE, np.arange(count).repeat(sets.sizes(tests))
     # Items that no rule tests share their attribute's bitset, of the rules that ignore it.
@@ -183,4 +186,4 @@ def _index(tests: Csr, attributes: Attributes, actions: Ints) -> Fits:
     np.bitwise_xor.at(words, (of_item[tests.values], rules >> 6), bits)
     words[shared:] = words[of_item[tested]]
     np.bitwise_or.at(words, (shared + own, rules >> 6), bits)
-    return Fits(words.ravel(), homes * width, width, actions)
+    return Fits(words.ravel(), width, actions), homes * width

@@ -5,7 +5,7 @@ term's items ascend in the order of its attributes. Each attribute ends with one
 missing cells, which no term holds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -13,12 +13,12 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from orework import memory
-from orework.actions.cells import Block, Cells, Text, Wanted, clean_values
+from orework.actions.cells import Block, Cells, Text, Wanted, clean_values, sharing
 from orework.actions.ranges import spell
+from orework.engine import Threads
 from orework.errors import ParameterError
-from orework.kernels.arrays import Codes, Csr, Flags, offsets_of, writable
-from orework.kernels.coding import look_up
+from orework.kernels.arrays import Codes, Flags, Floats, Shorts, offsets_of
+from orework.lattice.bitmaps import Column
 from orework.tables.reading import closest
 from orework.tables.sources.columns import listed
 
@@ -53,8 +53,10 @@ class Attribute:
 
     def find(self, value: object) -> int | None:
         """The place of the value that a user means, whatever its case."""
-        [text] = clean_values([spell(value) if isinstance(value, float) else value])
-        return None if text is None else self._places.get(text.lower())
+        text: str | None = spell(value) if isinstance(value, float) else str(value)
+        if text not in self.values:
+            [text] = clean_values([text])
+        return None if not text else self._places.get(text.lower())
 
     def unknown(self, values: Sequence[str | None]) -> list[str]:
         """The first few of these clean values that the attribute does not have."""
@@ -79,8 +81,8 @@ class Attribute:
             )
         return replace(self, kind="outcome", values=[*(self.values[at] for at in places), ""])
 
-    def coder(self, cells: Cells, first: int) -> Callable[[Cells, Codes], None]:
-        """A function that writes the items for any part of these cells, counting from `first`."""
+    def to_column(self, cells: Cells, first: int) -> Column:
+        """These cells as items, which count from `first`."""
         missing = len(self.values)
         if isinstance(cells, Text):
             unknown = missing - (self.kind == "outcome")
@@ -88,20 +90,22 @@ class Attribute:
                 missing if value is None else self._places.get(value.lower(), unknown)
                 for value in cells.values
             ]
-            table = np.array(places, np.uint32) + np.uint32(first)
-            return lambda part, out: look_up(writable(part[0]), 0, table, out)
+            return Column(cells.codes, np.array(places, np.uint32) + first)
+        if cells.codes is None:
+            return Column(
+                self._place(cells.values), first + np.arange(missing + 1, dtype=np.uint32)
+            )
+        return Column(cells.codes, self._place(cells.values).astype(np.uint32) + first)
+
+    def _place(self, numbers: Floats) -> Shorts:
         points = np.array(self.points, np.float64)
-
-        def code_numbers(part: Cells, out: Codes) -> None:
-            numbers = np.asarray(part, np.float64)
-            if self.kind == "ranges":
-                places, is_known = np.searchsorted(points, numbers, "right"), ~np.isnan(numbers)
-            else:
-                places = np.searchsorted(points, numbers)
-                is_known = np.append(points, np.nan)[places] == numbers
-            out[:] = first + np.where(is_known, places, missing)
-
-        return code_numbers
+        if self.kind == "ranges":
+            places, is_unknown = np.searchsorted(points, numbers, "right"), np.isnan(numbers)
+        else:
+            places = np.searchsorted(points, numbers)
+            is_unknown = np.append(points, np.nan)[places] != numbers
+        places[is_unknown] = len(self.values)
+        return places.astype(np.uint16)
 
 
 class Attributes:
@@ -120,7 +124,7 @@ class Attributes:
         return self.members[-1]
 
     @property
-    def columns(self) -> list[Wanted]:
+    def wanted(self) -> list[Wanted]:
         """What to read from other rows."""
         return [Wanted(each.name, each.holds_numbers) for each in self.members]
 
@@ -138,16 +142,10 @@ class Attributes:
             {"attribute": names.gather(self.of_item), "value": pl.Series(values, dtype=pl.String)}
         )
 
-    def reader(self, block: Block) -> Callable[[slice], Csr]:
-        """A function from some of the block's rows to their items, one for each attribute."""
-        columns = zip(self.members, block.columns, self.firsts.tolist(), strict=False)
-        coders = [attribute.coder(cells, first) for attribute, cells, first in columns]
-
-        def read(rows: slice) -> Csr:
-            part, width = block.take(rows), len(coders)
-            items = memory.empty(part.row_count * width, np.uint32)
-            for place, code in enumerate(coders):
-                code(part.columns[place], items[place::width])
-            return Csr(np.arange(0, len(items) + 1, width), items)
-
-        return read
+    def to_columns(self, block: Block, threads: Threads) -> list[Column]:
+        """A block's cells as items."""
+        firsts = self.firsts.tolist()
+        return sharing(threads, block.row_count).map(
+            lambda at: self.members[at].to_column(block.columns[at], firsts[at]),
+            range(len(self.members)),
+        )

@@ -10,7 +10,7 @@ import polars as pl
 
 from orework.actions import survey
 from orework.actions.attributes import Attribute, Attributes
-from orework.actions.cells import Block
+from orework.actions.cells import Block, sharing
 from orework.actions.reading import read_telling
 from orework.engine import Blocks, Threads
 from orework.errors import InputError, ParameterError
@@ -78,7 +78,7 @@ def places_of(attributes: Attributes, is_wanted: Flags) -> Codes:
 
 def to_bitsets(block: Block, attributes: Attributes, places: Codes, threads: Threads) -> Ints:
     """One block of `Bitmaps`."""
-    return bitmaps.from_rows(attributes.reader(block), block.row_count, places, threads)
+    return bitmaps.from_columns(attributes.to_columns(block, threads), places, threads)
 
 
 def to_bitmaps(blocks: Blocks[Ints], attributes: Attributes, places: Codes) -> Bitmaps:
@@ -98,7 +98,10 @@ def read_cases(data: Data, choice: Choice, run: Run, reading: Mapping[str, Any])
     def merge(parts: list[list[survey.Survey]]) -> list[survey.Survey]:
         return list(map(survey.merge, names, zip(*parts, strict=True)))
 
-    surveys = blocks.map(lambda block: list(map(survey.survey, block.columns))).reduce(merge)
+    threads = run.engine.threads
+    surveys = blocks.map(
+        lambda block: sharing(threads, block.row_count).map(survey.survey, block.columns)
+    ).reduce(merge)
     assert isinstance(surveys[-1], Counter)
     row_count = surveys[-1].total()
     note_decisions(run, names[-1], row_count)

@@ -9,16 +9,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from orework.engine import Threads
 from orework.errors import InputError
-from orework.kernels.arrays import Array
+from orework.kernels.arrays import Array, Ints, Shorts
+from orework.tables.levels import MOST_LEVELS, code_levels, code_span
 from orework.tables.sources import clean_ids
 
-MOST_LEVELS = 65_535
-
-_LEAST_ROWS_TO_SHARE = 20_000
+_LEAST_ROWS_TO_SHARE = 100_000
 
 
 class Wanted(NamedTuple):
@@ -31,34 +29,46 @@ class Wanted(NamedTuple):
 class Text(NamedTuple):
     """Row r holds `values[codes[r]]`, where None is missing. A value may be listed twice."""
 
-    codes: NDArray[np.uint16]
+    codes: Shorts
     values: list[str | None]
 
+    def take(self, rows: Ints) -> "Text":
+        return Text(self.codes[rows], self.values)
 
-Cells: TypeAlias = Text | Array
+
+class Numbers(NamedTuple):
+    """Row r holds `values[codes[r]]`, or with no codes `values[r]`. NaN is missing."""
+
+    codes: Shorts | None
+    values: Array
+
+    def take(self, rows: Ints) -> "Numbers":
+        if self.codes is None:
+            return Numbers(None, self.values[rows])
+        return Numbers(self.codes[rows], self.values)
+
+
+Cells: TypeAlias = Text | Numbers
 
 
 class Block(NamedTuple):
-    """Some rows. Among numbers, NaN is missing."""
+    """Some rows."""
 
     columns: list[Cells]
     row_count: int
 
-    def take(self, rows: slice | Array) -> "Block":
-        """Some of the rows."""
-        columns = [
-            cells._replace(codes=cells.codes[rows]) if isinstance(cells, Text) else cells[rows]
-            for cells in self.columns
-        ]
-        first = columns[0]
-        return Block(columns, len(first.codes if isinstance(first, Text) else first))
+    def take(self, rows: Ints) -> "Block":
+        """The rows with these indexes."""
+        return Block([cells.take(rows) for cells in self.columns], len(rows))
 
     def with_decisions(self) -> "Block":
         """The rows whose last cell, which is text, is not missing."""
         decisions = self.columns[-1]
         assert isinstance(decisions, Text)
         is_known = np.array([value is not None for value in decisions.values], np.bool_)
-        return self if is_known.all() else self.take(is_known[decisions.codes])
+        if is_known.all() or not np.isin(decisions.codes, np.flatnonzero(~is_known)).any():
+            return self
+        return self.take(np.flatnonzero(is_known[decisions.codes]))
 
 
 def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) -> Block:
@@ -67,10 +77,9 @@ def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) ->
 
     def convert(place: int) -> Cells:
         name, holds_numbers = wanted[place]
-        return columns[place].to_numpy() if holds_numbers else _encode(columns[place], name)
+        return _to_numbers(columns[place]) if holds_numbers else _to_text(columns[place], name)
 
-    sharing = threads if row_count >= _LEAST_ROWS_TO_SHARE else Threads(1)
-    cells = sharing.map(convert, range(len(columns)))
+    cells = sharing(threads, row_count).map(convert, range(len(columns)))
     texts = [each for each in cells if isinstance(each, Text)]
     cleaned = iter(clean_values([value for each in texts for value in each.values]))
     for each in texts:
@@ -78,34 +87,34 @@ def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) ->
     return Block(cells, row_count)
 
 
+def sharing(threads: Threads, row_count: int) -> Threads:
+    """The threads that are worth starting to work on columns of this length."""
+    return threads if row_count >= _LEAST_ROWS_TO_SHARE else Threads(1)
+
+
 def clean_values(values: Sequence[object]) -> list[str | None]:
     """Cells or option values as text, with None for those that are missing."""
     return [None if text == "?" else text for text in clean_ids(values).to_list()]
 
 
-def id_error(name: str, reason: str) -> InputError:
-    """The error for a column whose values tell rows apart."""
+def too_many_values(name: str) -> InputError:
+    """The error for a column of text that has more values than can be coded."""
     return InputError(
-        f"Column {name!r} looks like an id: {reason}.\n"
-        "No rule can be learnt from an id, so leave it out of the attributes."
+        f"Column {name!r} looks like an id: it has more than {MOST_LEVELS:,} different values.\n"
+        "Leave it out, or group its values."
     )
 
 
-def _encode(column: pl.Series, name: str) -> Text:
+def _to_numbers(column: pl.Series) -> Numbers:
+    if column.dtype.is_integer() and (levels := code_span(column)):
+        return Numbers(levels.codes, levels.values.cast(pl.Float64).to_numpy())
+    return Numbers(None, column.cast(pl.Float64).to_numpy())
+
+
+def _to_text(column: pl.Series, name: str) -> Text:
     dtype = column.dtype
-    if dtype.is_nested() or dtype.is_object() or dtype == pl.Binary:
+    if dtype.is_nested() or dtype.is_object() or dtype in (pl.Binary, pl.Duration):
         raise InputError(f"Column {name!r} holds {dtype}, not text or numbers.\nLeave it out.")
-    is_coded = isinstance(dtype, pl.Enum | pl.Categorical)
-    if is_coded:
-        column = column.to_physical()
-    elif dtype.is_float():
-        column = column.fill_nan(None)
-    elif not dtype.is_integer():
-        column = column.cast(pl.String)
-    cells = column.to_arrow(compat_level=pl.CompatLevel.newest())
-    encoded = cells.dictionary_encode(null_encoding="encode")
-    if len(encoded.dictionary) > MOST_LEVELS:
-        raise id_error(name, f"it has more than {MOST_LEVELS:,} different values")
-    distinct = pl.Series(encoded.dictionary)
-    values = (distinct.cat.to(dtype) if is_coded else distinct).to_list()
-    return Text(encoded.indices.to_numpy().astype(np.uint16), values)
+    if not (levels := code_levels(column.fill_nan(None) if dtype.is_float() else column)):
+        raise too_many_values(name)
+    return Text(levels.codes, levels.values.to_list())

@@ -17,8 +17,8 @@ from orework.engine import Engine, Threads
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.limits import Cap
 
-# What a rule takes once it is written out as text and lists.
-BYTES_PER_RULE = 800
+# What a rule takes while it is measured and ranked.
+_BYTES_PER_RULE = 320
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Miner:
             with lock:
                 total += kept
                 self.cap.check(total)
-                self.cap.check_memory(total * BYTES_PER_RULE)
+                self.cap.check_memory(total * _BYTES_PER_RULE)
             return Pairs(pairs.before[:kept].copy(), pairs.after[:kept].copy())
 
         found = threads.map(keep_passing, batches)

@@ -19,7 +19,8 @@ from orework.actions.terms import minimal
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.errors import LimitError
-from orework.kernels.arrays import Csr, Ints
+from orework.kernels.arrays import Csr, Ints, offsets_of
+from orework.kernels.coding import scatter
 from orework.lattice.limits import Cap
 from orework.lattice.trie import build_trie, find_redundant, first_equals
 from orework.options import DEFAULT_MAX_RESULTS
@@ -119,11 +120,11 @@ def _index(items: Csr, numbers: Ints) -> grabs.Index:
 
 
 def _join(terms: Pairs, before_keys: Ints, after_keys: Ints, cap: Cap) -> list[Batch]:
-    """Pair each term before with each term after that has the same key."""
-    order = np.argsort(after_keys, kind="stable")
-    after, keys = terms.after[order], after_keys[order]
-    starts, stops = (np.searchsorted(keys, before_keys, side) for side in ("left", "right"))
-    lengths = stops - starts
+    """Pair each term before with each term after that has the same key, a small number."""
+    sizes = np.bincount(after_keys, minlength=before_keys.max(initial=0) + 1)
+    offsets, after = offsets_of(sizes), np.empty(len(after_keys), np.uint32)
+    scatter(after_keys.astype(np.uint32), terms.after.astype(np.uint32), offsets.copy(), after)
+    starts, lengths = offsets[before_keys], sizes[before_keys]
     total = int(lengths.sum())
     if total > (most := _TRIES_PER_RESULT * max(cap.results, DEFAULT_MAX_RESULTS)):
         raise LimitError(
@@ -133,7 +134,7 @@ def _join(terms: Pairs, before_keys: Ints, after_keys: Ints, cap: Cap) -> list[B
 
     def make(part: slice) -> Pairs:
         pairs = Pairs(*(memory.empty(lengths[part].sum(), np.int64) for _ in range(2)))
-        cross(terms.before[part], starts[part], stops[part], after, pairs)
+        cross(terms.before[part], starts[part], lengths[part], after, pairs)
         return pairs
 
     return [partial(make, part) for part in slices_by_cost(lengths, total // _PAIRS_PER_BATCH + 1)]

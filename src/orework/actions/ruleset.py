@@ -66,7 +66,7 @@ class RuleSet(NamedTuple):
     def atoms(self, known: Atoms) -> Csr:
         """Each rule's atoms, in the order of their attributes."""
         pairs = self.pairs
-        offsets = offsets_of(sets.sizes(self.terms)[pairs.after])
+        offsets = offsets_of(sets.sizes(self.terms, pairs.after))
         atoms = Csr(offsets, memory.empty(offsets[-1], np.uint32))
         write_atoms(pairs, self.terms, known, atoms.values)
         return atoms
@@ -84,7 +84,7 @@ class RuleSet(NamedTuple):
     def ranked(self) -> "RuleSet":
         """By falling profit, or else uplift. Of two equal rules, the one with fewer atoms leads."""
         score = self.figures["profit" if "profit" in self.figures.columns else "uplift"]
-        keys = pl.DataFrame({"score": score, "size": sets.sizes(self.terms)[self.pairs.after]})
+        keys = pl.DataFrame({"score": score, "size": sets.sizes(self.terms, self.pairs.after)})
         order = pl.arg_sort_by("score", "size", descending=[True, False], maintain_order=True)
         return RuleSet(self.terms, self.figures[keys.select(order).to_series()])
 

@@ -7,14 +7,16 @@ import numpy as np
 from orework.kernels.arrays import Array, Csr, Flags, Ints, offsets_of
 
 
-def sizes(sets: Csr) -> Ints:
-    """The number of items in each set."""
-    return np.diff(sets.offsets)
+def sizes(sets: Csr, chosen: Ints | None = None) -> Ints:
+    """The number of items in each set, or in each of those with these indexes."""
+    if chosen is None:
+        return np.diff(sets.offsets)
+    return sets.offsets[1:].take(chosen) - sets.offsets.take(chosen)
 
 
 def take(sets: Csr, chosen: Ints) -> Csr:
     """The sets with these indexes."""
-    lengths = sizes(sets)[chosen]
+    lengths = sizes(sets, chosen)
     offsets = offsets_of(lengths)
     cells = (sets.offsets[chosen] - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
     return Csr(offsets, sets.values[cells])

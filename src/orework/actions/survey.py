@@ -9,10 +9,11 @@ import numpy as np
 
 from orework.actions import ranges
 from orework.actions.attributes import Attribute
-from orework.actions.cells import MOST_LEVELS, Cells, Text, id_error
+from orework.actions.cells import Cells, Text, too_many_values
 from orework.errors import InputError
 from orework.kernels.arrays import Floats, Ints
 from orework.kernels.coding import count_codes
+from orework.tables.levels import MOST_LEVELS
 
 _LEAST_ROWS_FOR_AN_ID = 50
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$)|[a-z](Id|ID)$")
@@ -33,16 +34,20 @@ Survey = Counter[str] | Tally
 
 def survey(cells: Cells) -> Survey:
     """The account of one block's cells."""
-    if isinstance(cells, Text):
-        counts, spellings = np.zeros(len(cells.values), np.int64), Counter[str]()
+    if cells.codes is None:
+        numbers, counts = np.unique(cells.values, return_counts=True)
+    else:
+        counts = np.zeros(len(cells.values), np.int64)
         count_codes(cells.codes, counts)
-        for value, count in zip(cells.values, counts.tolist(), strict=True):
-            if value is not None and count:
-                spellings[value] += count
-        return spellings
-    distinct, counts = np.unique(cells, return_counts=True)
-    is_known = ~np.isnan(distinct)
-    numbers = distinct[is_known].astype(np.float64)
+        if isinstance(cells, Text):
+            spellings = Counter[str]()
+            for value, count in zip(cells.values, counts.tolist(), strict=True):
+                if value is not None and count:
+                    spellings[value] += count
+            return spellings
+        numbers = cells.values
+    is_known = ~np.isnan(numbers) & (counts > 0)
+    numbers = numbers[is_known]
     return Tally(
         numbers[: ranges.MOST_PLAIN_NUMBERS + 1].copy(),
         *ranges.coarsen(numbers, counts[is_known]),
@@ -65,7 +70,7 @@ def merge(name: str, parts: Sequence[Survey]) -> Survey:
     for part in parts:
         spellings.update(part)  # type: ignore[arg-type]
     if len(spellings) > MOST_LEVELS:
-        raise id_error(name, f"it has more than {MOST_LEVELS:,} different values")
+        raise too_many_values(name)
     return spellings
 
 
@@ -77,7 +82,10 @@ def describe_text(name: str, spellings: Counter[str], *, may_be_id: bool) -> tup
         counts[usual.setdefault(value.lower(), value)] += spellings[value]
     rows = counts.total()
     if may_be_id and rows >= _LEAST_ROWS_FOR_AN_ID and len(counts) > 0.9 * rows:
-        raise id_error(name, f"it has {len(counts):,} different values in {rows:,} rows")
+        raise InputError(
+            f"Column {name!r} looks like an id: it has {len(counts):,} different values in"
+            f" {rows:,} rows.\nLeave it out, or name it in categorical= if it is none."
+        )
     values = sorted(counts)
     if all(map(_WHOLE.fullmatch, values)):
         values.sort(key=int)

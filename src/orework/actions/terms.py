@@ -22,8 +22,8 @@ from orework.tables import lists
 # Terms are only a step on the way, so a low `max_results` does not limit them.
 _RESULTS_PER_TERM = 5
 # At a chosen threshold, about so many terms of the rarer class, and at most so many of both.
-_RARE_TERMS = 2000
-_ALL_TERMS = 100_000
+_RARE_TERMS = 10_000
+_ALL_TERMS = 300_000
 
 
 def term_problem(data: Bitmaps, classes: Codes, min_count: int, most: int, cap: Cap) -> Problem:

@@ -19,7 +19,7 @@ def recount_on(book: Book, data: Data, run: Run, reading: Mapping[str, Any]) -> 
     attributes, rules, threads = book.attributes, book.rules.compact(), run.engine.threads
     target = attributes.target
     with run.summary.phase("read"):
-        blocks = read_as(open_source(data, run, reading), attributes.columns)
+        blocks = read_as(open_source(data, run, reading), attributes.wanted)
         places = places_of(attributes, np.bincount(rules.terms.values) > 0)
         bitsets = blocks.map(
             lambda block: to_bitsets(block.with_decisions(), attributes, places, threads)

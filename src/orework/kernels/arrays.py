@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Flags: TypeAlias = NDArray[np.bool_]
 Bytes: TypeAlias = NDArray[np.uint8]
+Shorts: TypeAlias = NDArray[np.uint16]
 # Dense ids. They are unsigned so that indexing with one needs no check for wrap-around.
 Codes: TypeAlias = NDArray[np.uint32]
 Ints: TypeAlias = NDArray[np.int64]

@@ -54,12 +54,12 @@ def _scan_short(low: np.uint64, high: np.uint64) -> int:
 @helper
 def _scan_long(start: np.uint64, length: np.uint64) -> int:
     last = start + length - np.uint64(8)
-    back = _load(last)
+    back = load_word(last)
     at, marks = start, _beyond_latin(back)
     while at < last:
-        marks |= _beyond_latin(_load(at))
+        marks |= _beyond_latin(load_word(at))
         at += np.uint64(8)
-    return _findings(_load(start), back, marks)
+    return _findings(load_word(start), back, marks)
 
 
 @helper
@@ -86,7 +86,7 @@ def _findings(front: np.uint64, back: np.uint64, marks: np.uint64) -> int:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _load(typing_context: Any, address: Any = None) -> Any:
+def load_word(typing_context: Any, address: Any = None) -> Any:
     """The word at any address. An array has too many buffers to pass each as an argument."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

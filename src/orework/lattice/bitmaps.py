@@ -4,19 +4,29 @@ A block is a matrix of words. Its first row has the weight of the bits in each w
 `count_common` expects, and each further row is an item's bitset. Equal rows share their bits.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from orework import memory
 from orework.engine import Blocks, Threads
-from orework.kernels.arrays import Codes, Csr, Ints
-from orework.lattice import database
+from orework.kernels.arrays import Codes, Csr, Ints, Shorts
+from orework.kernels.bits import LANE
+from orework.lattice.kernels.columns import add_to_keys, set_column_bits
 from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
-from orework.lattice.kernels.rows import END, bitset_width, set_row_bits
+from orework.lattice.kernels.rows import END
 
 _WORDS_PER_TASK = 1 << 24
+_MOST_ROWS_PER_RUN = 1 << 20
+
+
+class Column(NamedTuple):
+    """Row r holds the item whose code is `items[codes[r]]`."""
+
+    codes: Shorts
+    items: Codes
 
 
 class Bitmaps(NamedTuple):
@@ -55,26 +65,69 @@ class Bitmaps(NamedTuple):
         return counts.reduce(_total)
 
 
-def from_rows(
-    rows_of: Callable[[slice], Csr], row_count: int, places: Codes, threads: Threads
-) -> Ints:
-    """A block. Its rows are asked for a run at a time, so they never exist all at once."""
-    item_count = int(np.count_nonzero(places != END))
+def from_columns(columns: Sequence[Column], places: Codes, threads: Threads) -> Ints:
+    """The block for rows that hold one item of each column."""
+    row_count, item_count = len(columns[0].codes), int(np.count_nonzero(places != END))
     memory.require(
         item_count * row_count // 4,
         f"An index of {item_count:,} values",
         "Raise min_support, or leave out the columns that have the most values.",
     )
+    # Items without a bitset share a spare one. So does the padding between weights.
+    bitsets = np.where(places == END, item_count, places).astype(np.int64) + 1
+    digits = [np.unique(bitsets[column.items], return_inverse=True) for column in columns]
 
     def convert(run: slice) -> Ints:
-        rows = database.concatenate(database.pack(rows_of(run), places, Threads(1)))
-        stride = bitset_width(int(np.count_nonzero(rows == END)), run.stop - run.start)
-        words, homes = np.zeros((item_count + 1, stride), np.int64), _homes(item_count, stride)
-        width = set_row_bits(rows, 0, len(rows), homes, words.ravel(), np.empty(32, np.int64))
-        return words[:, :width]
+        codes = [column.codes[run] for column in columns]
+        if merged := _merge_equal_rows(codes, digits):
+            rows = [np.append(used, item_count + 1) for used, _ in digits]
+            return _set_bits(*merged, rows, item_count)
+        shifts = np.zeros(-(-len(codes[0]) // 64), np.int64)
+        return _set_bits(codes, shifts, [used[of_code] for used, of_code in digits], item_count)
 
-    runs = threads.slices(row_count, least=50_000, most=database.MOST_ROWS_PER_RUN)
+    runs = threads.slices(row_count, least=200_000, most=_MOST_ROWS_PER_RUN)
     return join(threads.map(convert, runs))
+
+
+def _merge_equal_rows(
+    codes: list[Shorts], digits: Sequence[tuple[Ints, Ints]]
+) -> tuple[list[Shorts], Ints] | None:
+    """Columns of digits and the words' weights, if merging takes half of the bits or fewer.
+
+    A row comes once for each power of two in its number of copies, among the rows of that weight.
+    """
+    bases = [len(used) for used, _ in digits]
+    if math.prod(bases) >= 1 << 63 or len(codes[0]) < 64 * LANE:
+        return None
+    keys, strides = np.zeros(len(codes[0]), np.int64), np.cumprod([1, *bases[:-1]])
+    for column, (_, of_code), stride in zip(codes, digits, strides, strict=True):
+        add_to_keys(column, of_code * stride, keys)
+    keys = np.sort(keys.astype(np.uint32) if math.prod(bases) <= 1 << 32 else keys)
+    is_last = np.append(keys[1:] != keys[:-1], True)
+    if 2 * np.count_nonzero(is_last) > len(keys):
+        return None
+    ends = np.flatnonzero(is_last)
+    distinct, copies = keys[ends].astype(np.int64), np.diff(ends, prepend=-1)
+    groups = [distinct[copies >> shift & 1 == 1] for shift in range(int(copies.max()).bit_length())]
+    padded = [np.append(group, np.full(-len(group) % 64, -1)) for group in groups]
+    rest, columns = np.concatenate(padded), []
+    padding = np.flatnonzero(rest < 0)
+    for base in bases:
+        higher = rest // base
+        columns.append((rest - higher * base).astype(np.uint16))
+        columns[-1][padding], rest = base, higher
+    return columns, np.arange(len(groups)).repeat([len(group) // 64 for group in padded])
+
+
+def _set_bits(codes: list[Shorts], shifts: Ints, rows: list[Ints], item_count: int) -> Ints:
+    """A block from columns, and for each of them the row of the block that each code goes to."""
+    width = -(-len(shifts) // LANE) * LANE
+    words = memory.empty((item_count + 2) * width, np.int64).reshape(item_count + 2, width)
+    words.fill(0)
+    words[0, : len(shifts)] = shifts
+    for column, own in zip(codes, rows, strict=True):
+        set_column_bits(column, own * width, words.ravel())
+    return words[:-1]
 
 
 def join(blocks: list[Ints], spare: int = 0) -> Ints:
@@ -83,10 +136,6 @@ def join(blocks: list[Ints], spare: int = 0) -> Ints:
     words = memory.empty((height + spare) * width, np.int64).reshape(height + spare, width)
     np.concatenate(blocks, axis=1, out=words[:height])
     return words
-
-
-def _homes(item_count: int, width: int) -> Ints:
-    return np.arange(1, item_count + 1) * width
 
 
 def _total(counts: list[Ints]) -> Ints:
@@ -100,7 +149,7 @@ def _count_items(words: Ints) -> Ints:
 
 def _count_sets(words: Ints, sets: Csr, classes: Codes, threads: Threads) -> Ints:
     width, sizes = words.shape[1], np.diff(sets.offsets)
-    bitsets = Bitsets(words.ravel(), _homes(len(words) - 1, width), width)
+    bitsets = Bitsets(words.ravel(), np.arange(1, len(words)) * width, width)
     counts = np.empty((len(sizes), len(classes)), np.int64)
 
     def count(task: tuple[int, Ints]) -> None:

@@ -14,7 +14,7 @@ from orework.lattice.kernels.rows import END
 from orework.lattice.kernels.state import Database
 
 # Equal rows are merged within a run of this many, whose hash table stays in the cache.
-MOST_ROWS_PER_RUN = 1 << 17
+_MOST_ROWS_PER_RUN = 1 << 17
 
 
 class Transactions(NamedTuple):
@@ -53,7 +53,7 @@ def pack(source: Csr, ranks: Codes, threads: Threads) -> list[Codes]:
         return rows[:used] if used > room // 2 else rows[:used].copy()
 
     return threads.map(
-        pack_run, threads.slices(source.row_count, least=2000, most=MOST_ROWS_PER_RUN)
+        pack_run, threads.slices(source.row_count, least=2000, most=_MOST_ROWS_PER_RUN)
     )
 
 

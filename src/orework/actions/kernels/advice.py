@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from orework.kernels.arrays import Codes, Csr, Ints
+from orework.kernels.arrays import Codes, Ints, Shorts, unsigned
 from orework.kernels.bits import LANE, intersect, lowest_bit
 from orework.kernels.jit import helper, kernel
 
@@ -12,35 +12,47 @@ class Fits(NamedTuple):
 
     Attributes:
         words: Bitsets of rules, each `width` words long.
-        homes: For each item, where the bitset starts of the rules that it does not rule out.
         width: A multiple of `LANE`.
         actions: For each rule, a number that it shares with those that make the same changes.
     """
 
     words: Ints
-    homes: Ints
     width: int
     actions: Ints
 
 
+class Rows(NamedTuple):
+    """Row r's cell in column c leaves open the rules at `homes[starts[c] + codes[c, r]]`."""
+
+    codes: Shorts
+    starts: Ints
+    homes: Ints
+
+
 @kernel
-def first_fits(rows: Csr, fits: Fits, most: int, room: Ints, lengths: Ints, rules: Codes) -> int:
+def first_fits(rows: Rows, fits: Fits, most: int, room: Ints, lengths: Ints, rules: Codes) -> int:
     """List for each row its first rules, one for each action and at most `most`.
 
     `room` has two lanes, the first all ones. Fills in `lengths`, and returns their sum.
     """
     used = 0
     for row in range(len(lengths)):
-        items, first = rows.values[rows.offsets[row] : rows.offsets[row + 1]], used
+        first = used
         for lane in range(0, fits.width, LANE):
-            intersect(fits.words, fits.homes[items[0]] + lane, room, 0, LANE, LANE)
-            for item in items[1:]:
-                intersect(fits.words, fits.homes[item] + lane, room, LANE, LANE, LANE)
+            intersect(fits.words, _home(rows, 0, row) + lane, room, 0, LANE, LANE)
+            for column in range(1, len(rows.codes)):
+                intersect(fits.words, _home(rows, column, row) + lane, room, LANE, LANE, LANE)
             used = _take(room, lane, fits.actions, rules, first, used, first + most)
             if used == first + most:
                 break
         lengths[row] = used - first
     return used
+
+
+@helper
+def _home(rows: Rows, column: int, row: int) -> int:
+    code = rows.codes[unsigned(column), unsigned(row)]
+    return rows.homes[unsigned(rows.starts[unsigned(column)] + code)]  # type: ignore[no-any-return]
 
 
 @helper

@@ -59,11 +59,11 @@ class Atoms(NamedTuple):
 
 
 @kernel
-def cross(before: Ints, starts: Ints, stops: Ints, after: Ints, pairs: Pairs) -> None:
-    """Pair each `before[i]` with each of `after[starts[i] : stops[i]]`."""
+def cross(before: Ints, starts: Ints, lengths: Ints, after: Codes, pairs: Pairs) -> None:
+    """Pair each `before[i]` with `lengths[i]` of `after`, from `starts[i]` on."""
     used = 0
     for index in range(len(before)):
-        for partner in after[starts[index] : stops[index]]:
+        for partner in after[starts[index] : starts[index] + lengths[index]]:
             pairs.before[used], pairs.after[used] = before[index], partner
             used += 1
 
