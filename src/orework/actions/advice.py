@@ -141,12 +141,13 @@ def _new_adviser(book: Book, most: int, threads: Threads) -> _Adviser:
     rules, tests = rules.take(needed), sets.take(tests, needed)
 
     wording = Wording(rules.atoms(atoms), atoms, book.attributes)
-    gain = [] if book.value is None else ["cost", pl.col("gain").alias("profit")]
+    gain = [] if book.value is None else [pl.col("cost"), pl.col("gain").alias("profit")]
     offers = rules.figures.select(
         wording.actions().alias("action"),
         wording.sentences().alias("rule"),
         (pl.col("before_hits") / pl.col("before_cover")).alias("risk"),
-        *["effect", "effect_low", "effect_high", *gain],
+        pl.col("effect", "effect_low", "effect_high"),
+        *gain,
     )
     attributes, tests = _only_tested(book.attributes, tests)
     fits, homes = _index(tests, attributes, actions[needed])

@@ -77,7 +77,7 @@ def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) ->
 
     def convert(place: int) -> Cells:
         name, holds_numbers = wanted[place]
-        return _to_numbers(columns[place]) if holds_numbers else _to_text(columns[place], name)
+        return (_to_numbers if holds_numbers else _to_text)(columns[place], name)
 
     cells = sharing(threads, row_count).map(convert, range(len(columns)))
     texts = [each for each in cells if isinstance(each, Text)]
@@ -105,7 +105,12 @@ def too_many_values(name: str) -> InputError:
     )
 
 
-def _to_numbers(column: pl.Series) -> Numbers:
+def _to_numbers(column: pl.Series, name: str) -> Numbers:
+    if column.dtype == pl.Float32:
+        if column.is_infinite().any():
+            raise InputError(f"Column {name!r} holds an infinite number.\nCorrect the cell.")
+        # Widened as it is, 0.1 would become 0.10000000149, and match no 0.1 of another table.
+        column = column.fill_nan(None).cast(pl.Float64).round_sig_figs(7)
     if column.dtype.is_integer() and (levels := code_span(column)):
         return Numbers(levels.codes, levels.values.cast(pl.Float64).to_numpy())
     return Numbers(None, column.cast(pl.Float64).to_numpy())

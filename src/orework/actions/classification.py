@@ -27,6 +27,7 @@ from orework.tables.run import Run
 from orework.tables.sources import Data
 
 _BYTES_PER_RULE = 500
+_RULES_AT_A_CHOSEN_COUNT = 5000
 
 
 class Classified(NamedTuple):
@@ -142,7 +143,7 @@ def classification_rules(
         rows = cases.bitmaps(given or 1, run.engine.threads)
         least = float((request.confidences or Confidences()).rule)
         problem = replace(_problem(rows, given or 1, request), min_confidence=least)
-        count = given or choose_min_count(rows, problem, run.engine)
+        count = given or choose_min_count(rows, problem, run.engine, _RULES_AT_A_CHOSEN_COUNT)
         rules = _find(rows, replace(problem, min_count=count), request, run.engine)
     note_threshold(count, cases.row_count, run, is_chosen=given is None)
     run.summary.settings["min_confidence"] = least

@@ -28,10 +28,11 @@ def read_as(source: Source, wanted: Sequence[Wanted]) -> Blocks[Block]:
 
 
 def columns_to_read(source: Source, wanted: Sequence[Wanted]) -> dict[str, Column]:
-    """What `to_block` needs of the reader. Whole numbers stay in their own, often narrow, type."""
+    """What `to_block` needs of the reader. Numbers of a narrow type stay in it."""
     columns = {}
     for place, (name, holds_numbers) in enumerate(wanted):
-        is_raw = not holds_numbers or source.schema[source.resolve(name)].is_integer()
+        dtype = source.schema[source.resolve(name)]
+        is_raw = not holds_numbers or dtype.is_integer() or dtype == pl.Float32
         columns[f"column_{place}"] = Column(name, Role.RAW if is_raw else Role.NUMBER, _ADVICE)
     return columns
 

@@ -75,7 +75,7 @@ class RuleSet(NamedTuple):
         """The rules with the counts of these rows. Of the other figures, votes and costs stay."""
         rules = self.compact()
         before, after = rules.pairs
-        undesired, desired, other = data.count(rules.terms, threads).T
+        undesired, desired, other = data.count_sets(rules.terms, threads).T
         cover = undesired + desired + other
         counts = undesired[before], cover[before], desired[after], cover[after], desired[before]
         kept = rules.figures.select(pl.col("^(before|after|votes|cost)$"))

@@ -38,7 +38,7 @@ def survey(cells: Cells) -> Survey:
         numbers, counts = np.unique(cells.values, return_counts=True)
     else:
         counts = np.zeros(len(cells.values), np.int64)
-        count_codes(cells.codes, counts)
+        count_codes(cells.codes, counts)  # type: ignore[arg-type]
         if isinstance(cells, Text):
             spellings = Counter[str]()
             for value, count in zip(cells.values, counts.tolist(), strict=True):

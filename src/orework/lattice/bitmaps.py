@@ -58,7 +58,7 @@ class Bitmaps(NamedTuple):
         counts[is_placed] = kept.map(_count_items).reduce(_total)[places[is_placed]]
         return cls(kept, places, classes, counts, int(counts[classes].sum()), longest)
 
-    def count(self, sets: Csr, threads: Threads) -> Ints:
+    def count_sets(self, sets: Csr, threads: Threads) -> Ints:
         """A matrix of the rows that hold each set and each class. All items must have bitsets."""
         placed, columns = Csr(sets.offsets, self.places[sets.values]), self.places[self.classes]
         counts = self.blocks.map(lambda words: _count_sets(words, placed, columns, threads))
