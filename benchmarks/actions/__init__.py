@@ -27,6 +27,7 @@ LONG = [
     Workload("Adult resampled", 10_000, 0.8, 0.5, MILLION),
     Workload("subscribers", 10_000, 0.6, 0.7, MILLION),
     Workload("subscribers", 50_000, 0.5, 0.6, MILLION),
+    Workload("subscribers from pandas", 50_000, 0.5, 0.6, MILLION),
     Workload("subscribers as numbers", 50_000, 0.5, 0.6, MILLION),
 ]
 

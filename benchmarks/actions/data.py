@@ -42,8 +42,9 @@ ADULT = {
     "flexible": ["workclass", "education", "occupation"],
 }
 _ADULT_NAMES = (
-"age workclass weight education years marital occupation relationship race sex gain loss"
-" hours country income")
+    "age workclass weight education years marital occupation relationship race sex gain loss"
+    " hours country income"
+)
 PUBLIC = {"Telco", "Telco, 6 flexible", "Adult", "Car Evaluation", "Mammographic Mass"}
 
 
@@ -54,7 +55,7 @@ def is_at_hand(name):
 def load(name, rows=None):
     """A table of only the columns that are used, and their roles."""
     if name.startswith("subscribers"):
-        return subscribers(rows, as_text=name == "subscribers")
+        return subscribers(rows, as_text=name != "subscribers as numbers")
     table, roles = _read(name.removesuffix(" resampled"))
     table = table.select(*roles["stable"], *roles["flexible"], roles["target"])
     return (table.sample(rows, with_replacement=True, seed=1) if rows else table), roles

@@ -39,6 +39,7 @@ def ours(workload):
         )
         return _answer(zip(atoms, rules["before_hits"], rules["after_hits"], strict=True))
 
+    table = table.to_pandas() if workload.name.endswith("pandas") else table
     return lambda: ow.action_rules(table, **roles, **workload.options()).table, summarise
 
 

@@ -108,7 +108,7 @@ def test_changes_can_be_allowed_and_forbidden():
         ("none", "full"),
         ("basic", "full"),
     }
-    assert changes("support", allow={"support": ("full", "none")}) == {("full", "none")}
+    assert changes("support", allow={"support": [("full", "none")]}) == {("full", "none")}
     assert changes("support", allow={"support": []}) == set()
     assert len(changes("plan", allow={"support": "full"})) == 2
 

@@ -80,7 +80,7 @@ def _match(option: str, limits: Limits, flexible: Mapping[str, Attribute]) -> di
     """For each column that is named, the square of the changes that are."""
     found: dict[str, Flags] = {}
     for key, given in _entries(option, limits):
-        is_many = isinstance(given, Iterable) and not isinstance(given, str | tuple)
+        is_many = isinstance(given, Iterable) and not isinstance(given, str)
         columns = _columns(option, key, flexible)
         if key != _ANY:
             found.setdefault(columns[0].name, _no_changes(columns[0]))

@@ -63,9 +63,9 @@ class Miner:
             for outcome, bar in [(undesired, before), (desired, after)]
         )
         if data.item_counts[other] and before < 1:
-            terms.desired[befores] = data.count_sets(sets.take(terms.sets, befores), engine.threads)[
-                :, 1
-            ]
+            terms.desired[befores] = data.count_sets(
+                sets.take(terms.sets, befores), engine.threads
+            )[:, 1]
         return Sides(terms, befores, afters, self.attributes)
 
     def _gather(

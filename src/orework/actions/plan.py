@@ -77,7 +77,7 @@ def note_threshold(min_count: int, row_count: int, run: Run, *, is_chosen: bool)
 def _choose_count(data: Bitmaps, floor: int, request: Request, run: Run) -> int:
     with run.summary.phase("choose support"):
         problem = term_problem(data, data.classes[:2], floor, request.max_size, request.cap)
-        count = choose_for_pairs(data, problem, run.engine)
+        count = choose_for_pairs(data, problem, request.method, run.engine)
     # A literal vote holds the count of one split against the threshold.
     return -(-count // request.vote.splits) if request.vote and request.vote.is_literal else count
 

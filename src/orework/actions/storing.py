@@ -65,4 +65,6 @@ def _are_rules(rules: RuleSet, attributes: Attributes) -> bool:
     """Whether the two terms of each rule have the same stable tests."""
     stable = sets.where(rules.terms, ~attributes.is_flexible)
     before, after = (sets.take(stable, index) for index in rules.pairs)
-    return np.array_equal(before.offsets, after.offsets) and np.array_equal(before.values, after.values)
+    return np.array_equal(before.offsets, after.offsets) and np.array_equal(
+        before.values, after.values
+    )

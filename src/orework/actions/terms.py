@@ -35,15 +35,15 @@ def term_problem(data: Bitmaps, classes: Codes, min_count: int, most: int, cap: 
     return Problem("rules", min_count, Sizes(1, most), cap, consequents=is_class)
 
 
-def choose_for_pairs(data: Bitmaps, problem: Problem, engine: Engine) -> int:
+def choose_for_pairs(data: Bitmaps, problem: Problem, method: str, engine: Engine) -> int:
     """A count that leaves the rarer class many terms, and the commoner not too many."""
-    assert problem.consequents is not None
-    classes = np.flatnonzero(problem.consequents)
+    classes = data.classes[:2]
     rarer = classes[np.argmin(data.item_counts[classes])]
-    is_rarer = np.arange(len(data.item_counts)) == rarer
-    count = choose_min_count(data, replace(problem, consequents=is_rarer), engine, _RARE_TERMS)
-    count = choose_min_count(data, replace(problem, min_count=count), engine, _ALL_TERMS)
-    return min(count, int(data.item_counts[rarer]))
+    # The other methods need pure terms, which are few and small, so they go as low as they can.
+    if method == "aar":
+        alone = replace(problem, consequents=np.arange(len(data.item_counts)) == rarer)
+        problem = replace(problem, min_count=choose_min_count(data, alone, engine, _RARE_TERMS))
+    return min(choose_min_count(data, problem, engine, _ALL_TERMS), int(data.item_counts[rarer]))
 
 
 def find_terms(data: Bitmaps, problem: Problem, engine: Engine) -> Terms:

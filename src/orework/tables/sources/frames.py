@@ -72,13 +72,18 @@ class _Pandas(Frame):
         self._cells = [frame.iloc[:, index] for index in range(frame.shape[1])]
         self.columns = name_columns(map(str, frame.columns))
         self._places = {name: place for place, name in enumerate(self.columns)}
+        # A miner that looks at the schema before it reads must not pay for the copy twice.
+        self._converted: dict[int, pl.Series] = {}
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame({name: self._convert(self._places[name]) for name in columns})
 
     def _convert(self, place: int) -> pl.Series:
-        cells = self._cells[place]
-        return _series(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)
+        if place not in self._converted:
+            cells = self._cells[place]
+            dense = cells.sparse.to_dense() if hasattr(cells, "sparse") else cells
+            self._converted[place] = _series(dense)
+        return self._converted[place]
 
 
 @dataclass
