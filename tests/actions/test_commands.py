@@ -17,7 +17,10 @@ from orework.hadoop.actionrules import run_actionrules
 from tests.actions import oracle
 from tests.actions.samples import CHURN, T1, T1_ROLES, customers
 
-MINE = "actions in.csv --target left --undesired yes --desired no --stable region,age --flexible plan,support,seats"
+MINE = (
+    "actions in.csv --target left --undesired yes --desired no"
+    " --stable region,age --flexible plan,support,seats"
+)
 JOB = (
     "hadoop actionrules t1.csv out --target d --undesired d1 --desired d2 --stable a,c --flexible b"
 )
@@ -62,7 +65,8 @@ def test_options_and_defaults_are_those_of_the_python_call():
 def test_mappings_repeat_their_option():
     table = rows(
         f"{MINE} --min-count 9 --min-confidence 0 --bins age=30,50 --allow seats=up --value 9"
-        " --forbid support=none --forbid 'support=full -> basic' --cost plan=2 --cost support:full=1"
+        " --forbid support=none --forbid 'support=full -> basic'"
+        " --cost plan=2 --cost support:full=1"
     )
     wanted = ow.action_rules(
         "in.csv",
@@ -95,15 +99,9 @@ def test_rules_are_written_in_each_format(ending):
 
 
 def test_lers_takes_all_columns_or_those_named():
-    assert len(rows("actions t1.csv --target d --lers --min-count 1")) == 22
-    assert (
-        len(
-            rows(
-                "actions t1.csv --target d --lers --min-count 1 --stable a --flexible b --min-confidence 1"
-            )
-        )
-        == 2
-    )
+    every = "actions t1.csv --target d --lers --min-count 1"
+    assert len(rows(every)) == 22
+    assert len(rows(f"{every} --stable a --flexible b --min-confidence 1")) == 2
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,8 @@ def test_many_numbers_are_cut_at_round_edges(local_engine):
 
 
 def test_a_very_common_number_leaves_ranges_for_the_rest():
-    assert list(values([0] * 900 + list(np.arange(99) + 100.5)).values())[0] == 900
-    assert len(values([0] * 900 + list(np.arange(99) + 100.5))) == 4
+    found = values([0.0] * 900 + list(np.arange(99) + 100.5))
+    assert (len(found), found["under 100"]) == (4, 900)
 
 
 @pytest.mark.parametrize("kind", [int, float, str])

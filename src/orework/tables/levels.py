@@ -12,14 +12,14 @@ from orework.kernels.levels import Dictionary, code_strings
 MOST_LEVELS = 65_535
 
 
-class Levels(NamedTuple):
+class LevelCodes(NamedTuple):
     """Row r holds `values[codes[r]]`. Some values may be in no row."""
 
     codes: Shorts
     values: pl.Series
 
 
-def code_levels(column: pl.Series) -> Levels | None:
+def code_levels(column: pl.Series) -> LevelCodes | None:
     """The levels, or None if there are more than `MOST_LEVELS`. All but whole numbers become text.
 
     A null among text becomes blank.
@@ -27,14 +27,14 @@ def code_levels(column: pl.Series) -> Levels | None:
     dtype = column.dtype
     if isinstance(dtype, pl.Enum | pl.Categorical):
         levels = code_levels(column.to_physical())
-        return levels and Levels(levels.codes, levels.values.cat.to(dtype))
+        return levels and LevelCodes(levels.codes, levels.values.cat.to(dtype))
     if not dtype.is_integer():
         return _code_texts(column.cast(pl.String))
     levels = code_span(column) or _code_texts(column.cast(pl.String))
-    return levels and Levels(levels.codes, levels.values.cast(dtype, strict=False))
+    return levels and LevelCodes(levels.codes, levels.values.cast(dtype, strict=False))
 
 
-def code_span(column: pl.Series) -> Levels | None:
+def code_span(column: pl.Series) -> LevelCodes | None:
     """Whole numbers as their distance from the least, or None if they lie too far apart."""
     least, greatest = column.min(), column.max()
     if not isinstance(least, int) or not isinstance(greatest, int) or abs(least) >= 1 << 62:
@@ -46,10 +46,10 @@ def code_span(column: pl.Series) -> Levels | None:
     values = (
         pl.int_range(least, greatest + 1, eager=True).cast(column.dtype).extend_constant(None, 1)
     )
-    return Levels(writable(codes.fill_null(span).to_numpy()), values)
+    return LevelCodes(writable(codes.fill_null(span).to_numpy()), values)
 
 
-def _code_texts(texts: pl.Series) -> Levels | None:
+def _code_texts(texts: pl.Series) -> LevelCodes | None:
     # The view of a null may point anywhere.
     texts = texts.fill_null("") if texts.has_nulls() else texts
     room = min(len(texts), MOST_LEVELS)
@@ -66,4 +66,4 @@ def _code_texts(texts: pl.Series) -> Levels | None:
         row += len(array)
         if size < 0:
             return None
-    return Levels(codes, texts.gather(seen.rows[:size]))
+    return LevelCodes(codes, texts.gather(seen.rows[:size]))

@@ -164,23 +164,29 @@ def _count_in_bitsets(
     words = arenas.words
     intersect(words, chosen.start, words, parent.path, node.path, node.width)
     first = parent.next + 1 if query.target == ALL else parent.first
+    if query.are_classes:
+        first = parent.next if _count_classes(parent, node, query, arenas) else parent.end
     for index in range(first, parent.end):
-        sibling, is_own = arenas.candidates[index], index > parent.next
-        if index == parent.next:
-            if query.are_classes and _is_dead_end(node, query, arenas):
-                break
-        elif node.count and (is_own or query.consequents[query.codes[sibling.item]]):
+        if index != parent.next and node.count:
+            sibling = arenas.candidates[index]
             count = count_common(words, sibling.start, words, node.path, node.width)
-            _consider(node, sibling.item, count, sibling.start, is_own, query, arenas)
-    return signed((parent.end - first) * (node.width // 16 + 2))
+            _consider(node, sibling.item, count, sibling.start, index > parent.next, query, arenas)
+    return signed((parent.end - first + 2) * (node.width // 16 + 2))
 
 
-@helper
-def _is_dead_end(node: Struct, query: Query, arenas: Arenas) -> bool:
-    """Whether no longer set is wanted, given that only the classes have been counted so far."""
+@step
+def _count_classes(parent: Struct, node: Struct, query: Query, arenas: Arenas) -> bool:
+    """Count the classes, which lead the candidates. Returns whether longer sets are wanted."""
+    for sibling in arenas.candidates[parent.first : parent.next]:
+        if not query.consequents[query.codes[sibling.item]]:
+            break
+        count = count_common(arenas.words, sibling.start, arenas.words, node.path, node.width)
+        watched = arenas.candidates[node.end]
+        watched.item, watched.count, watched.start = sibling.item, count, sibling.start
+        node.next = node.end = node.end + (count >= query.min_count)
     if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
-        return True
-    return query.stops_when_certain and arenas.candidates[node.first].count == node.count
+        return False
+    return not (query.stops_when_certain and arenas.candidates[node.first].count == node.count)
 
 
 @step
