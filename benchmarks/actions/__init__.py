@@ -22,6 +22,8 @@ SEARCH_HEAVY = [
     Workload("subscribers", 200, 0.6, 0.7, 20_000),
     Workload("subscribers", 40, 0.6, 0.7, 20_000),
 ]
+# So little work that the fixed cost of a call decides.
+SMALL = [Workload("Mammographic Mass", 1, 0.1, 0.1), Workload("subscribers", 20, 0.6, 0.7, 1000)]
 LONG = [
     Workload("Telco resampled", 14_000, 0.6, 0.8, MILLION),
     Workload("Adult resampled", 10_000, 0.8, 0.5, MILLION),
@@ -117,7 +119,7 @@ def vote():
             continue
         table, roles = data.load(name)
         options = {"method": method, "min_count": min_count, "min_confidence": 0.5}
-        mine = partial(ow.action_rules, table, **roles, **options, categorical=table.columns)
+        mine = partial(ow.action_rules, table, **roles, **options)
         exact = set(mine().table["rule"])
         for splits in [2, 4, 8]:
             forms = [{"shuffle": False, "recount": False}, {"recount": False}, {}]
@@ -137,6 +139,7 @@ def _command(source, target, options):
 
 BENCHMARKS = {
     "search": partial(_race, SEARCH_HEAVY, mean=20, least=10),
+    "small": partial(_race, SMALL, mean=1),
     "million": partial(_race, LONG, mean=5, least=5),
     "advice": advice,
     "scale": scale,

@@ -33,6 +33,7 @@ MASSES = {
     "desired": "0",
     "stable": ["age", "shape"],
     "flexible": ["BI-RADS", "margin", "density"],
+    "categorical": ["age", "shape", "BI-RADS", "margin", "density"],
 }
 ADULT = {
     "target": "income",

@@ -6,17 +6,17 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from orework.actions.kernels.pairs import weigh
+from orework import memory
+from orework.actions.kernels import measures as kernels
+from orework.actions.kernels.measures import Counts, Measures
 from orework.actions.request import Confidences
-from orework.kernels.arrays import Flags, Floats, Ints
+from orework.kernels.arrays import Flags, Floats, Ints, writable
 
-# `before_desired` counts the rows that fit the before-term and have the desired outcome already.
-COUNTS = ["before_hits", "before_cover", "after_hits", "after_cover", "before_desired"]
+COUNTS = Counts._fields
 # Floats are trusted unless they come this close to a threshold.
 NEAR = 1e-9
 
 _RISK = 0.05
-_Z = NormalDist().inv_cdf(1 - _RISK / 2)
 
 
 def least_evidence(tried: int) -> float:
@@ -26,18 +26,17 @@ def least_evidence(tried: int) -> float:
 
 def evidence(figures: pl.DataFrame) -> Floats:
     """Each rule's G statistic, or 0 if its effect is not above zero."""
-    _, cover, after_hits, after_cover, desired = counts(figures)
     out = np.empty(len(figures))
-    weigh(desired, cover, after_hits, after_cover, out)
+    kernels.weigh(counts(figures), out)
     return out
 
 
-def counts(figures: pl.DataFrame) -> list[Ints]:
+def counts(figures: pl.DataFrame) -> Counts:
     """The `COUNTS`."""
-    return [figures.get_column(name).to_numpy(writable=True) for name in COUNTS]
+    return Counts(*(writable(figures.get_column(name).to_numpy()) for name in COUNTS))
 
 
-def are_confident(counts: list[Ints], least: Confidences, rules: Ints) -> Flags:
+def are_confident(counts: Counts, least: Confidences, rules: Ints) -> Flags:
     """Whether each rule reaches the confidences, in the mean of its entries.
 
     Args:
@@ -76,35 +75,16 @@ def _reaches(hits: list[Ints], covers: list[Ints], least: Fraction, rules: Ints)
 
 def measure(figures: pl.DataFrame, row_count: int, value: float | None) -> pl.DataFrame:
     """Add the measures. One that has no rows to rest on is null, and a vote's means are kept."""
-    hits, cover, after_hits, after_cover, desired = counts(figures)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        both = cover.astype(np.float64) * after_cover
-        # One division each, so that equal ratios give equal floats.
-        gained = after_hits.astype(np.float64) * cover - desired.astype(np.float64) * after_cover
-        effect = gained / both
-        before, after = _margins(desired, cover), _margins(after_hits, after_cover)
-        columns = {
-            "count": np.minimum(hits, after_hits),
-            "confidence": hits.astype(np.float64) * after_hits / both,
-            "effect": effect,
-            "effect_low": effect - np.sqrt(after[0] ** 2 + before[1] ** 2),
-            "effect_high": effect + np.sqrt(after[1] ** 2 + before[0] ** 2),
-            "uplift": gained / (after_cover * float(row_count)),
-        }
-        if value is not None:
-            columns["profit"] = (effect * value - figures["cost"].to_numpy()) * cover
-    has_gaps = not both.all()
+    own = counts(figures)
+    found = Measures(*(memory.empty(len(figures), np.float64) for _ in Measures._fields))
+    kernels.measure(own, row_count, found)
+    columns = {"count": np.minimum(own.before_hits, own.after_hits), **found._asdict()}
+    if value is not None:
+        columns["profit"] = (found.effect * value - figures["cost"].to_numpy()) * own.before_cover
+    has_gaps = not (own.before_cover.all() and own.after_cover.all())
     added = [
         pl.Series(name, column, nan_to_null=has_gaps)
         for name, column in columns.items()
         if name not in figures.columns
     ]
     return figures.hstack(added)
-
-
-def _margins(hits: Ints, rows: Ints) -> tuple[Floats, Floats]:
-    """How far Wilson's interval reaches below and above a share. Newcombe's method joins two."""
-    share, widened = hits / rows, rows + _Z**2
-    shift = (hits + _Z**2 / 2) / widened - share
-    half = _Z * np.sqrt(hits * (1 - share) + _Z**2 / 4) / widened
-    return half - shift, half + shift

@@ -60,7 +60,7 @@ def find_rules(cases: Cases, request: Request, run: Run) -> Book:
         rules = rules.measured(cases.row_count, request.value)
         if request.prune:
             rules = rules.pruned(atoms, engine.threads)
-        rules = rules.ranked().take(slice(request.top))
+        rules = rules.ranked(request.top)
     return Book(rules, attributes, atoms, cases.row_count, request.value)
 
 

@@ -11,7 +11,7 @@ from orework.actions.kernels.pairs import Atoms, Pairs, Terms, write_atoms
 from orework.actions.measures import COUNTS
 from orework.actions.request import Confidences
 from orework.engine import Threads
-from orework.kernels.arrays import Csr, Flags, Ints, offsets_of
+from orework.kernels.arrays import Csr, Flags, Ints, offsets_of, writable
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.trie import find_redundant
 
@@ -35,7 +35,7 @@ class RuleSet(NamedTuple):
 
     @property
     def pairs(self) -> Pairs:
-        return Pairs(*(self.figures[side].to_numpy(writable=True) for side in Pairs._fields))
+        return Pairs(*(writable(self.figures[side].to_numpy()) for side in Pairs._fields))
 
     def take(self, rules: Ints | slice) -> "RuleSet":
         """Some of the rules."""
@@ -47,6 +47,8 @@ class RuleSet(NamedTuple):
 
     def confident(self, least: Confidences) -> "RuleSet":
         """The rules that reach these confidences."""
+        if not any(least):
+            return self
         counts, rules = measures.counts(self.figures), np.arange(len(self.figures))
         return self.where(measures.are_confident(counts, least, rules))
 
@@ -81,12 +83,12 @@ class RuleSet(NamedTuple):
         kept = rules.figures.select(pl.col("^(before|after|votes|cost)$"))
         return rules._replace(figures=kept.hstack(list(map(pl.Series, COUNTS, counts))))
 
-    def ranked(self) -> "RuleSet":
+    def ranked(self, top: int | None) -> "RuleSet":
         """By falling profit, or else uplift. Of two equal rules, the one with fewer atoms leads."""
         score = self.figures["profit" if "profit" in self.figures.columns else "uplift"]
         keys = pl.DataFrame({"score": score, "size": sets.sizes(self.terms, self.pairs.after)})
         order = pl.arg_sort_by("score", "size", descending=[True, False], maintain_order=True)
-        return RuleSet(self.terms, self.figures[keys.select(order).to_series()])
+        return RuleSet(self.terms, self.figures[keys.select(order).to_series()[:top]])
 
     def pruned(self, known: Atoms, threads: Threads) -> "RuleSet":
         """Without the rules for which one with only some of their atoms has as great an effect."""

@@ -7,6 +7,7 @@ condition; where they differ, a change; and where only the after-term tests, an 
 import math
 from typing import NamedTuple
 
+from orework.actions.kernels.measures import evidence
 from orework.kernels.arrays import Codes, Csr, Floats, Ints, signed
 from orework.kernels.jit import helper, kernel
 
@@ -87,17 +88,10 @@ def sift(
             continue
         tried += 1
         counts = terms.desired[before], terms.cover[before], terms.hits[after], terms.cover[after]
-        if min_evidence == 0 or (min_evidence < math.inf and _evidence(*counts) >= min_evidence):
+        if min_evidence == 0 or (min_evidence < math.inf and evidence(*counts) >= min_evidence):
             pairs.before[kept], pairs.after[kept] = before, after
             kept += 1
     return tried, kept
-
-
-@kernel
-def weigh(desired: Ints, cover: Ints, after_hits: Ints, after_cover: Ints, out: Floats) -> None:
-    """Write each rule's evidence."""
-    for rule in range(len(out)):
-        out[rule] = _evidence(desired[rule], cover[rule], after_hits[rule], after_cover[rule])
 
 
 @kernel
@@ -134,21 +128,3 @@ def _is_allowed(before: Codes, after: Codes, atoms: Atoms) -> bool:
         cost += atoms.costs[atom]
         changes += atoms.before[atom] != item
     return changes > 0 and cost < math.inf
-
-
-@helper
-def _evidence(desired: int, cover: int, after_hits: int, after_cover: int) -> float:
-    """The G statistic for a higher share of desired rows after than before, or 0.
-
-    Half a row is moved against the rule on each side. Without that, small groups pass too often.
-    """
-    one, other = desired + 0.5, after_hits - 0.5
-    if other * cover <= one * after_cover:
-        return 0.0
-    pooled = _log_likelihood(one + other, cover + after_cover)
-    return 2 * (_log_likelihood(one, cover) + _log_likelihood(other, after_cover) - pooled)
-
-
-@helper
-def _log_likelihood(hits: float, rows: int) -> float:
-    return hits * math.log(hits / rows) + (rows - hits) * math.log(1 - hits / rows)
