@@ -119,6 +119,15 @@ def test_confidence_and_lift_exactly_on_their_thresholds_pass():
     assert len(ow.association_rules(baskets, min_count=1, min_confidence=0.8, min_lift=1.1001)) == 0
 
 
+def test_min_lift_counts_towards_the_chosen_threshold_and_max_results():
+    baskets = random_baskets(5, 3000, 40, 8)
+    found = ow.association_rules(baskets, min_lift=3)
+    assert len(found) >= 500
+    every = ow.association_rules(baskets, min_count=found.summary.settings["min_count"]).table
+    assert_frame_equal(found.table, every.filter(pl.col("lift") >= 3))
+    assert len(ow.association_rules(baskets, min_lift=3, max_results=len(found))) == len(found)
+
+
 def test_the_preview_is_the_pruned_rules_by_falling_leverage(engine):
     baskets = random_baskets(2, 300, 12, 6)
     preview = ow.association_rules(baskets, min_count=5, engine=engine).preview(8)

@@ -20,16 +20,19 @@ from orework.baskets.kernels.apriori import Level
 from orework.engine import Engine, Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Csr, Flags, Ints, offsets_of
-from orework.lattice import database
+from orework.lattice import database, search
 from orework.lattice.database import Transactions
+from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
 from orework.lattice.search import Found, Problem
+from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists
 
 _PASSES = pl.Schema(
     {"size": pl.Int64, "possible": pl.Float64}
     | dict.fromkeys(["joined", "candidates", "frequent"], pl.Int64)
 )
+_CELLS_OF_A_LARGE_LEVEL = 2_000_000
 _JOINS_PER_TASK = 1 << 20
 _LEAST_JOINS_TO_SHARE = 50_000
 
@@ -80,7 +83,11 @@ def _passes(data: Transactions, codes: Array, problem: Problem, engine: Engine) 
     yield current
     # Whether a set of the largest size is closed or maximal shows only at the next.
     last_size = problem.sizes.most + (problem.target != "all")
-    for _ in range(1, last_size):
+    is_bounded = False
+    for size in range(1, last_size):
+        if len(current.counts) * size > _CELLS_OF_A_LARGE_LEVEL and not is_bounded:
+            _refuse_explosion(data, problem, last_size, engine)
+            is_bounded = True
         sets = current.level.sets
         candidates, joined = _join(current.level, problem.cap, threads)
         if not joined:
@@ -98,6 +105,17 @@ def _passes(data: Transactions, codes: Array, problem: Problem, engine: Engine) 
             len(counts),
         )
         yield current
+
+
+def _refuse_explosion(data: Transactions, problem: Problem, last_size: int, engine: Engine) -> None:
+    """Apriori holds every frequent set, so see how many there are before they fill the memory."""
+    is_result = problem.target == "all" and problem.sizes.least == 1
+    advice = 'Raise min_support, or use algorithm="auto"'
+    most = max(problem.cap.results, DEFAULT_MAX_RESULTS)
+    cap = problem.cap if is_result else Cap(most, "itemsets on Apriori's way", advice)
+    cap.check(
+        search.count(data, Problem("all", problem.min_count, Sizes(1, last_size), cap), engine)
+    )
 
 
 def _first_pass(item_counts: Ints, codes: Array) -> Pass:

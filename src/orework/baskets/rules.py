@@ -217,6 +217,9 @@ def association_rules(
     problem = _rule_problem(min_confidence, max_size, max_results)
     max_consequent = options.whole_number("max_consequent", max_consequent)
     min_lift = None if min_lift is None else options.number("min_lift", min_lift)
+    if min_lift is not None and max_consequent == 1:
+        # A longer rule can have a higher lift than the rules that it is chained from.
+        problem = replace(problem, min_lift=min_lift)
 
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):

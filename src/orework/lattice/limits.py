@@ -10,6 +10,8 @@ from orework.errors import LimitError
 from orework.kernels.arrays import Ints
 from orework.options import DEFAULT_MAX_RESULTS
 
+_PATIENCE_FOR_TOP = 10_000_000
+
 
 @dataclass(frozen=True)
 class Cap:
@@ -33,11 +35,12 @@ class Cap:
                 f"{self.advice}; or raise max_results."
             )
 
-    def check_visits(self, visits: int) -> None:
+    def check_visits(self, visits: int, patience: int = 2 * DEFAULT_MAX_RESULTS) -> None:
         """Stop a search that finds little but has no end in sight."""
-        if visits > (most := 2 * max(self.results, DEFAULT_MAX_RESULTS)):
+        is_raised = self.results > DEFAULT_MAX_RESULTS
+        if visits > patience + 2 * self.results * is_raised:
             raise LimitError(
-                f"The search for {self.noun} would try more than {most:,} sets.\n"
+                f"The search for {self.noun} has tried {visits:,} sets, with no end in sight.\n"
                 f"{self.advice}; or raise max_results."
             )
 
@@ -53,7 +56,10 @@ class Watch:
     among the top, so a thread that has not yet seen a rise only does needless work.
     """
 
-    def __init__(self, cap: Cap, min_count: int, top: int | None) -> None:
+    def __init__(self, cap: Cap, min_count: int, top: int | None, item_counts: Ints) -> None:
+        # The top few should come quickly. Any search may take a few passes over its rows.
+        self._patience = int(item_counts.sum())
+        self._patience += 2 * DEFAULT_MAX_RESULTS if top is None else _PATIENCE_FOR_TOP + 20 * top
         self.min_count = min_count
         self.top = top
         self._cap = cap
@@ -68,7 +74,7 @@ class Watch:
             self._bytes += size
             if self.top is None:
                 self._cap.check(self._sets)
-            self._cap.check_visits(self._visits)
+            self._cap.check_visits(self._visits, self._patience)
             # Writing the sets out will take at least as much again.
             self._cap.check_memory(self._bytes)
 

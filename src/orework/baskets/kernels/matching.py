@@ -2,35 +2,10 @@
 
 from typing import NamedTuple
 
-from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, signed
+from orework.kernels.arrays import Codes, Csr, Ints, signed
 from orework.kernels.jit import helper, kernel
 from orework.kernels.sorter import Sorter, add, drain
 from orework.lattice.kernels.trie import Walk, first_subset, next_subset
-
-
-@kernel
-def mark_redundant(
-    antecedents: Csr,
-    groups: Codes,
-    confidences: Floats,
-    edges: Ints,
-    confidence_at: Floats,
-    first: int,
-    last: int,
-    walk: Walk,
-    is_redundant: Flags,
-) -> None:
-    """Mark each of rules first..last if a rule of its group needs less and is as confident.
-
-    `confidence_at` is that of the rule at each node of the trie, or 0.
-    """
-    for rule in range(first, last):
-        items = antecedents.values[antecedents.offsets[rule] : antecedents.offsets[rule + 1]]
-        depth = first_subset(edges, groups[rule], items, walk)
-        while depth >= 0 and not is_redundant[rule]:
-            is_as_confident = confidence_at[walk.nodes[depth]] >= confidences[rule]
-            is_redundant[rule] = is_as_confident and depth < len(items)
-            depth = next_subset(edges, items, walk, depth)
 
 
 class RuleIndex(NamedTuple):

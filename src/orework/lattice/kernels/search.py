@@ -35,6 +35,7 @@ from orework.lattice.kernels.state import (
 # In units of about a nanosecond.
 _WORK_PER_CALL = 20_000_000
 _WORK_PER_NODE = 50
+_READS_PER_NODE = 256
 
 
 @kernel
@@ -43,9 +44,9 @@ def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) 
     status, work = scratch.status[0], 0
     while work < _WORK_PER_CALL:
         parent = scratch.nodes[status.depth]
+        if status.depth == 0 and parent.next == parent.last_root:
+            return True
         if parent.next == parent.end:
-            if status.depth == 0:
-                return True
             status.depth -= 1
         elif arenas.candidates[parent.next].count < query.min_count:
             parent.next += 1
@@ -92,11 +93,13 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
             _sort_rarest_first(arenas.candidates[node.next : node.end])
             if query.target == MAXIMAL:
                 descends = not _take_all_if_frequent(node, query, arenas)
+        _sort_in(arenas.trail[node.set_start : node.set_end], parent.set_end - parent.set_start + 1)
         if not _report(node, query, arenas, scratch):
             return -1
         status.depth += descends
     parent.next += 1
-    status.nodes += 1
+    # A node that reads many rows counts for as many as would take its time.
+    status.nodes += 1 if parent.width else 1 + work // _READS_PER_NODE
     return work
 
 
@@ -121,11 +124,30 @@ def _open(parent: Struct, node: Struct, chosen: Struct, query: Query, arenas: Ar
 
 @helper
 def _insert(members: Codes, value: int, into: Codes) -> None:
-    """Copy sorted `members` with one more value in its place. `into` may start where they do."""
+    """Copy sorted `members` with one more value in its place."""
     for place, member in enumerate(members):
         into[place] = min(member, value)
         value = max(member, value)
     into[len(members)] = value
+
+
+@helper
+def _sort_in(members: Codes, sorted_count: int) -> None:
+    """Sort in the members that were appended: by insertion, or if many by Shell's method."""
+    if sorted_count == len(members):
+        return
+    gap = 1
+    while gap < (len(members) - sorted_count) // 9:
+        gap = 3 * gap + 1
+    first = sorted_count if gap == 1 else 1
+    while gap:
+        for last in range(max(first, gap), len(members)):
+            value, place = members[last], last
+            while place >= gap and members[place - gap] > value:
+                members[place] = members[place - gap]
+                place -= gap
+            members[place] = value
+        gap //= 3
 
 
 @helper
@@ -151,8 +173,7 @@ def _consider(
 def _absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
     """Take an item that is in all of the node's rows into its set, in place of a branch."""
     is_optional = query.target == ALL or query.target == RULES
-    members = arenas.trail[node.set_start : node.set_end]
-    _insert(members, 2 * query.codes[item] + is_optional, arenas.trail[node.set_start :])
+    arenas.trail[node.set_end] = 2 * query.codes[item] + is_optional
     node.set_end += 1
     node.optional += is_optional
 
@@ -164,15 +185,33 @@ def _count_in_bitsets(
     words = arenas.words
     intersect(words, chosen.start, words, parent.path, node.path, node.width)
     first = parent.next + 1 if query.target == ALL else parent.first
+    if query.are_classes:
+        first = parent.next if _count_classes(parent, node, query, arenas) else parent.end
     path, width, own = node.path, node.width, parent.next
     for index in range(first, parent.end):
-        sibling = arenas.candidates[unsigned(index)]
-        count = count_common(words, sibling.start, words, path, width)
-        if count >= query.min_count and index != own:
-            _consider(node, sibling.item, count, sibling.start, index > own, query, arenas)
-            if not node.count:
-                break
-    return signed((parent.end - first) * (node.width // 16 + 2))
+        if index != own:
+            sibling = arenas.candidates[unsigned(index)]
+            count = count_common(words, sibling.start, words, path, width)
+            if count >= query.min_count:
+                _consider(node, sibling.item, count, sibling.start, index > own, query, arenas)
+                if not node.count:
+                    break
+    return signed((parent.end - first + 2) * (node.width // 16 + 2))
+
+
+@step
+def _count_classes(parent: Struct, node: Struct, query: Query, arenas: Arenas) -> bool:
+    """Count the classes, which lead the candidates. Returns whether longer sets are wanted."""
+    for sibling in arenas.candidates[parent.first : parent.next]:
+        if not query.consequents[query.codes[sibling.item]]:
+            break
+        count = count_common(arenas.words, sibling.start, arenas.words, node.path, node.width)
+        watched = arenas.candidates[node.end]
+        watched.item, watched.count, watched.start = sibling.item, count, sibling.start
+        node.next = node.end = node.end + (count >= query.min_count)
+    if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
+        return False
+    return not (query.stops_when_certain and arenas.candidates[node.first].count == node.count)
 
 
 @step
@@ -312,14 +351,14 @@ def _report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> boo
 @step
 def _report_rules(node: Struct, query: Query, arenas: Arenas, status: Struct) -> None:
     for candidate in arenas.candidates[node.first : node.end]:
+        code = signed(query.codes[candidate.item])
         # Division rounds correctly, so 4 of 5 gives the very float that 0.8 does.
-        is_confident = candidate.count / node.count >= query.min_confidence
-        if is_confident and query.consequents[query.codes[candidate.item]]:
-            code = signed(query.codes[candidate.item])
+        if candidate.count / node.count >= query.confidences[code] and query.consequents[code]:
             _write_family(node, code, candidate.count, False, query, arenas, status)
     for member in arenas.trail[node.set_start : node.set_end]:
-        if member & 1 and query.consequents[member >> 1]:
-            _write_family(node, signed(member >> 1), node.count, True, query, arenas, status)
+        code = signed(member >> 1)
+        if member & 1 and query.confidences[code] <= 1 and query.consequents[code]:
+            _write_family(node, code, node.count, True, query, arenas, status)
 
 
 @helper
