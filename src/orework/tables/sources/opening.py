@@ -62,6 +62,10 @@ def _open_location(location: str, run: Run, reading: Reading) -> Origin:
             return table
         raise
     run.inputs.extend(file.location for file in files if file.content is None)
+    if files[0].name != name:
+        run.inputs.append(
+            location
+        )  # Output that a folder or glob takes in would be read next time.
     if not (files := [file for file in files if file.size]):
         raise InputError(f"{name} is empty.")
     return _open_files(name, files, run, reading)
@@ -73,6 +77,7 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
         from orework.tables.sources.workbooks import sheet_as_text
 
         sheets = [sheet_as_text(file, reading.get("sheet"), run.summary) for file in files]
+        name = sheets[0].name if len(sheets) == 1 else name
         return TextFiles.open(name, sheets, reading | {"separator": ",", "encoding": None})
     if "sheet" in reading:
         raise ParameterError(f"{name} is not a workbook, so sheet= does not apply.\nLeave it out.")
