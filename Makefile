@@ -12,10 +12,10 @@ ifdef DATA
 export OREWORK_DATA := $(abspath $(DATA))
 endif
 
-.PHONY: help demo test lint format check bench setup
+.PHONY: help demo test test-services lint format check bench setup
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-7s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
 
 demo: $(UV) ## Mine a small synthetic shop
 	$(SYNC) --no-dev
@@ -23,6 +23,10 @@ demo: $(UV) ## Mine a small synthetic shop
 
 test: setup ## Run the tests; ARGS go to pytest, and DATA=folder adds the public data sets
 	PATH="$(abspath $(TOOLS))/bin:$$PATH" $(BIN)/pytest $(ARGS)
+
+test-services: setup ## Test with PostgreSQL, MariaDB and MongoDB, which it installs, starts and stops
+	tests/services/install.sh
+	PATH="$$PATH:$(abspath .tools/mongodb/bin)" $(BIN)/pytest tests/services $(ARGS)
 
 lint: setup ## Check style, types and the direction of imports
 	$(BIN)/ruff check
@@ -34,14 +38,14 @@ format: setup ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-check: lint test ## Do all that CI does
+check: lint test test-services ## Do all that CI does
 
 bench: $(UV) ## Time orework beside its peers; takes ARGS and DATA=folder
 	$(SYNC) --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-setup: $(UV) ## Make the environment in .venv, with Spark and the tools for development
-	$(SYNC) --extra spark
+setup: $(UV) ## Make the environment in .venv, with all extras and the tools for development
+	$(SYNC) --all-extras
 
 $(UV):
 	$(PYTHON) -m venv $(TOOLS)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from orework.recommender.model import Recommender, fit_recommender
     from orework.segments.segments import Segments, find_segments
     from orework.tables.databases import mongo, sql
+    from orework.tables.extraction import extract
 
 __all__ = [
     "ActionRules",
@@ -45,6 +46,7 @@ __all__ = [
     "association_rules",
     "classification_rules",
     "evaluate_recommender",
+    "extract",
     "find_communities",
     "find_segments",
     "fit_recommender",
@@ -67,6 +69,7 @@ _MODULES = {
     "recommender.model": ["Recommender", "fit_recommender"],
     "segments.segments": ["Segments", "find_segments"],
     "tables.databases": ["mongo", "sql"],
+    "tables.extraction": ["extract"],
 }
 
 if not TYPE_CHECKING:

@@ -44,6 +44,7 @@ def pairs(name: str, values: list[str] | None) -> dict[str, str]:
 
 
 _input = partial(Option, rich_help_panel="Input")
+_database = partial(Option, rich_help_panel="Input from a database's URL")
 _engine = partial(Option, rich_help_panel="Engine")
 
 
@@ -76,6 +77,20 @@ class ReadingOptions:
     ignore_case: Annotated[
         bool | None,
         switch("--ignore-case", help="Merge ids that differ only by case.", panel="Input"),
+    ] = None
+    query: Annotated[
+        str | None,
+        _database(metavar="TEXT", help="A table or SELECT. For MongoDB, a filter or pipeline."),
+    ] = None
+    collection: Annotated[str | None, _database(metavar="NAME", help="MongoDB's collection.")] = (
+        None
+    )
+    split_by: Annotated[
+        str | None, _database(metavar="COLUMN", help="Read ranges of this column in parallel.")
+    ] = None
+    parts: Annotated[int | None, _database(metavar="N", help="How many ranges. Default 4.")] = None
+    password_env: Annotated[
+        str | None, _database(metavar="NAME", help="The environment variable with the password.")
     ] = None
 
 

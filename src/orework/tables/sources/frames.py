@@ -1,4 +1,4 @@
-"""Origins that are tables already: in memory, or in Spark."""
+"""Origins that are tables already: in memory, in an engine's blocks, or in Spark."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -79,6 +79,23 @@ class _Pandas(Frame):
     def _convert(self, place: int) -> pl.Series:
         cells = self._cells[place]
         return _series(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them."""
+
+    tables: Blocks[pl.DataFrame]
+    schema: pl.Schema
+    name: str
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.schema.names()
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        name = self.name
+        return self.tables.map(lambda table: Part.of(_Eager(table).select(columns), name))
 
 
 @dataclass

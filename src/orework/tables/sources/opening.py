@@ -22,12 +22,16 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import DataFrame
 
+    from orework.tables.databases import Database
+
 Data: TypeAlias = (
     "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pl.Series | pd.DataFrame | pa.Table"
-    " | DataFrame | Mapping[str, Any] | Sequence[Any]"
+    " | DataFrame | Database | frames.Spread | Mapping[str, Any] | Sequence[Any]"
 )
 
 _TEXT_OPTIONS = ("separator", "header", "names", "sheet")
+_DATABASE_OPTIONS = ("query", "collection", "split_by", "parts", "password_env")
+_DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
 
 
 def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
@@ -35,21 +39,38 @@ def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
 
     Args:
         data: A path, URL, glob or folder; `-` for standard input; a table in memory; a Spark
-            DataFrame; or on Spark the name of a table in the catalog.
+            DataFrame; a database; or on Spark the name of a table in the catalog.
         run: The run that will read it.
-        reading: The options in `Reading`.
+        reading: The options in `Reading`. With a database's URL, also those of `sql` or `mongo`.
     """
-    checked = check_reading(reading)
-    if isinstance(data, str | os.PathLike):
-        origin = _open_location(os.fspath(data), run, checked)
-    else:
-        origin = frames.SparkFrame(data) if is_spark(data) else frames.in_memory(data)
+    checked = check_reading({key: reading[key] for key in reading if key not in _DATABASE_OPTIONS})
+    database = {key: reading[key] for key in _DATABASE_OPTIONS if reading.get(key) is not None}
+    origin = _open(data, run, checked, database)
     if not isinstance(origin, TextFiles):
         for option in checked.keys() & _TEXT_OPTIONS:
             raise ParameterError(
                 f"{origin.name} has named columns, so {option}= does not apply.\nLeave it out."
             )
     return Source(origin, run, checked)
+
+
+def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -> Origin:
+    from orework.tables import databases  # It is built on this package.
+
+    if isinstance(data, str | os.PathLike):
+        location = os.fspath(data)
+        if not database and not _DATABASE_URL.match(location):
+            return _open_location(location, run, reading)
+        data = databases.from_options(location, **database)
+    elif database:
+        raise ParameterError(f"{next(iter(database))}= goes with a database's URL.\nLeave it out.")
+    if isinstance(data, databases.Database):
+        if data.address.file:
+            run.inputs.append(str(data.address.file))
+        return data.read(run.engine)
+    if isinstance(data, frames.Spread):
+        return data
+    return frames.SparkFrame(data) if is_spark(data) else frames.in_memory(data)
 
 
 def _open_location(location: str, run: Run, reading: Reading) -> Origin:
