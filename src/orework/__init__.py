@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from orework.baskets.rules import Rules, association_rules
     from orework.communities.communities import Communities, find_communities
     from orework.loading import load
+    from orework.recipes.running import run_recipe
     from orework.recommender.evaluation import Evaluation, evaluate_recommender
     from orework.recommender.model import Recommender, fit_recommender
     from orework.segments.segments import Segments, find_segments
@@ -53,6 +54,7 @@ __all__ = [
     "frequent_itemsets",
     "load",
     "mongo",
+    "run_recipe",
     "sql",
 ]
 
@@ -65,6 +67,7 @@ _MODULES = {
     "baskets.rules": ["Rules", "association_rules"],
     "communities.communities": ["Communities", "find_communities"],
     "loading": ["load"],
+    "recipes.running": ["run_recipe"],
     "recommender.evaluation": ["Evaluation", "evaluate_recommender"],
     "recommender.model": ["Recommender", "fit_recommender"],
     "segments.segments": ["Segments", "find_segments"],

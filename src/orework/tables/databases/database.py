@@ -82,7 +82,7 @@ class Database(ABC):
         tables = fetched.map(
             lambda run: steps.concat([widening.conform(batch, schema) for batch in run])
         )
-        return Spread(tables, schema, self.name)
+        return Spread(tables, schema, self.name, [str(file)] if (file := self.address.file) else [])
 
     def _fetch(self, ranges: Sequence[Any], threads: Threads) -> Iterator[pl.DataFrame]:
         if threads.count == 1:

@@ -83,11 +83,15 @@ class _Pandas(Frame):
 
 @dataclass(frozen=True)
 class Spread:
-    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them."""
+    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them.
+
+    `inputs` are the files that they came from, which no output may change.
+    """
 
     tables: Blocks[pl.DataFrame]
     schema: pl.Schema
     name: str
+    inputs: Sequence[str] = ()
 
     @property
     def columns(self) -> Sequence[str]:

@@ -29,8 +29,9 @@ Data: TypeAlias = (
     " | DataFrame | Database | frames.Spread | Mapping[str, Any] | Sequence[Any]"
 )
 
+DATABASE_OPTIONS = ("query", "collection", "split_by", "parts", "password_env")
+
 _TEXT_OPTIONS = ("separator", "header", "names", "sheet")
-_DATABASE_OPTIONS = ("query", "collection", "split_by", "parts", "password_env")
 _DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
 
 
@@ -43,8 +44,8 @@ def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
         run: The run that will read it.
         reading: The options in `Reading`. With a database's URL, also those of `sql` or `mongo`.
     """
-    checked = check_reading({key: reading[key] for key in reading if key not in _DATABASE_OPTIONS})
-    database = {key: reading[key] for key in _DATABASE_OPTIONS if reading.get(key) is not None}
+    checked = check_reading({key: reading[key] for key in reading if key not in DATABASE_OPTIONS})
+    database = {key: reading[key] for key in DATABASE_OPTIONS if reading.get(key) is not None}
     origin = _open(data, run, checked, database)
     if not isinstance(origin, TextFiles):
         for option in checked.keys() & _TEXT_OPTIONS:
@@ -65,10 +66,9 @@ def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -
     elif database:
         raise ParameterError(f"{next(iter(database))}= goes with a database's URL.\nLeave it out.")
     if isinstance(data, databases.Database):
-        if data.address.file:
-            run.inputs.append(str(data.address.file))
-        return data.read(run.engine)
+        data = data.read(run.engine)
     if isinstance(data, frames.Spread):
+        run.inputs += data.inputs
         return data
     return frames.SparkFrame(data) if is_spark(data) else frames.in_memory(data)
 

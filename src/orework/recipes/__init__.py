@@ -1,0 +1,1 @@
+"""Recipes: from scattered sources to profiled segments, as one TOML file describes."""
