@@ -83,11 +83,15 @@ def make_up(count: int = 2000, seed: int = 0) -> Broker:
 
 def store(broker: Broker, folder: Path) -> None:
     """Fails, and changes no database, if the tables are there already."""
-    with psycopg.connect(os.environ["INSURANCE_SQL"]) as connection:
+    sql_url, mongo_url = os.environ.get("INSURANCE_SQL"), os.environ.get("INSURANCE_MONGO")
+    # Given no URL, a driver would write to whichever server is its default.
+    if not (sql_url and mongo_url):
+        raise SystemExit("Set INSURANCE_SQL and INSURANCE_MONGO to the URLs of empty databases.")
+    with psycopg.connect(sql_url) as connection:
         cursor = connection.execute(SCHEMA)
         cursor.executemany("INSERT INTO customers VALUES (%s, %s, %s, %s)", broker.customers)
         cursor.executemany("INSERT INTO quotes VALUES (%s, %s, %s)", broker.quotes)
-        with pymongo.MongoClient(os.environ["INSURANCE_MONGO"]) as client:
+        with pymongo.MongoClient(mongo_url) as client:
             database = client.get_default_database()
             database.create_collection("quote_requests").insert_many(broker.requests)
     with (folder / "postcodes.csv").open("w", newline="") as file:

@@ -94,7 +94,7 @@ class Section:
         """A path or URL, with each `${NAME}` filled in. A path starts from the recipe's folder."""
 
         def variable(found: re.Match[str]) -> str:
-            if found[1] not in os.environ:
+            if not os.environ.get(found[1]):
                 raise self.mistake(f"the environment variable {found[1]!r} is not set.")
             return os.environ[found[1]]
 

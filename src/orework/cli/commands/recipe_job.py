@@ -30,11 +30,11 @@ class RecipeJob(Job):
         Option(metavar="FILE", help="A TOML file of sources, joins, settings and outputs."),
     ] = None
 
-    def find_segments(self, **options: Any) -> "Segments":
+    def find_segments(self, data: str, **options: Any) -> "Segments":
+        """The segments of the input, or of the recipe with the input as its customers' source."""
         if self.recipe is None:
-            return orework.find_segments(self.data, **options)
-        data = self.data or None
-        return orework.run_recipe(self.recipe, data, overwrite=self.overwrite, **options)
+            return orework.find_segments(data, **options)
+        return orework.run_recipe(self.recipe, data or None, overwrite=self.overwrite, **options)
 
     @property
     def _inputs(self) -> list[str]:
