@@ -35,7 +35,7 @@ def test_documents_flatten_and_numbers_widen(mongodb, shop, engine):
     first, moment = ObjectId(), dt.datetime(2024, 2, 1, 10)
     shop.firms.drop()
     shop.firms.insert_many([{"_id": first, "size": {"turnover": 1}, "price": Int64(2)}])
-    shop.firms.insert_many({"size": None} for _ in range(20_000))
+    shop.firms.insert_many({"size": None} for _ in range(2_000))
     shop.firms.insert_one({"size": {"turnover": 2.7}, "price": Decimal128("0.10"), "at": moment})
     table = ow.extract(ow.mongo(mongodb, "firms"), engine=engine).table
     assert table.columns == ["_id", "size.turnover", "price", "at"]
@@ -61,6 +61,11 @@ def test_a_filter_or_a_pipeline(mongodb):
     stages = '[{"$match": {"_id": {"$numberLong": "1"}}}, {"$unwind": "$lines"}]'
     done = CliRunner().invoke(app, ["extract", mongodb, "--collection", "carts", "--query", stages])
     assert done.stdout == "_id,lines.item\n1,tea\n1,jam\n"
+
+
+def test_values_as_names_of_fields_are_refused(mongodb, shop):
+    shop.visits.insert_many({"seen": {f"page {number}": 1}} for number in range(6_000))
+    refusal(ow.mongo(mongodb, "visits"), "over 5,000 fields", ow.LimitError)
 
 
 def test_no_documents(mongodb):

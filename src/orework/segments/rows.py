@@ -179,7 +179,9 @@ class Rows:
         """About how many cycles it takes to copy a row, and to compare it with `k` centres."""
         numbers, categories = self.tiles.numbers, self.tiles.codes.shape[1]
         of_numbers = (numbers.shape[1] + 3) * numbers.itemsize / 128
-        return 5 * (numbers.shape[1] + categories + 2), (k + GROUP // 2) * (of_numbers + categories) + 4
+        return 5 * (numbers.shape[1] + categories + 2), (k + GROUP // 2) * (
+            of_numbers + categories
+        ) + 4
 
     def tasks(self, k: int) -> list[slice]:
         """Runs of whole tiles. They do not depend on the threads, so neither does any sum."""
@@ -206,7 +208,9 @@ class _Tracker:
         self.drift = 0.0
         copying, scanning = rows.costs(k)
         self.crowd = max(int(TILE * scanning / (copying + scanning)), 1)
-        self.tasks = [_with_scratch(_new_track(rows, part, k), rows.encoding) for part in rows.tasks(k)]
+        self.tasks = [
+            _with_scratch(_new_track(rows, part, k), rows.encoding) for part in rows.tasks(k)
+        ]
 
     def move_to(self, centers: Floats, rows: Rows) -> Totals:
         self.drift += tracking.drift_of(self.centers, centers, rows.encoding.stretch)

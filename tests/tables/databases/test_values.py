@@ -63,7 +63,7 @@ def test_documents_flatten_to_dotted_columns():
 
 
 def test_too_many_fields_are_refused():
-    with pytest.raises(LimitError, match=r"'seen' has over .*\n.*\$project"):
+    with pytest.raises(LimitError, match=r"over 5,000 fields, such as '5000'.*\n.*\$project"):
         from_documents([{"seen": dict.fromkeys(map(str, range(MOST_FIELDS + 1)))}])
 
 

@@ -85,7 +85,8 @@ class Database(ABC):
         return Spread(tables, schema, self.name, [str(file)] if (file := self.address.file) else [])
 
     def _fetch(self, ranges: Sequence[Any], threads: Threads) -> Iterator[pl.DataFrame]:
-        if threads.count == 1:
+        # SQLite runs in this process, where threads would only fight over the GIL.
+        if threads.count == 1 or self.address.file:
             return chain.from_iterable(map(self.batches, ranges))
         return chain.from_iterable(threads.map(self._whole_range, ranges))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 Stages = Sequence[Mapping[str, Any]]
 
-_BATCH_DOCUMENTS = 20_000
+# Larger batches outlive the young generations of the garbage collector, and are slower.
+_BATCH_DOCUMENTS = 1_000
 # The client keeps trying for this long even when the port refuses it.
 _FIND_SERVER_SECONDS = 3
 
@@ -70,13 +71,19 @@ class MongoQuery(Database):
 
     def batches(self, key_range: Stages | None) -> Iterator[pl.DataFrame]:
         with self._connect() as collection:
+            from bson import decode_all
+
             pipeline = [*self.stages, *(key_range or [])]
-            documents = collection.aggregate(
+            encoded = collection.aggregate_raw_batches(
                 pipeline, allowDiskUse=True, batchSize=_BATCH_DOCUMENTS
             )
             yield pl.DataFrame()
-            while batch := list(islice(documents, _BATCH_DOCUMENTS)):
-                yield values.from_documents(batch)
+            seen: dict[str, None] = {}
+            for raw in filter(None, encoded):
+                batch = values.from_documents(decode_all(raw, collection.codec_options))
+                seen |= dict.fromkeys(batch.columns)
+                values.check_fields(seen)
+                yield batch
 
     @contextmanager
     def _connect(self) -> Iterator["Collection[Any]"]:

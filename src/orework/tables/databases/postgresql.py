@@ -59,8 +59,8 @@ def _batches(
         lines = iter(stream)
         header = bytes(next(lines))
         yield pl.DataFrame(schema=dict.fromkeys(names, pl.Null))
-        while batch := list(islice(lines, _BATCH_ROWS)):
-            table = pl.read_csv(b"".join([header, *batch]), infer_schema=False)
+        while text := b"".join(map(bytes, islice(lines, _BATCH_ROWS))):
+            table = pl.read_csv(header + text, infer_schema=False)
             yield pl.DataFrame(dict(zip(names, map(_parse, parsers, table), strict=True)))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
@@ -17,7 +18,7 @@ from orework.tables.sources.columns import find_column, shown
 if TYPE_CHECKING:
     from sqlalchemy import Connection, Engine
 
-_BATCH_ROWS = 50_000
+_FETCH_ROWS, _BATCH_ROWS = 500, 50_000
 _SELECT = re.compile(r"(\s|\(|--.*\n|/\*(?s:.*?)\*/)*+(select|with|values)\b", re.IGNORECASE)
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
@@ -97,11 +98,11 @@ class SqlQuery(Database):
                 if (copied := postgresql.copy(connection, statement)) is not None:
                     yield from copied
                     return
-            result = connection.execution_options(yield_per=_BATCH_ROWS).execute(statement)
-            names = list(result.keys())
+            result = connection.execution_options(yield_per=_FETCH_ROWS).execute(statement)
+            names, rows = list(result.keys()), chain.from_iterable(result.partitions())
             yield values.from_rows(names, [])
-            for rows in result.partitions(_BATCH_ROWS):
-                yield values.from_rows(names, rows)
+            while len(batch := values.from_rows(names, islice(rows, _BATCH_ROWS))):
+                yield batch
 
     def _statement(self) -> Any:
         import sqlalchemy as sa

@@ -1,7 +1,7 @@
 """Turns the Python values that a driver gives into columns, a whole column at a time."""
 
 import datetime as dt
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain
 from types import NoneType
@@ -22,9 +22,11 @@ _MOST_PLACES = 18
 _MOST_WHOLE_DIGITS = 20
 
 
-def from_rows(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
+def from_rows(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> pl.DataFrame:
     """The table of a query's rows. Repeated names are made distinct."""
-    columns = zip(*rows, strict=True) if rows else [()] * len(names)
+    # No row is kept, or the garbage collector would take longer over them than all the rest.
+    cells = list(chain.from_iterable(rows))
+    columns = (cells[place :: len(names)] for place in range(len(names)))
     return _side_by_side(list(map(_columns, name_columns(names), columns)))
 
 
@@ -32,16 +34,21 @@ def from_documents(documents: Sequence[Mapping[str, Any] | None], name: str = ""
     """A column for each dotted path. A path that leads through an array gives lists."""
     filled = [document or {} for document in documents]
     keys = dict.fromkeys(chain.from_iterable(filled))
-    if len(keys) > MOST_FIELDS:
-        raise LimitError(
-            f"{shown(name) if name else 'The collection'} has over {MOST_FIELDS:,} fields, and each"
-            " would be a column.\nChoose some with a $project stage in query=."
-        )
+    check_fields(keys)
     fields = [
         _columns(f"{name}.{key}" if name else key, [document.get(key) for document in filled])
         for key in keys
     ]
     return _side_by_side(fields) if fields else _columns(name or "_id", [None] * len(filled))
+
+
+def check_fields(names: Collection[str]) -> None:
+    """Refuse documents that use values as the names of fields, before they fill the memory."""
+    if len(names) > MOST_FIELDS:
+        raise LimitError(
+            f"The documents have over {MOST_FIELDS:,} fields, such as {shown([*names][-1])}, and "
+            "each would be a column.\nChoose some with a $project stage in query=."
+        )
 
 
 def exact_numbers(texts: pl.Series) -> pl.Series:
