@@ -14,6 +14,7 @@ from orework.segments.kernels import nearest, tracking
 from orework.segments.kernels.nearest import GROUP, Targets
 from orework.segments.kernels.tiles import TILE, Tiles, add_rows, fill_numbers
 from orework.segments.kernels.tracking import Scratch, Track
+from orework.tables.sources.columns import cells_of
 
 Task = TypeVar("Task")
 
@@ -82,9 +83,9 @@ class Rows:
     def encode(cls, table: pl.DataFrame, encoding: Encoding, threads: Threads) -> "Rows":
         """Encode a table that has the encoding's columns, by name."""
         tiles = _new_tiles(len(table), encoding)
-        numbers = [table.get_column(number.name) for number in encoding.numbers]
+        numbers = [cells_of(table, number.name) for number in encoding.numbers]
         coders = [
-            _level_coder(table.get_column(category.name), category, start)
+            _level_coder(cells_of(table, category.name), category, start)
             for category, start in zip(encoding.categories, encoding.level_starts, strict=False)
         ]
 

@@ -5,18 +5,24 @@ centre between two others. Breathing (Fritzke, "Breathing K-Means", 2020) moves 
 space: it adds a few where the error is largest, converges, and removes those that are least missed.
 """
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from orework.kernels.arrays import Floats, Ints
-from orework.segments.lloyd import Stop, converge
+from orework.segments.lloyd import Pace, converge
 from orework.segments.rows import Nearest, Rows
 
+MOMENTUM = 0.75
+
+_MOST_STEPS, _TOLERANCE = 50, 3e-4
 _BREATH = 5
 # A breath that lowers the inertia by less than this share has failed, and the next is smaller.
 _LEAST_GAIN = 1e-4
 _NUDGE = 0.01
+# A few rows make a rugged landscape and a cheap search, so they are searched more than once.
+_ROWS_SEARCHED, _MOST_ATTEMPTS = 2000, 5
 
 
 class Solution(NamedTuple):
@@ -27,22 +33,30 @@ class Solution(NamedTuple):
     inertia: float
 
 
+_inertia = attrgetter("inertia")
+
+
 class Search:
     """The search on one sample. It depends on nothing but the sample's order and the seed."""
 
     def __init__(self, sample: Rows, seed: int) -> None:
         self._sample, self._seed = sample, seed
         self._random = np.random.default_rng(seed)
+        self._pace = Pace.of(_MOST_STEPS, _TOLERANCE, sample.encoding)._replace(momentum=MOMENTUM)
 
     def best(self, k: int) -> Solution:
         """The best `k` centres that can be found."""
         self._random = np.random.default_rng([self._seed, k])
+        attempts = np.clip(_ROWS_SEARCHED // self._sample.count, 1, _MOST_ATTEMPTS)
+        return min((self._attempt(k) for _ in range(attempts)), key=_inertia)
+
+    def _attempt(self, k: int) -> Solution:
         best = latest = self._settle(self._spread_out(k))
         size = min(_BREATH, k) if k > 1 else 0
         while size and best.inertia:
             latest = self._breathe_out(self._breathe_in(latest, size), k)
             size -= latest.inertia > best.inertia * (1 - _LEAST_GAIN)
-            best = min(best, latest, key=lambda solution: solution.inertia)
+            best = min(best, latest, key=_inertia)
         return best
 
     def _spread_out(self, k: int) -> Floats:
@@ -83,8 +97,7 @@ class Search:
 
     def _settle(self, centers: Floats) -> Solution:
         sample = self._sample
-        stop = Stop(100, 1e-4 * sample.encoding.variance / len(sample.encoding.columns))
-        centers = converge(sample.totals, centers, stop, sample.encoding).centers
+        centers = converge(sample.totals, centers, self._pace, sample.encoding).centers
         nearest = sample.nearest(centers, with_second=True)
         return Solution(centers, nearest, float((nearest.best * sample.weights).sum()))
 
