@@ -36,10 +36,10 @@ def run_recipe(
             reading apply to the customers' source.
 
     Examples:
-        >>> lines = {"who": ["ann", "ann", "bob", "cy"], "price": [1, 2, 4, 90]}
+        >>> lines = {"id": ["ann", "ann", "bob", "cy"], "price": [1, 2, 4, 90]}
         >>> recipe = {
         ...     "sources": {"lines": {"data": lines}},
-        ...     "customers": {"source": "lines", "id": "who", "roll_up": {"paid": {"sum": "price"}}},
+        ...     "customers": {"source": "lines", "id": "id", "roll_up": {"paid": {"sum": "price"}}},
         ... }
         >>> run_recipe(recipe, k=2).centers.rows()
         [(0, 3.5), (1, 90.0)]

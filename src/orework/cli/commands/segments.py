@@ -11,6 +11,7 @@ from typer import Option
 
 import orework
 from orework.cli import terminal
+from orework.cli.commands.recipe_job import RecipeJob
 from orework.cli.job import GraphJob, ModelJob
 from orework.cli.shared_options import list_option, pairs
 from orework.errors import OutputError, ParameterError
@@ -109,7 +110,7 @@ class ProfileOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SegmentsJob(GraphJob, ModelJob):
+class SegmentsJob(RecipeJob, GraphJob, ModelJob):
     """A job that can also write the segments as text, and as a folder of files."""
 
     dump: Annotated[
@@ -167,7 +168,7 @@ def segments(*, options: SegmentOptions, profiles: ProfileOptions, job: Segments
         raise ParameterError("--on and --key are for a related table.\nName it with --related.")
 
     def find_and_profile(data: str, **shared: Any) -> "Segments":
-        found = orework.find_segments(data, **options.given(), **shared)
+        found = job.find_segments(data, **options.given(), **shared)
         profiles.add_to(found)
         return found
 
