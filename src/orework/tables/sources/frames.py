@@ -1,4 +1,4 @@
-"""Origins that are tables already: in memory, or in Spark."""
+"""Origins that are tables already: in memory, in an engine's blocks, or in Spark."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -84,6 +84,27 @@ class _Pandas(Frame):
             dense = cells.sparse.to_dense() if hasattr(cells, "sparse") else cells
             self._converted[place] = _series(dense)
         return self._converted[place]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them.
+
+    `inputs` are the files that they came from, which no output may change.
+    """
+
+    tables: Blocks[pl.DataFrame]
+    schema: pl.Schema
+    name: str
+    inputs: Sequence[str] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.schema.names()
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        name = self.name
+        return self.tables.map(lambda table: Part.of(_Eager(table).select(columns), name))
 
 
 @dataclass
