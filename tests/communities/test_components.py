@@ -51,9 +51,9 @@ def test_a_long_path_takes_a_logarithmic_number_of_rounds(engine):
 def test_text_ids_get_dense_codes_in_their_order(engine, ids, ordered):
     a, b, c, d = ids.split()
     edges = pl.DataFrame({"source": [a, b, d], "target": [b, c, a]})
-    tables, numbers = number_ids(
-        engine.spread([edges[:1], edges[1:]]), ["source", "target"], engine
-    )
+    blocks = engine.spread([edges[:1], edges[:0], edges[1:]])
+    tables, numbers, total = number_ids(blocks, ["source", "target"], engine, engine.shard_count(0))
+    assert total == 4
     assert pl.concat(numbers.collect()).rows() == list(enumerate(ordered.split()))
     decoded = [
         tuple(ordered.split()[code] for code in row) for row in pl.concat(tables.collect()).rows()

@@ -53,6 +53,12 @@ def connected_components(
     return Components(labels, len(renamings))
 
 
+def contract(edges: pl.DataFrame, threads: Threads) -> pl.DataFrame:
+    """Edges that connect the same vertices as these do, and are fewer than the vertices."""
+    stars = _label(edges, threads).select(source="vertex", target="component")
+    return stars.filter(pl.col("source") != pl.col("target"))
+
+
 def _label(edges: pl.DataFrame, threads: Threads) -> pl.DataFrame:
     codes, vocabulary = code_ids(pl.concat([edges["source"], edges["target"]]), threads)
     roots = np.arange(len(vocabulary), dtype=np.uint32)

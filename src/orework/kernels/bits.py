@@ -91,6 +91,44 @@ def copy_block(_: Any, array: Any, source: Any, target: Any) -> Any:
     return types.void(array, types.int64, types.int64), build
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
+    """Atomically set `array[index]` to `new` if it is `expected`. Returns what was there."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lane = _lanes(context, builder, array, arguments[0], _WORD(0), 1)(arguments[1])
+        address = builder.bitcast(lane, arguments[2].type.as_pointer())
+        return builder.extract_value(builder.cmpxchg(address, *arguments[2:], "monotonic"), 0)
+
+    return array.dtype(array, types.int64, array.dtype, array.dtype), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def product_exceeds(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Whether a * b > c * d, without overflow. None of the four is negative."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = [builder.zext(argument, ir.IntType(128)) for argument in arguments]
+        return builder.icmp_unsigned(">", builder.mul(*wide[:2]), builder.mul(*wide[2:]))
+
+    return types.boolean(*[types.int64] * 4), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def tally_equal(_: Any, array: Any, one: Any, other: Any, tallies: Any) -> Any:
+    """Add to `tallies[i]` whether `array[one + i] == array[other + i]`, for each i below `BLOCK`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block_at = _lanes(context, builder, array, arguments[0], _WORD(0), BLOCK)
+        blocks = [builder.load(block_at(start), align=1) for start in arguments[1:3]]
+        place = _lanes(context, builder, tallies, arguments[3], _WORD(0), BLOCK)(_WORD(0))
+        before = builder.load(place, align=1)
+        matches = builder.zext(builder.icmp_unsigned("==", *blocks), before.type)
+        builder.store(builder.add(before, matches), place, align=1)
+
+    return types.void(array, types.int64, types.int64, tallies), build
+
+
 def _lanes(
     context: Any, builder: Any, array_type: Any, value: Any, start: Any, length: int = LANE
 ) -> Any:

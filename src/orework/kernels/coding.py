@@ -1,7 +1,14 @@
 """Passes that turn ids into dense codes and back, and that group rows by code."""
 
 from orework.kernels.arrays import Array, Codes, Flags, Ints, signed, unsigned
-from orework.kernels.jit import kernel
+from orework.kernels.bits import prefetch, swap_if
+from orework.kernels.jit import helper, kernel
+
+# Marks a slot of a hash table that has no key.
+VACANT = -(2**63)
+
+_LOOK_AHEAD = 16
+_MIXER = 0x9E37_79B9_7F4A_7C15 - 2**64
 
 
 @kernel
@@ -20,6 +27,51 @@ def mark_present(values: Ints, least: int, present: Flags) -> None:
         # Testing first keeps threads from taking each other's cache lines.
         if not present[unsigned(value - least)]:
             present[unsigned(value - least)] = True
+
+
+@kernel
+def find_slots(values: Ints, keys: Ints, slots: Codes) -> bool:
+    """Put each value in the hash table `keys`, and note its slot. Threads may share the table.
+
+    Its length is a power of two, plus a last slot for the value that equals `VACANT`. Returns false
+    if it is too crowded.
+    """
+    size, last, patience = len(keys) - 1, len(values) - 1, 8 * len(values) + 1024
+    for index, value in enumerate(values):
+        prefetch(keys, _home(values[unsigned(min(index + _LOOK_AHEAD, last))], size))
+        slot = _home(value, size)
+        if value == VACANT:
+            slot, keys[size] = size, 0
+        while slot < size and not _takes(keys, slot, value):
+            slot, patience = (slot + 1) & (size - 1), patience - 1
+            if patience < 0:
+                return False
+        slots[index] = slot
+    return True
+
+
+@helper
+def _home(value: int, size: int) -> int:
+    mixed = unsigned(value * _MIXER)
+    mixed = (mixed ^ mixed >> unsigned(32)) * unsigned(_MIXER)
+    return signed(mixed >> unsigned(32)) & (size - 1)
+
+
+@helper
+def _takes(keys: Ints, slot: int, value: int) -> bool:
+    """Whether a slot holds the value, which is put there if it is vacant."""
+    key = keys[unsigned(slot)]
+    if key == VACANT:
+        key = swap_if(keys, slot, VACANT, value)
+    return (key == value) | (key == VACANT)  # type: ignore[no-any-return]
+
+
+@kernel
+def note_rows(codes: Codes, first_row: int, rows: Ints) -> None:
+    """Give each code whose row is negative one that has it. Threads may share `rows`."""
+    for index, code in enumerate(codes):
+        if rows[code] < 0:
+            rows[code] = first_row + index
 
 
 @kernel

@@ -19,7 +19,18 @@ INLINE_BYTES = 12
 # How a cell, and so a scan, can end.
 MORE_CELLS, ROW_END, OPEN_QUOTE, STRAY_QUOTE, WRONG_WIDTH = range(5)
 
-_TAB, _LINE_FEED, _RETURN, _SPACE, _QUOTE = b'\t\n\r "'
+# Which lines are comments: none, those where # or % stands apart, or all that begin with one.
+NO_COMMENTS, LONE_MARKS, ALL_MARKS = range(3)
+
+_TAB, _LINE_FEED, _RETURN, _SPACE, _QUOTE, _HASH, _PERCENT, _DASH = b'\t\n\r "#%-'
+
+
+class Syntax(NamedTuple):
+    """What divides the cells; what ends a row's first cell, in `split_lines`; and the comments."""
+
+    separator: Bytes
+    lead: Bytes
+    comments: int
 
 
 class Strings(NamedTuple):
@@ -60,7 +71,7 @@ class _Cell(NamedTuple):
 
 @kernel
 def split_table(
-    text: Bytes, separator: Bytes, slots: Ints, least: int, strings: Strings, lines: Ints
+    text: Bytes, syntax: Syntax, slots: Ints, least: int, strings: Strings, lines: Ints
 ) -> Scan:
     """Store the cells of rows that are `least` to `len(slots)` cells wide.
 
@@ -69,9 +80,10 @@ def split_table(
     """
     position = line = rows = used = 0
     while position < len(text):
-        at, width, breaks, filled, ending = position, 0, 1, 0, MORE_CELLS
+        at = _skip_comment(text, position, syntax)
+        width, breaks, filled, ending = 0, 1, 0, MORE_CELLS
         while ending == MORE_CELLS:
-            cell = _find_cell(text, at, separator)
+            cell = _find_cell(text, at, syntax.separator)
             if cell.length and width < len(slots) and slots[width] >= 0:
                 used = _store(text, cell, strings, slots[width] * len(lines) + rows, used)
             at, ending = cell.following, cell.ending
@@ -90,7 +102,7 @@ def split_table(
 
 @kernel
 def split_lines(
-    text: Bytes, separator: Bytes, fixed: int, strings: Strings, offsets: Ints, lines: Ints
+    text: Bytes, syntax: Syntax, fixed: int, strings: Strings, offsets: Ints, lines: Ints
 ) -> Scan:
     """Store the cells of rows of any width, one after another, from view `offsets[row]` on.
 
@@ -99,9 +111,10 @@ def split_lines(
     """
     position = line = rows = used = offsets[0] = 0
     while position < len(text):
-        at, cells, breaks, filled, ending = position, offsets[rows], 1, 0, MORE_CELLS
+        at, separator = _skip_comment(text, position, syntax), syntax.lead
+        cells, breaks, filled, ending = offsets[rows], 1, 0, MORE_CELLS
         while ending == MORE_CELLS:
-            cell = _find_cell(text, at, separator)
+            cell, separator = _find_cell(text, at, separator), syntax.separator
             if cell.length:
                 used = _store(text, cell, strings, cells, used)
             cells += cell.length > 0 or cells - offsets[rows] < fixed
@@ -114,6 +127,27 @@ def split_lines(
         rows += filled > 0
         position, line = at, line + breaks
     return Scan(ROW_END, position, line, rows, used, 0)
+
+
+@helper
+def _skip_comment(text: Bytes, start: int, syntax: Syntax) -> int:
+    """The end of the line that begins at `start` if it is a comment, or else `start`."""
+    if syntax.comments == NO_COMMENTS:
+        return start
+    at = _skip_padding(text, start, syntax.separator)
+    if not _is_mark(_byte(text, at)):
+        return start
+    after = _byte(text, at + 1)
+    if syntax.comments == LONE_MARKS and not (after <= _SPACE or after == _DASH or _is_mark(after)):
+        return start
+    while not _is_line_end(_byte(text, at)):
+        at += 1
+    return at
+
+
+@helper
+def _is_mark(byte: int) -> bool:
+    return (byte == _HASH) | (byte == _PERCENT)
 
 
 @helper

@@ -1,24 +1,40 @@
 """Disjoint sets of codes. `parents` starts as 0, 1, 2, ..., and a set's root is its least code."""
 
 from orework.kernels.arrays import Codes
+from orework.kernels.bits import swap_if
 from orework.kernels.jit import helper, kernel
 
 
 @helper
 def find(parents: Codes, code: int) -> int:
     """The root of a code's set. Halves the path to it on the way."""
-    while parents[code] != code:
-        parents[code] = parents[parents[code]]
-        code = parents[code]
-    return code
+    parent = parents[code]
+    while parents[parent] != parent:
+        above = parents[parent]
+        parents[code] = above
+        code, parent = above, parents[above]
+    return parent  # type: ignore[no-any-return]
+
+
+@helper
+def link(parents: Codes, left: int, right: int) -> tuple[int, int]:
+    """Merge two codes' sets. Returns the root that stays and the one that goes, or one root twice.
+
+    Threads may share `parents`: a root changes only atomically, and any other code only ever gets
+    one of its ancestors for a parent.
+    """
+    while True:
+        left, right = find(parents, left), find(parents, right)
+        stays, goes = min(left, right), max(left, right)
+        if stays == goes or swap_if(parents, goes, goes, stays) == goes:
+            return stays, goes
 
 
 @kernel
 def unite(parents: Codes, lefts: Codes, rights: Codes) -> None:
     """Merge the sets of each pair."""
     for index in range(len(lefts)):
-        left, right = find(parents, lefts[index]), find(parents, rights[index])
-        parents[max(left, right)] = min(left, right)
+        link(parents, lefts[index], rights[index])
 
 
 @kernel

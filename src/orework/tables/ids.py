@@ -4,7 +4,7 @@ Codes follow the order of the ids, so a tie that goes to the smaller code goes t
 Ids that are all whole numbers order as numbers, also when they are text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Sized
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from orework.kernels.arrays import Array, Codes, Ints, writable
 from orework.tables import lists
 
 UNKNOWN = np.uint32(0xFFFF_FFFF)
+
+_FEW_ROWS = 2000
 
 
 class Vocabulary:
@@ -91,13 +93,12 @@ def code_ids(ids: pl.Series, threads: Threads) -> Coded:
     if isinstance(ids.dtype, pl.Enum | pl.Categorical):
         physical = code_ids(ids.to_physical(), threads)
         return _in_order(physical.codes, physical.vocabulary.ids.cat.to(ids.dtype), threads)
-    if len(ids) and ids.dtype.is_integer() and ids.dtype not in (pl.UInt64, pl.Int128):
-        values = writable(ids.cast(pl.Int64).to_numpy())
-        bounds = threads.map(lambda part: coding.extremes(values[part]), _parts(values, threads))
-        least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
-        if greatest - least < 4 * len(values) + 65_536:
-            return _code_by_table(values, least, greatest, ids.dtype, threads)
-    return _code_by_hash(ids, threads)
+    if len(ids) and ids.dtype.is_integer() and ids.dtype != pl.Int128:
+        return _code_integers(ids, threads)
+    if len(ids) > _FEW_ROWS and (coded := _code_by_hash(ids, threads)):
+        return coded
+    vocabulary = Vocabulary.of(ids)
+    return Coded(vocabulary.encode(ids), vocabulary)
 
 
 def look_up(keys: Array, table: Array, threads: Threads, least: int = 0) -> Array:
@@ -125,39 +126,96 @@ def order_keys(column: str, as_numbers: bool) -> list[pl.Expr]:
     return [pl.col(column).cast(pl.Int128), pl.col(column)] if as_numbers else [pl.col(column)]
 
 
-def _code_by_table(
-    values: Ints, least: int, greatest: int, dtype: pl.DataType, threads: Threads
-) -> Coded:
-    present = np.zeros(greatest - least + 1, np.bool_)
-    threads.map(
-        lambda part: coding.mark_present(values[part], least, present), _parts(values, threads)
+class _Words(NamedTuple):
+    """Some rows of a column, and a 64-bit word for each."""
+
+    rows: slice
+    values: Ints
+
+
+def _words(ids: pl.Series, convert: Callable[[pl.Series], Array], threads: Threads) -> list[_Words]:
+    """The column in parts. One that is a whole stretch of Int64 is not copied."""
+    return threads.map(
+        lambda rows: _Words(rows, writable(convert(ids[rows])).view(np.int64)), _parts(ids, threads)
     )
-    places = np.flatnonzero(present)
-    table = np.empty(len(present), np.uint32)
-    table[places] = np.arange(len(places), dtype=np.uint32)
-    vocabulary = Vocabulary(pl.Series("id", places + least).cast(dtype))
-    return Coded(look_up(values, table, threads, least), vocabulary)
 
 
-def _code_by_hash(ids: pl.Series, threads: Threads) -> Coded:
+def _code_integers(ids: pl.Series, threads: Threads) -> Coded:
+    wide = pl.UInt64 if ids.dtype == pl.UInt64 else pl.Int64
+    parts = _words(ids, lambda part: part.cast(wide).to_numpy(), threads)
+    bounds = threads.map(lambda part: coding.extremes(part.values), parts)
+    least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
     codes = memory.empty(len(ids), np.uint32)
+    if greatest - least < 4 * len(ids) + 65_536 and (wide == pl.Int64 or least >= 0):
+        distinct = _code_by_table(parts, least, greatest, codes, threads)
+    else:
+        slots, distinct, size = _fill_hash_table(parts, codes, threads)
+        distinct = distinct.view(np.uint64 if wide == pl.UInt64 else np.int64)
+        order = np.argsort(distinct)
+        _number_slots(codes, slots[order], size, threads)
+        distinct = distinct[order]
+    return Coded(codes, Vocabulary(pl.Series("id", distinct).cast(ids.dtype)))
 
-    def code_part(part: slice) -> pl.Series:
-        values = ids[part].rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-        encoded = values.dictionary_encode()
-        codes[part] = encoded.indices.to_numpy()
-        return pl.Series(encoded.dictionary)
 
-    parts = _parts(codes, threads)
-    distinct = threads.map(code_part, parts)
-    vocabulary = Vocabulary.of(pl.concat(distinct))
+def _code_by_table(
+    parts: list[_Words], least: int, greatest: int, codes: Codes, threads: Threads
+) -> Array:
+    """Fill `codes`, and return the distinct values in order."""
+    present = np.zeros(greatest - least + 1, np.bool_)
+    threads.map(lambda part: coding.mark_present(part.values, least, present), parts)
+    places = np.flatnonzero(present)
+    table = memory.empty(len(present), np.uint32)
+    table[places] = np.arange(len(places), dtype=np.uint32)
+    threads.map(lambda part: coding.look_up(part.values, least, table, codes[part.rows]), parts)
+    return places + least
 
-    def recode_part(index: int) -> None:
-        part = codes[parts[index]]
-        coding.look_up(part, 0, vocabulary.encode(distinct[index]), part)
 
-    threads.map(recode_part, range(len(parts)))
-    return Coded(codes, vocabulary)
+def _code_by_hash(ids: pl.Series, threads: Threads) -> Coded | None:
+    """Code the ids by their 64-bit hashes. Returns None if two of them have the same."""
+    codes = memory.empty(len(ids), np.uint32)
+    parts = _words(ids, lambda part: part.hash().to_numpy(), threads)
+    slots, _, size = _fill_hash_table(parts, codes, threads)
+    rows = np.full(size, -1)
+    threads.map(lambda part: coding.note_rows(codes[part.rows], part.rows.start, rows), parts)
+    distinct = pl.DataFrame({"id": ids.gather(rows[slots]), "slot": slots})
+    distinct = distinct.sort(order_keys("id", all_whole(distinct["id"])))
+    _number_slots(codes, distinct["slot"].to_numpy(), size, threads)
+    ordered = distinct["id"].rechunk()
+    matches = threads.map(lambda part: ordered.gather(codes[part.rows]) == ids[part.rows], parts)
+    return Coded(codes, Vocabulary(ordered)) if all(each.all() for each in matches) else None
+
+
+def _fill_hash_table(
+    parts: list[_Words], slots: Codes, threads: Threads
+) -> tuple[Ints, Array, int]:
+    """Give equal values one slot. Returns the slots in use, their values, and the table's size."""
+    # A table that is no larger than it must be stays in the cache.
+    values = pl.concat(pl.Series(part.values) for part in parts)
+    size = 1 << (2 * int(values.approx_n_unique()) + 64).bit_length()  # type: ignore[arg-type]
+    while True:
+        keys = memory.empty(size + 1, np.int64)
+        keys.fill(coding.VACANT)
+        if _fill(keys, parts, slots, threads):
+            break
+        size *= 2
+    used = np.flatnonzero(keys != coding.VACANT)
+    keys[size] = coding.VACANT
+    return used, keys[used], size + 1
+
+
+def _fill(keys: Ints, parts: list[_Words], slots: Codes, threads: Threads) -> bool:
+    return all(
+        threads.map(lambda part: coding.find_slots(part.values, keys, slots[part.rows]), parts)
+    )
+
+
+def _number_slots(codes: Codes, ordered: Array, size: int, threads: Threads) -> None:
+    """Replace each slot in `codes` with its place in `ordered`."""
+    table = memory.empty(size, np.uint32)
+    table[ordered] = np.arange(len(ordered), dtype=np.uint32)
+    threads.map(
+        lambda part: coding.look_up(codes[part], 0, table, codes[part]), _parts(codes, threads)
+    )
 
 
 def _in_order(codes: Codes, distinct: pl.Series, threads: Threads) -> Coded:
@@ -169,5 +227,5 @@ def _plain(ids: pl.Series) -> pl.Series:
     return ids.cast(pl.String) if isinstance(ids.dtype, pl.Enum | pl.Categorical) else ids
 
 
-def _parts(values: Array, threads: Threads) -> list[slice]:
+def _parts(values: Sized, threads: Threads) -> list[slice]:
     return threads.slices(len(values), least=200_000, most=8_000_000)

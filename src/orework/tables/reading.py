@@ -6,7 +6,7 @@ from typing import Any, TypedDict, cast
 from orework import options
 from orework.errors import ParameterError
 
-LAYOUTS = ("table", "lines")
+LAYOUTS = ("table", "lines", "edges", "adjacency")
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -15,7 +15,8 @@ class Reading(TypedDict, total=False):
     """How to read an input. Whatever is left out, or None, is told from the input itself.
 
     Attributes:
-        layout: `"table"`, or `"lines"` for text with any number of cells on a line.
+        layout: `"table"`, or `"lines"` for text with any number of cells on a line. For a graph,
+            `"edges"` or `"adjacency"`, which may have comment lines anywhere.
         separator: What stands between cells. `" "` is any run of spaces and tabs.
         header: Whether the first row holds the names of the columns.
         names: Names for the columns of a text file or sheet.

@@ -4,7 +4,14 @@ from orework.tables.sinks.formats import GRAPHML
 from orework.tables.sinks.graphml import GraphTables
 from orework.tables.sinks.guards import Target, check_file, check_job_folders, check_target
 from orework.tables.sinks.text import write_csv
-from orework.tables.sinks.writing import write_file, write_job_folders, write_parts, write_text
+from orework.tables.sinks.writing import (
+    check_lines,
+    write_all_lines,
+    write_file,
+    write_job_folders,
+    write_parts,
+    write_text,
+)
 
 __all__ = [
     "GRAPHML",
@@ -12,7 +19,9 @@ __all__ = [
     "Target",
     "check_file",
     "check_job_folders",
+    "check_lines",
     "check_target",
+    "write_all_lines",
     "write_csv",
     "write_file",
     "write_job_folders",

@@ -10,7 +10,7 @@ from orework.engine import Blocks
 from orework.errors import OutputError
 from orework.tables.run import Run
 from orework.tables.sinks.graphml import GraphTables
-from orework.tables.sinks.guards import Target, check_job_folders
+from orework.tables.sinks.guards import Target, check_file, check_job_folders
 from orework.tables.sinks.place import Place
 from orework.tables.sinks.staging import Stage, staged
 from orework.tables.sinks.text import write_lines
@@ -51,6 +51,22 @@ def write_job_folders(lines: Mapping[str, Blocks[pl.Series]], run: Run, *, overw
         for blocks, stage in zip(lines.values(), stages, strict=True):
             draft_parts(blocks, write_lines, stage, "part-r-{:05}")
             _mark_success(stage)
+
+
+def check_lines(path: str, run: Run, *, overwrite: bool) -> Place:
+    """Raise an `OutputError` unless `write_all_lines` may write to `path`."""
+    if run.engine.distributed:
+        return check_job_folders([path], run.inputs, overwrite)[0]
+    return check_file(path, run.inputs)
+
+
+def write_all_lines(lines: Blocks[pl.Series], path: str, run: Run, *, overwrite: bool) -> None:
+    """Write lines of text as one file, or from Spark as a job's folder."""
+    if run.engine.distributed:
+        write_job_folders({path: lines}, run, overwrite=overwrite)
+        return
+    with run.summary.phase("write"):
+        _write_whole(pl.concat(lines.collect()), write_lines, check_file(path, run.inputs))
 
 
 def _write_whole(content: Block, write: Callable[[Block, BinaryIO], object], place: Place) -> None:

@@ -39,6 +39,9 @@ class Format(Enum):
     ORC = rb"ORC.*[\x00-\x08]"
     ARROW = rb"ARROW1\x00|\xff\xff\xff\xff"
     WORKBOOK = rb"\xd0\xcf\x11\xe0"
+    MATRIX_MARKET = rb"(?i)%%MatrixMarket\s"
+    GRAPHML = rb"(\xef\xbb\xbf)?\s*(<[?!].*)?<graphml[\s>]"
+    GML = rb"(\xef\xbb\xbf)?(\s*(#|Creator\s|Version\s|comment\s)[^\n]*\n)*?\s*graph\s*\["
     JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\}\s*\{)'
     TEXT = rb""
 
@@ -114,6 +117,8 @@ class File:
             )
         if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", self.name):
             return Format.JSON
+        if named := re.search(r"\.(gml|graphml)(\.\w+)?$", self.name):
+            return Format[named[1].upper()]  # A long preface may hide how it begins.
         return next(kind for kind in Format if re.match(kind.value, start, re.DOTALL))
 
     def _decompress(self, stored: Any, compression: str) -> Any:

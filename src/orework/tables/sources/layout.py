@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from orework.errors import InputError, ParameterError
 from orework.tables.reading import Reading
+from orework.tables.sources import graph_text
 from orework.tables.sources.columns import name_columns
 from orework.tables.sources.files import File
+from orework.tables.sources.graph_text import Dialect
 from orework.tables.sources.pieces import ROW_BYTES, whole_lines
 from orework.tables.sources.spellings import MISSING
 from orework.tables.sources.splitting import split_lines
@@ -45,6 +47,7 @@ class Layout:
         body_byte: The bytes before it.
         absent: The separators that were ruled out only because the head has none.
         head: The first rows below the titles, with the header if there is one.
+        dialect: What else is special, in the text of a graph.
     """
 
     is_table: bool
@@ -57,6 +60,7 @@ class Layout:
     body_byte: int
     absent: Sequence[str]
     head: Sequence[Row] = field(repr=False)
+    dialect: Dialect = field(default_factory=Dialect)
 
 
 class _Sample(NamedTuple):
@@ -68,12 +72,17 @@ def find_layout(file: File, reading: Reading) -> Layout | None:
     """The layout that the options and the file's head give, or None if it has no rows."""
     head = _read_head(file, reading.get("encoding"))
     lines = head.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    kind, dialect = reading.get("layout"), Dialect()
     separator, comments = _read_comments(lines)
     text = memoryview(b"".join(lines[comments:]).rstrip(b"\r\n") + b"\n")
-    is_table = reading.get("layout") != "lines"
+    is_table = kind not in ("lines", "adjacency")
     given = reading.get("separator") or separator
+    if is_graph := kind in ("edges", "adjacency"):
+        text, dialect = graph_text.without_comments(text)
     separator = given or (_table_separator if is_table else _line_separator)(text)
-    sample = _sample(text, separator)
+    if is_graph and not given:
+        separator, dialect = graph_text.separators(text, separator, dialect, are_lists=not is_table)
+    sample = _sample(text, separator, dialect)
     if not sample.rows:
         if split_lines(text, separator, 0).scan.position < len(text):
             raise InputError(f"{file.name}: the first row opens a quote that is not closed.")
@@ -83,8 +92,14 @@ def find_layout(file: File, reading: Reading) -> Layout | None:
     rows = sample.rows[titles:]
     if header is None:
         header = is_table and _has_header(rows, reading.get("names"))
-    columns, widths = _columns(rows, header, reading.get("names")) if is_table else ([], range(0))
+    shaping = graph_text.usual_first(rows) if is_graph and not header else rows
+    columns, widths = (
+        _columns(shaping, header, reading.get("names")) if is_table else ([], range(0))
+    )
+    if is_table and dialect.has_attributes:
+        columns, widths = columns[:3], graph_text.WIDTHS_WITH_ATTRIBUTES
     body_line = min(comments + sample.lines[titles + header], len(lines))
+    doubtful = ",;" if separator == " " != given and not dialect.takes_commas else ""
     return Layout(
         is_table=is_table,
         separator=separator,
@@ -94,8 +109,9 @@ def find_layout(file: File, reading: Reading) -> Layout | None:
         title_lines=comments + sample.lines[titles],
         body_line=body_line,
         body_byte=len(head) - sum(map(len, lines[body_line:])),
-        absent=[mark for mark in ",;" if mark.encode() not in head and separator == " " != given],
+        absent=[mark for mark in doubtful if mark.encode() not in head],
         head=rows,
+        dialect=dialect,
     )
 
 
@@ -146,8 +162,8 @@ def _read_comments(lines: Sequence[bytes]) -> tuple[str | None, int]:
     return separator, len(lines)
 
 
-def _sample(text: memoryview, separator: str) -> _Sample:
-    [rows], lines, scan = split_lines(text, separator, len(text))
+def _sample(text: memoryview, separator: str, dialect: Dialect) -> _Sample:
+    [rows], lines, scan = dialect.split_lines(text, separator, len(text))
     starts = [*lines.head(_SAMPLE_ROWS + 1), scan.lines]
     return _Sample(rows.head(_SAMPLE_ROWS).to_list(), starts)
 

@@ -11,7 +11,7 @@ from orework.engine import is_spark
 from orework.errors import InputError, ParameterError
 from orework.tables.reading import Reading, check_reading
 from orework.tables.run import Run
-from orework.tables.sources import frames
+from orework.tables.sources import frames, graphs
 from orework.tables.sources.files import File, Format, NotFoundError, find_files
 from orework.tables.sources.parts import Origin
 from orework.tables.sources.source import Source
@@ -42,6 +42,8 @@ def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
     checked = check_reading(reading)
     if isinstance(data, str | os.PathLike):
         origin = _open_location(os.fspath(data), run, checked)
+    elif graph := graphs.in_memory(data):
+        origin = graph
     else:
         origin = frames.SparkFrame(data) if is_spark(data) else frames.in_memory(data)
     if not isinstance(origin, TextFiles):
@@ -83,6 +85,8 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
         raise ParameterError(f"{name} is not a workbook, so sheet= does not apply.\nLeave it out.")
     if kind is Format.TEXT:
         return TextFiles.open(name, files, reading)
+    if kind in graphs.FORMATS:
+        return graphs.from_files(name, files, kind, reading.get("encoding"))
     if kind is Format.JSON:
         from orework.tables.sources.json_lines import JsonFiles
 

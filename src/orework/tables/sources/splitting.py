@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from orework.kernels import delimited
 from orework.kernels.arrays import Bytes
-from orework.kernels.delimited import VIEW_BYTES, Scan, Strings
+from orework.kernels.delimited import NO_COMMENTS, VIEW_BYTES, Scan, Strings, Syntax
 
 
 class Split(NamedTuple):
@@ -21,7 +21,12 @@ class Split(NamedTuple):
 
 
 def split_table(
-    text: memoryview, separator: str, places: Sequence[int], least: int, most: int
+    text: memoryview,
+    separator: str,
+    places: Sequence[int],
+    least: int,
+    most: int,
+    comments: int = NO_COMMENTS,
 ) -> Split:
     """The columns at `places`, of rows that are `least` to `most` cells wide.
 
@@ -33,25 +38,30 @@ def split_table(
     slots[list(places)] = range(len(places))
     strings = _room(capacity * len(places), data)
     lines = np.empty(capacity, np.int64)
-    scan = delimited.split_table(data, _bytes(separator), slots, least, strings, lines)
+    syntax = Syntax(_bytes(separator), _bytes(separator), comments)
+    scan = delimited.split_table(data, syntax, slots, least, strings, lines)
     strings.heap.resize(scan.heap_bytes, refcheck=False)
     views = strings.views.reshape(len(places), capacity * VIEW_BYTES)
     columns = [pl.Series(_arrow(column, scan.rows, strings.heap)) for column in views]
     return Split(columns, pl.Series(lines[: scan.rows]), scan)
 
 
-def split_lines(text: memoryview, separator: str, fixed: int) -> Split:
+def split_lines(
+    text: memoryview, separator: str, fixed: int, lead: str = "", comments: int = NO_COMMENTS
+) -> Split:
     """One column with a list of cells for each row. Of blank cells, it has a row's first `fixed`.
 
+    A row's first cell ends at `lead`, if that is given.
     The text must be valid UTF-8 and end with a line end.
     """
     data, mark = np.frombuffer(text, np.uint8), _bytes(separator)
     capacity = _most_lines(data) + 1
     # Every cell but a row's last ends at a separator, for which a tab can stand in.
     ends = np.count_nonzero(data == mark[0]) + np.count_nonzero(data == ord("\t"))
-    strings = _room(capacity + int(ends), data)
+    strings = _room(capacity * (1 + bool(lead)) + int(ends), data)
     offsets, lines = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
-    scan = delimited.split_lines(data, mark, fixed, strings, offsets, lines)
+    syntax = Syntax(mark, _bytes(lead or separator), comments)
+    scan = delimited.split_lines(data, syntax, fixed, strings, offsets, lines)
     strings.heap.resize(scan.heap_bytes, refcheck=False)
     cells = _arrow(strings.views, int(offsets[scan.rows]), strings.heap)
     lists = pa.LargeListArray.from_arrays(offsets[: scan.rows + 1], cells)

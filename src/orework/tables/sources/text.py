@@ -151,9 +151,11 @@ class _Reader:
     def _split_rows(self, text: memoryview) -> Split:
         layout = self._layout
         if not layout.is_table:
-            return split_lines(text, layout.separator, fixed=1)
+            return layout.dialect.split_lines(text, layout.separator, fixed=1)
         least, most = layout.widths[0], max(layout.widths[-1], len(layout.columns))
-        return split_table(text, layout.separator, self._places, least, most)
+        return split_table(
+            text, layout.separator, self._places, least, most, layout.dialect.comments
+        )
 
     def _part(self, split: Split) -> Part:
         if self._layout.is_table:
@@ -186,6 +188,8 @@ class _Reader:
         advice = "Put quotes around a cell that holds the separator"
         if scan.width < width:
             advice = "Give every row all its cells, even blank ones"
+        if self._layout.dialect.comments and not self._layout.has_header:
+            advice = 'Mend the row, or for lists of neighbours pass layout="adjacency"'
         return Fault(
             scan.lines,
             f" has {scan.width} cell{'s' * (scan.width > 1)}, but the table has {width} columns.\n"

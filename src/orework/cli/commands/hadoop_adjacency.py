@@ -1,0 +1,21 @@
+"""`orework hadoop adjacency`"""
+
+from typing import Annotated
+
+from typer import Argument
+
+from orework.cli.job import Job
+
+EXAMPLE = "orework hadoop adjacency edges.txt graph.txt"
+
+
+def adjacency(
+    job: Job,
+    path: Annotated[
+        str, Argument(metavar="OUTPUT", help="The file for the lists. On Spark, a folder.")
+    ],
+) -> None:
+    """Turn an edge list into adjacency lists, with lines such as: 1 2,6."""
+    from orework.hadoop.pscan import run_adjacency
+
+    job.report(job.mine(run_adjacency, path, overwrite=job.overwrite))

@@ -1,0 +1,1 @@
+"""The loops over a graph's edges."""

@@ -1,0 +1,102 @@
+"""Turns a list of edges into each vertex's distinct neighbours.
+
+An edge is two *arcs*, one from each end. Arcs are first dealt into buckets of consecutive vertices,
+and then each bucket is put in order by itself. Both passes write to few places at a time, so they
+stay in the cache however large the graph is, and neither needs a lock.
+"""
+
+from typing import NamedTuple
+
+from orework.kernels.arrays import Array, Bytes, Codes, Ints, signed, unsigned
+from orework.kernels.jit import helper, kernel
+
+
+class Arcs(NamedTuple):
+    """Arcs in buckets of `1 << shift` vertices.
+
+    Attributes:
+        rows: Where each arc starts, counted from its bucket's first vertex, in 16 bits.
+        ends: Twice the vertex where it ends, plus one if its edge was given the other way round.
+    """
+
+    rows: Array
+    ends: Codes
+
+
+class Scratch(NamedTuple):
+    """A thread's room: a cursor for each row, a bucket's ends, and a zero for each vertex."""
+
+    cursors: Ints
+    ends: Codes
+    marks: Bytes
+
+
+@kernel
+def count_arcs(sources: Codes, targets: Codes, shift: int, counts: Ints) -> None:
+    """Add to `counts` the arcs that each bucket gets. A loop has none."""
+    for index in range(len(sources)):
+        source, target = sources[index], targets[index]
+        if source != target:
+            counts[unsigned(source >> shift)] += 1
+            counts[unsigned(target >> shift)] += 1
+
+
+@kernel
+def deal_arcs(sources: Codes, targets: Codes, shift: int, cursors: Ints, arcs: Arcs) -> None:
+    """Write each arc at its bucket's cursor."""
+    for index in range(len(sources)):
+        source, target = sources[index], targets[index]
+        if source != target:
+            _deal(source, 2 * target, shift, cursors, arcs)
+            _deal(target, 2 * source + 1, shift, cursors, arcs)
+
+
+@helper
+def _deal(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> None:
+    bucket = unsigned(start >> shift)
+    place = cursors[bucket]
+    cursors[bucket] = place + 1
+    arcs.rows[unsigned(place)] = start & ((1 << shift) - 1)
+    arcs.ends[unsigned(place)] = end
+
+
+@kernel
+def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, named: Codes) -> int:
+    """Overwrite a bucket's `ends` with each row's distinct neighbours, and return their number.
+
+    `degrees` gets the length of each row, and `named` how many of its neighbours were given as
+    the target of an edge from it.
+    """
+    _order_by_row(bucket, scratch, len(degrees))
+    marks, neighbors = scratch.marks, bucket.ends
+    start = kept = unsigned(0)
+    for row in range(len(degrees)):
+        stop, first, forward = unsigned(scratch.cursors[row]), kept, 0
+        for arc in range(start, stop):
+            neighbor, direction = unsigned(scratch.ends[arc] >> 1), 1 + (scratch.ends[arc] & 1)
+            seen = marks[neighbor]
+            marks[neighbor] = seen | direction
+            neighbors[kept] = neighbor
+            kept += unsigned(seen == 0)
+        for arc in range(first, kept):
+            forward += marks[neighbors[arc]] & 1
+            marks[neighbors[arc]] = 0
+        degrees[row], named[row], start = kept - first, forward, stop
+    return signed(kept)
+
+
+@helper
+def _order_by_row(bucket: Arcs, scratch: Scratch, row_count: int) -> None:
+    """A counting sort into `scratch.ends`, which leaves each cursor at the end of its row."""
+    cursors = scratch.cursors
+    for row in range(row_count):
+        cursors[row] = 0
+    for row in bucket.rows:
+        cursors[row] += 1
+    total = 0
+    for row in range(row_count):
+        cursors[row], total = total, total + cursors[row]
+    for arc in range(len(bucket.rows)):
+        place = cursors[bucket.rows[arc]]
+        cursors[bucket.rows[arc]] = place + 1
+        scratch.ends[unsigned(place)] = bucket.ends[arc]

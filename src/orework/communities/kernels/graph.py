@@ -1,0 +1,39 @@
+"""A graph as the kernels see it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orework.kernels.arrays import Codes, Ints, unsigned
+from orework.kernels.jit import helper
+
+# The label of a vertex that is in no community.
+NONE = 0xFFFF_FFFF
+
+
+class Graph(NamedTuple):
+    """Each vertex's arcs. Every edge is an arc from both its ends.
+
+    Attributes:
+        offsets: The arcs of vertex v are `offsets[v]` to `offsets[v + 1]`, in no promised order.
+        neighbors: Where each arc ends.
+        sizes: For each vertex v, the size of N(v): its neighbours and itself.
+        shared: For each arc from u to v, the size of N(u) & N(v).
+    """
+
+    offsets: Ints
+    neighbors: Codes
+    sizes: Codes
+    shared: Codes
+
+
+@helper
+def arcs_of(graph: Graph, vertex: int) -> range:
+    at = unsigned(vertex)
+    return range(unsigned(graph.offsets[at]), unsigned(graph.offsets[at + unsigned(1)]))
+
+
+@helper
+def similarity(graph: Graph, vertex: int, arc: int) -> float:
+    sizes = np.float64(graph.sizes[vertex]) * graph.sizes[graph.neighbors[arc]]
+    return graph.shared[arc] / np.sqrt(sizes)  # type: ignore[no-any-return]

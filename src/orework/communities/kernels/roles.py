@@ -1,0 +1,70 @@
+"""What follows from one setting's communities: roles, votes and sizes."""
+
+from orework.communities.kernels.clusters import Clusters
+from orework.communities.kernels.graph import NONE, Graph, arcs_of, similarity
+from orework.kernels.arrays import Bytes, Codes, Ints, signed
+from orework.kernels.jit import helper, kernel
+
+CORE, BORDER, HUB, OUTLIER = range(4)
+
+# Votes are whole numbers, so that their sum does not depend on their order.
+VOTE_SCALE = 2.0**31
+
+
+@kernel
+def find_roles(
+    graph: Graph, first: int, last: int, clusters: Clusters, setting: int, roles: Bytes
+) -> None:
+    """Give each vertex its role."""
+    for vertex in range(first, last):
+        if clusters.labels[vertex, setting] != NONE:
+            roles[vertex] = CORE if setting < clusters.core_levels[vertex] else BORDER
+        else:
+            roles[vertex] = HUB if _is_hub(graph, vertex, clusters, setting) else OUTLIER
+
+
+@helper
+def _is_hub(graph: Graph, vertex: int, clusters: Clusters, setting: int) -> bool:
+    least, greatest, overlaps = NONE, -1, 0
+    for arc in arcs_of(graph, vertex):
+        label = signed(clusters.labels[graph.neighbors[arc], setting])
+        least, greatest = min(least, label), max(greatest, label if label != NONE else -1)
+        overlaps |= clusters.overlaps[graph.neighbors[arc]]
+    return least < greatest or overlaps >> setting & 1 == 1
+
+
+@kernel
+def vote(graph: Graph, first: int, last: int, labels: Codes, votes: Ints, chosen: Codes) -> None:
+    """Set `chosen` to each vertex's label or, if it has none, to the one that its neighbours elect.
+
+    A tie goes to the lesser label. `votes` has a zero for each label, and is left so.
+    """
+    for vertex in range(first, last):
+        winner, most = labels[vertex], 0
+        if winner == NONE:
+            for arc in arcs_of(graph, vertex):
+                label = labels[graph.neighbors[arc]]
+                if label != NONE:
+                    votes[label] += signed(similarity(graph, vertex, arc) * VOTE_SCALE)
+                    if votes[label] > most or (votes[label] == most and label < winner):
+                        winner, most = label, votes[label]
+            for arc in arcs_of(graph, vertex):
+                if labels[graph.neighbors[arc]] != NONE:
+                    votes[labels[graph.neighbors[arc]]] = 0
+        chosen[vertex] = winner
+
+
+@kernel
+def measure_communities(labels: Codes, first: int, last: int, sizes: Codes, leasts: Codes) -> None:
+    """For each label, count its vertices in first..last, and lower `leasts` to its least of all."""
+    for vertex, label in enumerate(labels):
+        if label != NONE:
+            sizes[label] += first <= vertex < last
+            leasts[label] = min(leasts[label], vertex)
+
+
+@kernel
+def translate(labels: Codes, table: Codes, out: Codes) -> None:
+    """Look up each label other than `NONE`."""
+    for vertex, label in enumerate(labels):
+        out[vertex] = NONE if label == NONE else table[label]

@@ -1,0 +1,241 @@
+"""Reads a graph in each of the forms that it comes in."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.errors import InputError, ParameterError
+from orework.tables.reading import check_reading
+from orework.tables.run import Run
+from orework.tables.sources import Column, Role, Source, open_source
+from orework.tables.sources.columns import listed
+from orework.tables.sources.graphs import GraphFrame
+from orework.tables.sources.layout import Row, is_figure, names_figures
+from orework.tables.steps import Tables
+
+_LAYOUTS = {"table": "edges", "lines": "adjacency"}
+_END_NAME = re.compile(
+    r"(source|target|src|dst|from|to|node|vertex|id)[ _]?(node)?[ _]?(id)?|(node|vertex|id)_?[12ab]",
+    re.IGNORECASE,
+)
+# An edge list seldom has more than two ends, a weight and a time.
+_WIDEST_EDGE = 4
+_SAMPLE_ROWS = 100_000
+
+
+class Edges(NamedTuple):
+    """The edges of a graph, as they were given.
+
+    Attributes:
+        tables: Ids of one type in `source` and `target`.
+        rows: Their number of rows.
+        lone_vertices: How many of the rows are loops that only stand for a vertex.
+        are_lists: Whether they come from adjacency lists, where both directions are the rule.
+    """
+
+    tables: Tables
+    rows: int
+    lone_vertices: int = 0
+    are_lists: bool = False
+
+
+def read_edges(
+    data: Any, run: Run, source: str | None, target: str | None, reading: Mapping[str, Any]
+) -> Edges:
+    """Read an edge table, edge or adjacency lists, a graph's file, or another library's graph."""
+    given = check_reading(reading).get("layout") or ""
+    layout = _LAYOUTS.get(given, given)
+    has_names = source is not None or target is not None
+    if has_names and layout == "adjacency":
+        raise ParameterError("Adjacency lists have no columns.\nLeave out source= and target=.")
+    opened = open_source(_as_columns(data), run, {**reading, "layout": layout or "edges"})
+    if isinstance(opened.origin, GraphFrame):
+        return _whole_graph(opened, opened.origin.has_weights)
+    if opened.layout and layout == "adjacency":
+        return _lists(opened, "first", "rest")
+    if opened.layout and not has_names:
+        return _unnamed_text(opened, may_be_lists=not layout)
+    return _table(opened, source, target)
+
+
+def _as_columns(data: Any) -> Any:
+    """A list or array of pairs as a dict of columns, and any other input as it is."""
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        if data.shape[1] > _WIDEST_EDGE:
+            raise InputError(
+                f"The data is an array of shape {data.shape}, not a row for each edge.\n"
+                "For an adjacency matrix, pass scipy.sparse.csr_array(data)."
+            )
+        return {f"column_{place}": column for place, column in enumerate(data.T, 1)}
+    if isinstance(data, list | tuple) and data and isinstance(data[0], list | tuple):
+        if len(widths := set(map(len, data))) > 1:
+            row = next(row for row in data if len(row) == min(widths))
+            raise InputError(f"The edge {row!r} has fewer values than others.\nGive all as many.")
+        columns = zip(*data, strict=True)
+        return {f"column_{place}": column for place, column in enumerate(columns, 1)}
+    return data
+
+
+def _whole_graph(source: Source, has_weights: bool) -> Edges:
+    ends = {name: Column(name, Role.ID) for name in ("source", "target")}
+    tables = source.read(ends | {"is_lone": Column("is_lone", Role.FLAG)})
+    lone = tables.map(lambda table: int(table["is_lone"].sum())).reduce(sum)
+    if has_weights:
+        source.run.summary.notes.append("The edges' weights are not used.")
+    return Edges(tables.map(lambda table: table.drop("is_lone")), _rows_kept(source), lone)
+
+
+def _table(source: Source, start: str | None = None, end: str | None = None) -> Edges:
+    """Edges from two columns, by default the first. If the second holds lists, they are adjacency."""
+    named = [None if name is None else source.resolve(name) for name in (start, end)]
+    if named[0] is not None and named[0] == named[1]:
+        raise ParameterError(f"source= and target= both name the column {named[0]!r}.")
+    others = [name for name in source.columns if name not in named]
+    if (layout := source.layout) and layout.has_header and not layout.head[0][0]:
+        others = [name for name in others if name != "column_1"]  # The index that pandas saves.
+    if len(others) < named.count(None):
+        raise InputError(
+            f"{source.name} has only the column {listed(source.columns)}, but an edge has two ends."
+            + "\nIf the cells are divided in some other way, pass separator=." * bool(layout)
+        )
+    start, end = (others.pop(0) if name is None else name for name in named)
+    if others:
+        source.run.summary.notes.append(
+            f"Edges go between {start!r} and {end!r}, without weights. Not used: {listed(others)}."
+        )
+    if source.schema[end] in (pl.List, pl.Array):
+        return _lists(source, start, end)
+    tables = source.read({"source": Column(start, Role.ID), "target": Column(end, Role.ID)})
+    return Edges(tables.map(_with_one_type), _rows_kept(source))
+
+
+def _lists(source: Source, vertex: str, neighbors: str) -> Edges:
+    return _edges_of(_read_lists(source, vertex, neighbors))
+
+
+def _read_lists(source: Source, vertex: str, neighbors: str) -> Tables:
+    source.run.summary.settings["layout"] = "adjacency"
+    return source.read({"source": Column(vertex, Role.ID), "target": Column(neighbors, Role.IDS)})
+
+
+def _edges_of(lists: Tables) -> Edges:
+    def count(table: pl.DataFrame) -> Any:
+        lengths = table["target"].list.len().cast(pl.Int64)
+        return np.array([lengths.clip(1).sum(), (lengths == 0).sum()])
+
+    def pairs(table: pl.DataFrame) -> pl.DataFrame:
+        edges = _with_one_type(table.explode("target", empty_as_null=True))
+        return edges.with_columns(pl.coalesce("target", "source"))
+
+    rows, lone = lists.map(count).reduce(sum).tolist()
+    return Edges(lists.map(pairs), rows, lone, are_lists=True)
+
+
+def _with_one_type(edges: pl.DataFrame) -> pl.DataFrame:
+    """The number 1 and the text "1" are one vertex."""
+    types = edges.dtypes
+    if types[0] == types[1]:
+        return edges
+    if all(dtype.is_integer() for dtype in types):
+        return edges.cast(pl.Int128 if {pl.UInt64(), pl.Int128()} & set(types) else pl.Int64)
+    return edges.cast(pl.String)
+
+
+def _rows_kept(source: Source) -> int:
+    return source.run.summary.rows_read - sum(source.run.summary.left_out.values())
+
+
+def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
+    """Text for which no columns were named: edges, unless the whole of it shows that it is lists."""
+    lists = table.reopen({"layout": "adjacency"})
+    assert table.layout
+    assert lists.layout
+    if may_be_lists and lists.layout.dialect.are_lists:
+        return _lists(lists, "first", "rest")
+    if table.layout.has_header and not {"header", "names"} & table.reading.keys():
+        table = _with_header_settled(table, lists.layout.head)
+    assert table.layout
+    firsts = [row[0] for row in lists.layout.head]
+    if not may_be_lists or table.layout.has_header or len(set(firsts)) < len(firsts):
+        return _table(table)
+    return _edges_or_lists(table, lists)
+
+
+def _with_header_settled(table: Source, lines: Sequence[Row]) -> Source:
+    """A first row of words is usually a header in a table, but not among edges between names."""
+    assert table.layout
+    ends, rows = table.layout.head[0][:2], table.layout.head
+    if names_figures(rows) or all(map(_END_NAME.fullmatch, ends)) or not ends[0]:
+        return table
+    below = lines[1:] if lines[0][:2] == ends or table.layout.title_lines == 0 else rows[1:]
+    cells = {cell for row in below for cell in row}
+    numbered = {re.sub(r"\d+", "0", cell) for cell in cells if not is_figure(cell)}
+    are_ids = any(re.sub(r"\d+", "0", end) in numbered for end in [*ends, lines[0][0]])
+    if are_ids or table.layout.separator == " " or len(rows) == 1:
+        return table.reopen({"header": False})
+    table.run.summary.notes.append(
+        f"The first row, {listed(rows[0])}, is the header. If it is an edge, pass header=False."
+    )
+    return table
+
+
+def _edges_or_lists(table: Source, lists: Source) -> Edges:
+    """Read text whose head could be either, in both ways if need be."""
+    run, tries = table.run, [Run(table.run.engine), Run(table.run.engine)]
+    edges: Edges | InputError
+    try:
+        edges = _table(replace(table, run=tries[0]))
+    except InputError as error:
+        edges = error
+    if isinstance(edges, InputError) or not edges.tables.map(_repeats_a_source).reduce(any):
+        read = _read_lists(replace(lists, run=tries[1]), "first", "rest")
+        if _are_lists(read, is_table=isinstance(edges, Edges)):
+            edges, tries = _edges_of(read), tries[1:]
+    if isinstance(edges, InputError):
+        raise edges
+    summary, found = run.summary, tries[0].summary
+    summary.rows_read, summary.left_out = found.rows_read, found.left_out
+    summary.settings |= found.settings
+    summary.notes += found.notes
+    return edges
+
+
+def _repeats_a_source(edges: pl.DataFrame) -> bool:
+    return bool(edges["source"].head(_SAMPLE_ROWS).is_duplicated().any())
+
+
+def _are_lists(lines: Tables, *, is_table: bool) -> bool:
+    """Whether lines, each a `source` and a list `target`, are adjacency lists rather than edges."""
+    surveys = pl.concat(lines.map(_survey).collect())
+    lengths = surveys.group_by("length").agg(pl.sum("lines"))
+    imbalance = sum(surveys["imbalance"].to_list()) % 2**64
+    if surveys["is_unfit"].any() or lengths["length"].to_list() == [1]:
+        return False
+    if imbalance == 0:
+        return True  # Every edge is there in both directions.
+    if len(lengths) == 1:
+        return bool(lengths["length"].item() >= _WIDEST_EDGE or not is_table)
+    # A few short lines among many of one length are more likely mistakes.
+    usual, usual_lines = lengths.sort("lines", "length").row(-1)
+    odd = int(lengths["lines"].sum()) - usual_lines
+    is_a_slip = usual < _WIDEST_EDGE and odd <= max(1, usual_lines // 100)
+    return not (is_a_slip and set(lengths["length"]) == {usual, usual - 1})
+
+
+def _survey(lines: pl.DataFrame) -> pl.DataFrame:
+    """For each length of list: its lines, a checksum of their direction, and signs of an edge list."""
+    pairs = lines.explode("target", empty_as_null=False)
+    forward, backward = (
+        pl.DataFrame({"one": pairs[one], "other": pairs[other]}).hash_rows().to_numpy().sum()
+        for one, other in [("source", "target"), ("target", "source")]
+    )
+    has_weights = pairs["target"].str.contains(r"^[-+]?\d*\.\d+([eE][-+]?\d+)?$|^\{").any()
+    counts = lines.group_by(length=pl.col("target").list.len()).agg(lines=pl.len().cast(pl.Int64))
+    return counts.with_columns(
+        imbalance=pl.lit((int(forward) - int(backward)) % 2**64, pl.UInt64) * (pl.row_index() == 0),
+        is_unfit=bool(has_weights or lines["source"].is_duplicated().any()),
+    )

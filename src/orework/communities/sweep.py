@@ -1,0 +1,141 @@
+"""Tries many settings on one pass of similarities, and chooses among them."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.communities.kernels import scores
+from orework.communities.kernels.clusters import Clusters
+from orework.communities.kernels.scores import SETTINGS
+from orework.communities.shards import Shard, Shards
+from orework.engine import Threads
+from orework.kernels.arrays import Array, Bytes, Codes, Words
+
+# Closest where sparse communities part from each other, which takes only a few hundredths.
+_PERCENTS = (10, 14, 17, 19, 21, 23, 25, 28, 31, 35, 40, 45, 50, 55, 60, 70)
+EPSILONS = tuple(Fraction(percent, 100) for percent in _PERCENTS)
+
+_MOST_MU = 6
+
+
+class _Sums(NamedTuple):
+    """For each setting, what a shard adds to the whole. A *volume* is a sum of degrees.
+
+    Attributes:
+        members: The vertices that have a community.
+        volume: Their volume.
+        between: The arcs between members.
+        inside: The arcs within a community.
+        loners: The sum of the squared degrees of all other vertices.
+    """
+
+    members: Array
+    volume: Array
+    between: Array
+    inside: Array
+    loners: Array
+
+
+# A shard's sums, and the labels that it knows with their volume in each setting.
+_Report = tuple[Words, Codes, Codes]
+
+
+def choose_mu(counts: Mapping[str, int]) -> int:
+    """The size of an average neighbourhood, within 2 and 6.
+
+    A low mu lets single stray edges join communities, and a sparse graph has no cores for a high one.
+    """
+    return min(max(2 * counts["edges"] // counts["vertices"] + 1, 2), _MOST_MU)
+
+
+def best_setting(sweep: pl.DataFrame) -> int:
+    """The row of the highest score. A tie goes to the highest epsilon, which has no stray edges."""
+    ranks = list(zip(sweep["score"], sweep["coverage"], range(len(sweep)), strict=True))
+    return max([rank for rank in ranks if rank[1]] or ranks[:1])[2]
+
+
+def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int]) -> pl.DataFrame:
+    """A row for each of `EPSILONS`, from their clusters and the graph's vertices and edges."""
+    reports = clusters.extract(partial(_report, threads=clusters.engine.threads))
+    shared_out = reports.regroup(clusters.count, partial(_share_out, shards=clusters.count))
+    *sums, communities, squares = shared_out.map(_add_up).reduce(sum).astype(np.float64)
+    members, volume, between, inside, loners = sums
+    arcs, coverage = max(2 * counts["edges"], 1), members / counts["vertices"]
+    # Plain modularity counts every hub and outlier against a setting, so it would rather merge two
+    # communities than leave their fringes out. The members alone show if they are well divided.
+    among_members = inside / between.clip(1) - squares / volume.clip(1) ** 2
+    return pl.DataFrame(
+        {
+            "epsilon": np.array(_PERCENTS) / 100,
+            "mu": np.full(SETTINGS, mu),
+            "communities": communities.astype(np.int64),
+            "coverage": coverage,
+            "modularity": inside / arcs - (squares + loners) / arcs**2,
+            "score": among_members * np.sqrt(coverage),
+        }
+    )
+
+
+def _report(shard: Shard, clusters: Clusters, threads: Threads) -> _Report:
+    levels = memory.empty(len(shard.codes), np.uint8)
+    scores.grade_members(clusters.labels.ravel(), levels)
+    own_levels, sizes = levels[shard.own], shard.graph.sizes[shard.own]
+    names, places = shard.dense(clusters.labels[shard.own])
+    volumes = memory.empty(len(names) * SETTINGS, np.uint32).reshape(-1, SETTINGS)
+    volumes.fill(0)
+    scores.add_volumes(places, own_levels, sizes, volumes)
+    return np.array(_sums(shard, clusters.labels, levels, threads), np.uint64), names, volumes
+
+
+def _sums(shard: Shard, labels: Codes, levels: Bytes, threads: Threads) -> _Sums:
+    def compare(task: tuple[int, int]) -> tuple[Array, Array]:
+        equal, ends = np.zeros(SETTINGS, np.uint32), np.zeros([SETTINGS + 1] * 2, np.int64)
+        scores.compare_ends(shard.graph, *task, labels.ravel(), levels, equal, ends)
+        return equal, ends
+
+    tallies = threads.map(compare, shard.tasks or [(0, 0)])
+    equal, ends = (np.sum(each, axis=0, dtype=np.int64) for each in zip(*tallies, strict=True))
+    # In setting s, the vertices of the levels up to s have no community.
+    outside = ends.cumsum(0).cumsum(1)
+    arcs, neither, start_outside, end_outside = (
+        outside[-1, -1],
+        outside.diagonal()[:-1],
+        outside[:-1, -1],
+        outside[-1, :-1],
+    )
+    vertices, squares = np.zeros((2, SETTINGS + 1), np.int64)
+    scores.tally_vertices(levels[shard.own], shard.graph.sizes[shard.own], vertices, squares)
+    return _Sums(
+        members=vertices.sum() - vertices.cumsum()[:-1],
+        volume=arcs - start_outside,
+        between=arcs - start_outside - end_outside + neither,
+        inside=equal - neither,
+        loners=squares.cumsum()[:-1],
+    )
+
+
+def _share_out(report: _Report, shards: int) -> list[_Report]:
+    """Bring together the volumes of each label. The sums go along with the first piece."""
+    if shards == 1:
+        return [report]
+    sums, names, volumes = report
+    parts = [names % shards == shard for shard in range(shards)]
+    return [(sums * (at == 0), names[part], volumes[part]) for at, part in enumerate(parts)]
+
+
+def _add_up(reports: list[_Report]) -> Words:
+    """The rows of `_Sums`, then the number of communities and the sum of their squared volumes."""
+    sums, names, volumes = zip(*reports, strict=True)
+    totals = volumes[0]
+    if len(reports) > 1:
+        distinct, places = np.unique(np.concatenate(names), return_inverse=True)
+        totals = np.zeros((len(distinct), SETTINGS), np.uint32)
+        np.add.at(totals, places, np.concatenate(volumes))
+    counts, squares = np.zeros((2, SETTINGS), np.uint64)
+    scores.sum_squares(totals, counts, squares)
+    return np.vstack([sum(sums), counts, squares])

@@ -1,0 +1,161 @@
+"""The PSCAN job, with its lines such as `1<TAB>1,2,3`, and the step that makes adjacency lists."""
+
+from functools import partial
+from os import PathLike, fspath
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from orework.communities import views
+from orework.communities.building import build_graph
+from orework.communities.communities import Communities, check_epsilon, cluster
+from orework.communities.reading import read_edges
+from orework.communities.roles import Outcome
+from orework.communities.shards import Shard, Shards
+from orework.engine import Blocks, EngineChoice
+from orework.tables import sinks, steps
+from orework.tables.reading import Reading
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.steps import Tables
+
+STAGES = ("edges", "first", "last")
+
+# What would split an id, or make a comment of its line.
+_NEEDS_QUOTES = r'[\s,;:|"]|^[#%]'
+
+
+class AdjacencyLists(Result):
+    """Each `vertex` and the list of its `neighbors`, both in the order of the ids."""
+
+    @property
+    def headline(self) -> str:
+        return f"{len(self):,} adjacency {'list' if len(self) == 1 else 'lists'}."
+
+
+def run_pscan(
+    data: Any,
+    output: str | PathLike[str],
+    *,
+    epsilon: float = 0.5,
+    stages: bool = False,
+    overwrite: bool = False,
+    engine: EngineChoice = None,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> Communities:
+    """Write each community to the folder `output`, as its least vertex, a tab and its vertices.
+
+    Args:
+        data: Adjacency lists, an edge list, or any other form of a graph.
+        output: The folder's path or URL.
+        epsilon: The similarity, in (0, 1], from which an edge is kept.
+        stages: Also write the kept edges to `{output}-edges`, and each of their vertices' first and
+            last record, `status:label:neighbours`, to `{output}-first` and `{output}-last`.
+        overwrite: Replace the folders of an earlier run.
+        engine: Where the work runs.
+        threads: The threads for kernels.
+        **reading: How to read the file.
+    """
+    exact, folder = check_epsilon(epsilon), fspath(output).rstrip("/")
+    folders = [folder, *(f"{folder}-{stage}" for stage in STAGES if stages)]
+    run = Run.start(data, engine, threads)
+    with run.summary.phase("read"):
+        edges = read_edges(data, run, None, None, reading)
+        sinks.check_job_folders(folders, run.inputs, overwrite)
+    found, _ = cluster(edges, exact, None, run)
+    with run.summary.phase("finish"):
+        communities = _communities(found)
+        lines = [communities.map(lambda table: _lines(table, "label", "\t", _listed("vertex")))]
+        lines += _stages(found, communities) if stages else []
+    sinks.write_job_folders(dict(zip(folders, lines, strict=True)), run, overwrite=overwrite)
+    return Communities(found, None, run)
+
+
+def run_adjacency(
+    data: Any,
+    output: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+    engine: EngineChoice = None,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> AdjacencyLists:
+    """Write each vertex and its neighbours, as in `1 2,6`: to a file, or from Spark to a folder."""
+    run = Run.start(data, engine, threads)
+    with run.summary.phase("read"):
+        edges = read_edges(data, run, None, None, reading)
+        sinks.check_lines(fspath(output), run, overwrite=overwrite)
+    with run.summary.phase("build"):
+        lists = views.with_ids(build_graph(edges, run)).extract(_all_neighbors).persist()
+    lines = lists.map(lambda table: _lines(table, "vertex", " ", _listed("neighbors")))
+    lines = lines.map(lambda text: text.str.strip_suffix(" "))
+    sinks.write_all_lines(lines, fspath(output), run, overwrite=overwrite)
+    return AdjacencyLists(lists, steps.schema_of(lists), run.summary.counts["vertices"], run)
+
+
+def _all_neighbors(shard: Shard, state: tuple[None, pl.Series]) -> pl.DataFrame:
+    return views.neighbors(shard, state[1], np.ones(len(shard.graph.neighbors), np.bool_))
+
+
+def _communities(found: Shards[Outcome]) -> Tables:
+    """For each community in the order of its `label`, the lists of its `vertex` ids and `code`s."""
+
+    def members(shard: Shard, outcome: Outcome) -> pl.DataFrame:
+        table = views.vertices(shard, outcome).with_columns(code=shard.codes[shard.own])
+        return table.drop_nulls("community")
+
+    def gather(table: pl.DataFrame) -> pl.DataFrame:
+        # Rows keep their order, which is that of the ids.
+        return table.group_by("community").agg(
+            "vertex", "code", label=pl.first("vertex"), least=pl.first("code")
+        )
+
+    grouped = steps.regroup(found.extract(members), ["community"], found.count).map(gather)
+    return steps.sort(grouped, ["least"], found.count).persist()
+
+
+def _stages(found: Shards[Outcome], communities: Tables) -> list[Blocks[pl.Series]]:
+    named = views.with_ids(found).persist()
+    labels = communities.map(lambda table: table["code", "label"].explode("code"))
+    joined = steps.join(named.extract(_similar_neighbors), labels, "code", found.count)
+    records = steps.sort(joined, ["code"], found.count).persist()
+
+    def record_lines(table: pl.DataFrame, status: int, label: str) -> pl.Series:
+        record = pl.concat_str(pl.lit(status), _id(label), _listed("neighbors"), separator=":")
+        return _lines(table, "vertex", "\t", record)
+
+    def edge_lines(table: pl.DataFrame) -> pl.Series:
+        return _lines(table, "source", ",", pl.format("{}\t{}", _id("target"), "similarity"))
+
+    return [
+        named.extract(partial(views.edges, only_similar=True)).map(edge_lines),
+        records.map(partial(record_lines, status=1, label="vertex")),
+        records.map(partial(record_lines, status=0, label="label")),
+    ]
+
+
+def _similar_neighbors(shard: Shard, state: tuple[Outcome, pl.Series]) -> pl.DataFrame:
+    outcome, ids = state
+    lists = views.neighbors(shard, ids, outcome.levels > outcome.setting)
+    return lists.with_columns(code=shard.codes[shard.own])
+
+
+def _lines(table: pl.DataFrame, key: str, separator: str, value: pl.Expr) -> pl.Series:
+    return table.select(pl.concat_str(_id(key), value, separator=separator)).to_series()
+
+
+def _listed(column: str) -> pl.Expr:
+    return pl.col(column).list.eval(_text(pl.element())).list.join(",")
+
+
+def _id(column: str) -> pl.Expr:
+    return _text(pl.col(column))
+
+
+def _text(ids: pl.Expr) -> pl.Expr:
+    """Each id as it is, or in quotes as in CSV if a reader could not otherwise tell where it ends."""
+    text = ids.cast(pl.String)
+    quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
+    return pl.when(text.str.contains(_NEEDS_QUOTES)).then(quoted).otherwise(text)
