@@ -65,7 +65,7 @@ class NaiveScan:
         before = dict(self.label)
         for group in groups:
             votes = Counter()
-            for u, v in ((u, v) for u in group for v in self.neighbors(u) if v in before):
+            for u, v in [(a, b) for a in group for b in self.neighbors(a) if b in before]:
                 votes[before[v]] += int(self.similarity(u, v) * 2**31)
             if votes:
                 self.label |= dict.fromkeys(group, max(sorted(votes), key=votes.get))

@@ -26,9 +26,8 @@ def test_the_stages_have_the_originals_formats(tmp_path, engine):
     kept = dict(line.split("\t") for line in text_of(tmp_path / "out-edges").splitlines())
     assert list(kept) == ["1,2", "1,6", "2,5", "2,6", "3,4", "5,6"]
     assert kept["3,4"] == "0.8164965809277261"
-    assert text_of(tmp_path / "out-first").split() == (
-        "1 1:1:2,6 2 1:2:1,5,6 3 1:3:4 4 1:4:3 5 1:5:2,6 6 1:6:1,2,5".split(" ")
-    )
+    first = "1\t1:1:2,6\n2\t1:2:1,5,6\n3\t1:3:4\n4\t1:4:3\n5\t1:5:2,6\n6\t1:6:1,2,5\n"
+    assert text_of(tmp_path / "out-first") == first
     last = "1\t0:1:2,6\n2\t0:1:1,5,6\n3\t0:3:4\n4\t0:3:3\n5\t0:1:2,6\n6\t0:1:1,2,5\n"
     assert text_of(tmp_path / "out-last") == last
 

@@ -50,9 +50,8 @@ def build_graph(edges: Edges, run: Run) -> Shards[None]:
     fences = _fences(numbered, edges.rows, count)
     pieces = numbered.tables.chain(numbered.ids).regroup(count, partial(_split, fences=fences))
     built = Shards(pieces.map(partial(_build, fences=fences, threads=threads)), fences, engine)
-    built = built.persist()
-    counts = built.extract(lambda _, census: np.array(census)).reduce(sum)
-    _record(_Census(*counts.tolist()), numbered.total, edges, run)
+    built = built.checkpoint()
+    _record(_Census(*built.add_up(lambda _, census: census)), numbered.total, edges, run)
     return built.map(lambda *_: None)
 
 

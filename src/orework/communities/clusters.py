@@ -38,12 +38,15 @@ def unlabelled(levels: Bytes, core_levels: Bytes, settings: int) -> Clusters:
 
 
 def label_cores(graded: Shards[Clusters]) -> Shards[Clusters]:
-    """Label each core, ghosts too, with the least one that it reaches along similar edges."""
+    """Label each core, ghosts too, with the least one that it reaches along similar edges.
+
+    Labels are filled in place, so `graded` must be new, and not be used again.
+    """
     threads, fences = graded.engine.threads, graded.fences
     joined = graded.map(partial(_join_own_cores, threads=threads))
     if graded.count == 1:
         return joined
-    joined = joined.share("labels", "core_levels").persist()
+    joined = joined.share("labels", "core_levels").checkpoint()
     links = joined.extract(partial(_links_between_shards, threads=threads)).persist()
 
     def to_owners(table: pl.DataFrame) -> pl.DataFrame:
@@ -73,14 +76,16 @@ def _join_own_cores(shard: Shard, clusters: Clusters, threads: Threads) -> Clust
     forest = Forest(parents, memory.empty(vertices, np.uint32), np.zeros(vertices, np.uint8))
     lists = threads.map_with(partial(_pair_lister, shard, clusters), shard.tasks)
     for level in range(settings, 0, -1):
-        parts = [(pairs, slice(stops[level - 1], stops[level])) for pairs, stops in lists]
-        tasks = [(*pairs[:, part], level) for pairs, part in parts if part.start < part.stop]
-        is_small = sum(len(task[0]) for task in tasks) < _PAIRS_PER_THREAD
-        (Threads(1) if is_small else threads).map(
-            lambda task: kernels.join_pairs(task[0], task[1], task[2], forest), tasks
-        )
+        parts = [pairs[:, stops[level - 1] : stops[level]] for pairs, stops in lists]
+        _join([part for part in parts if part.size], level, forest, threads)
     kernels.label_cores(shard.codes, shard.own.start, shard.own.stop, forest, clusters)
     return clusters
+
+
+def _join(parts: list[Codes], level: int, forest: Forest, threads: Threads) -> None:
+    if sum(part.shape[1] for part in parts) < _PAIRS_PER_THREAD:
+        threads = Threads(1)
+    threads.map(lambda pairs: kernels.join_pairs(pairs[0], pairs[1], level, forest), parts)
 
 
 def _pair_lister(shard: Shard, clusters: Clusters) -> Callable[[Any], tuple[Codes, list[int]]]:

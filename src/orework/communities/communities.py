@@ -50,7 +50,7 @@ class Communities(Result):
         counts |= zip((f"{role}s" for role in ROLES.categories), tally.roles.tolist(), strict=True)
         if run.summary.settings["assign_all"]:
             counts["assigned by vote"] = tally.assigned - counts["cores"] - counts["borders"]
-        schema = pl.Schema({"vertex": tally.id_type, "community": pl.Int64, "role": ROLES})
+        schema = pl.Schema({"vertex": tally.id_type, "community": pl.Int64(), "role": ROLES})
         super().__init__(self._found.extract(views.vertices), schema, counts["vertices"], run)
 
     @property
@@ -70,7 +70,7 @@ class Communities(Result):
 
     @cached_property
     def similarities(self) -> pl.DataFrame:
-        """Each edge once, in order: its lesser end `source`, its `target` and their `similarity`."""
+        """Each edge once, in order: its lesser end `source`, its `target` and its `similarity`."""
         edges = self.summary.counts["edges"]
         if self._run.engine.distributed and edges > result.MAX_COLLECTED_ROWS:
             raise LimitError(
@@ -82,7 +82,7 @@ class Communities(Result):
     def edges(self) -> Result:
         """The rows of `similarities` as a result of their own, to write or to keep on Spark."""
         ids = self._schema["vertex"]
-        schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64})
+        schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64()})
         tables = views.with_ids(self._found).extract(views.edges)
         return Result(tables, schema, self.summary.counts["edges"], self._run)
 
@@ -91,7 +91,7 @@ class Communities(Result):
         """What other values of `epsilon` give with this `mu`, before any vote.
 
         The columns are `epsilon`, `mu`, `communities`, `coverage` (the share of vertices in one),
-        `modularity` (with each other vertex on its own) and the `score` that settings are chosen by.
+        `modularity` (with each other vertex on its own) and the `score` that decides the choice.
         """
         if self._tried is not None:
             return self._tried
@@ -206,7 +206,7 @@ def cluster(
     with summary.phase("cluster"):
         if epsilon is None:
             mu = mu or sweep.choose_mu(summary.counts)
-            clusters = find_clusters(graph, sweep.EPSILONS, mu).persist()
+            clusters = find_clusters(graph, sweep.EPSILONS, mu).checkpoint()
             tried = sweep.score_settings(clusters, mu, summary.counts)
             setting = sweep.best_setting(tried)
             epsilon = sweep.EPSILONS[setting]
@@ -217,9 +217,9 @@ def cluster(
     summary.settings |= {"epsilon": float(epsilon), "mu": mu, "assign_all": bool(assign_all)}
     if assign_all:
         with summary.phase("vote"):
-            found = votes.assign_all(found.persist())
+            found = votes.assign_all(found.checkpoint())
     with summary.phase("finish"):
-        return number_communities(found).persist(), tried
+        return number_communities(found).checkpoint(), tried
 
 
 def _tally(shard: Shard, outcome: Outcome) -> _Tally:

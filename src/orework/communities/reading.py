@@ -19,8 +19,7 @@ from orework.tables.steps import Tables
 
 _LAYOUTS = {"table": "edges", "lines": "adjacency"}
 _END_NAME = re.compile(
-    r"(source|target|src|dst|from|to|node|vertex|id)[ _]?(node)?[ _]?(id)?|(node|vertex|id)_?[12ab]",
-    re.IGNORECASE,
+    r"(?i)(source|target|src|dst|from|to)[ _]?(node)?[ _]?(id)?|(node|vertex|id)[ _]?[12ab]"
 )
 # An edge list seldom has more than two ends, a weight and a time.
 _WIDEST_EDGE = 4
@@ -90,7 +89,7 @@ def _whole_graph(source: Source, has_weights: bool) -> Edges:
 
 
 def _table(source: Source, start: str | None = None, end: str | None = None) -> Edges:
-    """Edges from two columns, by default the first. If the second holds lists, they are adjacency."""
+    """Edges from two columns, by default the first. The second may hold lists of neighbours."""
     named = [None if name is None else source.resolve(name) for name in (start, end)]
     if named[0] is not None and named[0] == named[1]:
         raise ParameterError(f"source= and target= both name the column {named[0]!r}.")
@@ -150,7 +149,7 @@ def _rows_kept(source: Source) -> int:
 
 
 def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
-    """Text for which no columns were named: edges, unless the whole of it shows that it is lists."""
+    """Text for which no columns were named: edges, unless the whole of it shows lists."""
     lists = table.reopen({"layout": "adjacency"})
     assert table.layout
     assert lists.layout
@@ -227,7 +226,7 @@ def _are_lists(lines: Tables, *, is_table: bool) -> bool:
 
 
 def _survey(lines: pl.DataFrame) -> pl.DataFrame:
-    """For each length of list: its lines, a checksum of their direction, and signs of an edge list."""
+    """The lines of each length, a checksum of the edges' directions, and signs of an edge list."""
     pairs = lines.explode("target", empty_as_null=False)
     forward, backward = (
         pl.DataFrame({"one": pairs[one], "other": pairs[other]}).hash_rows().to_numpy().sum()

@@ -51,7 +51,7 @@ def find_roles(clusters: Shards[Clusters], setting: int) -> Shards[Outcome]:
 
 def number_communities(found: Shards[Outcome]) -> Shards[Outcome]:
     """Label the communities 0, 1, ... by falling size, and then by their least vertex."""
-    found = found.persist()
+    found = found.checkpoint()
     parts = steps.regroup(found.extract(_parts_of_communities), ["label"], found.count)
     whole = parts.map(_whole_communities)
     order = [-pl.col("size"), pl.col("least")]

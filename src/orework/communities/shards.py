@@ -78,7 +78,7 @@ class Shard:
     def owners(self, vertices: Array) -> Array:
         """The shard that owns each of these vertices."""
         shards = np.arange(len(self.cuts) - 1, dtype=np.uint32)
-        return np.repeat(shards, np.diff(self.cuts))[vertices]  # type: ignore[no-any-return]
+        return np.repeat(shards, np.diff(self.cuts))[vertices]
 
     def arcs_of(self, vertices: Array) -> tuple[Array, Ints]:
         """The start and the position of each arc of these vertices."""
@@ -92,7 +92,7 @@ class Shard:
         """The similarity of some arcs, given with their starts."""
         _, neighbors, sizes, shared = self.graph
         products = sizes[starts].astype(np.float64) * sizes[neighbors[arcs]]
-        return shared[arcs] / np.sqrt(products)  # type: ignore[no-any-return]
+        return shared[arcs] / np.sqrt(products)
 
     def dense(self, labels: Codes) -> tuple[Codes, Codes]:
         """Ascending codes that include all these labels, and the labels as places among them.
@@ -138,8 +138,13 @@ class Shards(Generic[State]):
         """A block from each shard."""
         return self.blocks.map(lambda pair: function(*pair))
 
-    def persist(self) -> "Shards[State]":
-        return self._with(self.blocks.persist())
+    def checkpoint(self) -> "Shards[State]":
+        """Compute the shards and keep them. Merely persisted, their plan doubles at each reuse."""
+        return self._with(self.blocks.checkpoint())
+
+    def add_up(self, function: Callable[[Shard, State], Sequence[int]]) -> list[int]:
+        """The sums of some numbers that each shard gives."""
+        return [sum(column) for column in zip(*self.extract(function).collect(), strict=True)]
 
     def exchange(
         self, write: Callable[[Shard, State], Sequence[Letter]]

@@ -27,7 +27,7 @@ class _Sizes(NamedTuple):
 
 
 class _Lists(NamedTuple):
-    """For the vertices that are ghosts in a shard, their neighbours' codes, or none if not needed."""
+    """The codes of the neighbours of a shard's ghosts, for those ghosts that need them."""
 
     lengths: Ints
     codes: Codes

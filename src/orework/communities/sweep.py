@@ -1,5 +1,6 @@
 """Tries many settings on one pass of similarities, and chooses among them."""
 
+import math
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import partial
@@ -21,6 +22,8 @@ _PERCENTS = (10, 14, 17, 19, 21, 23, 25, 28, 31, 35, 40, 45, 50, 55, 60, 70)
 EPSILONS = tuple(Fraction(percent, 100) for percent in _PERCENTS)
 
 _MOST_MU = 6
+# Lower, and fragments of communities win; higher, and mergers do. From 0.33 to 0.6 little changes.
+_COVERAGE_POWER = 0.4
 
 
 class _Sums(NamedTuple):
@@ -48,13 +51,13 @@ _Report = tuple[Words, Codes, Codes]
 def choose_mu(counts: Mapping[str, int]) -> int:
     """The size of an average neighbourhood, within 2 and 6.
 
-    A low mu lets single stray edges join communities, and a sparse graph has no cores for a high one.
+    A low mu lets stray edges join communities, and a sparse graph has no cores for a high one.
     """
     return min(max(2 * counts["edges"] // counts["vertices"] + 1, 2), _MOST_MU)
 
 
 def best_setting(sweep: pl.DataFrame) -> int:
-    """The row of the highest score. A tie goes to the highest epsilon, which has no stray edges."""
+    """The row of the highest score. A tie goes to the wider coverage, then the higher epsilon."""
     ranks = list(zip(sweep["score"], sweep["coverage"], range(len(sweep)), strict=True))
     return max([rank for rank in ranks if rank[1]] or ranks[:1])[2]
 
@@ -63,12 +66,13 @@ def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int
     """A row for each of `EPSILONS`, from their clusters and the graph's vertices and edges."""
     reports = clusters.extract(partial(_report, threads=clusters.engine.threads))
     shared_out = reports.regroup(clusters.count, partial(_share_out, shards=clusters.count))
-    *sums, communities, squares = shared_out.map(_add_up).reduce(sum).astype(np.float64)
+    totals = shared_out.map(_add_up).reduce(partial(np.sum, axis=0))
+    *sums, communities, squares = totals.astype(np.float64)
     members, volume, between, inside, loners = sums
     arcs, coverage = max(2 * counts["edges"], 1), members / counts["vertices"]
-    # Plain modularity counts every hub and outlier against a setting, so it would rather merge two
-    # communities than leave their fringes out. The members alone show if they are well divided.
-    among_members = inside / between.clip(1) - squares / volume.clip(1) ** 2
+    # Modularity counts every hub and outlier against a setting, and a merger of small communities
+    # hardly at all. So it is not the score: that asks how well the members alone are divided.
+    surprises = map(_surprise, inside / between.clip(1), squares / volume.clip(1) ** 2)
     return pl.DataFrame(
         {
             "epsilon": np.array(_PERCENTS) / 100,
@@ -76,9 +80,17 @@ def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int
             "communities": communities.astype(np.int64),
             "coverage": coverage,
             "modularity": inside / arcs - (squares + loners) / arcs**2,
-            "score": among_members * np.sqrt(coverage),
+            "score": np.fromiter(surprises, np.float64) * coverage**_COVERAGE_POWER,
         }
     )
+
+
+def _surprise(found: float, expected: float) -> float:
+    """The relative entropy of a share of edges inside communities, given the share by chance."""
+    if found <= expected:
+        return 0.0
+    outside = (1 - found) * math.log((1 - found) / (1 - expected)) if found < 1 else 0.0
+    return found * math.log(found / expected) + outside
 
 
 def _report(shard: Shard, clusters: Clusters, threads: Threads) -> _Report:

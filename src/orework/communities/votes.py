@@ -26,14 +26,14 @@ def assign_all(found: Shards[Outcome]) -> Shards[Outcome]:
     falls into connected pieces, and each of those is voted on as a whole.
     """
     for _ in range(WAVES):
-        wave = found.map(partial(_wave, threads=found.engine.threads)).persist()
-        labelled, left = wave.extract(lambda _, state: np.array(state[1:])).reduce(sum)
+        wave = found.map(partial(_wave, threads=found.engine.threads)).checkpoint()
+        labelled, left = wave.add_up(lambda _, state: state[1:])
         if not labelled:
             return found
         found = wave.map(lambda _, state: state[0]).share("labels")
         if not left:
             return found
-    return _assign_pieces(found.persist())
+    return _assign_pieces(found.checkpoint())
 
 
 def _wave(shard: Shard, outcome: Outcome, threads: Threads) -> tuple[Outcome, int, int]:
@@ -58,7 +58,7 @@ def _assign_pieces(found: Shards[Outcome]) -> Shards[Outcome]:
             shard=shard.number
         )
     )
-    both = found.deliver(named).persist()
+    both = found.deliver(named).checkpoint()
     ballots = steps.regroup(both.extract(_ballots), ["piece"], found.count)
     return both.deliver(ballots.map(_elect)).map(_join_winners).share("labels")
 

@@ -113,11 +113,11 @@ def _communities(found: Shards[Outcome]) -> Tables:
         )
 
     grouped = steps.regroup(found.extract(members), ["community"], found.count).map(gather)
-    return steps.sort(grouped, ["least"], found.count).persist()
+    return steps.sort(grouped, ["least"], found.count).checkpoint()
 
 
 def _stages(found: Shards[Outcome], communities: Tables) -> list[Blocks[pl.Series]]:
-    named = views.with_ids(found).persist()
+    named = views.with_ids(found).checkpoint()
     labels = communities.map(lambda table: table["code", "label"].explode("code"))
     joined = steps.join(named.extract(_similar_neighbors), labels, "code", found.count)
     records = steps.sort(joined, ["code"], found.count).persist()
@@ -155,7 +155,7 @@ def _id(column: str) -> pl.Expr:
 
 
 def _text(ids: pl.Expr) -> pl.Expr:
-    """Each id as it is, or in quotes as in CSV if a reader could not otherwise tell where it ends."""
+    """Each id as it is, or in quotes as in CSV if a reader could not tell where it ends."""
     text = ids.cast(pl.String)
     quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
     return pl.when(text.str.contains(_NEEDS_QUOTES)).then(quoted).otherwise(text)

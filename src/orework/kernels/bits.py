@@ -116,7 +116,7 @@ def product_exceeds(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def tally_equal(_: Any, array: Any, one: Any, other: Any, tallies: Any) -> Any:
-    """Add to `tallies[i]` whether `array[one + i] == array[other + i]`, for each i below `BLOCK`."""
+    """Add to `tallies[i]` whether `array[one + i] == array[other + i]`, for i below `BLOCK`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         block_at = _lanes(context, builder, array, arguments[0], _WORD(0), BLOCK)

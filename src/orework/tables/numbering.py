@@ -67,7 +67,7 @@ def _table(codes: Codes, columns: Sequence[str]) -> pl.DataFrame:
 def _sorted_ranges(
     blocks: Blocks[tuple[int, Coded]], shards: int
 ) -> tuple[Blocks[tuple[int, pl.DataFrame]], int]:
-    """Tables of each `id` with its `block` and its `place` there, in order; and the blocks' number."""
+    """Ranges of each `id`, its `block` and its `place` there, in order; and the blocks' number."""
 
     def survey(pair: tuple[int, Coded]) -> tuple[bool, pl.Series]:
         ids = pair[1].vocabulary.ids

@@ -115,7 +115,7 @@ def label_cores(codes: Codes, first: int, last: int, forest: Forest, clusters: C
 def attach_borders(graph: Graph, first: int, last: int, clusters: Clusters, best: Ints) -> None:
     """Label each border as its most similar core. `best` has room for an arc for each setting.
 
-    Only a core's label is read and only a border's is written, so threads cannot disturb each other.
+    Only cores' labels are read and only borders' are written, so threads can share them.
     """
     labels, core_levels = clusters.labels, clusters.core_levels
     for vertex in range(first, last):

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from io import BytesIO
+from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -107,8 +108,8 @@ def _of_graphml(content: bytes) -> GraphFrame:
 def _of_networkx(graph: Any, ids: Sequence[Any]) -> GraphFrame:
     places = {node: place for place, node in enumerate(graph)}
     ends = np.fromiter((places[end] for edge in graph.edges() for end in edge), np.int64)
-    first_edge = next(iter(graph.edges(data=True)), (None, None, {}))
-    return GraphFrame(_ids(ids), ends, bool(_WEIGHTS & first_edge[2].keys()))
+    has_weights = any(_WEIGHTS & data.keys() for *_, data in islice(graph.edges(data=True), 100))
+    return GraphFrame(_ids(ids), ends, has_weights)
 
 
 def _of_matrix_market(content: bytes, name: str) -> GraphFrame:

@@ -1,0 +1,51 @@
+"""Each side of a measurement: it prepares an input, and gives the call and its check."""
+
+import numpy as np
+import polars as pl
+
+import orework as ow
+from benchmarks.communities import data
+
+FIXED = {"epsilon": 0.5, "mu": 6}
+
+
+def ours(name, options=FIXED):
+    edges = data.load(name)
+    return lambda: ow.find_communities(edges, **options).table, our_answer
+
+
+def networkit(name):
+    from benchmarks.communities.peer_script import scan
+
+    edges = data.load(name)
+    return lambda: scan(edges), peer_answer
+
+
+def our_answer(table):
+    community = pl.col("community").fill_null(-1)
+    return peer_answer(table.with_columns(community, is_core=pl.col("role") == "core"))
+
+
+def peer_answer(table):
+    """The vertices, and checksums of the members and of each core with its community's least core.
+
+    The peer gives a border any of its communities, so those are not compared.
+    """
+    cores = table.filter("is_core").select("vertex", least=pl.min("vertex").over("community"))
+    members = table.filter(pl.col("community") >= 0)["vertex"]
+    return len(table), cores.hash_rows().sum(), members.hash().sum()
+
+
+def at_scale(shape, size):
+    ids = np.random.default_rng(0).permutation(size + 1) if shape != "planted" else None
+    if shape == "planted":
+        edges, options = data.planted(size), FIXED
+    elif shape == "path":
+        edges, options = pl.DataFrame({"source": ids[:-1], "target": ids[1:]}), {"epsilon": 0.5}
+    else:
+        edges, options = pl.DataFrame({"source": ids[1:], "target": ids[0]}), {"epsilon": 0.001}
+    return lambda: ow.find_communities(edges, **options).table, count_communities
+
+
+def count_communities(table):
+    return table["community"].drop_nulls().n_unique()
