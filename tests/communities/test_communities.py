@@ -168,7 +168,7 @@ def test_a_long_path_takes_few_rounds_and_a_large_star_is_not_quadratic(local_en
     ("edges", "options", "advice"),
     [
         (SEED_GRAPH, {"epsilon": 0.9}, "Try a lower epsilon, or"),
-        (SEED_GRAPH, {"epsilon": 0.5, "mu": 10**30}, "Try a lower epsilon or mu"),
+        (SEED_GRAPH, {"epsilon": 0.5, "mu": 10**18}, "Try a lower epsilon or mu"),
         (SEED_GRAPH, {"mu": 50, "assign_all": True}, "Try mu=2"),
         ([(1, 1)], {}, "no edges"),
     ],

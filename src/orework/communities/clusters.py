@@ -25,8 +25,6 @@ _PAIRS_PER_THREAD = 50_000
 def find_clusters(shards: Shards[Any], epsilons: Sequence[Fraction], mu: int) -> Shards[Clusters]:
     """Label the cores and borders of each setting, ghosts too. `epsilons` rise."""
     threads, ladder = shards.engine.threads, ladder_of(tuple(epsilons))
-    # No vertex has so many neighbours, and a greater number would not fit in the kernel's word.
-    mu = min(mu, NONE)
     cores = label_cores(shards.map(lambda shard, _: _grade(shard, ladder, mu, threads)))
     return cores.map(partial(_attach_borders, threads=threads)).share("labels", "overlaps")
 
