@@ -20,6 +20,7 @@ from orework.tables import lists
 UNKNOWN = np.uint32(0xFFFF_FFFF)
 
 _FEW_ROWS = 2000
+_CHECKED_ROWS = 1 << 16  # Few enough for a copy of them to stay in the cache.
 
 
 class Vocabulary:
@@ -177,12 +178,19 @@ def _code_by_hash(ids: pl.Series, threads: Threads) -> Coded | None:
     slots, _, size = _fill_hash_table(parts, codes, threads)
     rows = np.full(size, -1)
     threads.map(lambda part: coding.note_rows(codes[part.rows], part.rows.start, rows), parts)
-    distinct = pl.DataFrame({"id": ids.gather(rows[slots]), "slot": slots})
-    distinct = distinct.sort(order_keys("id", all_whole(distinct["id"])))
+    firsts = ids.gather(rows[slots])
+    if firsts.dtype == pl.String:
+        firsts += ""  # A copy, so that sorting and checking do not jump about the whole column.
+    distinct = pl.DataFrame({"id": firsts, "slot": slots})
+    # With a second key, Polars sorts text that has long common prefixes several times faster.
+    distinct = distinct.sort(*order_keys("id", all_whole(firsts)), "slot")
     _number_slots(codes, distinct["slot"].to_numpy(), size, threads)
     ordered = distinct["id"].rechunk()
-    matches = threads.map(lambda part: ordered.gather(codes[part.rows]) == ids[part.rows], parts)
-    return Coded(codes, Vocabulary(ordered)) if all(each.all() for each in matches) else None
+    matches = threads.map(
+        lambda part: (ordered.gather(codes[part]) == ids[part]).all(),
+        threads.slices(len(ids), least=_CHECKED_ROWS, most=_CHECKED_ROWS),
+    )
+    return Coded(codes, Vocabulary(ordered)) if all(matches) else None
 
 
 def _fill_hash_table(

@@ -119,15 +119,17 @@ def attach_borders(graph: Graph, first: int, last: int, clusters: Clusters, best
     """
     labels, core_levels = clusters.labels, clusters.core_levels
     for vertex in range(first, last):
-        own_level, overlaps = core_levels[vertex], 0
-        if own_level < labels.shape[1]:
-            for arc in arcs_of(graph, vertex):
-                core = graph.neighbors[arc]
-                for setting in range(own_level, min(clusters.levels[arc], core_levels[core])):
-                    held, label = labels[vertex, setting], labels[core, setting]
-                    overlaps |= signed((held != NONE) & (held != label)) << setting
-                    if held == NONE or _is_closer(graph, signed(arc), best[setting]):
-                        labels[vertex, setting], best[setting] = label, arc
+        own, own_level, overlaps = unsigned(vertex), core_levels[vertex], 0
+        if own_level == labels.shape[1]:
+            continue
+        for arc in arcs_of(graph, vertex):
+            # The vertex stands in for a neighbour that cannot matter, which saves a cache miss.
+            core = graph.neighbors[arc] if clusters.levels[arc] > own_level else own
+            for setting in range(own_level, min(clusters.levels[arc], core_levels[core])):
+                held, label = labels[vertex, setting], labels[core, setting]
+                overlaps |= signed((held != NONE) & (held != label)) << setting
+                if held == NONE or _is_closer(graph, signed(arc), best[setting]):
+                    labels[vertex, setting], best[setting] = label, arc
         clusters.overlaps[vertex] = overlaps
 
 

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Codes, Ints, unsigned
+from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
+from orework.kernels.bits import prefetch
 from orework.kernels.jit import helper
 
 # The label of a vertex that is in no community.
 NONE = 0xFFFF_FFFF
+
+_ARCS_AHEAD = 48
 
 
 class Graph(NamedTuple):
@@ -31,6 +34,13 @@ class Graph(NamedTuple):
 def arcs_of(graph: Graph, vertex: int) -> range:
     at = unsigned(vertex)
     return range(unsigned(graph.offsets[at]), unsigned(graph.offsets[at + unsigned(1)]))
+
+
+@helper
+def fetch_ahead(graph: Graph, arc: int, array: Array, width: int) -> None:
+    """Start to load the row of `array`, of `width` values a vertex, for a later arc's end."""
+    later = min(unsigned(arc) + unsigned(_ARCS_AHEAD), unsigned(len(graph.neighbors) - 1))
+    prefetch(array, signed(graph.neighbors[later]) * width)
 
 
 @helper

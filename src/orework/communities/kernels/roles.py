@@ -1,7 +1,7 @@
 """What follows from one setting's communities: roles, votes and sizes."""
 
 from orework.communities.kernels.clusters import Clusters
-from orework.communities.kernels.graph import NONE, Graph, arcs_of, similarity
+from orework.communities.kernels.graph import NONE, Graph, arcs_of, fetch_ahead, similarity
 from orework.kernels.arrays import Bytes, Codes, Ints, signed
 from orework.kernels.jit import helper, kernel
 
@@ -27,10 +27,14 @@ def find_roles(
 def _is_hub(graph: Graph, vertex: int, clusters: Clusters, setting: int) -> bool:
     least, greatest, overlaps = NONE, -1, 0
     for arc in arcs_of(graph, vertex):
+        fetch_ahead(graph, arc, clusters.labels, clusters.labels.shape[1])
         label = signed(clusters.labels[graph.neighbors[arc], setting])
         least, greatest = min(least, label), max(greatest, label if label != NONE else -1)
+    if least != greatest:
+        return least < greatest
+    for arc in arcs_of(graph, vertex):
         overlaps |= clusters.overlaps[graph.neighbors[arc]]
-    return least < greatest or overlaps >> setting & 1 == 1
+    return overlaps >> setting & 1 == 1
 
 
 @kernel

@@ -1,14 +1,12 @@
 """The sums that modularity is made of, for `SETTINGS` settings at once."""
 
-from orework.communities.kernels.graph import NONE, Graph, arcs_of
+from orework.communities.kernels.graph import NONE, Graph, arcs_of, fetch_ahead
 from orework.kernels.arrays import Bytes, Codes, Ints, Words, signed, unsigned
-from orework.kernels.bits import BLOCK, prefetch, tally_equal
+from orework.kernels.bits import BLOCK, tally_equal
 from orework.kernels.jit import kernel
 
 # A vertex's labels then fill one cache line, and are compared in one instruction.
 SETTINGS = BLOCK
-
-_LOOK_AHEAD = 16
 
 
 @kernel
@@ -30,12 +28,10 @@ def compare_ends(
     `equal` counts for each setting the arcs whose ends have one label, be it `NONE`. `ends` counts
     them by the levels of their start and their end.
     """
-    final = unsigned(len(graph.neighbors) - 1)
     for vertex in range(first, last):
         by_end = ends[levels[vertex]]
         for arc in arcs_of(graph, vertex):
-            ahead = graph.neighbors[min(arc + unsigned(_LOOK_AHEAD), final)]
-            prefetch(labels, signed(ahead) * SETTINGS)
+            fetch_ahead(graph, arc, labels, SETTINGS)
             neighbor = graph.neighbors[arc]
             tally_equal(labels, vertex * SETTINGS, signed(neighbor) * SETTINGS, equal)
             by_end[levels[neighbor]] += 1

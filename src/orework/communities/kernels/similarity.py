@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from orework.communities.kernels.graph import Graph, arcs_of
+from orework.communities.kernels.graph import Graph, arcs_of, fetch_ahead
 from orework.kernels.arrays import Bytes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch, product_exceeds
 from orework.kernels.jit import helper, kernel
 
 # Squared similarities are cut into this many steps, to look up a level that is nearly right.
 STEPS = 4096
-LOOK_AHEAD = 8
+LOOK_AHEAD = 16
 
 
 class Scratch(NamedTuple):
@@ -54,6 +54,7 @@ def count_shared(graph: Graph, first: int, last: int, scratch: Scratch) -> None:
             prefetch(graph.neighbors, ahead)
             prefetch(graph.neighbors, ahead + 16)
             prefetch(graph.shared, ahead)
+            prefetch(graph.shared, ahead + 16)
             _count_edge(graph, vertex, scratch, unsigned(done))
             done += 1
         _mark(graph, vertex, scratch.marks, 0)
@@ -66,6 +67,7 @@ def _list_lighter(graph: Graph, first: int, last: int, scratch: Scratch) -> int:
     for vertex in range(first, last):
         weight = signed(graph.sizes[vertex]) << 32 | vertex
         for arc in arcs_of(graph, vertex):
+            fetch_ahead(graph, arc, graph.sizes, 1)
             neighbor = graph.neighbors[arc]
             scratch.arcs[count] = arc
             count += unsigned(signed(graph.sizes[neighbor]) << 32 | neighbor < weight)
@@ -98,6 +100,7 @@ def grade_arcs(graph: Graph, first: int, last: int, ladder: Ladder, levels: Byte
     for vertex in range(first, last):
         size = signed(graph.sizes[vertex])
         for arc in arcs_of(graph, vertex):
+            fetch_ahead(graph, arc, graph.sizes, 1)
             square = signed(graph.shared[arc]) * graph.shared[arc]
             sizes = size * graph.sizes[graph.neighbors[arc]]
             level = ladder.floors[unsigned(signed(square / sizes * STEPS))]
