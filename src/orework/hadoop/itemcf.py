@@ -1,0 +1,159 @@
+"""The five jobs of item-based collaborative filtering, each with its folder of lines."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike, fspath
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from orework import memory, options
+from orework.engine import EngineChoice
+from orework.errors import InputError, LimitError, ParameterError
+from orework.kernels.arrays import Array, Ints
+from orework.recommender import matrices
+from orework.recommender.coding import Ratings, code_ratings
+from orework.recommender.kernels.matrix import Matrix
+from orework.recommender.reading import Columns, read_lines
+from orework.recommender.training import Census, Shard, Training
+from orework.tables import sinks, steps
+from orework.tables.reading import Reading
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.sources import Data, open_source
+from orework.tables.steps import Tables
+
+_BYTES_PER_PRODUCT = 160
+_INSTEAD = 'orework recommend with method="cooccurrence" gives the same scores without them.'
+
+
+class Sums(Result):
+    """What the last job wrote: the `score` of each `user` and `item`."""
+
+    @property
+    def headline(self) -> str:
+        return f"{len(self):,} scores, from {self.summary.counts['products']:,} products."
+
+
+def run_itemcf(
+    data: Data,
+    folders: Sequence[str | PathLike[str]],
+    *,
+    overwrite: bool = False,
+    max_results: int = options.DEFAULT_MAX_RESULTS,
+    engine: EngineChoice = None,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> Sums:
+    """Read lines of user, item and rating, and write each job's output to its folder.
+
+    Args:
+        data: The ratings, in the first three columns.
+        folders: Five folders: for the ratings by user, the co-occurrences, their shares, the
+            products of ratings and shares, and the sums of those.
+        overwrite: Replace the folders of an earlier run.
+        max_results: Stop with a `LimitError` rather than write more products than this.
+        engine: Where the work runs.
+        threads: The threads for kernels.
+        **reading: How to read the file.
+    """
+    paths, most = list(map(fspath, folders)), options.whole_number("max_results", max_results)
+    if len(set(paths)) != 5 or len(paths) != 5:
+        raise ParameterError(f"The jobs need five different folders, but got {paths}.")
+    run = Run.start(data, engine, threads)
+    with run.summary.phase("read"):
+        source = open_source(data, run, reading)
+        if len(source.columns) < 3:
+            raise InputError(f"{source.name} lacks a column: its lines must be user,item,rating.")
+        sinks.check_job_folders(paths, run.inputs, overwrite)
+        dataset = code_ratings(read_lines(source, Columns(*source.columns[:3])), run, None)
+        ids, blocks = dataset.catalogue.vocabulary.ids, dataset.blocks.persist()
+        ratings = blocks.enumerate().map(_rating_table).persist()
+
+    with run.summary.phase("multiply"):
+        histories = blocks.map(lambda block: block.histories(None))
+        training = Training.of(histories, len(ids), run.engine, by_rating=True)
+        census, advice = training.census, f"Raise max_results. Or else {_INSTEAD}"
+        # No row of C is shorter than its users' mean, which rules out the worst inputs at once.
+        _check_products(int(census.reach.sum()), most, advice)
+        pairs = training.shards.map(partial(_pair_table, census.reach)).persist()
+        count = pairs.map(partial(_count_products, census)).reduce(sum)
+        _check_products(count, most, advice)
+        products = _products(ratings, pairs, count, run)
+        sums = products.map(_sums).persist()
+
+    run.summary.counts |= {"users": census.users, "items": len(ids), "products": count}
+    jobs = [
+        ratings.map(partial(_histories_as_lines, ids)),
+        pairs.map(partial(_as_lines, ids, "{}:{}\t{}", ["owned", "item", "count"])),
+        pairs.map(partial(_as_lines, ids, "{}\t{}={}", ["owned", "item", "share"])),
+        products.map(partial(_as_lines, ids, "{}:{}\t{}", ["user", "item", "score"])),
+        sums.map(partial(_as_lines, ids, "{}:{}\t{}", ["user", "item", "score"])),
+    ]
+    sinks.write_job_folders(dict(zip(paths, jobs, strict=True)), run, overwrite=overwrite)
+    scores = sums.map(lambda table: table.with_columns(item=ids.gather(table["item"])))
+    return Sums(scores, steps.schema_of(scores), steps.count_rows(scores), run)
+
+
+def _rating_table(numbered: tuple[int, Ratings]) -> pl.DataFrame:
+    """Each `user`, `owned` item and `rating`, with the user's `place` in the order of users."""
+    index, block = numbered
+    rows = matrices.row_of_each(block.seen)
+    places = (index << 32) + rows.astype(np.int64)
+    columns = {"place": places, "user": block.users.gather(rows), "owned": block.seen.columns}
+    return pl.DataFrame(columns | {"rating": block.ratings})
+
+
+def _pair_table(reach: Ints, shard: Shard) -> pl.DataFrame:
+    """For a shard's `owned` items b and each other `item` a, C[a, b] and N[a, b]."""
+    from scipy.sparse import csr_array
+
+    def as_array(matrix: Matrix, width: int) -> Array:
+        ones = np.ones(len(matrix.columns), np.int64)
+        return csr_array((ones, matrix.columns, matrix.offsets), (matrix.row_count, width))  # type: ignore[no-any-return]
+
+    # These are written out in full, so they are integers and doubles, not the model's floats.
+    owners = as_array(shard.by_item, shard.by_user.row_count)[shard.items]
+    counts = (owners @ as_array(shard.by_user, len(reach))).sorted_indices().tocoo()
+    codes = {"owned": shard.items[counts.row], "item": counts.col}
+    table = pl.DataFrame(codes).cast(pl.UInt32)
+    return table.with_columns(count=counts.data, share=counts.data / reach[counts.col])
+
+
+def _count_products(census: Census, pairs: pl.DataFrame) -> int:
+    return int(census.popularity[pairs["owned"].to_numpy()].sum())
+
+
+def _check_products(count: int, most: int, advice: str) -> None:
+    if count > most:
+        raise LimitError(f"Job 4 would write {count:,} products or more, past {most:,}.\n{advice}")
+
+
+def _products(ratings: Tables, pairs: Tables, count: int, run: Run) -> Tables:
+    """Each rating times each share of its item, by user, then by item, then by owned item."""
+    shards = run.engine.shard_count(count * _BYTES_PER_PRODUCT)
+    memory.require(count * _BYTES_PER_PRODUCT // shards, "Job 4's products", _INSTEAD)
+    score = pl.col("rating") * pl.col("share")
+    products = steps.join(ratings, pairs, "owned", shards).map(
+        lambda table: table.select("place", "user", "item", "owned", score=score)
+    )
+    by_key = steps.sort(products, ["place", "item"], shards)
+    return by_key.map(lambda table: table.sort("place", "item", "owned")).persist()
+
+
+def _sums(products: pl.DataFrame) -> pl.DataFrame:
+    sums = products.group_by("place", "item", maintain_order=True)
+    return sums.agg(pl.first("user"), pl.sum("score")).select("user", "item", "score")
+
+
+def _histories_as_lines(ids: pl.Series, ratings: pl.DataFrame) -> pl.Series:
+    rating = pl.col("rating").cast(pl.String).str.strip_suffix(".0")
+    cells = ratings.select("user", cell=pl.format("{}:{}", ids.gather(ratings["owned"]), rating))
+    by_user = cells.group_by("user", maintain_order=True).agg(pl.col("cell").str.join(","))
+    return by_user.select(pl.format("{}\t{}", "user", "cell")).to_series()
+
+
+def _as_lines(ids: pl.Series, pattern: str, columns: list[str], table: pl.DataFrame) -> pl.Series:
+    items = {name: ids.gather(table[name]) for name in {"owned", "item"} & set(columns)}
+    return table.with_columns(**items).select(pl.format(pattern, *columns)).to_series()

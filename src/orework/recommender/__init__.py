@@ -1,0 +1,1 @@
+"""What should we offer next? Item-based collaborative filtering."""

@@ -1,0 +1,79 @@
+"""The items that a model knows: their ids and labels, and how options name them."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from orework.errors import ParameterError
+from orework.kernels.arrays import Array, Codes
+from orework.tables.ids import UNKNOWN, Vocabulary
+from orework.tables.sources import clean_ids
+from orework.tables.sources.columns import listed
+
+Ids: TypeAlias = str | int | Iterable[Any]
+
+
+def as_list(ids: Ids) -> list[Any]:
+    """One id or many, as a list."""
+    return [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A vocabulary of items, with a label for each if any were given."""
+
+    vocabulary: Vocabulary
+    labels: pl.Series | None = None
+
+    @classmethod
+    def labelled(cls, vocabulary: Vocabulary, lines: pl.DataFrame) -> "Catalogue":
+        """Give each `item` the `label` with the most `lines`, or its id if it has none."""
+        ranked = lines.drop_nulls().sort("lines", "label", descending=[True, False])
+        best = ranked.unique("item", keep="first")
+        codes = vocabulary.encode(best["item"])
+        labels, is_known = vocabulary.ids.cast(pl.String).clone(), codes != UNKNOWN
+        return cls(vocabulary, labels.scatter(codes[is_known], best["label"].filter(is_known)))
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def columns(self, codes: Array, name: str = "item", label: str = "label") -> list[pl.Series]:
+        """A column of these items' ids and, if there are labels, one of those."""
+        places = pl.Series(codes.astype(np.uint32, copy=False))
+        ids = self._ids[places].alias(name)
+        return [ids] if self.labels is None else [ids, self.labels[places].alias(label)]
+
+    def find(self, option: str, names: Ids, *, must_exist: bool = False) -> Codes:
+        """The items that an option names: by id, or else by id or label whatever the case."""
+        wanted = clean_ids(as_list(names)).drop_nulls().unique(maintain_order=True)
+        codes = self.vocabulary.encode(wanted)
+        if not (codes == UNKNOWN).any():
+            return codes
+        found = pl.DataFrame({"name": wanted, "exact": codes, "key": wanted.str.to_lowercase()})
+        found = found.join(self._spellings, on="key", how="left", maintain_order="left_right")
+        exact = pl.col("exact")
+        found = found.with_columns(code=pl.when(exact != UNKNOWN).then(exact).otherwise("code"))
+        if missing := found.filter(pl.col("code").is_null())["name"].to_list():
+            message = f"{option}= names {listed(missing)}, which the model does not know."
+            if must_exist:
+                raise ParameterError(message)
+            warnings.warn(message, stacklevel=4)
+        return found["code"].drop_nulls().unique(maintain_order=True).to_numpy().astype(np.uint32)
+
+    @cached_property
+    def _ids(self) -> pl.Series:
+        ids = self.vocabulary.ids
+        return ids.cast(self.vocabulary.dtype).rechunk()
+
+    @cached_property
+    def _spellings(self) -> pl.DataFrame:
+        ids = self.vocabulary.ids.cast(pl.String)
+        return pl.concat(
+            texts.str.to_lowercase().to_frame("key").with_row_index("code")
+            for texts in ([ids] if self.labels is None else [ids, self.labels])
+        )

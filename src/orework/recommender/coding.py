@@ -1,0 +1,215 @@
+"""From the rows of the input to blocks of whole users, in the order of their ids."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.engine import Blocks, Threads
+from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, offsets_of, writable
+from orework.kernels.sorter import new_sorter
+from orework.recommender.catalogue import Catalogue
+from orework.recommender.histories import Histories
+from orework.recommender.kernels.matrix import Lines, Matrix, merge_repeats
+from orework.recommender.matrices import close_gaps, only_entries
+from orework.tables import steps
+from orework.tables.grouping import group
+from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, code_ids, look_up, order_keys
+from orework.tables.run import Run
+from orework.tables.sources import note_case_variants
+from orework.tables.steps import Tables
+
+# Ratings with more distinct values than this are play counts or amounts, and not a scale.
+MOST_LEVELS = 20
+
+_BYTES_PER_LINE = 32
+_SAMPLED_USERS = 200
+_NONE: Floats = np.empty(0)
+
+
+class Ratings(NamedTuple):
+    """Some users' distinct items, ascending. `ratings` and `times` may be empty."""
+
+    users: pl.Series
+    seen: Matrix
+    ratings: Floats
+    times: Floats
+
+    def only(self, is_kept: Flags) -> "Ratings":
+        """The same users with some of their items."""
+        ratings, times = (cells[is_kept] if len(cells) else cells for cells in self[2:])
+        return Ratings(self.users, only_entries(self.seen, is_kept), ratings, times)
+
+    def histories(self, min_rating: float | None, *, by_rating: bool = False) -> Histories:
+        """Each item weighs its rating if `by_rating`, or else 1 if it is liked and 0 if not."""
+        if not len(self.ratings) or (min_rating is None and not by_rating):
+            return Histories(self.users, self.seen)
+        weights = self.ratings if by_rating else self.ratings >= (min_rating or 0)
+        return Histories(self.users, self.seen._replace(values=weights.astype(np.float32)))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All users' ratings, and the least rating that is a like, if there is such a line."""
+
+    blocks: Blocks[Ratings]
+    catalogue: Catalogue
+    min_rating: float | None
+
+    def histories(self, *, by_rating: bool) -> Blocks[Histories]:
+        """The rows of X."""
+        min_rating = self.min_rating
+        return self.blocks.map(lambda block: block.histories(min_rating, by_rating=by_rating))
+
+
+class _Survey(NamedTuple):
+    """What some lines hold. `users` is a sample, and `labels` counts the lines of each label."""
+
+    vocabulary: Vocabulary
+    levels: Floats
+    users: pl.Series
+    users_are_whole: bool
+    labels: pl.DataFrame | None
+
+
+def code_ratings(
+    tables: Tables, run: Run, min_rating: float | None, known: Catalogue | None = None
+) -> Dataset:
+    """Group and code the rows that `read_lines` gives.
+
+    Args:
+        tables: The rows. In those that a column `is_test` marks, items get the codes that follow
+            the catalogue's, so that a pair can be on both sides.
+        run: The run that read them.
+        min_rating: The least like, or None for the middle of the ratings' scale.
+        known: A model's items. All others get the one code that follows them.
+    """
+    threads = run.engine.threads
+    shards = run.engine.shard_count(_BYTES_PER_LINE * run.summary.rows_read)
+    coded = tables.map(partial(_code_block, shards > 1, threads)).persist()
+    survey = coded.map(lambda pair: pair[1]).reduce(_merge)
+    catalogue = known or _catalogue_of(survey, run)
+    vocabulary, width = catalogue.vocabulary, len(catalogue)
+    as_numbers = survey.users_are_whole if shards > 1 else None
+
+    def deal(pair: tuple[pl.DataFrame, _Survey]) -> list[pl.DataFrame]:
+        table = _recoded(pair[0], pair[1].vocabulary, vocabulary, threads)
+        return [table] if shards == 1 else _by_user(table, users, bool(as_numbers), shards)
+
+    def merge(pieces: list[pl.DataFrame]) -> Ratings:
+        return _merged(steps.concat(pieces), 2 * width, as_numbers, threads)
+
+    users = survey.users
+    if min_rating is None and 1 < len(survey.levels) <= MOST_LEVELS:
+        min_rating = float(survey.levels[0] + survey.levels[-1]) / 2
+    return Dataset(coded.regroup(shards, deal).map(merge), catalogue, min_rating)
+
+
+def _code_block(
+    is_dealt: bool, threads: Threads, table: pl.DataFrame
+) -> tuple[pl.DataFrame, _Survey]:
+    codes, vocabulary = code_ids(table["item"], threads)
+    labels = None
+    if "label" in table:
+        labels = table.group_by("item", "label").len("lines").cast({"lines": pl.Int64})
+        labels = labels.with_columns(pl.col(pl.Enum).cast(pl.String))
+    levels = _NONE
+    if "rating" in table:
+        # Most columns that are not a scale show it in their first rows.
+        distinct = table["rating"].head(10_000).unique()
+        distinct = distinct if len(distinct) > MOST_LEVELS else table["rating"].unique()
+        levels = distinct.sort().head(MOST_LEVELS + 1).to_numpy()
+    users = _plain(table["user"] if is_dealt else table["user"].clear())
+    sample = users.gather_every(len(users) // _SAMPLED_USERS + 1)
+    survey = _Survey(vocabulary, levels, sample, all_whole(users), labels)
+    return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), survey
+
+
+def _merge(parts: list[_Survey]) -> _Survey:
+    labels = [part.labels for part in parts if part.labels is not None]
+    return _Survey(
+        Vocabulary.merge([part.vocabulary for part in parts]),
+        np.unique(np.concatenate([part.levels for part in parts]))[: MOST_LEVELS + 1],
+        pl.concat(part.users for part in parts),
+        all(part.users_are_whole for part in parts),
+        pl.concat(labels).group_by("item", "label").sum() if labels else None,
+    )
+
+
+def _catalogue_of(survey: _Survey, run: Run) -> Catalogue:
+    note_case_variants(survey.vocabulary.ids, "items", run.summary)
+    if survey.labels is None:
+        return Catalogue(survey.vocabulary)
+    return Catalogue.labelled(survey.vocabulary, survey.labels)
+
+
+def _recoded(
+    table: pl.DataFrame, own: Vocabulary, shared: Vocabulary, threads: Threads
+) -> pl.DataFrame:
+    if own is not shared:
+        codes = shared.encode(own.ids)
+        codes[codes == UNKNOWN] = len(shared)
+        items = look_up(writable(table["item"].to_numpy()), codes, threads)
+        table = table.with_columns(item=pl.Series(items))
+    if "is_test" in table:
+        shift = pl.col("is_test").cast(pl.UInt32) * len(shared)
+        table = table.with_columns(pl.col("item") + shift).drop("is_test")
+    return table
+
+
+def _by_user(
+    table: pl.DataFrame, sample: pl.Series, as_numbers: bool, shards: int
+) -> list[pl.DataFrame]:
+    """Cut the rows into ranges of users that share the sample evenly."""
+    sample, users = (
+        ids.cast(pl.Int128) if as_numbers else ids for ids in (sample, _plain(table["user"]))
+    )
+    fences = sample.sort().gather(np.arange(1, shards) * len(sample) // shards)
+    return steps.split(table, fences.search_sorted(users, side="right").to_numpy(), shards)
+
+
+def _merged(table: pl.DataFrame, width: int, as_numbers: bool | None, threads: Threads) -> Ratings:
+    """The ratings in some users' lines. With no `as_numbers`, these are all the users."""
+    ratings, times = (_numbers(table, name) for name in ("rating", "time"))
+    lines = Lines(writable(table["item"].to_numpy()), ratings, times)
+    users, lines_of = group(table["user"], np.arange(len(table), dtype=np.uint32), threads)
+    users = _plain(users).alias("user")
+    keys = order_keys("user", all_whole(users) if as_numbers is None else as_numbers)
+    order = users.to_frame().select(pl.arg_sort_by(keys)).to_series().to_numpy().astype(np.int64)
+    seen, kept = _without_repeats(lines_of, order, lines, width, threads)
+    ratings, times = (look_up(kept, cells, threads) if len(cells) else cells for cells in lines[1:])
+    return Ratings(users.gather(order), seen, ratings, times)
+
+
+def _without_repeats(
+    lines_of: Csr, users: Ints, lines: Lines, width: int, threads: Threads
+) -> tuple[Matrix, Codes]:
+    room = offsets_of(np.diff(lines_of.offsets)[users])
+    lengths = np.empty(len(users), np.int64)
+    items, kept = (memory.empty(room[-1], np.uint32) for _ in range(2))
+
+    def merge(part: slice) -> int:
+        span = slice(room[part.start], room[part.stop])
+        scratch = new_sorter(width), memory.empty(width, np.uint32)
+        return merge_repeats(
+            lines_of, users[part], lines, *scratch, lengths[part], items[span], kept[span]
+        )
+
+    parts = threads.slices(len(users), least=5_000, most=20_000)
+    starts = [room[part.start] for part in parts]
+    items, kept = close_gaps([items, kept], starts, threads.map(merge, parts))
+    return Matrix(offsets_of(lengths), items), kept
+
+
+def _numbers(table: pl.DataFrame, name: str) -> Floats:
+    """A column as floats. A missing time is the earliest."""
+    if name not in table:
+        return _NONE
+    return writable(table[name].to_physical().cast(pl.Float64).fill_null(-np.inf).to_numpy())
+
+
+def _plain(ids: pl.Series) -> pl.Series:
+    return ids.cast(pl.String) if ids.dtype == pl.Enum else ids

@@ -1,0 +1,125 @@
+"""Sparse matrices by rows, and the passes that rearrange them."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orework.kernels.arrays import Array, Codes, Csr, Floats, Ints, signed, unsigned
+from orework.kernels.jit import helper, kernel
+from orework.kernels.sorter import Sorter, add, drain
+
+Singles: TypeAlias = NDArray[np.float32]
+
+# The values of a matrix whose entries are all 1.
+ONES: Singles = np.empty(0, np.float32)
+
+
+class Matrix(NamedTuple):
+    """Row r has the entries `offsets[r]` to `offsets[r + 1]`. One with every column ascends."""
+
+    offsets: Ints
+    columns: Array
+    values: Singles = ONES
+
+    @property
+    def row_count(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+
+class Lines(NamedTuple):
+    """The rows of the input. `ratings` and `times` are empty if it has none."""
+
+    items: Codes
+    ratings: Floats
+    times: Floats
+
+
+@helper
+def entries(offsets: Ints, row: int) -> range:
+    """The positions of a row's entries."""
+    return range(unsigned(offsets[row]), unsigned(offsets[row + 1]))
+
+
+@kernel
+def merge_repeats(
+    lines_of: Csr,
+    users: Ints,
+    lines: Lines,
+    sorter: Sorter,
+    winners: Codes,
+    lengths: Ints,
+    items: Codes,
+    kept: Codes,
+) -> int:
+    """List these users' distinct items, ascending, and the line that is kept for each.
+
+    `winners` is scratch, with a cell for each item. Returns the number of items listed.
+    """
+    used = 0
+    for index, user in enumerate(users):
+        start, previous, ascends = used, -1, True
+        for entry in entries(lines_of.offsets, user):
+            line = lines_of.values[entry]
+            item = lines.items[line]
+            items[unsigned(used)], kept[unsigned(used)] = item, line
+            ascends &= signed(item) > previous
+            previous, used = signed(item), used + 1
+        if not ascends:
+            for entry in range(unsigned(start), unsigned(used)):
+                add(sorter, items[entry])
+                winners[items[entry]] = kept[entry]
+            for entry in range(unsigned(start), unsigned(used if len(lines.ratings) else start)):
+                if _prevails(lines, kept[entry], winners[items[entry]]):
+                    winners[items[entry]] = kept[entry]
+            used = drain(sorter, items, start)
+            for entry in range(unsigned(start), unsigned(used)):
+                kept[entry] = winners[items[entry]]
+        lengths[index] = used - start
+    return used
+
+
+@helper
+def _prevails(lines: Lines, line: int, other: int) -> bool:
+    if line == other:
+        return False
+    if len(lines.times) and lines.times[line] != lines.times[other]:
+        return bool(lines.times[line] > lines.times[other])
+    return bool(lines.ratings[line] > lines.ratings[other])
+
+
+@kernel
+def tally_columns(matrix: Matrix, first: int, last: int, tallies: Ints) -> None:
+    """For each column, count the rows of first..last that have it, and add up their lengths."""
+    for row in range(first, last):
+        length = matrix.offsets[row + 1] - matrix.offsets[row]
+        for entry in entries(matrix.offsets, row):
+            tallies[matrix.columns[entry], 0] += 1
+            tallies[matrix.columns[entry], 1] += length
+
+
+@kernel
+def scatter_rows(matrix: Matrix, first: int, last: int, cursors: Ints, into: Matrix) -> None:
+    """Write the entries of rows first..last at their columns' cursors, and move the cursors on."""
+    for row in range(first, last):
+        for entry in entries(matrix.offsets, row):
+            place = unsigned(cursors[matrix.columns[entry]])
+            cursors[matrix.columns[entry]] += 1
+            into.columns[place] = row
+            if len(matrix.values):
+                into.values[place] = matrix.values[entry]
+
+
+@kernel
+def scale_rows_to_one(offsets: Ints, values: Singles) -> None:
+    """Divide each row of positive values by its sum."""
+    for row in range(len(offsets) - 1):
+        total = 0.0
+        for entry in entries(offsets, row):
+            total += values[entry]
+        for entry in entries(offsets, row):
+            values[entry] *= 1 / total

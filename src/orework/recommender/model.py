@@ -1,0 +1,350 @@
+"""`fit_recommender` and its model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Self, Unpack
+
+import numpy as np
+import polars as pl
+
+from orework import options
+from orework.engine import Blocks, EngineChoice
+from orework.errors import InputError, ParameterError
+from orework.recommender import fitting, matrices, storage
+from orework.recommender import users as by_id
+from orework.recommender.catalogue import Catalogue, Ids, as_list
+from orework.recommender.coding import Dataset, code_ratings
+from orework.recommender.histories import Histories, Query
+from orework.recommender.methods import Method, check_min_rating, choose_methods
+from orework.recommender.product import column_factors
+from orework.recommender.reading import (
+    Columns,
+    History,
+    Labels,
+    read_history,
+    read_labels,
+    read_lines,
+)
+from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations
+from orework.recommender.serving import Shelf
+from orework.recommender.storage import Fitted
+from orework.recommender.training import Census, Training
+from orework.recommender.tuning import choose_method
+from orework.recommender.weights import Request
+from orework.summary import Summary
+from orework.tables import steps
+from orework.tables.ids import UNKNOWN
+from orework.tables.models import Contents, Model, SavedModel
+from orework.tables.reading import Reading
+from orework.tables.run import Run
+from orework.tables.sources import Data, open_source
+from orework.tables.steps import Tables
+
+
+class Recommender(Answer, Model):
+    """Weights between items, and the histories of the users that they were fitted to.
+
+    `.table` has every item's neighbours, as `similar` gives them.
+    """
+
+    KIND = "recommender"
+
+    def __init__(self, fitted: Fitted, run: Run) -> None:
+        # The rows of a `Result` are made on first use: most models are only ever asked for lists.
+        self._fitted, self._run = fitted, run
+
+    def recommend(
+        self,
+        users: Ids | None = None,
+        *,
+        n: int = 10,
+        only: Ids | None = None,
+        exclude: Ids | None = None,
+        include_seen: bool = False,
+    ) -> Recommendations:
+        """The best n items for each user. Short lists and unknown users get popular items.
+
+        Args:
+            users: One id or many, whose order the rows keep. By default all users, by id.
+            n: The length of each list, if that many items are eligible.
+            only: The only items to offer, by id or label.
+            exclude: Items never to offer.
+            include_seen: Also offer the items that a user has.
+        """
+        fitted, run = self._fitted, self._new_run(n=n)
+        request = fitted.shelf.request(n, only, exclude, include_seen)
+        if users is None:
+            with run.summary.phase("recommend"):
+                return self._lists(fitted.histories.map(Histories.everyone), request, run)
+        if len(users := as_list(users)) == 1:
+            user = by_id.as_spelled(fitted, users[0])
+            if lists := self._lists(fitted.histories.map(lambda it: it.just(user)), request, run):
+                return lists
+        with run.summary.phase("recommend"):
+            wanted = by_id.user_ids(fitted, users)
+            table, unknown = by_id.lists_for(fitted, wanted, request, run.engine.threads)
+        run.summary.counts |= {"users served": len(wanted), "unknown users": unknown}
+        return Recommendations(run.engine.spread([table]), len(table), run)
+
+    def recommend_for(
+        self,
+        history: History,
+        *,
+        user: str | None = None,
+        item: str | None = None,
+        rating: str | None = None,
+        time: str | None = None,
+        quantity: str | None = None,
+        n: int = 10,
+        only: Ids | None = None,
+        exclude: Ids | None = None,
+        include_seen: bool = False,
+        engine: EngineChoice = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> Recommendations:
+        """Like `recommend`, from these histories alone. Items that the model lacks are skipped.
+
+        Args:
+            history: Rows as `fit_recommender` takes them, whose columns need naming only if they
+                differ from the fit's. Or one user's list of items, or mapping of items to ratings;
+                that user gets the id 0.
+
+        Examples:
+            >>> model = fit_recommender({"user": [1, 1, 2], "item": ["jam", "tea", "oats"]})
+            >>> model.recommend_for(["tea"]).table["item", "source"].rows()
+            [('jam', 'model'), ('oats', 'popular')]
+        """
+        fitted, run = self._fitted, self._run.follow_up(history, engine, threads)
+        request = fitted.shelf.request(n, only, exclude, include_seen)
+        run.inputs += self._run.inputs
+        run.summary.settings["n"] = n
+        if fitted.ignore_case:
+            reading["ignore_case"] = True
+        with run.summary.phase("read"):
+            given = Columns(user, item, rating, time, quantity)
+            tables = read_history(history, fitted.columns, given, run, reading)
+            histories = _known_items_of(tables, fitted, run)
+        with run.summary.phase("recommend"):
+            return self._lists(histories.map(Histories.everyone), request, run)
+
+    apply = recommend_for
+
+    def similar(
+        self,
+        items: Ids | None = None,
+        *,
+        n: int = 10,
+        only: Ids | None = None,
+        exclude: Ids | None = None,
+    ) -> Neighbors:
+        """The n items that each item points to most. An unknown item gets a warning and no rows.
+
+        Args:
+            items: One or many, by id or label, whose order the rows keep. By default all, by id.
+            n: The most neighbours for an item.
+            only: The only neighbours to list.
+            exclude: Neighbours never to list.
+        """
+        shelf, run = self._fitted.shelf, self._new_run(n=n)
+        request, engine = shelf.request(n, only, exclude), run.engine
+        catalogue = shelf.catalogue
+        codes = np.arange(len(catalogue)) if items is None else catalogue.find("items", items)
+        with run.summary.phase("similar"):
+            ranges = np.array_split(codes, engine.shard_count(8 * request.n * len(codes)))
+            queries = engine.spread(ranges).map(
+                lambda part: Query(matrices.one_each(part), np.arange(len(part)), None)
+            )
+            scored = self._fitted.weights.score(queries, request, engine.threads)
+            tables = scored.map(shelf.neighbors).persist()
+            return Neighbors(tables, steps.count_rows(tables), run)
+
+    def explain(self, user: str | int, item: str | int) -> Explanation:
+        """The items that a user has which make up the score of an item, given by id or label."""
+        fitted, catalogue = self._fitted, self._fitted.shelf.catalogue
+        codes = catalogue.find("item", [item], must_exist=True)
+        if len(codes) != 1:
+            raise ParameterError(f"{item!r} names {len(codes)} items.\nGive the id of one.")
+        run = self._new_run(user=user, item=catalogue.columns(codes)[-1].item())
+        request = Request(1, column_factors(np.arange(len(catalogue)) == codes[0]), True)
+        owned = run.engine.spread([by_id.items_of(fitted, by_id.user_ids(fitted, [user]))])
+        scored = fitted.weights.score(owned, request, run.engine.threads)
+        [table] = scored.map(fitted.shelf.contributions).collect()
+        return Explanation(run.engine.spread([table]), len(table), run)
+
+    @property
+    def headline(self) -> str:
+        counts = self.summary.counts
+        return (
+            f"A recommender for {counts['users']:,} users and {counts['items']:,} items,"
+            f" by {self._fitted.method}."
+        )
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """The nearest neighbour of each of the most popular items."""
+        shelf = self._fitted.shelf
+        return self.similar(shelf.catalogue.vocabulary.ids[shelf.popular[:rows]], n=1).table
+
+    @cached_property
+    def _tables(self) -> Tables:  # type: ignore[override]
+        return self.similar(n=len(self._fitted.shelf.catalogue))._tables
+
+    @cached_property
+    def _rows(self) -> int:  # type: ignore[override]
+        return self._fitted.weights.parts.map(matrices.count_off_diagonal).reduce(sum)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _contents(self) -> Contents:
+        return storage.to_contents(self._fitted)
+
+    @classmethod
+    def _restore(cls, saved: SavedModel, run: Run) -> Self:
+        saved.require({"users", "items"} <= run.summary.counts.keys(), "its summary lacks counts")
+        return cls(storage.from_saved(saved, run.engine), run)
+
+    def _new_run(self, **settings: Any) -> Run:
+        engine = self._run.engine
+        return Run(engine, Summary(settings={"engine": engine.name, **settings}), self._run.inputs)
+
+    def _lists(self, queries: Blocks[Query], request: Request, run: Run) -> Recommendations:
+        scored = self._fitted.weights.score(queries, request, run.engine.threads)
+        tables = scored.map(partial(self._fitted.shelf.recommendations, request)).persist()
+        return Recommendations(tables, steps.count_rows(tables), run)
+
+
+def fit_recommender(
+    data: Data,
+    *,
+    user: str | None = None,
+    item: str | None = None,
+    rating: str | None = None,
+    time: str | None = None,
+    quantity: str | None = None,
+    min_rating: float | None = None,
+    labels: "Labels | None" = None,
+    label: str | None = None,
+    method: str = "rp3beta",
+    neighbors: int = 100,
+    prune: str | None = None,
+    alpha: float | None = None,
+    beta: float | None = None,
+    power: float | None = None,
+    discount: float | None = None,
+    shrink: float | None = None,
+    regularization: float | None = None,
+    seed: int = 0,
+    engine: EngineChoice = None,
+    threads: int | None = None,
+    **reading: Unpack[Reading],
+) -> Recommender:
+    """Learn which items lead to which, from the items that users have.
+
+    Args:
+        data: Rows of user and item. Of repeated pairs the latest counts, or else the best rated.
+        user: The column of users. With no header, the first column.
+        item: The column of items. With no header, the second, and a third is the rating.
+        rating: A column of ratings. The lower half of a scale counts as seen but not liked.
+        time: A column that says when.
+        quantity: A column of quantities. Lines of zero or less are returns, and are left out.
+        min_rating: The least rating that is a like.
+        labels: A table of items and their names, or a mapping.
+        label: The column of names in `labels`, by default its second; or else in `data`.
+        method: `rp3beta`, `cosine`, `jaccard`, `llr`, `ease`, `cooccurrence`, or `auto`, which
+            tunes the method and its settings on a validation split.
+        neighbors: The weights to keep for each item.
+        prune: Whether they are kept for each `"owned"` item (the default) or each `"candidate"`.
+        alpha: For `rp3beta`, how much less a user with many items counts. By default 1.
+        beta: For `rp3beta`, how much less a popular candidate counts. By default 0.3.
+        power: For `rp3beta`, a power of the weights. Above 1, near neighbours gain. By default 1.
+        discount: For `rp3beta`, the share to take off for paths of two steps. By default 0.
+        shrink: For `cosine`, a number added to the denominator. By default 0.
+        regularization: For `ease`, how strongly weights are drawn to zero. By default 300.
+        seed: Picks the validation split of `auto`, unless there is a `time`.
+        engine: `"local"`, `"spark"` or a SparkSession. A Spark DataFrame implies Spark.
+        threads: The threads for kernels. By default all cores, or on Spark those of a task.
+        **reading: How to read a file, and `where=` to keep only some rows.
+
+    Examples:
+        >>> seen = pl.DataFrame({"who": [1, 1, 2], "sku": ["jam", "tea", "tea"]})
+        >>> fit_recommender(seen, user="who", item="sku").recommend().table.rows()
+        [(2, 'jam', 1, 1.0, 'model')]
+    """
+    [chosen] = choose_methods(
+        [method],
+        neighbors=neighbors,
+        prune=prune,
+        alpha=alpha,
+        beta=beta,
+        power=power,
+        discount=discount,
+        shrink=shrink,
+        regularization=regularization,
+    )
+    seed = options.whole_number("seed", seed, least=0)
+    if chosen.by_rating and min_rating is not None:
+        raise ParameterError("cooccurrence uses every rating as it is.\nLeave out min_rating=.")
+
+    run = Run.start(data, engine, threads)
+    with run.summary.phase("read"):
+        given = Columns(user, item, rating, time, quantity, label)
+        columns, dataset = _read(data, given, min_rating, labels, run, reading)
+    if chosen.name == "auto":
+        with run.summary.phase("tune"):
+            dataset = replace(dataset, blocks=dataset.blocks.persist())
+            chosen = choose_method(dataset, columns.time is not None, seed, run)
+    with run.summary.phase("fit"):
+        catalogue, line = dataset.catalogue, None if chosen.by_rating else dataset.min_rating
+        histories = dataset.histories(by_rating=chosen.by_rating).persist()
+        del dataset  # Its ratings and times are larger than the histories.
+        training = Training.of(histories, len(catalogue), run.engine, by_rating=chosen.by_rating)
+        _record(training.census, chosen, line, run.summary)
+        weights, shelf = fitting.fit(training, chosen), Shelf(catalogue, training.census.popularity)
+    spelling = columns, line, bool(reading.get("ignore_case"))
+    fitted = Fitted(chosen, weights, shelf, histories, training.census.user_type, *spelling)
+    return Recommender(fitted, run)
+
+
+def _read(
+    data: Data,
+    given: Columns,
+    min_rating: float | None,
+    labels: "Labels | None",
+    run: Run,
+    reading: Mapping[str, Any],
+) -> tuple[Columns, Dataset]:
+    source = open_source(data, run, reading)
+    columns = given.in_source(source)
+    min_rating = check_min_rating(min_rating, columns)
+    if labels is None:
+        return columns, code_ratings(read_lines(source, columns), run, min_rating)
+    names = read_labels(labels, columns, run, reading)
+    dataset = code_ratings(read_lines(source, replace(columns, label=None)), run, min_rating)
+    catalogue = Catalogue.labelled(dataset.catalogue.vocabulary, names.with_columns(lines=1))
+    return columns, replace(dataset, catalogue=catalogue)
+
+
+def _record(census: Census, method: Method, min_rating: float | None, summary: Summary) -> None:
+    if not (likes := int(census.popularity.sum())):
+        raise InputError(f"No rating reaches min_rating={min_rating:g}.\nLower it.")
+    lines = summary.rows_read - sum(summary.left_out.values())
+    summary.leave_out({"repeated pairs": lines - census.pairs})
+    summary.counts |= {"users": census.users, "items": len(census.popularity), "likes": likes}
+    summary.settings |= method.settings
+    if min_rating is not None:
+        summary.counts["seen but not liked"] = census.pairs - likes
+        summary.settings["min_rating"] = min_rating
+
+
+def _known_items_of(tables: Tables, fitted: Fitted, run: Run) -> Blocks[Histories]:
+    """New users' histories, without the items that the model does not have."""
+    catalogue, width = fitted.shelf.catalogue, len(fitted.shelf.catalogue)
+    vocabulary = catalogue.vocabulary
+    unknown = tables.map(lambda table: int(np.sum(vocabulary.encode(table["item"]) == UNKNOWN)))
+    run.summary.leave_out({"unknown items": unknown.reduce(sum)})
+    dataset = code_ratings(tables, run, None, catalogue)
+    blocks = dataset.blocks.map(lambda block: block.only(block.seen.columns < width))
+    known = replace(dataset, blocks=blocks, min_rating=fitted.min_rating)
+    return known.histories(by_rating=fitted.method.by_rating)

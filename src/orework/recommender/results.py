@@ -1,0 +1,83 @@
+"""What a recommender answers with."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from orework.tables import steps
+from orework.tables.result import Result
+from orework.tables.run import Run
+from orework.tables.steps import Tables
+
+
+class Answer(Result):
+    """A result whose schema is looked up only if needed: that takes longer than serving a user."""
+
+    def __init__(self, tables: Tables, rows: int, run: Run) -> None:
+        self._tables, self._rows, self._run = tables, rows, run
+
+    @cached_property
+    def _schema(self) -> pl.Schema:  # type: ignore[override]
+        return steps.schema_of(self._tables)
+
+    def following(self, fit: Result) -> Self:
+        """This result, with one summary for the fit that it came from and for itself."""
+        first, second = fit.summary, self.summary
+        self._run.summary = replace(
+            first,
+            counts=first.counts | second.counts,
+            settings=first.settings | second.settings,
+            seconds=first.seconds | second.seconds,
+        )
+        return self
+
+
+class Recommendations(Answer):
+    """Each user's list, best first.
+
+    `.table` has `user`, `item`, its `label` if the model has labels, `rank` (from 1), `score`, and
+    `source`: `model`, or `popular` for an item that fills a short list, whose score is 0.
+    """
+
+    @property
+    def headline(self) -> str:
+        if not len(self):
+            return "No item is left to recommend. Try include_seen=True, or a wider only=."
+        return f"{len(self):,} {'recommendation' if len(self) == 1 else 'recommendations'}."
+
+
+class Neighbors(Answer):
+    """Each item's nearest items, best first.
+
+    `.table` has `item`, `neighbor`, `rank` (from 1) and `score`, which is the weight that owning
+    the item gives to the neighbour. If the model has labels, `label` and `neighbor_label` too.
+    """
+
+    @property
+    def headline(self) -> str:
+        if not len(self):
+            return "No similar item was found."
+        return f"{len(self):,} similar {'item' if len(self) == 1 else 'items'}."
+
+
+class Explanation(Answer):
+    """The owned items behind one score, the weightiest first.
+
+    `.table` has `item`, its `label` if the model has labels, the `contribution` that it makes to
+    the score, and its `share` of the score.
+    """
+
+    @property
+    def score(self) -> float:
+        """The sum of the contributions."""
+        return float(self.table["contribution"].cast(pl.Float64).sum())
+
+    @property
+    def headline(self) -> str:
+        user, item = self.summary.settings["user"], self.summary.settings["item"]
+        if not len(self):
+            return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
+        owned = f"{len(self):,} owned {'item' if len(self) == 1 else 'items'}"
+        return f"For user {user!r}, {item!r} scores {self.score:.4g}, from {owned}."

@@ -1,0 +1,104 @@
+"""Turns scores into the tables that users get."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import polars as pl
+
+from orework import memory, options
+from orework.kernels.arrays import Codes, Ints
+from orework.recommender import matrices
+from orework.recommender.catalogue import Catalogue, Ids
+from orework.recommender.kernels.filling import fill_rows
+from orework.recommender.kernels.matrix import ONES, Matrix
+from orework.recommender.product import NO_BAN, column_factors
+from orework.recommender.weights import Request, Scored
+
+_SOURCES = pl.Series("source", ["model", "popular"], pl.Enum(["model", "popular"]))
+_BYTES_PER_ROW = 64
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The items on offer, and how many users like each."""
+
+    catalogue: Catalogue
+    popularity: Ints
+
+    def request(
+        self, n: int, only: Ids | None, exclude: Ids | None, include_seen: bool = False
+    ) -> Request:
+        """Check the options that say which items to offer."""
+        width = len(self.popularity)
+        n = min(options.whole_number("n", n), width)
+        if only is None and exclude is None:
+            return Request(n, ONES, include_seen)
+        allowed = np.full(width, only is None)
+        if only is not None:
+            allowed[self.catalogue.find("only", only)] = True
+        if exclude is not None:
+            allowed[self.catalogue.find("exclude", exclude)] = False
+        return Request(n, column_factors(allowed), include_seen)
+
+    def filled(self, request: Request, scored: Scored) -> Matrix:
+        """The scored lists, with the short ones filled from the most popular items."""
+        query, best = scored
+        room = len(query.rows) * request.n
+        if len(best.columns) == room:
+            return best
+        memory.require(room * _BYTES_PER_ROW, "The result", "Lower n, or name some users.")
+        popular = self.popular
+        if len(request.allowed):
+            popular = popular[request.allowed[popular] != 0]
+        banned = NO_BAN if request.include_seen else query.seen
+        offsets, taken = np.zeros_like(best.offsets), np.zeros(len(self.popularity), np.bool_)
+        into = Matrix(offsets, memory.empty(room, np.uint32), memory.empty(room, np.float32))
+        used = fill_rows(best, banned, query.rows, popular, request.n, taken, into)
+        return Matrix(offsets, into.columns[:used], into.values[:used])
+
+    def recommendations(self, request: Request, scored: Scored) -> pl.DataFrame:
+        """The rows of `Recommendations`, for a query that is tagged with its users."""
+        lists, users = self.filled(request, scored), scored.query.tags
+        if len(users) == 1 and lists is scored.best:
+            # One user's full list, at half the cost: these columns are the same for all.
+            owners, (ranks, sources) = users.new_from_index(0, request.n), _full_list(request.n)
+        else:
+            rows, ranks = _places(lists)
+            owners = users[pl.Series(rows)]
+            sources = _SOURCES[pl.Series((lists.values == 0).astype(np.uint32))]
+        items = self.catalogue.columns(lists.columns)
+        return pl.DataFrame([owners, *items, ranks, pl.Series("score", lists.values), sources])
+
+    def neighbors(self, scored: Scored) -> pl.DataFrame:
+        """The rows of `Neighbors`, for a query with one item in each row."""
+        query, best = scored
+        rows, ranks = _places(best)
+        items = self.catalogue.columns(query.seen.columns[rows])
+        neighbors = self.catalogue.columns(best.columns, "neighbor", "neighbor_label")
+        return pl.DataFrame([*items, *neighbors, ranks, pl.Series("score", best.values)])
+
+    def contributions(self, scored: Scored) -> pl.DataFrame:
+        """The rows of `Explanation`, for a query with one item in each row and one candidate."""
+        query, best = scored
+        items = self.catalogue.columns(query.seen.columns[best.lengths > 0])
+        table = pl.DataFrame([*items, pl.Series("contribution", best.values)])
+        contribution = pl.col("contribution")
+        table = table.with_columns(share=contribution / contribution.sum())
+        return table.sort(contribution, descending=True, maintain_order=True)
+
+    @cached_property
+    def popular(self) -> Codes:
+        """All items, from the most liked down."""
+        return np.argsort(-self.popularity, kind="stable").astype(np.uint32)
+
+
+def _places(lists: Matrix) -> tuple[Codes, pl.Series]:
+    """The row of each entry, and its rank there."""
+    rows = matrices.row_of_each(lists)
+    return rows, pl.Series("rank", np.arange(1, len(rows) + 1) - lists.offsets[rows])
+
+
+@lru_cache(8)
+def _full_list(n: int) -> tuple[pl.Series, pl.Series]:
+    return pl.Series("rank", np.arange(1, n + 1)), _SOURCES.new_from_index(0, n)

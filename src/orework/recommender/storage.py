@@ -1,0 +1,107 @@
+"""A recommender's parts, and the tables that they are saved as."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from orework.engine import Blocks, Engine
+from orework.recommender import matrices
+from orework.recommender.catalogue import Catalogue
+from orework.recommender.histories import Histories
+from orework.recommender.kernels.matrix import Matrix
+from orework.recommender.methods import METHODS, Method
+from orework.recommender.reading import Columns
+from orework.recommender.serving import Shelf
+from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
+from orework.tables.ids import Vocabulary
+from orework.tables.models import Contents, SavedModel
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that a recommender serves from.
+
+    Attributes:
+        method: What made the weights.
+        weights: W.
+        shelf: The items.
+        histories: X, persisted, for the users of the fit.
+        user_type: The type of their ids.
+        columns: The columns of the fit, which new rows are expected to have too.
+        min_rating: The least rating that is a like, or None if all are.
+        ignore_case: Whether ids were put in lower case.
+    """
+
+    method: Method
+    weights: Weights
+    shelf: Shelf
+    histories: Blocks[Histories]
+    user_type: pl.DataType
+    columns: Columns
+    min_rating: float | None
+    ignore_case: bool
+
+
+def to_contents(fitted: Fitted) -> Contents:
+    """What to save. Histories and unpruned weights are written from where they are."""
+    catalogue = fitted.shelf.catalogue
+    items = pl.DataFrame({"id": catalogue.vocabulary.ids, "popularity": fitted.shelf.popularity})
+    if catalogue.labels is not None:
+        items = items.with_columns(label=catalogue.labels)
+    values = {
+        "method": asdict(fitted.method),
+        "columns": fitted.columns.named,
+        "min_rating": fitted.min_rating,
+        "ignore_case": fitted.ignore_case,
+    }
+    weights = fitted.weights.parts.map(matrices.to_table)
+    histories = fitted.histories.map(
+        lambda block: matrices.to_table(block.seen).with_columns(user=block.users)
+    )
+    return Contents(values, {"items": items, "weights": weights, "histories": histories})
+
+
+def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
+    """The parts that `to_contents` gave, with every code checked against the catalogue."""
+    values, items = saved.values, saved.table("items")
+    method, width = Method(**values["method"]), len(items)
+    saved.require(method.name in METHODS, f"its method {method.name!r} is unknown")
+    saved.require(width and items["id"].drop_nulls().n_unique() == width, "its items are unsound")
+    catalogue = Catalogue(Vocabulary(items["id"]), items.get_column("label", default=None))
+    shelf = Shelf(catalogue, items["popularity"].cast(pl.Int64).to_numpy())
+
+    weights: Weights
+    if method.by_rating:
+        parts = saved.tables("weights", engine).map(partial(_weights, saved, width))
+        weights = SpreadWeights.of(parts)
+    else:
+        weights = HeldWeights(_weights(saved, width, saved.table("weights")))
+    histories = saved.tables("histories", engine).map(partial(_histories, saved, width)).persist()
+    user_type, *others = histories.map(lambda block: block.users.dtype).collect()
+    saved.require(all(other == user_type for other in others), "its users are of several types")
+
+    min_rating = None if values["min_rating"] is None else float(values["min_rating"])
+    reading = Columns(**values["columns"]), min_rating, bool(values["ignore_case"])
+    return Fitted(method, weights, shelf, histories, user_type, *reading)
+
+
+def _weights(saved: SavedModel, width: int, table: pl.DataFrame) -> Matrix:
+    matrix = _matrix(saved, width, table, matrices.column_type(width))
+    is_whole = matrix.row_count == width and len(matrix.values) == len(matrix.columns)
+    saved.require(is_whole, "its weights do not fit its items")
+    return matrix
+
+
+def _histories(saved: SavedModel, width: int, table: pl.DataFrame) -> Histories:
+    saved.require("user" in table and not table["user"].has_nulls(), "a history has no user")
+    return Histories(table["user"].rechunk(), _matrix(saved, width, table, np.uint32))
+
+
+def _matrix(saved: SavedModel, width: int, table: pl.DataFrame, dtype: Any) -> Matrix:
+    matrix = matrices.from_table(table, width)
+    saved.require(matrix is not None, "a list names an item that is not there, or lacks a number")
+    assert matrix is not None
+    return matrices.with_columns_as(matrix, dtype)

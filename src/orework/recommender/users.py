@@ -1,0 +1,74 @@
+"""Serves users by their ids, wherever their histories are."""
+
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from orework.engine import Threads
+from orework.errors import ParameterError
+from orework.recommender.histories import Histories, Query
+from orework.recommender.kernels.matrix import Matrix
+from orework.recommender.product import NO_BAN
+from orework.recommender.storage import Fitted
+from orework.recommender.weights import Request, Scored
+from orework.tables import steps
+from orework.tables.sources import clean_ids
+
+_NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
+
+
+def as_spelled(fitted: Fitted, user: Any) -> Any:
+    """A whole number as the model's users would spell it, for `Histories.just`."""
+    if type(user) is not str and isinstance(user, Integral):
+        return str(user) if fitted.user_type == pl.String else int(user)
+    return user
+
+
+def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
+    """Distinct ids of the model's type, or as text if some cannot have that type."""
+    texts = clean_ids(users, ignore_case=fitted.ignore_case).alias("user")
+    if texts.has_nulls():
+        raise ParameterError(f"A user's id is blank: {users[texts.is_null().arg_true()[0]]!r}.")
+    texts = texts.unique(maintain_order=True)
+    if not (fitted.user_type.is_integer() or fitted.user_type == pl.Date):
+        return texts
+    typed = texts.cast(fitted.user_type, strict=False)
+    return typed if typed.cast(pl.String).equals(texts) else texts
+
+
+def lists_for(
+    fitted: Fitted, wanted: pl.Series, request: Request, threads: Threads
+) -> tuple[pl.DataFrame, int]:
+    """These users' lists in their order, and the number of them who are unknown."""
+    shelf = fitted.shelf
+
+    def numbered_lists(scored: Scored) -> tuple[pl.Series, pl.DataFrame]:
+        return scored.query.tags, shelf.recommendations(request, scored)
+
+    queries = fitted.histories.map(lambda block: block.among(wanted))
+    answers = fitted.weights.score(queries, request, threads).map(numbered_lists).collect()
+    is_unknown = np.ones(len(wanted), np.bool_)
+    is_unknown[pl.concat(places for places, _ in answers).to_numpy()] = False
+    strangers = pl.Series("user", np.flatnonzero(is_unknown))
+    query = Query(_NO_HISTORY, np.zeros(len(strangers), np.int64), strangers)
+    no_scores = Matrix(np.zeros(len(strangers) + 1, np.int64), NO_BAN.columns)
+    answers.append(numbered_lists(Scored(query, no_scores)))
+    table = steps.concat([lists for _, lists in answers]).sort("user", maintain_order=True)
+    return table.with_columns(user=wanted.gather(table["user"])), len(strangers)
+
+
+def items_of(fitted: Fitted, user: pl.Series) -> Query:
+    """A query with a row for each item that one user has. An unknown user has none."""
+    found = fitted.histories.map(partial(_entries_of, user)).collect()
+    return max(found, key=lambda query: len(query.rows))
+
+
+def _entries_of(user: pl.Series, block: Histories) -> Query:
+    seen, rows = block.seen, block.among(user).rows
+    span = slice(*seen.offsets[rows[0] : rows[0] + 2]) if len(rows) else slice(0)
+    items = seen.columns[span]
+    alone = Matrix(np.arange(len(items) + 1), items, seen.values[span])
+    return Query(alone, np.arange(len(items)), None)
