@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from os import PathLike, fspath
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from orework import memory, options
 from orework.engine import EngineChoice
 from orework.errors import InputError, LimitError, ParameterError
-from orework.kernels.arrays import Array, Ints
+from orework.kernels.arrays import Ints
 from orework.recommender import matrices
 from orework.recommender.coding import Ratings, code_ratings
 from orework.recommender.kernels.matrix import Matrix
@@ -58,7 +58,7 @@ def run_itemcf(
         threads: The threads for kernels.
         **reading: How to read the file.
     """
-    paths, most = list(map(fspath, folders)), options.whole_number("max_results", max_results)
+    paths, most = [fspath(it) for it in folders], options.whole_number("max_results", max_results)
     if len(set(paths)) != 5 or len(paths) != 5:
         raise ParameterError(f"The jobs need five different folders, but got {paths}.")
     run = Run.start(data, engine, threads)
@@ -109,9 +109,9 @@ def _pair_table(reach: Ints, shard: Shard) -> pl.DataFrame:
     """For a shard's `owned` items b and each other `item` a, C[a, b] and N[a, b]."""
     from scipy.sparse import csr_array
 
-    def as_array(matrix: Matrix, width: int) -> Array:
+    def as_array(matrix: Matrix, width: int) -> Any:
         ones = np.ones(len(matrix.columns), np.int64)
-        return csr_array((ones, matrix.columns, matrix.offsets), (matrix.row_count, width))  # type: ignore[no-any-return]
+        return csr_array((ones, matrix.columns, matrix.offsets), (matrix.row_count, width))
 
     # These are written out in full, so they are integers and doubles, not the model's floats.
     owners = as_array(shard.by_item, shard.by_user.row_count)[shard.items]

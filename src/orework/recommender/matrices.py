@@ -62,7 +62,8 @@ def stacked(parts: Sequence[Matrix]) -> Matrix:
 
 def tally(matrix: Matrix, width: int, threads: Threads) -> Ints:
     """For each column, the number of rows that have it and the sum of their lengths."""
-    return np.sum(_tally_parts(matrix, _row_parts(matrix, threads), width, threads), 0)
+    first, *others = _tally_parts(matrix, _row_parts(matrix, threads), width, threads)
+    return sum(others, first)
 
 
 def transposed(matrix: Matrix, width: int, threads: Threads) -> Matrix:

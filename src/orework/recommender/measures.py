@@ -103,7 +103,7 @@ def _totals(shelf: Shelf, request: Request, scored: Scored) -> Totals:
 
     gains, tests = 1 / np.log2(np.arange(request.n) + 2), liked.lengths[users[rows]]
     ideals = np.cumsum(gains)[np.minimum(tests, request.n) - 1]
-    ndcg = np.bincount(lots[users[rows]], gains[ranks] / ideals, LOTS)
+    ndcg = np.bincount(lots[users[rows]], gains[ranks] / ideals, LOTS).astype(np.float64)
     is_offered = np.bincount(lists.columns, minlength=width) > 0
     return Totals(len(users), len(hits), float(np.sum(1 / tests)), ndcg, is_offered)
 

@@ -85,7 +85,7 @@ def check_min_rating(min_rating: object, columns: Columns) -> float | None:
     return options.number("min_rating", min_rating, least=-sys.float_info.max)
 
 
-def _check(name: str, value: object) -> object:
+def _check(name: str, value: object) -> Any:
     if name == "neighbors":
         return options.whole_number(name, value)
     if name == "prune":

@@ -22,11 +22,10 @@ from orework.recommender.reading import (
     Columns,
     History,
     Labels,
-    read_history,
     read_labels,
     read_lines,
 )
-from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations
+from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations, counted
 from orework.recommender.serving import Shelf
 from orework.recommender.storage import Fitted
 from orework.recommender.training import Census, Training
@@ -34,7 +33,6 @@ from orework.recommender.tuning import choose_method
 from orework.recommender.weights import Request
 from orework.summary import Summary
 from orework.tables import steps
-from orework.tables.ids import UNKNOWN
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.run import Run
@@ -120,12 +118,9 @@ class Recommender(Answer, Model):
         request = fitted.shelf.request(n, only, exclude, include_seen)
         run.inputs += self._run.inputs
         run.summary.settings["n"] = n
-        if fitted.ignore_case:
-            reading["ignore_case"] = True
         with run.summary.phase("read"):
             given = Columns(user, item, rating, time, quantity)
-            tables = read_history(history, fitted.columns, given, run, reading)
-            histories = _known_items_of(tables, fitted, run)
+            histories = by_id.newcomers(fitted, history, given, run, reading)
         with run.summary.phase("recommend"):
             return self._lists(histories.map(Histories.everyone), request, run)
 
@@ -175,11 +170,8 @@ class Recommender(Answer, Model):
 
     @property
     def headline(self) -> str:
-        counts = self.summary.counts
-        return (
-            f"A recommender for {counts['users']:,} users and {counts['items']:,} items,"
-            f" by {self._fitted.method}."
-        )
+        users, items = (counted(self.summary.counts[f"{noun}s"], noun) for noun in ("user", "item"))
+        return f"A recommender for {users} and {items}, by {self._fitted.method}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The nearest neighbour of each of the most popular items."""
@@ -336,15 +328,3 @@ def _record(census: Census, method: Method, min_rating: float | None, summary: S
     if min_rating is not None:
         summary.counts["seen but not liked"] = census.pairs - likes
         summary.settings["min_rating"] = min_rating
-
-
-def _known_items_of(tables: Tables, fitted: Fitted, run: Run) -> Blocks[Histories]:
-    """New users' histories, without the items that the model does not have."""
-    catalogue, width = fitted.shelf.catalogue, len(fitted.shelf.catalogue)
-    vocabulary = catalogue.vocabulary
-    unknown = tables.map(lambda table: int(np.sum(vocabulary.encode(table["item"]) == UNKNOWN)))
-    run.summary.leave_out({"unknown items": unknown.reduce(sum)})
-    dataset = code_ratings(tables, run, None, catalogue)
-    blocks = dataset.blocks.map(lambda block: block.only(block.seen.columns < width))
-    known = replace(dataset, blocks=blocks, min_rating=fitted.min_rating)
-    return known.histories(by_rating=fitted.method.by_rating)

@@ -94,14 +94,16 @@ def read_history(
     elif _is_list_of_ids(history):
         assert isinstance(history, Iterable)
         history = {"item": list(history)}
-    source = open_source(history, run, reading)  # type: ignore[arg-type]
+    source = open_source(history, run, reading)
     columns = fitted.again_in(source, given)
     if columns.user is not None:
         return read_lines(source, columns)
     if len(source.columns) > len(columns.named):
         # A column that is left over may tell users apart, and they must not be merged.
         raise _name_them(source, "user=", "For one user, pass only the items and ratings.")
-    return read_lines(source, columns).map(lambda table: table.with_columns(user=pl.lit(0, int)))
+    return read_lines(source, columns).map(
+        lambda table: table.with_columns(user=pl.lit(0, pl.Int64))
+    )
 
 
 def read_labels(

@@ -12,6 +12,11 @@ from orework.tables.run import Run
 from orework.tables.steps import Tables
 
 
+def counted(count: int, noun: str) -> str:
+    """A number of things, in words."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 class Answer(Result):
     """A result whose schema is looked up only if needed: that takes longer than serving a user."""
 
@@ -45,7 +50,7 @@ class Recommendations(Answer):
     def headline(self) -> str:
         if not len(self):
             return "No item is left to recommend. Try include_seen=True, or a wider only=."
-        return f"{len(self):,} {'recommendation' if len(self) == 1 else 'recommendations'}."
+        return f"{counted(len(self), 'recommendation')}."
 
 
 class Neighbors(Answer):
@@ -59,7 +64,7 @@ class Neighbors(Answer):
     def headline(self) -> str:
         if not len(self):
             return "No similar item was found."
-        return f"{len(self):,} similar {'item' if len(self) == 1 else 'items'}."
+        return f"{counted(len(self), 'similar item')}."
 
 
 class Explanation(Answer):
@@ -79,5 +84,5 @@ class Explanation(Answer):
         user, item = self.summary.settings["user"], self.summary.settings["item"]
         if not len(self):
             return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
-        owned = f"{len(self):,} owned {'item' if len(self) == 1 else 'items'}"
+        owned = counted(len(self), "owned item")
         return f"For user {user!r}, {item!r} scores {self.score:.4g}, from {owned}."

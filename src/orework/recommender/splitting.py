@@ -67,7 +67,8 @@ def _held_out(block: Ratings, split: Split, item_hashes: Words) -> Flags:
     places = table.select(pl.col("key").rank("ordinal").over("row")).to_series().to_numpy()
     # Every user keeps an item, and the nearest whole number of the others is held out.
     kept = np.maximum(lengths - np.floor(lengths * split.share + 0.5), 1)
-    return np.greater(places, kept[rows])
+    is_held: Flags = places > kept[rows]
+    return is_held
 
 
 def _hashes(ids: pl.Series, seed: int) -> Words:

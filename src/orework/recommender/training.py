@@ -95,7 +95,7 @@ class Training:
 
 def _add(parts: list[Census]) -> Census:
     types, *counts = zip(*parts, strict=True)
-    return Census(types[0], *map(sum, counts))
+    return Census(types[0], *(sum(column[1:], column[0]) for column in counts))
 
 
 def _users_of(items: slice, likes: Matrix) -> Matrix:

@@ -49,7 +49,7 @@ def choose_method(dataset: Dataset, by_time: bool, seed: int, run: Run) -> Metho
 
     rivals = [Method("cosine", prune="candidate"), Method("jaccard"), Method("llr")]
     starts = [default, max(rivals, key=quality)]
-    if np.count_nonzero(trial.is_known) <= _MOST_EASE_ITEMS:
+    if len(dataset.catalogue) <= _MOST_EASE_ITEMS:
         starts.append(Method("ease"))
     best = max((_climb(start, quality) for start in starts), key=quality)
 

@@ -1,5 +1,6 @@
-"""Serves users by their ids, wherever their histories are."""
+"""Finds the histories of the users who are asked for, wherever they are."""
 
+from collections.abc import Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -7,14 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from orework.engine import Threads
+from orework.engine import Blocks, Threads
 from orework.errors import ParameterError
+from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.product import NO_BAN
+from orework.recommender.reading import Columns, History, read_history
 from orework.recommender.storage import Fitted
 from orework.recommender.weights import Request, Scored
 from orework.tables import steps
+from orework.tables.ids import UNKNOWN
+from orework.tables.run import Run
 from orework.tables.sources import clean_ids
 
 _NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
@@ -58,6 +63,24 @@ def lists_for(
     answers.append(numbered_lists(Scored(query, no_scores)))
     table = steps.concat([lists for _, lists in answers]).sort("user", maintain_order=True)
     return table.with_columns(user=wanted.gather(table["user"])), len(strangers)
+
+
+def newcomers(
+    fitted: Fitted, history: History, given: Columns, run: Run, reading: Mapping[str, Any]
+) -> Blocks[Histories]:
+    """New users' histories, read as the fit's were, without the items that the model lacks."""
+    if isinstance(history, list | tuple | set | dict) and not history:
+        return run.engine.spread([Histories(pl.Series("user", [0]), _NO_HISTORY)])
+    if fitted.ignore_case:
+        reading = {**reading, "ignore_case": True}
+    tables = read_history(history, fitted.columns, given, run, reading)
+    catalogue = fitted.shelf.catalogue
+    vocabulary, width = catalogue.vocabulary, len(catalogue)
+    unknown = tables.map(lambda table: int(np.sum(vocabulary.encode(table["item"]) == UNKNOWN)))
+    run.summary.leave_out({"unknown items": unknown.reduce(sum)})
+    blocks = code_ratings(tables, run, None, catalogue).blocks
+    known = blocks.map(lambda block: block.only(block.seen.columns < width))
+    return Dataset(known, catalogue, fitted.min_rating).histories(by_rating=fitted.method.by_rating)
 
 
 def items_of(fitted: Fitted, user: pl.Series) -> Query:

@@ -63,8 +63,8 @@ def recommend(
     ask = _question(options.whole_number("n", n), lists, explain, similar)
 
     def fit_and_ask(data: str, **reading: Any) -> "Answer":
-        chosen = asdict(fit) | asdict(labels) | ({"method": method[0]} if method else {})
-        model = orework.fit_recommender(data, **chosen, **reading)
+        chosen = asdict(fit) | asdict(labels) | reading
+        model = orework.fit_recommender(data, method=method[0] if method else "rp3beta", **chosen)
         answer = ask(model)
         job.keep(model)
         return answer.following(model)

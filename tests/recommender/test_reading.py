@@ -1,0 +1,115 @@
+"""What counts as a like, and how columns and labels are found."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+
+import orework as ow
+from tests.recommender.samples import lists_of
+
+
+def liked(model, user="a"):
+    """The items that user `a` likes: those from which a score flows to the item `z`."""
+    return set(model.explain(user, "z").table["item"])
+
+
+def fit(rows, names=("rating",), **options):
+    """User `a` has these rows, and another likes all of their items, and `z`."""
+    top = [max(row[place] for row in rows if row[place]) for place in range(1, len(names) + 1)]
+    other = [("b", item, *top) for item in [*(row[0] for row in rows), "z"]]
+    table = pl.DataFrame([("a", *row) for row in rows] + other, ["u", "i", *names], orient="row")
+    return ow.fit_recommender(table, user="u", item="i", **{it: it for it in names}, **options)
+
+
+def test_the_lower_half_of_a_scale_is_seen_but_not_liked(local_engine):
+    rows = [(f"{stars} stars", stars) for stars in range(1, 6)]
+    model = fit(rows, engine=local_engine)
+    assert liked(model) == {"3 stars", "4 stars", "5 stars"}
+    assert lists_of(model.recommend("a")) == {"a": ["z"]}
+    assert model.summary.counts["seen but not liked"] == 2
+    assert liked(fit(rows, min_rating=4.5)) == {"5 stars"}
+    with pytest.raises(ow.InputError, match="No rating reaches min_rating=6"):
+        fit(rows, min_rating=6)
+
+
+@pytest.mark.parametrize(("levels", "likes"), [(1, 1), (20, 10), (21, 21)])
+def test_more_than_20_values_are_no_scale(local_engine, levels, likes):
+    rows = [(f"song {plays}", plays) for plays in range(1, levels + 1)]
+    assert len(liked(fit(rows, engine=local_engine))) == likes
+
+
+def test_of_repeated_pairs_the_latest_or_the_best_counts(local_engine):
+    rows = [("x", 5, 1), ("y", 1, 1), ("y", 5, 2), ("x", 1, 2), ("w", 1, 1), ("w", 5, None)]
+    rows = [(*row[:2], row[2] and date(2020, 1, row[2])) for row in rows]
+    assert liked(fit(rows, ["rating", "time"], engine=local_engine)) == {"y"}
+    model = fit([row[:2] for row in rows], engine=local_engine)
+    assert liked(model) == {"x", "y", "w"}
+    assert model.summary.left_out == {"repeated pairs": 6}
+
+
+def test_returns_and_blank_ratings_are_left_out():
+    model = fit([("x", 5, 2), ("y", 5, -1), ("w", None, 1)], ["rating", "quantity"])
+    assert liked(model) == {"x"}
+    assert model.summary.left_out == {"returns": 1, "blank rating": 1}
+
+
+@pytest.mark.parametrize("users", [["9", "010", "10", "200"], ["10", "200", "9", "x"]])
+def test_users_are_in_the_order_of_their_ids(local_engine, users):
+    table = pl.DataFrame({"user": users[::-1] * 3, "item": range(12)})
+    for ids in [table, table.cast({"user": pl.Enum(users[::-1])})]:
+        assert list(lists_of(ow.fit_recommender(ids, engine=local_engine).recommend())) == users
+
+
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [
+        ("1,5\n1,6\n2,5\n", {"item": "column_2"}),
+        ("1::5::9::100\n1::6::8::101\n2::5::9::102\n2::7::1::103\n", {"rating": "column_3"}),
+        ("Movie_ID,userId\n5,1\n6,1\n5,2\n", {"user": "userId", "item": "Movie_ID"}),
+    ],
+)
+def test_columns_that_need_no_naming(tmp_path, text, settings):
+    (tmp_path / "in").write_text(text)
+    model = ow.fit_recommender(tmp_path / "in")
+    assert lists_of(model.recommend(2)) == {"2": ["6"]}
+    assert settings.items() <= model.summary.settings.items()
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("who,what\n1,2\n", {}, "has the columns 'who', 'what'.\nName .* user= and item="),
+        ("user,item,rating\n1,2,3\n1,3,good\n", {}, "(row|line) 3.*'good'"),
+        ("user,item\n1,2\n", {"user": "item", "item": "ITEM"}, "both name the column"),
+    ],
+)
+def test_bad_input_is_named(tmp_path, text, options, message):
+    (tmp_path / "in").write_text(text)
+    with pytest.raises(ow.OreworkError, match=message):
+        ow.fit_recommender(tmp_path / "in", **options)
+
+
+def test_labels_come_from_a_table_or_a_column(local_engine, tmp_path):
+    table = pl.DataFrame({"user": [1, 2, 3, 3], "item": [5, 5, 5, 6], "name": [*"baa", None]})
+    (tmp_path / "names").write_text("kind,item,title\nx,5,a\nx,7,c\n")
+    for labels in [
+        {"label": "name"},
+        {"labels": tmp_path / "names", "label": "title"},
+        {"labels": {"id": [5], "name": ["a"]}},
+    ]:
+        model = ow.fit_recommender(table, **labels, engine=local_engine)
+        assert model.recommend(9).table["item", "label"].rows() == [(5, "a"), (6, "6")]
+
+
+def test_labels_are_never_written_over(tmp_path):
+    (tmp_path / "names.csv").write_text("item,title\n5,a\n")
+    model = ow.fit_recommender({"user": [1], "item": [5]}, labels=tmp_path / "names.csv")
+    with pytest.raises(ow.OutputError):
+        model.recommend().write(tmp_path / "names.csv")
+
+
+def test_a_model_that_ignores_case_serves_so_too():
+    model = ow.fit_recommender({"user": [*"AaB"], "item": [*"XyX"]}, ignore_case=True)
+    assert lists_of(model.recommend("B")) == {"b": ["y"]}
+    assert lists_of(model.recommend_for(["Y"])) == {0: ["x"]}
