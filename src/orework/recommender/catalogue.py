@@ -20,6 +20,8 @@ Ids: TypeAlias = str | int | Iterable[Any]
 
 def as_list(ids: Ids) -> list[Any]:
     """One id or many, as a list."""
+    if isinstance(ids, list):
+        return ids
     return [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
 
 

@@ -10,7 +10,7 @@ from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Ints, offsets_of
 from orework.recommender import ease, matrices
 from orework.recommender.kernels import product as kinds
-from orework.recommender.kernels.matrix import ONES, Matrix, scale_rows_to_one
+from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.recommender.kernels.product import Formula, Product
 from orework.recommender.methods import Method
 from orework.recommender.product import NO_BAN, column_factors, multiply
@@ -101,10 +101,10 @@ def _turned(square: Matrix, width: int, threads: Threads) -> Matrix:
 
 def _as_walk(weights: Matrix, method: Method, engine: Engine) -> Matrix:
     """Scale the rows to the chances of a random walk's step, and sharpen and discount them."""
-    scale_rows_to_one(weights.offsets, weights.values)
+    matrices.scale_rows_to_one(weights, engine.threads)
     if method.power != 1:
         np.power(weights.values, np.float32(method.power), out=weights.values)
-        scale_rows_to_one(weights.offsets, weights.values)
+        matrices.scale_rows_to_one(weights, engine.threads)
     return _discounted(weights, method, engine) if method.discount else weights
 
 

@@ -1,6 +1,5 @@
 """What some users have: the rows of X."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -41,20 +40,13 @@ class Histories:
         places = np.flatnonzero(rows != UNKNOWN)
         return Query(self.seen, rows[places].astype(np.int64), pl.Series("user", places))
 
-    def just(self, user: object) -> "Query":
-        """Like `everyone`, for the user with exactly this id, or for nobody. It takes no scan."""
-        ids, rows = self._index
-        if len(ids) and type(user) is type(ids[0]):
-            place = bisect_left(ids, user)  # type: ignore[call-overload]
-            if place < len(ids) and ids[place] == user:
-                return Query(self.seen, rows[place : place + 1], ids.slice(place, 1))
-        return Query(self.seen, rows[:0], ids.clear())
+    def row_of(self, user: object) -> int | None:
+        """The row of the user with just this id, from an index that is made on first use."""
+        return self._rows.get(user)
 
     @cached_property
-    def _index(self) -> tuple[pl.Series, Ints]:
-        """The ids as Python orders them, which for text is not as numbers, and their rows."""
-        rows = self.users.arg_sort()
-        return self.users[rows], rows.to_numpy().astype(np.int64)
+    def _rows(self) -> dict[object, int]:
+        return dict(zip(self.users.to_list(), range(len(self.users)), strict=True))
 
 
 class Query(NamedTuple):

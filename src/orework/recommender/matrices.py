@@ -9,7 +9,7 @@ from orework import memory
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Codes, Flags, Ints, offsets_of, writable
-from orework.recommender.kernels.matrix import ONES, Matrix, scatter_rows, tally_columns
+from orework.recommender.kernels.matrix import ONES, Matrix, scale_rows, scatter_rows, tally_columns
 from orework.tables import lists
 
 _LEAST_ENTRIES = 100_000
@@ -80,6 +80,14 @@ def transposed(matrix: Matrix, width: int, threads: Threads) -> Matrix:
 
     threads.map(scatter, range(len(parts)))
     return into
+
+
+def scale_rows_to_one(matrix: Matrix, threads: Threads) -> None:
+    """Divide each row of positive values by its sum, in place."""
+    threads.map(
+        lambda part: scale_rows(matrix.offsets[part.start : part.stop + 1], matrix.values),
+        _row_parts(matrix, threads),
+    )
 
 
 def close_gaps(arrays: Sequence[Array], starts: Sequence[int], used: Sequence[int]) -> list[Array]:

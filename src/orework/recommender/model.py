@@ -75,15 +75,14 @@ class Recommender(Answer, Model):
         if users is None:
             with run.summary.phase("recommend"):
                 return self._lists(fitted.histories.map(Histories.everyone), request, run)
-        if len(users := as_list(users)) == 1:
-            user = by_id.as_spelled(fitted, users[0])
-            if lists := self._lists(fitted.histories.map(lambda it: it.just(user)), request, run):
-                return lists
+        users = as_list(users)
+        if len(users) == 1 and (table := by_id.quick_list(fitted, users[0], request)) is not None:
+            return Recommendations.of(table, run)
         with run.summary.phase("recommend"):
             wanted = by_id.user_ids(fitted, users)
             table, unknown = by_id.lists_for(fitted, wanted, request, run.engine.threads)
         run.summary.counts |= {"users served": len(wanted), "unknown users": unknown}
-        return Recommendations(run.engine.spread([table]), len(table), run)
+        return Recommendations.of(table, run)
 
     def recommend_for(
         self,
@@ -166,7 +165,7 @@ class Recommender(Answer, Model):
         owned = run.engine.spread([by_id.items_of(fitted, by_id.user_ids(fitted, [user]))])
         scored = fitted.weights.score(owned, request, run.engine.threads)
         [table] = scored.map(fitted.shelf.contributions).collect()
-        return Explanation(run.engine.spread([table]), len(table), run)
+        return Explanation.of(table, run)
 
     @property
     def headline(self) -> str:

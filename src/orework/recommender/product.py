@@ -25,13 +25,6 @@ _thread = threading.local()
 def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Matrix:
     """Some rows of a product. `advice` says what to change if they cannot fit in memory."""
     narrow = product.right.columns.dtype
-    if len(rows) == 1:
-        # Serving one user takes less time than planning it would.
-        offsets = np.zeros(2, np.int64)
-        columns, values = np.empty(product.most, narrow), np.empty(product.most, np.float32)
-        used = multiply_rows(product, rows, _scratch(product.width), offsets[1:], columns, values)
-        return Matrix(offsets, columns[:used], values[:used])
-
     terms = np.empty(len(rows), np.int64)
     threads.map(
         lambda part: count_terms(product.left, rows[part], product.right.offsets, terms[part]),
@@ -53,6 +46,14 @@ def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Mat
     starts = [room[part.start] for part in parts]
     entries = close_gaps([columns, values], starts, threads.map(compute, parts))
     return Matrix(offsets_of(lengths), *entries)
+
+
+def multiply_row(product: Product, row: int) -> Matrix:
+    """One row of a product, which takes less time than `multiply` spends on its plan."""
+    offsets, values = np.zeros(2, np.int64), np.empty(product.most, np.float32)
+    columns, scratch = np.empty(product.most, product.right.columns.dtype), _scratch(product.width)
+    used = multiply_rows(product, np.array([row]), scratch, offsets[1:], columns, values)
+    return Matrix(offsets, columns[:used], values[:used])
 
 
 def column_factors(factors: Array) -> Singles:

@@ -23,6 +23,13 @@ class Answer(Result):
     def __init__(self, tables: Tables, rows: int, run: Run) -> None:
         self._tables, self._rows, self._run = tables, rows, run
 
+    @classmethod
+    def of(cls, table: pl.DataFrame, run: Run) -> Self:
+        """An answer that is on the driver already."""
+        answer = cls(run.engine.spread([table]), table.height, run)
+        answer.table = table
+        return answer
+
     @cached_property
     def _schema(self) -> pl.Schema:  # type: ignore[override]
         return steps.schema_of(self._tables)

@@ -10,10 +10,11 @@ from orework import memory, options
 from orework.kernels.arrays import Codes, Ints
 from orework.recommender import matrices
 from orework.recommender.catalogue import Catalogue, Ids
+from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.filling import fill_rows
 from orework.recommender.kernels.matrix import ONES, Matrix
-from orework.recommender.product import NO_BAN, column_factors
-from orework.recommender.weights import Request, Scored
+from orework.recommender.product import NO_BAN, column_factors, multiply_row
+from orework.recommender.weights import Request, Scored, scoring
 
 _SOURCES = pl.Series("source", ["model", "popular"], pl.Enum(["model", "popular"]))
 _BYTES_PER_ROW = 64
@@ -60,15 +61,26 @@ class Shelf:
     def recommendations(self, request: Request, scored: Scored) -> pl.DataFrame:
         """The rows of `Recommendations`, for a query that is tagged with its users."""
         lists, users = self.filled(request, scored), scored.query.tags
-        if len(users) == 1 and lists is scored.best:
-            # One user's full list, at half the cost: these columns are the same for all.
-            owners, (ranks, sources) = users.new_from_index(0, request.n), _full_list(request.n)
-        else:
-            rows, ranks = _places(lists)
-            owners = users[pl.Series(rows)]
-            sources = _SOURCES[pl.Series((lists.values == 0).astype(np.uint32))]
-        items = self.catalogue.columns(lists.columns)
-        return pl.DataFrame([owners, *items, ranks, pl.Series("score", lists.values), sources])
+        rows, ranks = _places(lists)
+        items, scores = self.catalogue.columns(lists.columns), pl.Series("score", lists.values)
+        sources = _SOURCES[pl.Series((lists.values == 0).astype(np.uint32))]
+        return pl.DataFrame([users[pl.Series(rows)], *items, ranks, scores, sources])
+
+    def one_list(
+        self, weights: Matrix, request: Request, user: object, block: Histories
+    ) -> pl.DataFrame | None:
+        """The same rows for one user, if the block has just that id. Every microsecond counts."""
+        if (row := block.row_of(user)) is None:
+            return None
+        product = scoring(weights, request, block.seen)
+        best = multiply_row(product, row)
+        if len(best.columns) < request.n:
+            query = Query(block.seen, np.array([row]), block.users.slice(row, 1))
+            return self.recommendations(request, Scored(query, best))
+        ranks, sources = _full_list(request.n)
+        table = block.users.new_from_index(row, request.n).to_frame()
+        items, scores = self.catalogue.columns(best.columns), pl.Series("score", best.values)
+        return table.hstack([*items, ranks, scores, sources], in_place=True)
 
     def neighbors(self, scored: Scored) -> pl.DataFrame:
         """The rows of `Neighbors`, for a query with one item in each row."""

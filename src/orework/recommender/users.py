@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.product import NO_BAN
 from orework.recommender.reading import Columns, History, read_history
 from orework.recommender.storage import Fitted
-from orework.recommender.weights import Request, Scored
+from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
 from orework.tables.ids import UNKNOWN
 from orework.tables.run import Run
@@ -25,11 +24,19 @@ from orework.tables.sources import clean_ids
 _NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
 
 
-def as_spelled(fitted: Fitted, user: Any) -> Any:
-    """A whole number as the model's users would spell it, for `Histories.just`."""
-    if type(user) is not str and isinstance(user, Integral):
-        return str(user) if fitted.user_type == pl.String else int(user)
-    return user
+def quick_list(fitted: Fitted, user: object, request: Request) -> pl.DataFrame | None:
+    """One user's list by the shortest way, or None if it takes `lists_for` to make it."""
+    if type(user) is not str:
+        if type(user) is not int and not isinstance(user, np.integer):
+            return None
+        user = str(user) if type(fitted.user_type) is pl.String else user
+    if type(fitted.weights) is not HeldWeights:
+        return None
+    serve = partial(fitted.shelf.one_list, fitted.weights.matrix, request, user)
+    for table in fitted.histories.map(serve).collect():
+        if table is not None:
+            return table
+    return None
 
 
 def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:

@@ -98,10 +98,15 @@ class SpreadWeights:
 
 def score_query(weights: Matrix, request: Request, threads: Threads, query: Query) -> Scored:
     """Answer one query from one matrix."""
-    formula = Formula(SCALED, ONES, request.allowed) if len(request.allowed) else _ALL_ITEMS
-    banned = NO_BAN if request.include_seen else query.seen
-    product = Product(query.seen, weights, banned, formula, weights.row_count, request.n, True)
+    product = scoring(weights, request, query.seen)
     return Scored(query, multiply(product, query.rows, threads, "Lower n, or name some users."))
+
+
+def scoring(weights: Matrix, request: Request, seen: Matrix) -> Product:
+    """X W, cut to what was requested."""
+    formula = Formula(SCALED, ONES, request.allowed) if len(request.allowed) else _ALL_ITEMS
+    banned = NO_BAN if request.include_seen else seen
+    return Product(seen, weights, banned, formula, weights.row_count, request.n, True)
 
 
 def _best_of(answers: list[Scored], n: int) -> Scored:

@@ -115,11 +115,11 @@ def scatter_rows(matrix: Matrix, first: int, last: int, cursors: Ints, into: Mat
 
 
 @kernel
-def scale_rows_to_one(offsets: Ints, values: Singles) -> None:
+def scale_rows(offsets: Ints, values: Singles) -> None:
     """Divide each row of positive values by its sum."""
     for row in range(len(offsets) - 1):
         total = 0.0
         for entry in entries(offsets, row):
             total += values[entry]
         for entry in entries(offsets, row):
-            values[entry] *= 1 / total
+            values[entry] *= np.float32(1 / total)

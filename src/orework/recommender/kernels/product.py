@@ -119,7 +119,7 @@ def _factor(matrix: Matrix, entry: int) -> Any:
     return matrix.values[entry] if len(matrix.values) else np.float32(1)
 
 
-@helper
+@step
 def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
     """Fill `scratch.keys` with a row's best cells and a few more, and return their number."""
     terms = _terms(product.left, row, product.right.offsets)
@@ -128,12 +128,10 @@ def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
     scale = 1.0 if len(product.right.values) else _fixed_point_scale(product.left, row)
     sums, factors = scratch.sums, product.formula.column_factors
     is_sparse = terms * _SCAN_GAIN < product.width
+    _add_up(product, row, scale, sums, scratch.visited, is_sparse)
     if is_sparse:
-        _add_up(product, row, scale, sums, scratch.visited, True)
         _read_visited(scratch, terms, factors)
         sums, factors = scratch.visited_sums, scratch.visited_factors
-    else:
-        _add_up(product, row, scale, sums, scratch.visited, False)
     count = padded(terms if is_sparse else product.width)
     groups = min(max(padded(3 * product.most), _LEAST_GROUPS), count)
     _grade(product.formula, row, 1 / scale, sums, factors, count, scratch.maxima[:groups])
@@ -156,7 +154,7 @@ def _fixed_point_scale(left: Matrix, row: int) -> float:
     return math.ldexp(1.0, 31 - math.frexp(total * math.pi / 3)[1])
 
 
-@helper
+@step
 def _add_up(
     product: Product, row: int, scale: float, sums: Array, visited: Codes, is_sparse: bool
 ) -> None:
