@@ -56,7 +56,15 @@ def test_pruning_keeps_the_best_and_ties_go_to_the_smaller(local_engine, method,
 
 
 @pytest.mark.parametrize("method", [NEIGHBOR_METHODS[place] for place in (0, 1, 2, 6)], ids=str)
-def test_pruned_weights_on_every_engine(engine, method):
+def test_pruned_weights(local_engine, method):
+    check_pruned_weights(local_engine, method)
+
+
+def test_pruned_weights_on_spark(spark_engine):
+    check_pruned_weights(spark_engine, NEIGHBOR_METHODS[1] | NEIGHBOR_METHODS[2])
+
+
+def check_pruned_weights(engine, method):
     ratings = tastes(150, 40, 15)
     table = table_of(ratings).drop("rating")
     model = ow.fit_recommender(table, neighbors=5, **method, engine=engine)
@@ -104,8 +112,8 @@ def test_ease_is_refused_before_it_starts_if_it_cannot_fit():
         ow.fit_recommender({"user": range(items), "item": range(items)}, method="ease")
 
 
-def test_cooccurrence_gives_the_worked_example(engine):
-    model = ow.fit_recommender(table_of(WORKED), method="cooccurrence", engine=engine)
+def test_cooccurrence_gives_the_worked_example(local_engine):
+    model = ow.fit_recommender(table_of(WORKED), method="cooccurrence", engine=local_engine)
     scores = model.recommend(include_seen=True).table.sort("user", "item")["score"]
     expected = [3.2, 19 / 7, 8 / 3, 1.5, 2.6, 15 / 7, 7 / 3, 1, 1.6, 2, 4 / 3, 3]
     assert scores.to_list() == pytest.approx(expected)

@@ -102,6 +102,11 @@ def test_labels_come_from_a_table_or_a_column(local_engine, tmp_path):
         assert model.recommend(9).table["item", "label"].rows() == [(5, "a"), (6, "6")]
 
 
+def test_labels_for_other_items_are_refused():
+    with pytest.raises(ow.InputError, match="labels= has none of the items, such as 5"):
+        ow.fit_recommender({"user": [1], "item": [5]}, labels={"title": ["a"], "id": [5]})
+
+
 def test_labels_are_never_written_over(tmp_path):
     (tmp_path / "names.csv").write_text("item,title\n5,a\n")
     model = ow.fit_recommender({"user": [1], "item": [5]}, labels=tmp_path / "names.csv")

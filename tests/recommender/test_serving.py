@@ -103,7 +103,10 @@ def test_spark_serves_as_one_machine_does(spark, method, tmp_path):
         assert_frame_equal(ask(model).table, ask(local).table, check_exact=True)
     model.save(tmp_path / "model")
     assert_frame_equal(ow.load(tmp_path / "model").recommend().table, local.recommend().table)
-    if method == "rp3beta":
+    if method == "cooccurrence":
+        moved = local.recommend_for([5, 10], engine=spark)
+        assert_frame_equal(moved.table, local.recommend_for([5, 10]).table)
+    else:
         lists = ow.load(tmp_path / "model", engine=spark).recommend(7).to_spark()
         assert [row.item for row in lists.collect()] == lists_of(local.recommend(7))["7"]
 
@@ -178,6 +181,17 @@ def test_a_history_with_nothing_known_gets_popular_items(shop, history, unknown)
     found = shop.recommend_for(history, n=1)
     assert found.table["user", "label", "source"].rows() == [(0, "Jam", "popular")]
     assert found.summary.left_out.get("unknown items", 0) == unknown
+
+
+def test_ratings_that_the_fit_did_not_use_are_not_used_later():
+    table = table_of(tastes(30, 20, 6))
+    model = ow.fit_recommender(table, user="user", item="item", method="cooccurrence")
+    assert_frame_equal(model.recommend_for(table).table, model.recommend().table)
+
+
+def test_a_table_is_not_taken_for_a_users_id(shop):
+    with pytest.raises(ow.ParameterError, match="users is an id or a list of ids"):
+        shop.recommend(SHOP)
 
 
 def test_similar_items_are_the_best_weights(shop):

@@ -25,7 +25,7 @@ from orework.tables.sources import Data, open_source
 from orework.tables.steps import Tables
 
 _BYTES_PER_PRODUCT = 160
-_INSTEAD = 'orework recommend with method="cooccurrence" gives the same scores without them.'
+_INSTEAD = "The same scores come without them from: orework recommend --method cooccurrence"
 
 
 class Sums(Result):
@@ -74,7 +74,7 @@ def run_itemcf(
     with run.summary.phase("multiply"):
         histories = blocks.map(lambda block: block.histories(None))
         training = Training.of(histories, len(ids), run.engine, by_rating=True)
-        census, advice = training.census, f"Raise max_results. Or else {_INSTEAD}"
+        census, advice = training.census, f"Raise max_results. {_INSTEAD}"
         # No row of C is shorter than its users' mean, which rules out the worst inputs at once.
         _check_products(int(census.reach.sum()), most, advice)
         pairs = training.shards.map(partial(_pair_table, census.reach)).persist()

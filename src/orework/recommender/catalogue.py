@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -18,11 +18,25 @@ from orework.tables.sources.columns import listed
 Ids: TypeAlias = str | int | Iterable[Any]
 
 
+def is_cell(value: object) -> bool:
+    """Whether this is one value, such as an id, and not several."""
+    return isinstance(value, str) or not isinstance(value, Iterable)
+
+
 def as_list(ids: Ids) -> list[Any]:
     """One id or many, as a list."""
     if isinstance(ids, list):
         return ids
-    return [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
+    return [ids] if is_cell(ids) else list(cast(Iterable[Any], ids))
+
+
+def as_text(option: str, ids: Ids, *, ignore_case: bool = False) -> pl.Series:
+    """An option's ids, cleaned as the input's are."""
+    values = as_list(ids)
+    if values and not is_cell(values[0]):
+        kind = type(values[0]).__name__
+        raise ParameterError(f"{option} is an id or a list of ids, but holds a {kind}.")
+    return clean_ids(values, ignore_case=ignore_case)
 
 
 @dataclass(frozen=True)
@@ -52,7 +66,7 @@ class Catalogue:
 
     def find(self, option: str, names: Ids, *, must_exist: bool = False) -> Codes:
         """The items that an option names: by id, or else by id or label whatever the case."""
-        wanted = clean_ids(as_list(names)).drop_nulls().unique(maintain_order=True)
+        wanted = as_text(option, names).drop_nulls().unique(maintain_order=True)
         codes = self.vocabulary.encode(wanted)
         if not (codes == UNKNOWN).any():
             return codes

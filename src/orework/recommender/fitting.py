@@ -19,6 +19,7 @@ from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
 from orework.tables.ids import look_up
 
 _FEWER = "Lower neighbors=."
+_PRUNE = 'Keep fewer weights, as with method="rp3beta" and neighbors=100.'
 
 
 def fit(training: Training, method: Method) -> Weights:
@@ -26,7 +27,7 @@ def fit(training: Training, method: Method) -> Weights:
     threads, width = training.engine.threads, training.width
     if method.name == "cooccurrence":
         parts = training.shards.map(partial(_shares, training.census.reach, threads))
-        return SpreadWeights.of(parts)
+        return SpreadWeights.of(parts, training.engine)
     if method.name == "ease":
         ease.require_memory(width)
         ones = np.ones(width)
@@ -83,7 +84,7 @@ def _unpruned_rows(factors: Array, threads: Threads, shard: Shard) -> Matrix:
     width = len(factors)
     formula = Formula(kinds.RATIO, factors.astype(np.float32), column_factors(np.ones(width)))
     product = Product(shard.by_item, shard.by_user, NO_BAN, formula, width, width, False)
-    return multiply(product, shard.items, threads, 'Use a pruned method, such as method="rp3beta".')
+    return multiply(product, shard.items, threads, _PRUNE)
 
 
 def _shares(reach: Ints, threads: Threads, shard: Shard) -> Matrix:
@@ -95,6 +96,7 @@ def _shares(reach: Ints, threads: Threads, shard: Shard) -> Matrix:
 
 
 def _turned(square: Matrix, width: int, threads: Threads) -> Matrix:
+    memory.require(10 * len(square.columns), "The weights", _PRUNE)
     turned = matrices.transposed(square, width, threads)
     return matrices.with_columns_as(turned, matrices.column_type(width))
 

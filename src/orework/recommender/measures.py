@@ -84,7 +84,7 @@ class Trial:
         shelf = Shelf(self.dataset.catalogue, training.census.popularity)
         request = Request(min(self.n, training.width), column_factors(self.is_known))
         queries = self.folds.map(partial(_query, self.dataset.min_rating, by_rating))
-        scored = weights.score(queries, request, self.engine.threads)
+        scored = weights.score(queries, request, self.engine)
         return scored.map(partial(_totals, shelf, request)).reduce(_add)
 
 

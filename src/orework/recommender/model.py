@@ -33,6 +33,7 @@ from orework.recommender.tuning import choose_method
 from orework.recommender.weights import Request
 from orework.summary import Summary
 from orework.tables import steps
+from orework.tables.ids import UNKNOWN
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.run import Run
@@ -80,7 +81,7 @@ class Recommender(Answer, Model):
             return Recommendations.of(table, run)
         with run.summary.phase("recommend"):
             wanted = by_id.user_ids(fitted, users)
-            table, unknown = by_id.lists_for(fitted, wanted, request, run.engine.threads)
+            table, unknown = by_id.lists_for(fitted, wanted, request, run.engine)
         run.summary.counts |= {"users served": len(wanted), "unknown users": unknown}
         return Recommendations.of(table, run)
 
@@ -150,7 +151,7 @@ class Recommender(Answer, Model):
             queries = engine.spread(ranges).map(
                 lambda part: Query(matrices.one_each(part), np.arange(len(part)), None)
             )
-            scored = self._fitted.weights.score(queries, request, engine.threads)
+            scored = self._fitted.weights.score(queries, request, engine)
             tables = scored.map(shelf.neighbors).persist()
             return Neighbors(tables, steps.count_rows(tables), run)
 
@@ -163,7 +164,7 @@ class Recommender(Answer, Model):
         run = self._new_run(user=user, item=catalogue.columns(codes)[-1].item())
         request = Request(1, column_factors(np.arange(len(catalogue)) == codes[0]), True)
         owned = run.engine.spread([by_id.items_of(fitted, by_id.user_ids(fitted, [user]))])
-        scored = fitted.weights.score(owned, request, run.engine.threads)
+        scored = fitted.weights.score(owned, request, run.engine)
         [table] = scored.map(fitted.shelf.contributions).collect()
         return Explanation.of(table, run)
 
@@ -201,7 +202,7 @@ class Recommender(Answer, Model):
         return Run(engine, Summary(settings={"engine": engine.name, **settings}), self._run.inputs)
 
     def _lists(self, queries: Blocks[Query], request: Request, run: Run) -> Recommendations:
-        scored = self._fitted.weights.score(queries, request, run.engine.threads)
+        scored = self._fitted.weights.score(queries, request, run.engine)
         tables = scored.map(partial(self._fitted.shelf.recommendations, request)).persist()
         return Recommendations(tables, steps.count_rows(tables), run)
 
@@ -313,7 +314,13 @@ def _read(
         return columns, code_ratings(read_lines(source, columns), run, min_rating)
     names = read_labels(labels, columns, run, reading)
     dataset = code_ratings(read_lines(source, replace(columns, label=None)), run, min_rating)
-    catalogue = Catalogue.labelled(dataset.catalogue.vocabulary, names.with_columns(lines=1))
+    vocabulary = dataset.catalogue.vocabulary
+    if (vocabulary.encode(names["item"]) == UNKNOWN).all():
+        raise InputError(
+            f"labels= has none of the items, such as {vocabulary.ids[0]!r}.\n"
+            "Put their ids in its first column, or in one named as in the data."
+        )
+    catalogue = Catalogue.labelled(vocabulary, names.with_columns(lines=1))
     return columns, replace(dataset, catalogue=catalogue)
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from orework.errors import InputError, ParameterError
+from orework.recommender.catalogue import is_cell
 from orework.tables import steps
 from orework.tables.run import Run
 from orework.tables.sources import Column, Data, Role, Source, clean_ids, open_source
@@ -63,7 +64,9 @@ class Columns:
         for part, name in replace(self, label=None).named.items():
             if any(name.casefold() == column.casefold() for column in source.columns):
                 present[part] = name
-        columns = Columns(**_unnamed(source) | present | given.named)
+        usual = {part: name for part, name in _unnamed(source).items() if part in self.named}
+        columns = Columns(**usual | present | given.named)
+        source.run.summary.settings |= columns.named
         if columns.item is None:
             raise _name_them(source, "user= and item=")
         return columns
@@ -91,9 +94,11 @@ def read_history(
     if _is_keyed_by_id(history):
         assert isinstance(history, Mapping)
         history = {"item": list(history), "rating": list(history.values())}
+        fitted = given = Columns(item="item", rating="rating")
     elif _is_list_of_ids(history):
         assert isinstance(history, Iterable)
         history = {"item": list(history)}
+        fitted = given = Columns(item="item")
     source = open_source(history, run, reading)
     columns = fitted.again_in(source, given)
     if columns.user is not None:
@@ -152,14 +157,10 @@ def _name_them(source: Source, options: str, more: str = "") -> InputError:
 
 
 def _is_keyed_by_id(data: object) -> bool:
-    return isinstance(data, Mapping) and all(map(_is_cell, data.values()))
+    return isinstance(data, Mapping) and all(map(is_cell, data.values()))
 
 
 def _is_list_of_ids(data: object) -> bool:
     if isinstance(data, list | tuple | set | frozenset | range):
-        return all(map(_is_cell, data))
+        return all(map(is_cell, data))
     return isinstance(data, pl.Series) or getattr(data, "ndim", None) == 1
-
-
-def _is_cell(value: object) -> bool:
-    return isinstance(value, str) or not isinstance(value, Iterable)

@@ -46,9 +46,9 @@ class Shelf:
         """The scored lists, with the short ones filled from the most popular items."""
         query, best = scored
         room = len(query.rows) * request.n
+        memory.require(room * _BYTES_PER_ROW, "The result", "Lower n, or name some users.")
         if len(best.columns) == room:
             return best
-        memory.require(room * _BYTES_PER_ROW, "The result", "Lower n, or name some users.")
         popular = self.popular
         if len(request.allowed):
             popular = popular[request.allowed[popular] != 0]
@@ -85,6 +85,7 @@ class Shelf:
     def neighbors(self, scored: Scored) -> pl.DataFrame:
         """The rows of `Neighbors`, for a query with one item in each row."""
         query, best = scored
+        memory.require(len(best.columns) * _BYTES_PER_ROW, "The result", "Ask for fewer items.")
         rows, ranks = _places(best)
         items = self.catalogue.columns(query.seen.columns[rows])
         neighbors = self.catalogue.columns(best.columns, "neighbor", "neighbor_label")

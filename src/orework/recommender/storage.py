@@ -76,7 +76,7 @@ def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
     weights: Weights
     if method.by_rating:
         parts = saved.tables("weights", engine).map(partial(_weights, saved, width))
-        weights = SpreadWeights.of(parts)
+        weights = SpreadWeights.of(parts, engine)
     else:
         weights = HeldWeights(_weights(saved, width, saved.table("weights")))
     histories = saved.tables("histories", engine).map(partial(_histories, saved, width)).persist()

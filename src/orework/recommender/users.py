@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks, Threads
+from orework.engine import Blocks, Engine
 from orework.errors import ParameterError
+from orework.recommender.catalogue import as_text
 from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.matrix import Matrix
@@ -19,7 +20,6 @@ from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
 from orework.tables.ids import UNKNOWN
 from orework.tables.run import Run
-from orework.tables.sources import clean_ids
 
 _NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
 
@@ -41,7 +41,7 @@ def quick_list(fitted: Fitted, user: object, request: Request) -> pl.DataFrame |
 
 def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
     """Distinct ids of the model's type, or as text if some cannot have that type."""
-    texts = clean_ids(users, ignore_case=fitted.ignore_case).alias("user")
+    texts = as_text("users", users, ignore_case=fitted.ignore_case).alias("user")
     if texts.has_nulls():
         raise ParameterError(f"A user's id is blank: {users[texts.is_null().arg_true()[0]]!r}.")
     texts = texts.unique(maintain_order=True)
@@ -52,7 +52,7 @@ def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
 
 
 def lists_for(
-    fitted: Fitted, wanted: pl.Series, request: Request, threads: Threads
+    fitted: Fitted, wanted: pl.Series, request: Request, engine: Engine
 ) -> tuple[pl.DataFrame, int]:
     """These users' lists in their order, and the number of them who are unknown."""
     shelf = fitted.shelf
@@ -61,7 +61,7 @@ def lists_for(
         return scored.query.tags, shelf.recommendations(request, scored)
 
     queries = fitted.histories.map(lambda block: block.among(wanted))
-    answers = fitted.weights.score(queries, request, threads).map(numbered_lists).collect()
+    answers = fitted.weights.score(queries, request, engine).map(numbered_lists).collect()
     is_unknown = np.ones(len(wanted), np.bool_)
     is_unknown[pl.concat(places for places, _ in answers).to_numpy()] = False
     strangers = pl.Series("user", np.flatnonzero(is_unknown))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks, Threads
+from orework.engine import Blocks, Engine, Threads
 from orework.engine.local import LocalBlocks
 from orework.kernels.arrays import offsets_of
 from orework.recommender import matrices
@@ -43,8 +43,8 @@ class Weights(Protocol):
     def parts(self) -> Blocks[Matrix]:
         """Matrices that add up to W. No two share a column."""
 
-    def score(self, queries: Blocks[Query], request: Request, threads: Threads) -> Blocks[Scored]:
-        """Answer each query."""
+    def score(self, queries: Blocks[Query], request: Request, engine: Engine) -> Blocks[Scored]:
+        """Answer each query. They are blocks of this engine."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class HeldWeights:
     def parts(self) -> Blocks[Matrix]:
         return LocalBlocks([self.matrix])
 
-    def score(self, queries: Blocks[Query], request: Request, threads: Threads) -> Blocks[Scored]:
-        return queries.map(partial(score_query, self.matrix, request, threads))
+    def score(self, queries: Blocks[Query], request: Request, engine: Engine) -> Blocks[Scored]:
+        return queries.map(partial(score_query, self.matrix, request, engine.threads))
 
 
 @dataclass(frozen=True)
@@ -67,15 +67,18 @@ class SpreadWeights:
 
     parts: Blocks[Matrix]
     part_count: int
+    engine: Engine
 
     @classmethod
-    def of(cls, parts: Blocks[Matrix]) -> "SpreadWeights":
+    def of(cls, parts: Blocks[Matrix], engine: Engine) -> "SpreadWeights":
         """Compute and keep these parts."""
         parts = parts.persist()
-        return cls(parts, parts.map(lambda _: 1).reduce(sum))
+        return cls(parts, parts.map(lambda _: 1).reduce(sum), engine)
 
-    def score(self, queries: Blocks[Query], request: Request, threads: Threads) -> Blocks[Scored]:
-        queries = queries.persist()
+    def score(self, queries: Blocks[Query], request: Request, engine: Engine) -> Blocks[Scored]:
+        queries, parts, threads = queries.persist(), self.parts, engine.threads
+        if engine.name != self.engine.name:
+            parts = engine.spread(parts.collect())
         query_count, part_count = queries.map(lambda _: 1).reduce(sum), self.part_count
         grid = [(query, part) for query in range(query_count) for part in range(part_count)]
 
@@ -91,7 +94,7 @@ class SpreadWeights:
             return [answer[1] if home == answer[0] else None for home in range(query_count)]
 
         blocks: Blocks[_Numbered] = queries.enumerate()
-        pairs = blocks.chain(self.parts.enumerate()).regroup(len(grid), deal)
+        pairs = blocks.chain(parts.enumerate()).regroup(len(grid), deal)
         answers = pairs.map(score_pair).regroup(query_count, return_home)
         return answers.map(lambda found: _best_of(list(filter(None, found)), request.n))
 
