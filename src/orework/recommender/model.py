@@ -161,7 +161,7 @@ class Recommender(Answer, Model):
         codes = catalogue.find("item", [item], must_exist=True)
         if len(codes) != 1:
             raise ParameterError(f"{item!r} names {len(codes)} items.\nGive the id of one.")
-        run = self._new_run(user=user, item=catalogue.columns(codes)[-1].item())
+        run = self._new_run(explain=[user, catalogue.columns(codes)[-1].item()])
         request = Request(1, column_factors(np.arange(len(catalogue)) == codes[0]), True)
         owned = run.engine.spread([by_id.items_of(fitted, by_id.user_ids(fitted, [user]))])
         scored = fitted.weights.score(owned, request, run.engine)

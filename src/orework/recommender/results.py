@@ -88,7 +88,7 @@ class Explanation(Answer):
 
     @property
     def headline(self) -> str:
-        user, item = self.summary.settings["user"], self.summary.settings["item"]
+        user, item = self.summary.settings["explain"]
         if not len(self):
             return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
         owned = counted(len(self), "owned item")
