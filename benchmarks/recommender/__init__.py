@@ -66,10 +66,10 @@ def one_user():
 
 def scale():
     print_header("Default method, fit and top 10 for all", "Time", "MB beyond the input")
-    runs = {
-        name: measure_call(partial(sides.ours, name, "rp3beta"))
-        for name in ["25 million ratings", "a million items"]
-    }
+    runs = {}
+    for name in ["25 million ratings", "a million items"]:
+        data.load(name)  # Generated here, so that the process that is measured only loads it.
+        runs[name] = measure_call(partial(sides.ours, name, "rp3beta"))
     for name, items in [
         ("a million rows", 0),
         ("the same, and a user with 100,000 items", 100_000),

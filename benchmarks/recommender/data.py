@@ -25,12 +25,7 @@ def is_at_hand(name):
 
 def load(name):
     if name in GENERATED:
-        path = Path(tempfile.gettempdir(), "orework-bench", f"ratings-1 {name}.parquet")
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            generate(name).write_parquet(path.with_suffix(".draft"))
-            path.with_suffix(".draft").replace(path)
-        return pl.read_parquet(path).rechunk()
+        return generated(name)
     folder = public_data() / "ratings"
     if name == "Gowalla":
         return pl.read_parquet(folder / "gowalla/train.parquet").rechunk()
@@ -45,14 +40,21 @@ def load(name):
     return lines.select(user="CustomerID", item="StockCode").drop_nulls()
 
 
-def generate(name):
-    table = power_law(*GENERATED[name], seed=list(GENERATED).index(name))
+def generated(name):
+    # NumPy's files load without leaving freed memory behind, which would hide some of a peak.
+    path = Path(tempfile.gettempdir(), "orework-bench", f"ratings-1 {name}.npz")
+    if not path.exists():
+        table = power_law(*GENERATED[name], seed=list(GENERATED).index(name))
+        if name == "25 million ratings":
+            table = table.with_columns(
+                rating=np.random.default_rng(0).integers(1, 11, len(table)) / 2
+            )
+        path.parent.mkdir(exist_ok=True)
+        np.savez(path.with_stem("draft"), **table.to_dict())
+        path.with_stem("draft").replace(path)
+    table = pl.DataFrame(dict(np.load(path)))
     if name == "text ids":
-        return table.select(
-            pl.format("u{}", "user").alias("user"), item=pl.format("sku-{}", "item")
-        )
-    if name == "25 million ratings":
-        return table.with_columns(rating=np.random.default_rng(0).integers(1, 11, len(table)) / 2)
+        return table.select(user=pl.format("u{}", "user"), item=pl.format("sku-{}", "item"))
     return table
 
 

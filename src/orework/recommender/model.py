@@ -1,6 +1,5 @@
 """`fit_recommender` and its model."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self, Unpack
@@ -10,34 +9,31 @@ import polars as pl
 
 from orework import options
 from orework.engine import Blocks, EngineChoice
-from orework.errors import InputError, ParameterError
+from orework.errors import ParameterError
 from orework.recommender import fitting, matrices, storage
 from orework.recommender import users as by_id
-from orework.recommender.catalogue import Catalogue, Ids, as_list
-from orework.recommender.coding import Dataset, code_ratings
+from orework.recommender.catalogue import Ids, as_list
 from orework.recommender.histories import Histories, Query
-from orework.recommender.methods import Method, check_min_rating, choose_methods
+from orework.recommender.intake import read_dataset, record_census
+from orework.recommender.methods import choose_methods
 from orework.recommender.product import column_factors
 from orework.recommender.reading import (
     Columns,
     History,
     Labels,
-    read_labels,
-    read_lines,
 )
 from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations, counted
 from orework.recommender.serving import Shelf
 from orework.recommender.storage import Fitted
-from orework.recommender.training import Census, Training
+from orework.recommender.training import Training
 from orework.recommender.tuning import choose_method
 from orework.recommender.weights import Request
 from orework.summary import Summary
 from orework.tables import steps
-from orework.tables.ids import UNKNOWN
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.run import Run
-from orework.tables.sources import Data, open_source
+from orework.tables.sources import Data
 from orework.tables.steps import Tables
 
 
@@ -282,7 +278,7 @@ def fit_recommender(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         given = Columns(user, item, rating, time, quantity, label)
-        columns, dataset = _read(data, given, min_rating, labels, run, reading)
+        columns, dataset = read_dataset(data, given, min_rating, labels, run, reading)
     if chosen.name == "auto":
         with run.summary.phase("tune"):
             dataset = replace(dataset, blocks=dataset.blocks.persist())
@@ -292,45 +288,8 @@ def fit_recommender(
         histories = dataset.histories(by_rating=chosen.by_rating).persist()
         del dataset  # Its ratings and times are larger than the histories.
         training = Training.of(histories, len(catalogue), run.engine, by_rating=chosen.by_rating)
-        _record(training.census, chosen, line, run.summary)
+        record_census(training.census, chosen, line, run.summary)
         weights, shelf = fitting.fit(training, chosen), Shelf(catalogue, training.census.popularity)
     spelling = columns, line, bool(reading.get("ignore_case"))
     fitted = Fitted(chosen, weights, shelf, histories, training.census.user_type, *spelling)
     return Recommender(fitted, run)
-
-
-def _read(
-    data: Data,
-    given: Columns,
-    min_rating: float | None,
-    labels: "Labels | None",
-    run: Run,
-    reading: Mapping[str, Any],
-) -> tuple[Columns, Dataset]:
-    source = open_source(data, run, reading)
-    columns = given.in_source(source)
-    min_rating = check_min_rating(min_rating, columns)
-    if labels is None:
-        return columns, code_ratings(read_lines(source, columns), run, min_rating)
-    names = read_labels(labels, columns, run, reading)
-    dataset = code_ratings(read_lines(source, replace(columns, label=None)), run, min_rating)
-    vocabulary = dataset.catalogue.vocabulary
-    if (vocabulary.encode(names["item"]) == UNKNOWN).all():
-        raise InputError(
-            f"labels= has none of the items, such as {vocabulary.ids[0]!r}.\n"
-            "Put their ids in its first column, or in one named as in the data."
-        )
-    catalogue = Catalogue.labelled(vocabulary, names.with_columns(lines=1))
-    return columns, replace(dataset, catalogue=catalogue)
-
-
-def _record(census: Census, method: Method, min_rating: float | None, summary: Summary) -> None:
-    if not (likes := int(census.popularity.sum())):
-        raise InputError(f"No rating reaches min_rating={min_rating:g}.\nLower it.")
-    lines = summary.rows_read - sum(summary.left_out.values())
-    summary.leave_out({"repeated pairs": lines - census.pairs})
-    summary.counts |= {"users": census.users, "items": len(census.popularity), "likes": likes}
-    summary.settings |= method.settings
-    if min_rating is not None:
-        summary.counts["seen but not liked"] = census.pairs - likes
-        summary.settings["min_rating"] = min_rating
