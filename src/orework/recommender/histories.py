@@ -1,0 +1,57 @@
+"""What some users have: the rows of X."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.kernels.arrays import Ints
+from orework.recommender import matrices
+from orework.recommender.kernels.matrix import ONES, Matrix
+from orework.tables.ids import UNKNOWN, Vocabulary
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Users in the order of their ids, each with a row of all items seen, ascending.
+
+    An entry's value is what the item counts for in scores: 0 if it was seen but not liked.
+    """
+
+    users: pl.Series
+    seen: Matrix
+
+    def likes(self, *, by_rating: bool) -> Matrix:
+        """The entries that count in fitting, as ones. If values are ratings, all of them do."""
+        ones = self.seen._replace(values=ONES)
+        if by_rating or not len(self.seen.values):
+            return ones
+        return matrices.only_entries(ones, self.seen.values != 0)
+
+    def everyone(self) -> "Query":
+        """A query for all of these users."""
+        return Query(self.seen, np.arange(len(self.users)), self.users)
+
+    def among(self, wanted: pl.Series) -> "Query":
+        """A query for the wanted users who are here, tagged with their places among the wanted."""
+        rows = Vocabulary(self.users).encode(wanted)
+        places = np.flatnonzero(rows != UNKNOWN)
+        return Query(self.seen, rows[places].astype(np.int64), pl.Series("user", places))
+
+    def row_of(self, user: object) -> int | None:
+        """The row of the user with just this id, from an index that is made on first use."""
+        return self._rows.get(user)
+
+    @cached_property
+    def _rows(self) -> dict[object, int]:
+        return dict(zip(self.users.to_list(), range(len(self.users)), strict=True))
+
+
+class Query(NamedTuple):
+    """Some rows of a matrix of histories that are to be scored, and what to know them by."""
+
+    seen: Matrix
+    rows: Ints
+    tags: Any

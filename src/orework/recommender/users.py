@@ -1,0 +1,104 @@
+"""Finds the histories of the users who are asked for, wherever they are."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from orework.engine import Blocks, Engine
+from orework.errors import ParameterError
+from orework.recommender.catalogue import as_text
+from orework.recommender.coding import Dataset, code_ratings
+from orework.recommender.histories import Histories, Query
+from orework.recommender.kernels.matrix import Matrix
+from orework.recommender.product import NO_BAN
+from orework.recommender.reading import Columns, History, read_history
+from orework.recommender.storage import Fitted
+from orework.recommender.weights import HeldWeights, Request, Scored
+from orework.tables import steps
+from orework.tables.ids import UNKNOWN
+from orework.tables.run import Run
+
+_NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
+
+
+def quick_list(fitted: Fitted, user: object, request: Request) -> pl.DataFrame | None:
+    """One user's list by the shortest way, or None if it takes `lists_for` to make it."""
+    if type(user) is not str:
+        if type(user) is not int and not isinstance(user, np.integer):
+            return None
+        user = str(user) if type(fitted.user_type) is pl.String else user
+    if type(fitted.weights) is not HeldWeights:
+        return None
+    serve = partial(fitted.shelf.one_list, fitted.weights.matrix, request, user)
+    for table in fitted.histories.map(serve).collect():
+        if table is not None:
+            return table
+    return None
+
+
+def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
+    """Distinct ids of the model's type, or as text if some cannot have that type."""
+    texts = as_text("users", users, ignore_case=fitted.ignore_case).alias("user")
+    if texts.has_nulls():
+        raise ParameterError(f"A user's id is blank: {users[texts.is_null().arg_true()[0]]!r}.")
+    texts = texts.unique(maintain_order=True)
+    if not (fitted.user_type.is_integer() or fitted.user_type == pl.Date):
+        return texts
+    typed = texts.cast(fitted.user_type, strict=False)
+    return typed if typed.cast(pl.String).equals(texts) else texts
+
+
+def lists_for(
+    fitted: Fitted, wanted: pl.Series, request: Request, engine: Engine
+) -> tuple[pl.DataFrame, int]:
+    """These users' lists in their order, and the number of them who are unknown."""
+    shelf = fitted.shelf
+
+    def numbered_lists(scored: Scored) -> tuple[pl.Series, pl.DataFrame]:
+        return scored.query.tags, shelf.recommendations(request, scored)
+
+    queries = fitted.histories.map(lambda block: block.among(wanted))
+    answers = fitted.weights.score(queries, request, engine).map(numbered_lists).collect()
+    is_unknown = np.ones(len(wanted), np.bool_)
+    is_unknown[pl.concat(places for places, _ in answers).to_numpy()] = False
+    strangers = pl.Series("user", np.flatnonzero(is_unknown))
+    query = Query(_NO_HISTORY, np.zeros(len(strangers), np.int64), strangers)
+    no_scores = Matrix(np.zeros(len(strangers) + 1, np.int64), NO_BAN.columns)
+    answers.append(numbered_lists(Scored(query, no_scores)))
+    table = steps.concat([lists for _, lists in answers]).sort("user", maintain_order=True)
+    return table.with_columns(user=wanted.gather(table["user"])), len(strangers)
+
+
+def newcomers(
+    fitted: Fitted, history: History, given: Columns, run: Run, reading: Mapping[str, Any]
+) -> Blocks[Histories]:
+    """New users' histories, read as the fit's were, without the items that the model lacks."""
+    if isinstance(history, list | tuple | set | dict) and not history:
+        return run.engine.spread([Histories(pl.Series("user", [0]), _NO_HISTORY)])
+    if fitted.ignore_case:
+        reading = {**reading, "ignore_case": True}
+    tables = read_history(history, fitted.columns, given, run, reading)
+    catalogue = fitted.shelf.catalogue
+    vocabulary, width = catalogue.vocabulary, len(catalogue)
+    unknown = tables.map(lambda table: int(np.sum(vocabulary.encode(table["item"]) == UNKNOWN)))
+    run.summary.leave_out({"unknown items": unknown.reduce(sum)})
+    blocks = code_ratings(tables, run, None, catalogue).blocks
+    known = blocks.map(lambda block: block.only(block.seen.columns < width))
+    return Dataset(known, catalogue, fitted.min_rating).histories(by_rating=fitted.method.by_rating)
+
+
+def items_of(fitted: Fitted, user: pl.Series) -> Query:
+    """A query with a row for each item that one user has. An unknown user has none."""
+    found = fitted.histories.map(partial(_entries_of, user)).collect()
+    return max(found, key=lambda query: len(query.rows))
+
+
+def _entries_of(user: pl.Series, block: Histories) -> Query:
+    seen, rows = block.seen, block.among(user).rows
+    span = slice(*seen.offsets[rows[0] : rows[0] + 2]) if len(rows) else slice(0)
+    items = seen.columns[span]
+    alone = Matrix(np.arange(len(items) + 1), items, seen.values[span])
+    return Query(alone, np.arange(len(items)), None)
