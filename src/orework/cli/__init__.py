@@ -8,14 +8,28 @@ import pkgutil
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from orework.cli import commands
 from orework.cli.registration import register
+from orework.redaction import without_secrets
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """The parser quotes an argument that it did not expect, which may be a database's URL."""
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            error.message = without_secrets(error.message)
+            raise
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Fast, exact mining of customer data, the same on a laptop and on Spark.",
     epilog="Example:\n\norework rules orders.csv --basket order --item product -o rules.xlsx",
     no_args_is_help=True,

@@ -72,6 +72,9 @@ class LocalEngine:
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
         return LocalBlocks(list(blocks))
 
+    def catalog_table(self, name: str) -> "DataFrame | None":
+        return None
+
     def from_spark(self, frame: "DataFrame") -> Blocks[pl.DataFrame]:
         raise ParameterError(
             'A Spark DataFrame cannot be mined with engine="local".\n'

@@ -78,6 +78,9 @@ class Engine(Protocol):
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
         """Blocks from one or more values that are on the driver."""
 
+    def catalog_table(self, name: str) -> "DataFrame | None":
+        """The table of this name, if the engine has a catalog that holds one."""
+
     def from_spark(self, frame: "DataFrame") -> Blocks[pl.DataFrame]:
         """The rows of a Spark DataFrame, in its order."""
 

@@ -199,6 +199,9 @@ class SparkEngine:
             frame = self.session.createDataFrame(table, cells.SCHEMA)
         return SparkBlocks(_shuffle(frame, len(blocks)), len(blocks))
 
+    def catalog_table(self, name: str) -> DataFrame | None:
+        return self.session.table(name) if self.session.catalog.tableExists(name) else None
+
     def from_spark(self, frame: DataFrame) -> Blocks[pl.DataFrame]:
         def tables(batches: Batches) -> Parcels:
             for index, run in enumerate(_runs_of_bytes(batches, _SHARD_BYTES)):

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +13,9 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from orework.errors import OutputError
+from orework.redaction import without_secrets
 
 PathOrUrl = str | os.PathLike[str]
-
-_URL_SECRETS = re.compile(r"(?<=://).*@|(?<=\S)\?\S+=\S*")
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Place:
     def of(cls, path: PathOrUrl) -> "Place":
         """The place that a path or URL names."""
         text = os.fspath(path)
-        name = _without_secrets(text)
+        name = without_secrets(text)
         try:
             files, inner = fsspec.url_to_fs(text) if "://" in text else (LocalFileSystem(), text)
         except (ImportError, OSError, ValueError) as error:
@@ -105,9 +103,5 @@ class Place:
 
 
 def _cannot_write(name: str, error: Exception) -> OutputError:
-    cause = _without_secrets(getattr(error, "strerror", None) or str(error))
+    cause = without_secrets(getattr(error, "strerror", None) or str(error))
     return OutputError(f"Cannot write {name!r}: {cause.rstrip('.')}.")
-
-
-def _without_secrets(text: str) -> str:
-    return _URL_SECRETS.sub("", text) if "://" in text else text

@@ -16,6 +16,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from orework.errors import InputError
+from orework.redaction import without_secrets
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _COMPRESSIONS = {
@@ -113,7 +114,8 @@ class File:
             start = stream.read(1024)
         if re.match(rb"SEQ[\x01-\x06]", start):
             raise InputError(
-                f"{self.name} is a Hadoop SequenceFile.\nMake a table of it with: orework extract"
+                f"{self.name} is a Hadoop SequenceFile.\n"
+                "Copy its rows from their database with: orework extract"
             )
         if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", self.name):
             return Format.JSON
@@ -147,12 +149,12 @@ def find_files(location: str) -> tuple[str, list[File]]:
         return "Standard input", [File.holding("Standard input", sys.stdin.buffer.read())]
     from fsspec.core import url_to_fs
 
-    name = _without_secrets(location)
+    name = without_secrets(location)
     with _input_errors(name):
         try:
             system, path = url_to_fs(location)
         except (ImportError, ValueError) as error:
-            raise InputError(f"{name} cannot be opened: {_without_secrets(str(error))}") from None
+            raise InputError(f"{name} cannot be opened: {without_secrets(str(error))}") from None
         # A file named sales[1].csv is no glob.
         if location and system.exists(path) and not system.isdir(path):
             if system.isfile(path) and (size := system.size(path)):
@@ -204,11 +206,6 @@ def _compression(stored: Any) -> str | None:
     return next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
 
 
-def _without_secrets(text: str) -> str:
-    """Text whose URLs have lost their passwords, and the queries that may hold tokens."""
-    return re.sub(r"(https?://[^?\s]*)\?\S*", r"\1", re.sub(r"(://[^:/@]*):\S*@", r"\1@", text))
-
-
 @contextmanager
 def _input_errors(name: str) -> Iterator[None]:
     try:
@@ -216,7 +213,7 @@ def _input_errors(name: str) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(f"{name}{wrong_encoding(error)}") from error
     except (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile) as error:
-        cause = _without_secrets(getattr(error, "strerror", None) or str(error))
+        cause = without_secrets(getattr(error, "strerror", None) or str(error))
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from None
 
 

@@ -140,10 +140,8 @@ class SparkFrame:
 
 def catalog_table(name: str, engine: Engine) -> SparkFrame | None:
     """The table of this name, if the engine has a catalog that holds one."""
-    session = getattr(engine, "session", None)
-    if session is None or not session.catalog.tableExists(name):
-        return None
-    return SparkFrame(session.table(name), name)
+    frame = engine.catalog_table(name)
+    return None if frame is None else SparkFrame(frame, name)
 
 
 def in_memory(data: Any) -> Frame:
