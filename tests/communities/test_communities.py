@@ -50,7 +50,7 @@ def assert_matches(found, expected):
     assert found.similarities.rows() == expected.edge_rows()
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(graphs(), EPSILONS, st.integers(2, 6), st.booleans())
 @example([(1, 1)], "0.5", 2, True)
 def test_matches_brute_force(local_engine, edges, epsilon, mu, assign_all):

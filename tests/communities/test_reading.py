@@ -235,3 +235,10 @@ def test_what_is_no_graph_is_refused(tmp_path, text, message):
 def test_stored_zeros_are_no_edges():
     matrix = sparse.coo_array(([1, 0], ([0, 1], [1, 2])), shape=(3, 3))
     assert edges_of(ow.find_communities(matrix)) == [("0", "1")]
+
+
+def test_ids_that_differ_only_by_case_are_reported(local_engine):
+    edges = [("Ann", "bob"), ("ann", "Cy")]
+    [note] = ow.find_communities(edges, engine=local_engine).summary.notes
+    assert note.startswith("2 vertices differ only by case, such as 'Ann' and 'ann'")
+    assert len(ow.find_communities(edges, ignore_case=True, engine=local_engine)) == 3

@@ -35,6 +35,7 @@ class _Census(NamedTuple):
     arcs: int
     named: int
     loops: int
+    has_capitals: int
 
 
 def build_graph(edges: Edges, run: Run) -> Shards[None]:
@@ -51,7 +52,10 @@ def build_graph(edges: Edges, run: Run) -> Shards[None]:
     pieces = numbered.tables.chain(numbered.ids).regroup(count, partial(_split, fences=fences))
     built = Shards(pieces.map(partial(_build, fences=fences, threads=threads)), fences, engine)
     built = built.checkpoint()
-    _record(_Census(*built.add_up(lambda _, census: census)), numbered.total, edges, run)
+    census = _Census(*built.add_up(lambda _, census: census))
+    _record(census, numbered.total, edges, run)
+    if census.has_capitals:
+        _note_case_variants(built.extract(lambda shard, _: shard.ids.to_frame("id")), count, run)
     return built.map(lambda *_: None)
 
 
@@ -68,6 +72,23 @@ def _record(census: _Census, vertices: int, edges: Edges, run: Run) -> None:
     )
     if edges.are_lists:
         run.summary.counts["edges listed in one direction only"] = edge_count - both_ways
+
+
+def _note_case_variants(ids: steps.Tables, shards: int, run: Run) -> None:
+    """Say so if ids differ only by case. They may be too many to bring to the driver."""
+    lower = pl.col("id").str.to_lowercase()
+
+    def survey(table: pl.DataFrame) -> tuple[int, pl.DataFrame]:
+        variants = table.filter(lower.is_duplicated())
+        return len(variants), variants.sort(lower, "id").head(2)
+
+    counts, examples = zip(*steps.regroup(ids, [lower], shards).map(survey).collect(), strict=True)
+    if sum(counts):
+        first, second = steps.concat(examples).sort(lower, "id")["id"].head(2)
+        run.summary.notes.append(
+            f"{sum(counts):,} vertices differ only by case, such as {first!r} and {second!r}. "
+            "To merge them, pass ignore_case=True."
+        )
 
 
 def _fences(numbered: Numbered, rows: int, shards: int) -> Ints:
@@ -116,7 +137,8 @@ def _build(
         offsets, neighbors = offsets.clip(start, stop) - start, neighbors[start:stop].copy()
     graph = Graph(offsets, neighbors, degrees + np.uint32(1), np.empty(0, np.uint32))
     loops = len(sources) - int(bounds[-1]) // 2
-    census = _Census(len(neighbors), int(named[first:last].sum()), loops)
+    has_capitals = ids.dtype == pl.String and bool(ids.str.contains(r"\p{Lu}").any())
+    census = _Census(len(neighbors), int(named[first:last].sum()), loops, has_capitals)
     return Shard(number, codes, cuts, ids, graph), census
 
 
