@@ -8,12 +8,22 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/baskets.md"])
-def test_the_first_example_finds_something(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("page", "result"),
+    [
+        ("README.md", "rules"),
+        ("docs/baskets.md", "rules"),
+        ("docs/recommender.md", "lists"),
+        ("docs/communities.md", "found"),
+        ("docs/segments.md", "found"),
+        ("docs/actions.md", "rules"),
+    ],
+)
+def test_the_first_example_finds_something(page, result, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1], names)
-    assert len(names["rules"].table)
+    assert len(names[result].table)
 
 
 def test_links_lead_to_files():

@@ -48,9 +48,9 @@ def count_common(_: Any, words: Any, home: Any, paths: Any, path: Any, width: An
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shifts = _lanes(context, builder, words, arguments[0], _WORD(0))
-        one = _lanes(context, builder, words, *arguments[0:2])
-        other = _lanes(context, builder, paths, *arguments[2:4])
+        shifts = lanes_of(context, builder, words, arguments[0], _WORD(0))
+        one = lanes_of(context, builder, words, *arguments[0:2])
+        other = lanes_of(context, builder, paths, *arguments[2:4])
         totals = cgutils.alloca_once(builder, _VECTOR)
         builder.store(_VECTOR(None), totals)
         with cgutils.for_range_slice(builder, _WORD(0), arguments[4], _WORD(LANE)) as (word, _):
@@ -68,9 +68,9 @@ def intersect(_: Any, words: Any, home: Any, paths: Any, path: Any, into: Any, w
     """Store the common bits of `words[home:]` and `paths[path:]` at `paths[into:]`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        one = _lanes(context, builder, words, *arguments[0:2])
-        other = _lanes(context, builder, paths, *arguments[2:4])
-        both = _lanes(context, builder, paths, arguments[2], arguments[4])
+        one = lanes_of(context, builder, words, *arguments[0:2])
+        other = lanes_of(context, builder, paths, *arguments[2:4])
+        both = lanes_of(context, builder, paths, arguments[2], arguments[4])
         with cgutils.for_range_slice(builder, _WORD(0), arguments[5], _WORD(LANE)) as (word, _):
             common = builder.and_(_load(builder, one(word)), _load(builder, other(word)))
             builder.store(common, both(word), align=8)
@@ -83,7 +83,7 @@ def copy_block(_: Any, array: Any, source: Any, target: Any) -> Any:
     """Copy `array[source : source + BLOCK]` to `target`. The two may overlap."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block_at = _lanes(context, builder, array, arguments[0], _WORD(0), BLOCK)
+        block_at = lanes_of(context, builder, array, arguments[0], _WORD(0), BLOCK)
         builder.store(
             builder.load(block_at(arguments[1]), align=1), block_at(arguments[2]), align=1
         )
@@ -96,7 +96,7 @@ def swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
     """Atomically set `array[index]` to `new` if it is `expected`. Returns what was there."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lane = _lanes(context, builder, array, arguments[0], _WORD(0), 1)(arguments[1])
+        lane = lanes_of(context, builder, array, arguments[0], _WORD(0), 1)(arguments[1])
         address = builder.bitcast(lane, arguments[2].type.as_pointer())
         return builder.extract_value(builder.cmpxchg(address, *arguments[2:], "monotonic"), 0)
 
@@ -119,9 +119,9 @@ def tally_equal(_: Any, array: Any, one: Any, other: Any, tallies: Any) -> Any:
     """Add to `tallies[i]` whether `array[one + i] == array[other + i]`, for i below `BLOCK`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block_at = _lanes(context, builder, array, arguments[0], _WORD(0), BLOCK)
+        block_at = lanes_of(context, builder, array, arguments[0], _WORD(0), BLOCK)
         blocks = [builder.load(block_at(start), align=1) for start in arguments[1:3]]
-        place = _lanes(context, builder, tallies, arguments[3], _WORD(0), BLOCK)(_WORD(0))
+        place = lanes_of(context, builder, tallies, arguments[3], _WORD(0), BLOCK)(_WORD(0))
         before = builder.load(place, align=1)
         matches = builder.zext(builder.icmp_unsigned("==", *blocks), before.type)
         builder.store(builder.add(before, matches), place, align=1)
@@ -129,7 +129,7 @@ def tally_equal(_: Any, array: Any, one: Any, other: Any, tallies: Any) -> Any:
     return types.void(array, types.int64, types.int64, tallies), build
 
 
-def _lanes(
+def lanes_of(
     context: Any, builder: Any, array_type: Any, value: Any, start: Any, length: int = LANE
 ) -> Any:
     """A function from an index of `array[start:]` to a pointer to the vector there."""

@@ -92,6 +92,10 @@ def count_codes(codes: Codes, counts: Ints) -> None:
 def scatter(groups: Codes, values: Codes, cursors: Ints, out: Codes) -> None:
     """Write each value at its group's cursor, and move the cursor on."""
     for index, group in enumerate(groups):
+        # Two misses of the cache lie on the way, to the cursor and to its place.
+        if index + 64 < len(groups):
+            prefetch(cursors, groups[unsigned(index + 64)])
+            prefetch(out, cursors[groups[unsigned(index + 32)]])
         out[unsigned(cursors[group])] = values[index]
         cursors[group] += 1
 

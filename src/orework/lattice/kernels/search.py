@@ -7,12 +7,13 @@ is closed or maximal, and which rules it implies, is then known on the spot, so 
 search needs another's results.
 """
 
-from orework.kernels.arrays import Codes, Struct, Structs, signed, unsigned
+from orework.kernels.arrays import Struct, Structs, signed, unsigned
 from orework.kernels.bits import count_common, intersect
 from orework.kernels.jit import helper, kernel, step
 from orework.kernels.sorter import add, drain
 from orework.lattice.kernels import state
-from orework.lattice.kernels.families import measure
+from orework.lattice.kernels.nodes import absorb, consider, lacks, open_node, sort_in
+from orework.lattice.kernels.reporting import report
 from orework.lattice.kernels.rows import (
     END,
     Selection,
@@ -69,11 +70,11 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
     parent, node = scratch.nodes[status.depth], scratch.nodes[status.depth + 1]
     chosen = arenas.candidates[parent.next]
     item_count = len(query.codes)
-    if _lacks(scratch, state.CANDIDATES, arenas.candidates, parent.end + item_count + 1):
+    if lacks(scratch, state.CANDIDATES, arenas.candidates, parent.end + item_count + 1):
         return -1
-    if _lacks(scratch, state.TRAIL, arenas.trail, parent.set_end + item_count + 1):
+    if lacks(scratch, state.TRAIL, arenas.trail, parent.set_end + item_count + 1):
         return -1
-    _open(parent, node, chosen, query, arenas)
+    open_node(parent, node, chosen, query, arenas)
 
     source = database if status.depth == 0 else Database(arenas.rows, arenas.occurrences)
     starts = source.occurrences[chosen.start : 0 if parent.width else chosen.stop]
@@ -93,89 +94,14 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
             _sort_rarest_first(arenas.candidates[node.next : node.end])
             if query.target == MAXIMAL:
                 descends = not _take_all_if_frequent(node, query, arenas)
-        _sort_in(arenas.trail[node.set_start : node.set_end], parent.set_end - parent.set_start + 1)
-        if not _report(node, query, arenas, scratch):
+        sort_in(arenas.trail[node.set_start : node.set_end], parent.set_end - parent.set_start + 1)
+        if not report(node, query, arenas, scratch):
             return -1
         status.depth += descends
     parent.next += 1
     # A node that reads many rows counts for as many as would take its time.
     status.nodes += 1 if parent.width else 1 + work // _READS_PER_NODE
     return work
-
-
-@helper
-def _lacks(scratch: Scratch, arena: int, array: Structs, length: int) -> bool:
-    if len(array) < length:
-        scratch.needs[arena] = length
-    return len(array) < length
-
-
-@helper
-def _open(parent: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas) -> None:
-    node.count, node.optional = chosen.count, parent.optional
-    node.first = node.next = node.end = parent.end
-    node.width, node.path = parent.width, parent.path + parent.width
-    node.rows_end, node.occurrences_end = parent.rows_end, parent.occurrences_end
-    node.set_start = parent.set_end
-    node.set_end = node.set_start + parent.set_end - parent.set_start + 1
-    members = arenas.trail[parent.set_start : parent.set_end]
-    _insert(members, 2 * query.codes[chosen.item], arenas.trail[node.set_start :])
-
-
-@helper
-def _insert(members: Codes, value: int, into: Codes) -> None:
-    """Copy sorted `members` with one more value in its place."""
-    for place, member in enumerate(members):
-        into[place] = min(member, value)
-        value = max(member, value)
-    into[len(members)] = value
-
-
-@helper
-def _sort_in(members: Codes, sorted_count: int) -> None:
-    """Sort in the members that were appended: by insertion, or if many by Shell's method."""
-    if sorted_count == len(members):
-        return
-    gap = 1
-    while gap < (len(members) - sorted_count) // 9:
-        gap = 3 * gap + 1
-    first = sorted_count if gap == 1 else 1
-    while gap:
-        for last in range(max(first, gap), len(members)):
-            value, place = members[last], last
-            while place >= gap and members[place - gap] > value:
-                members[place] = members[place - gap]
-                place -= gap
-            members[place] = value
-        gap //= 3
-
-
-@helper
-def _consider(
-    node: Struct, item: int, count: int, start: int, is_own: bool, query: Query, arenas: Arenas
-) -> None:
-    """Note an item that is frequent with the node's set. Watched items must come first."""
-    if count == node.count:
-        if is_own:
-            _absorb(node, item, query, arenas)
-            return
-        if query.target != RULES:
-            # Every set of this branch has a superset with the same count.
-            node.count = 0
-    candidate = arenas.candidates[node.end]
-    candidate.item, candidate.count, candidate.start = item, count, start
-    is_kept = is_own or query.consequents[query.codes[item]]
-    node.end += is_kept
-    node.next += is_kept & (not is_own)
-
-
-@helper
-def _absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
-    """Take an item that is in all of the node's rows into its set, in place of a branch."""
-    is_optional = query.target == ALL or query.target == RULES
-    arenas.trail[node.set_end] = 2 * query.codes[item] + is_optional
-    node.set_end += 1
-    node.optional += is_optional
 
 
 @helper
@@ -193,7 +119,7 @@ def _count_in_bitsets(
             sibling = arenas.candidates[unsigned(index)]
             count = count_common(words, sibling.start, words, path, width)
             if count >= query.min_count:
-                _consider(node, sibling.item, count, sibling.start, index > own, query, arenas)
+                consider(node, sibling.item, count, sibling.start, index > own, query, arenas)
                 if not node.count:
                     break
     return signed((parent.end - first + 2) * (node.width // 16 + 2))
@@ -229,7 +155,7 @@ def _count_in_rows(
     for place in range(drain(scratch.sorter, touched, 0) - 1, -1, -1):
         item = signed(touched[place])
         if node.count:
-            _consider(node, item, tally[item], 0, item < chosen.item, query, arenas)
+            consider(node, item, tally[item], 0, item < chosen.item, query, arenas)
         tally[item] = 0
     return read
 
@@ -258,12 +184,12 @@ def _project(rows: Selection, read: int, node: Struct, arenas: Arenas, scratch: 
     for candidate in candidates:
         candidate.start = home
         home += stride if is_dense else min(candidate.count, len(rows.starts))
-    if _lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(rows.starts)):
+    if lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(rows.starts)):
         return False
     # After the bitsets come the paths, one for each depth below.
-    if is_dense and _lacks(scratch, state.WORDS, arenas.words, 2 * home + stride):
+    if is_dense and lacks(scratch, state.WORDS, arenas.words, 2 * home + stride):
         return False
-    if not is_dense and _lacks(scratch, state.OCCURRENCES, arenas.occurrences, home):
+    if not is_dense and lacks(scratch, state.OCCURRENCES, arenas.occurrences, home):
         return False
 
     for candidate in candidates:
@@ -327,60 +253,6 @@ def _take_all_if_frequent(node: Struct, query: Query, arenas: Arenas) -> bool:
         if count_common(words, candidate.start, words, joint, width) >= query.min_count:
             return True
     for candidate in own:
-        _absorb(node, candidate.item, query, arenas)
+        absorb(node, candidate.item, query, arenas)
     node.count, node.next, node.end = count, node.first, node.first
     return True
-
-
-@helper
-def _report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
-    """Write the node's families, if there is room."""
-    status, size = scratch.status[0], node.set_end - node.set_start
-    most = node.end - node.first + node.optional if query.target == RULES else 1
-    if _lacks(scratch, state.HEADS, arenas.heads, status.heads + most):
-        return False
-    if _lacks(scratch, state.ITEMS, arenas.items, status.items + most * size):
-        return False
-    if query.target == RULES:
-        _report_rules(node, query, arenas, status)
-    elif query.target != MAXIMAL or node.first == node.end:
-        _write_family(node, signed(END), node.count, False, query, arenas, status)
-    return True
-
-
-@step
-def _report_rules(node: Struct, query: Query, arenas: Arenas, status: Struct) -> None:
-    for candidate in arenas.candidates[node.first : node.end]:
-        code = signed(query.codes[candidate.item])
-        # Division rounds correctly, so 4 of 5 gives the very float that 0.8 does.
-        if candidate.count / node.count >= query.confidences[code] and query.consequents[code]:
-            _write_family(node, code, candidate.count, False, query, arenas, status)
-    for member in arenas.trail[node.set_start : node.set_end]:
-        code = signed(member >> 1)
-        if member & 1 and query.confidences[code] <= 1 and query.consequents[code]:
-            _write_family(node, code, node.count, True, query, arenas, status)
-
-
-@helper
-def _write_family(
-    node: Struct,
-    consequent: int,
-    count: int,
-    is_member: bool,
-    query: Query,
-    arenas: Arenas,
-    status: Struct,
-) -> None:
-    size, optional = node.set_end - node.set_start - is_member, node.optional - is_member
-    sets, _ = measure(size, optional, query.sizes)
-    if sets:
-        head = arenas.heads[status.heads]
-        head.size, head.optional, head.consequent = size, optional, consequent
-        head.count, head.cover = count, node.count
-        cell = unsigned(status.items)
-        for member in arenas.trail[node.set_start : node.set_end]:
-            if member >> 1 != consequent:
-                arenas.items[cell] = member
-                cell += unsigned(1)
-        status.heads, status.items = status.heads + 1, status.items + size
-        status.sets += sets

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
-from orework.kernels.bits import _lanes, lowest_bit
+from orework.kernels.bits import lanes_of, lowest_bit
 from orework.kernels.jit import helper, step
 
 # Cells are compared this many at a time, so every array of them is padded to a multiple.
@@ -28,7 +28,7 @@ def _at_least(_: Any, array: Any, start: Any, bar: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
-        span = _lanes(context, builder, array, arguments[0], word(0), SPAN)(arguments[1])
+        span = lanes_of(context, builder, array, arguments[0], word(0), SPAN)(arguments[1])
         cells = builder.load(span, align=4)
         narrow = context.cast(builder, arguments[2], types.int64, array.dtype)
         first = builder.insert_element(cells.type(None), narrow, word(0))
