@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from orework.baskets.rules import Rules, association_rules
     from orework.communities.communities import Communities, find_communities
     from orework.loading import load
+    from orework.recipes.running import run_recipe
     from orework.recommender.evaluation import Evaluation, evaluate_recommender
     from orework.recommender.model import Recommender, fit_recommender
     from orework.segments.segments import Segments, find_segments
     from orework.tables.databases import mongo, sql
+    from orework.tables.extraction import extract
 
 __all__ = [
     "ActionRules",
@@ -45,12 +47,14 @@ __all__ = [
     "association_rules",
     "classification_rules",
     "evaluate_recommender",
+    "extract",
     "find_communities",
     "find_segments",
     "fit_recommender",
     "frequent_itemsets",
     "load",
     "mongo",
+    "run_recipe",
     "sql",
 ]
 
@@ -63,10 +67,12 @@ _MODULES = {
     "baskets.rules": ["Rules", "association_rules"],
     "communities.communities": ["Communities", "find_communities"],
     "loading": ["load"],
+    "recipes.running": ["run_recipe"],
     "recommender.evaluation": ["Evaluation", "evaluate_recommender"],
     "recommender.model": ["Recommender", "fit_recommender"],
     "segments.segments": ["Segments", "find_segments"],
     "tables.databases": ["mongo", "sql"],
+    "tables.extraction": ["extract"],
 }
 
 if not TYPE_CHECKING:

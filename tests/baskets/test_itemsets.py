@@ -1,6 +1,6 @@
 import datetime
 import random
-from itertools import combinations
+from itertools import combinations, islice
 
 import polars as pl
 import pytest
@@ -198,6 +198,19 @@ def test_an_empty_result_keeps_its_columns(engine, algorithm):
         "support": pl.Float64,
     }
     assert "Try a lower min_support" in repr(found)
+
+
+@pytest.mark.parametrize("kind", ["all", "closed"])
+def test_apriori_sees_an_explosion_coming(kind):
+    with pytest.raises(ow.LimitError, match="more than 50,000,000 itemsets"):
+        ow.frequent_itemsets([list(range(50))], min_count=1, kind=kind, algorithm="apriori")
+
+
+def test_top_takes_its_few_from_the_ties_of_many_long_baskets():
+    baskets = [list(range(start, start + 60)) for start in range(0, 60_000, 60)]
+    found = ow.frequent_itemsets(baskets, top=5000, min_size=30)
+    expected = islice(combinations(range(60), 30), 5000)
+    assert found.table["items"].to_list() == [list(items) for items in expected]
 
 
 def test_a_search_that_would_explode_names_the_settings(engine):

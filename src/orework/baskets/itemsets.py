@@ -16,8 +16,9 @@ from orework.errors import ParameterError
 from orework.lattice import search
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
-from orework.lattice.search import TOP_ORDER, Found, Problem
+from orework.lattice.search import Found, Problem
 from orework.lattice.threshold import Threshold
+from orework.lattice.top import TOP_ORDER, find_top
 from orework.tables import steps
 from orework.tables.reading import Reading
 from orework.tables.result import Result
@@ -146,13 +147,18 @@ def frequent_itemsets(
     if top is not None and problem.target != "maximal":
         # The threshold of the top sets is only a bound, and is found along with them.
         problem = replace(problem, min_count=threshold.least_count(baskets.data.row_count) or 1)
+        problem = replace(
+            problem, cap=replace(problem.cap, advice="Set min_support, or lower min_size")
+        )
         with run.summary.phase("search"):
-            best = search.find_top(baskets.data, problem, run.engine, top)
+            best = find_top(baskets.data, problem, run.engine, top)
         least = int(best["count"][-1]) if len(best) else problem.min_count
         threshold = Threshold(None, least)
         if algorithm == "auto":
             scope.with_threshold(problem, threshold, baskets, run)
             return Itemsets(Found(run.engine.spread([best]), len(best)), baskets, run)
+        longest = max(best["items"].list.len().to_list(), default=problem.sizes.least)
+        problem = replace(problem, sizes=Sizes(problem.sizes.least, longest))
 
     problem = scope.with_threshold(problem, threshold, baskets, run)
     with run.summary.phase("search"):

@@ -1,12 +1,10 @@
 """Drops the rules that say nothing new."""
 
-import numpy as np
 import polars as pl
 
 from orework.baskets.consequents import itemsets_of
-from orework.baskets.kernels.matching import mark_redundant
 from orework.engine import Threads
-from orework.lattice.trie import build_trie
+from orework.lattice.trie import find_redundant
 from orework.tables import lists, steps
 from orework.tables.steps import Tables
 
@@ -28,32 +26,12 @@ def prune(rules: Tables, shards: int, threads: Threads) -> Tables:
 
 def without_redundant(rules: pl.DataFrame, score: str, threads: Threads) -> pl.DataFrame:
     """The rules that score higher than all with the same consequent and part of the antecedent."""
-    antecedents = lists.to_csr(rules["antecedent"])
     first_with_consequent = pl.col("index").first().over("consequent")
     groups = (
         rules.with_row_index().select(first_with_consequent).to_series().to_numpy(writable=True)
     )
-    confidences = rules[score].to_numpy(writable=True)
-    trie = build_trie(antecedents, groups)
-    confidence_at = np.zeros(len(trie.edges))
-    np.maximum.at(confidence_at, trie.nodes, confidences)
-    is_redundant = np.zeros(len(rules), np.bool_)
-
-    def mark(part: slice) -> None:
-        mark_redundant(
-            antecedents,
-            groups,
-            confidences,
-            trie.edges,
-            confidence_at,
-            part.start,
-            part.stop,
-            trie.new_walk(),
-            is_redundant,
-        )
-
-    threads.map(mark, threads.slices(len(rules), least=5000, most=20_000))
-    return rules.filter(~is_redundant)
+    antecedents, scores = lists.to_csr(rules["antecedent"]), rules[score].to_numpy(writable=True)
+    return rules.filter(~find_redundant(antecedents, scores, threads, groups))
 
 
 def _best_of_each_itemset(rules: pl.DataFrame) -> pl.DataFrame:

@@ -3,10 +3,14 @@
 A set's root is its rarest item. Consecutive roots form a task, and tasks are dealt to the shards in
 turn. Results are put back in the order of their tasks, which makes the order of the rows the same
 for any number of shards and threads.
+
+Rows that each have a class and a few values of fixed attributes are searched as bitsets from the
+start. These are so much smaller than the rows that every shard gets all of them.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,17 +18,19 @@ import polars as pl
 
 from orework.engine import Blocks, Engine
 from orework.engine.threads import slices_by_cost
-from orework.kernels.arrays import Codes, Csr, Flags
-from orework.lattice import database, families
+from orework.kernels.arrays import Codes, Csr, Flags, Ints
+from orework.lattice import bitmaps, database, families
+from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import Families, Sizes
-from orework.lattice.limits import Cap, Tally, Watch
+from orework.lattice.limits import Cap, Watch
 from orework.lattice.searcher import Searcher
 from orework.tables import steps
 from orework.tables.steps import Keys, Tables
 
 Item = TypeVar("Item")
+Searchable = Transactions | Bitmaps
 Target = Literal["all", "closed", "maximal", "rules"]
 
 _TARGETS = {
@@ -39,8 +45,6 @@ _SHARD_BYTES_PER_ITEM = 32
 _BYTES_PER_RESULT = 200
 
 ANY_SIZE = 1 << 32
-# The order of the top N: by falling count, then the shorter set, then the smaller ids.
-TOP_ORDER = [-pl.col("count"), pl.col("items").list.len(), pl.col("items")]
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,10 @@ class Problem:
         sizes: The sizes of the sets, or of the antecedents.
         cap: When to give up.
         min_confidence: The least confidence of a rule.
+        min_lift: Skip rules that are clearly below this lift. Those within rounding are kept.
         consequents: For each code, whether a rule may conclude it. All may by default.
+            With `Bitmaps` only a class may.
+        stops_when_certain: With `Bitmaps`, leave out most rules that extend a certain one.
     """
 
     target: Target
@@ -62,6 +69,8 @@ class Problem:
     cap: Cap
     min_confidence: float = 0.0
     consequents: Flags | None = None
+    stops_when_certain: bool = False
+    min_lift: float = 0.0
 
 
 class Found(NamedTuple):
@@ -85,15 +94,17 @@ class Found(NamedTuple):
         return Found(steps.sort(self.tables, by, self.shard_count(engine)), self.rows)
 
 
-class _Outcome(NamedTuple):
+class Outcome(NamedTuple):
+    """What one task found, and the number of sets in it."""
+
     task: int
     chunks: list[Families]
     sets: int
 
 
-def find(data: Transactions, problem: Problem, engine: Engine) -> Found:
+def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
     """All sets or rules that the problem asks for."""
-    outcomes = _search(data, problem, engine).persist()
+    outcomes = search_shards(data, problem, engine).persist()
     sets_by_task = outcomes.map(lambda shard: [(task, sets) for task, _, sets in shard]).reduce(
         _joined
     )
@@ -105,16 +116,15 @@ def find(data: Transactions, problem: Problem, engine: Engine) -> Found:
     parts = slices_by_cost(sets, shards)
     code_count, threads = len(data.item_counts), engine.threads
 
-    def split(shard: list[_Outcome]) -> list[list[_Outcome]]:
+    def split(shard: list[Outcome]) -> list[list[Outcome]]:
         return [
             [found for found in shard if part.start <= found.task < part.stop] for part in parts
         ]
 
-    def write_out(pieces: list[list[_Outcome]]) -> Iterator[pl.DataFrame]:
+    def write_out(pieces: list[list[Outcome]]) -> Iterator[pl.DataFrame]:
         in_order = sorted(_joined(pieces), key=lambda found: found.task)
-        chunks = _joined([found.chunks for found in in_order])
         table = families.to_table(
-            chunks,
+            chunks_of(in_order),
             problem.sizes,
             code_count,
             problem.cap,
@@ -127,53 +137,29 @@ def find(data: Transactions, problem: Problem, engine: Engine) -> Found:
     return Found(outcomes.regroup(len(parts), split).flat_map(write_out), total)
 
 
-def find_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> pl.DataFrame:
-    """The first `top` sets in `TOP_ORDER`. Not for maximal sets, which need a threshold."""
-    outcomes, best = _search_top(data, problem, engine, top)
-    least = int(best.counts[-1]) if best.total else problem.min_count
-    code_count, threads = len(data.item_counts), engine.threads
-
-    def first_sets(shard: list[_Outcome]) -> pl.DataFrame:
-        chunks = _joined([found.chunks for found in shard])
-        above = [families.select(chunk, chunk.heads["count"] > least) for chunk in chunks]
-        tied = [families.select(chunk, chunk.heads["count"] == least) for chunk in chunks]
-        tables = [families.to_table(above, problem.sizes, code_count, problem.cap, threads)]
-        # The tied sets can be countless, so they are written a size at a time until enough.
-        largest = max((int(chunk.heads["size"].max(initial=0)) for chunk in tied), default=0)
-        for size in range(problem.sizes.least, min(problem.sizes.most, largest) + 1):
-            if (missing := top - sum(map(len, tables))) > 0:
-                sizes = Sizes(size, size, missing)
-                tables.append(families.to_table(tied, sizes, code_count, problem.cap, threads))
-        return keep_first(tables)
-
-    def keep_first(tables: list[pl.DataFrame]) -> pl.DataFrame:
-        return steps.concat(tables).sort(TOP_ORDER).head(top)
-
-    return outcomes.map(first_sets).reduce(keep_first)
+def count(data: Searchable, problem: Problem, engine: Engine) -> int:
+    """The number of results, which are not written out."""
+    outcomes = search_shards(data, problem, engine)
+    return outcomes.map(lambda shard: sum(found.sets for found in shard)).reduce(sum)
 
 
-def tally_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> Tally:
-    """The counts of the `top` most frequent results, and of those tied with the last."""
-    return _search_top(data, problem, engine, top)[1]
+def chunks_of(outcomes: list[Outcome]) -> list[Families]:
+    """The families of some tasks."""
+    return _joined([found.chunks for found in outcomes])
 
 
-def _search_top(
-    data: Transactions, problem: Problem, engine: Engine, top: int
-) -> tuple[Blocks[list[_Outcome]], Tally]:
-    assert problem.target != "maximal"
-    if problem.target == "all" and problem.sizes.least == 1 and top <= len(data.item_counts):
-        single = int(np.partition(data.item_counts, -top)[-top])
-        problem = replace(problem, min_count=max(problem.min_count, single))
-    outcomes, sizes = _search(data, problem, engine, top).persist(), problem.sizes
-    tallies = outcomes.map(
-        lambda shard: families.tally(_joined([found.chunks for found in shard]), sizes).top(top)
-    )
-    return outcomes, tallies.reduce(Tally.merge).top(top)
+def search_shards(
+    data: Searchable, problem: Problem, engine: Engine, top: int | None = None
+) -> Blocks[list[Outcome]]:
+    """The outcomes of each shard. With `top`, those below the top are partly left out."""
+    if isinstance(data, Bitmaps):
+        return _search_bitmaps(data, problem, engine, top)
+    return _search_rows(data, problem, engine, top)
 
 
-def _search(
-    data: Transactions, problem: Problem, engine: Engine, top: int | None = None
-) -> Blocks[list[_Outcome]]:
+def _search_rows(
+    data: Transactions, problem: Problem, engine: Engine, top: int | None
+) -> Blocks[list[Outcome]]:
     frequent = np.flatnonzero(data.item_counts >= problem.min_count)
     codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
     counts, ranks = data.item_counts[codes], database.ranks_of(codes, len(data.item_counts))
@@ -182,18 +168,9 @@ def _search(
     owners = np.repeat(
         np.arange(len(tasks), dtype=np.uint32) % shards, [task.stop - task.start for task in tasks]
     )
-    query = state.Query(
-        target=_TARGETS[problem.target],
-        min_count=problem.min_count,
-        min_confidence=problem.min_confidence,
-        sizes=problem.sizes,
-        codes=codes,
-        consequents=np.ones(len(ranks), np.bool_)
-        if problem.consequents is None
-        else problem.consequents,
-    )
+    query = _query(problem, codes, data)
 
-    def search_shard(shard: int, pieces: list[Codes]) -> list[_Outcome]:
+    def search_shard(shard: int, pieces: list[Codes]) -> list[Outcome]:
         indexed, offsets = database.index(database.concatenate(pieces), len(codes), threads)
         roots = np.empty(len(codes), state.CANDIDATE)
         roots["item"], roots["count"] = np.arange(len(codes)), counts
@@ -201,11 +178,11 @@ def _search(
         # Frequent roots raise a threshold soonest. Otherwise the rare ones go first, because on
         # dense data their tasks are by far the longest.
         own = range(shard, len(tasks), shards)[:: 1 if top else -1]
-        watch = Watch(problem.cap, problem.min_count, top)
+        watch = Watch(problem.cap, problem.min_count, top, data.item_counts)
         found = threads.map_with(
             lambda: Searcher(indexed, query, watch), [roots[tasks[task]] for task in own]
         )
-        return [_Outcome(task, *outcome) for task, outcome in zip(own, found, strict=True)]
+        return [Outcome(task, *outcome) for task, outcome in zip(own, found, strict=True)]
 
     def split(block: Csr) -> list[tuple[int, Codes]]:
         rows = database.concatenate(database.pack(block, ranks, threads))
@@ -213,6 +190,59 @@ def _search(
 
     return data.blocks.regroup(shards, split).map(
         lambda pieces: search_shard(pieces[0][0], [rows for _, rows in pieces])
+    )
+
+
+def _search_bitmaps(
+    data: Bitmaps, problem: Problem, engine: Engine, top: int | None
+) -> Blocks[list[Outcome]]:
+    assert problem.target == "rules"
+    counts = data.item_counts
+    is_class = np.isin(np.arange(len(counts)), data.classes)
+    is_wanted = is_class if problem.consequents is None else is_class & problem.consequents
+    # The classes come first and are nobody's root, so every branch watches them.
+    frequent = np.flatnonzero((counts >= problem.min_count) & (is_wanted | ~is_class))
+    codes = frequent[np.lexsort((counts[frequent], ~is_class[frequent]))].astype(np.uint32)
+    class_count = int(is_class[codes].sum())
+    shards, threads = engine.shard_count(0), engine.threads
+    cuts = slices_by_cost(np.ones(len(codes) - class_count, np.int64), 8 * threads.count * shards)
+    tasks = [slice(class_count + cut.start, class_count + cut.stop) for cut in cuts]
+    query = _query(problem, codes, data)._replace(consequents=is_wanted, are_classes=True)
+    places, depth = data.places[codes], min(data.longest, problem.sizes.most) + 1
+
+    def search_shard(shard: int, pieces: list[Ints]) -> list[Outcome]:
+        words = bitmaps.join(pieces, spare=depth * threads.count)
+        width, watch = words.shape[1], Watch(problem.cap, problem.min_count, top, data.item_counts)
+        roots = np.zeros(len(codes), state.CANDIDATE)
+        roots["item"], roots["count"] = np.arange(len(codes)), counts[codes]
+        roots["start"] = (places.astype(np.int64) + 1) * width
+        # Threads share the bitsets, and each keeps its paths in spare rows of its own.
+        spare_rows = list(range(len(pieces[0]), len(words), depth))
+
+        def new_worker() -> Callable[[slice], tuple[list[Families], int]]:
+            searcher = Searcher(state.Database(*np.empty((2, 0), np.uint32)), query, watch)
+            searcher.start_from_bitsets(words.ravel(), width, spare_rows.pop() * width)
+            return partial(searcher.search, roots)
+
+        own = range(shard, len(tasks), shards)[:: -1 if top else 1]
+        found = threads.map_with(new_worker, [tasks[task] for task in own])
+        return [Outcome(task, *outcome) for task, outcome in zip(own, found, strict=True)]
+
+    copies = data.blocks.regroup(shards, lambda block: list(enumerate([block] * shards)))
+    return copies.map(lambda pieces: search_shard(pieces[0][0], [words for _, words in pieces]))
+
+
+def _query(problem: Problem, codes: Codes, data: Searchable) -> state.Query:
+    for_lift = data.item_counts * (problem.min_lift * (1 - 1e-12) / max(data.row_count, 1))
+    everything = np.ones(len(data.item_counts), np.bool_)
+    return state.Query(
+        target=_TARGETS[problem.target],
+        min_count=problem.min_count,
+        confidences=np.maximum(for_lift, problem.min_confidence),
+        sizes=problem.sizes,
+        codes=codes,
+        consequents=everything if problem.consequents is None else problem.consequents,
+        stops_when_certain=problem.stops_when_certain,
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Codes, Flags, Ints, Structs, struct
+from orework.kernels.arrays import Codes, Flags, Floats, Ints, Structs, struct
 from orework.kernels.sorter import Sorter
 from orework.lattice.kernels.families import Sizes
 
@@ -21,18 +21,22 @@ class Query(NamedTuple):
     Attributes:
         target: `ALL`, `CLOSED`, `MAXIMAL` or `RULES`.
         min_count: The least count of a set, or of a rule.
-        min_confidence: The least confidence of a rule.
+        confidences: For each code, the least confidence of a rule that concludes the item.
         sizes: The sizes of the sets, or of the rules' antecedents.
         codes: For each rank, the code under which the item is reported.
         consequents: For each code, whether a rule may conclude the item. Else all true.
+        are_classes: Whether the consequents are classes: they are watched, and join no set.
+        stops_when_certain: Whether a set whose rows are all of one class is left unextended.
     """
 
     target: int
     min_count: int
-    min_confidence: float
+    confidences: Floats
     sizes: Sizes
     codes: Codes
     consequents: Flags
+    are_classes: bool = False
+    stops_when_certain: bool = False
 
 
 class Database(NamedTuple):
@@ -54,6 +58,8 @@ NODE = struct(
     first=np.int64,
     next=np.int64,
     end=np.int64,
+    # Only for node 0: the search is done when `next` gets here.
+    last_root=np.int64,
     # `trail[set_start:set_end]` is the set, as a family's items.
     set_start=np.int64,
     set_end=np.int64,

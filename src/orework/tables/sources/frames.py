@@ -1,4 +1,4 @@
-"""Origins that are tables already: in memory, or in Spark."""
+"""Origins that are tables already: in memory, in an engine's blocks, or in Spark."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -72,13 +72,39 @@ class _Pandas(Frame):
         self._cells = [frame.iloc[:, index] for index in range(frame.shape[1])]
         self.columns = name_columns(map(str, frame.columns))
         self._places = {name: place for place, name in enumerate(self.columns)}
+        # A miner that looks at the schema before it reads must not pay for the copy twice.
+        self._converted: dict[int, pl.Series] = {}
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame({name: self._convert(self._places[name]) for name in columns})
 
     def _convert(self, place: int) -> pl.Series:
-        cells = self._cells[place]
-        return _series(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)
+        if place not in self._converted:
+            cells = self._cells[place]
+            dense = cells.sparse.to_dense() if hasattr(cells, "sparse") else cells
+            self._converted[place] = _series(dense)
+        return self._converted[place]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them.
+
+    `inputs` are the files that they came from, which no output may change.
+    """
+
+    tables: Blocks[pl.DataFrame]
+    schema: pl.Schema
+    name: str
+    inputs: Sequence[str] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.schema.names()
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        name = self.name
+        return self.tables.map(lambda table: Part.of(_Eager(table).select(columns), name))
 
 
 @dataclass
@@ -114,10 +140,8 @@ class SparkFrame:
 
 def catalog_table(name: str, engine: Engine) -> SparkFrame | None:
     """The table of this name, if the engine has a catalog that holds one."""
-    session = getattr(engine, "session", None)
-    if session is None or not session.catalog.tableExists(name):
-        return None
-    return SparkFrame(session.table(name), name)
+    frame = engine.catalog_table(name)
+    return None if frame is None else SparkFrame(frame, name)
 
 
 def in_memory(data: Any) -> Frame:
