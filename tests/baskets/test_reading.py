@@ -184,3 +184,8 @@ def test_public_basket_lines(read, public_data, name, baskets, items):
 def test_the_bakery_is_not_mined_as_dates_and_times(read, public_data):
     with pytest.raises(InputError, match="'Date', 'Time', 'Transaction', 'Item'"):
         read(public_data / "baskets/BreadBasket_DMS.csv")
+
+
+def test_a_column_without_a_name_can_be_used():
+    table = pl.DataFrame({"": [1, 1], "sku": ["jam", "tea"]})
+    assert len(ow.frequent_itemsets(table, basket="", item="sku", min_count=1)) == 3

@@ -46,7 +46,7 @@ class _Eager(Frame):
         self._table, self.columns = table, table.columns
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame([self._table.get_column(name) for name in columns])
+        return pl.DataFrame({name: self._table.get_column(name) for name in columns})
 
 
 class _Lazy(Frame):
