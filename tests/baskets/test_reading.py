@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import orework as ow
 from orework.baskets.reading import read_baskets
 from orework.errors import InputError, ParameterError
 from orework.tables.run import Run
