@@ -107,3 +107,11 @@ def test_known_figures_for_movielens(public_data):
         method=["rp3beta", "cooccurrence"],
     )
     assert found.table["ndcg"].to_list() == pytest.approx([0.115, 0.003, 0.087], abs=0.001)
+
+
+def test_a_repeated_purchase_has_its_latest_time_without_a_rating(local_engine):
+    latest = RATINGS.drop("rating")
+    earlier = latest.with_columns(pl.col("time") // 50)
+    options = {"time": "time", "method": "cosine", "engine": local_engine}
+    repeated = ow.evaluate_recommender(pl.concat([latest, latest, earlier]), **options)
+    assert_frame_equal(repeated.table, ow.evaluate_recommender(latest, **options).table)

@@ -60,7 +60,7 @@ def merge_repeats(
 
     `winners` is scratch, with a cell for each item. Returns the number of items listed.
     """
-    used = 0
+    used, repeats_differ = 0, len(lines.ratings) + len(lines.times) > 0
     for index, user in enumerate(users):
         start, previous, ascends = used, -1, True
         for entry in entries(lines_of.offsets, user):
@@ -73,7 +73,7 @@ def merge_repeats(
             for entry in range(unsigned(start), unsigned(used)):
                 add(sorter, items[entry])
                 winners[items[entry]] = kept[entry]
-            for entry in range(unsigned(start), unsigned(used if len(lines.ratings) else start)):
+            for entry in range(unsigned(start), unsigned(used if repeats_differ else start)):
                 if _prevails(lines, kept[entry], winners[items[entry]]):
                     winners[items[entry]] = kept[entry]
             used = drain(sorter, items, start)
@@ -89,7 +89,7 @@ def _prevails(lines: Lines, line: int, other: int) -> bool:
         return False
     if len(lines.times) and lines.times[line] != lines.times[other]:
         return bool(lines.times[line] > lines.times[other])
-    return bool(lines.ratings[line] > lines.ratings[other])
+    return len(lines.ratings) > 0 and bool(lines.ratings[line] > lines.ratings[other])
 
 
 @kernel
