@@ -118,3 +118,11 @@ def test_a_model_that_ignores_case_serves_so_too():
     model = ow.fit_recommender({"user": [*"AaB"], "item": [*"XyX"]}, ignore_case=True)
     assert lists_of(model.recommend("B")) == {"b": ["y"]}
     assert lists_of(model.recommend_for(["Y"])) == {0: ["x"]}
+
+
+@pytest.mark.parametrize("part", ["quantity", "time", "label"])
+def test_a_third_column_with_another_part_is_no_rating(tmp_path, part):
+    (tmp_path / "in").write_text("1,5,1\n1,6,1\n2,5,12\n")
+    model = ow.fit_recommender(tmp_path / "in", **{part: "column_3"})
+    assert model.summary.counts["likes"] == 3
+    assert "rating" not in model.summary.settings

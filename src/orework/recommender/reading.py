@@ -52,7 +52,7 @@ class Columns:
         """These columns. If neither user nor item is named, the source's usual ones are added."""
         columns = self
         if self.user is None and self.item is None:
-            columns = Columns(**_unnamed(source) | self.named)
+            columns = Columns(**_unnamed(source, self) | self.named)
             source.run.summary.settings |= columns.named
         if columns.user is None or columns.item is None:
             raise _name_them(source, "user= and item=")
@@ -64,7 +64,8 @@ class Columns:
         for part, name in replace(self, label=None).named.items():
             if any(name.casefold() == column.casefold() for column in source.columns):
                 present[part] = name
-        usual = {part: name for part, name in _unnamed(source).items() if part in self.named}
+        unnamed = _unnamed(source, Columns(**present | given.named))
+        usual = {part: name for part, name in unnamed.items() if part in self.named}
         columns = Columns(**usual | present | given.named)
         source.run.summary.settings |= columns.named
         if columns.item is None:
@@ -133,7 +134,15 @@ def read_labels(
     return steps.concat(source.read(wanted).collect())
 
 
-def _unnamed(source: Source) -> dict[str, str]:
+def _unnamed(source: Source, named: Columns) -> dict[str, str]:
+    """The usual columns. One that is named for another part is not taken as the rating too."""
+    usual = _usual(source)
+    if usual.get("rating", "").casefold() in map(str.casefold, named.named.values()):
+        usual.pop("rating", None)
+    return usual
+
+
+def _usual(source: Source) -> dict[str, str]:
     """Without a header, the first two or three columns. With one, those of the usual names."""
     if not _has_header(source):
         parts = ["item"] if len(source.columns) == 1 else _USUAL_NAMES
