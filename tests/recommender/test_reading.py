@@ -126,3 +126,10 @@ def test_a_third_column_with_another_part_is_no_rating(tmp_path, part):
     model = ow.fit_recommender(tmp_path / "in", **{part: "column_3"})
     assert model.summary.counts["likes"] == 3
     assert "rating" not in model.summary.settings
+
+
+def test_users_can_be_dates():
+    first, second = date(2020, 1, 1), date(2020, 1, 2)
+    model = ow.fit_recommender({"user": [first, first, second], "item": [5, 6, 5]})
+    assert lists_of(model.recommend(second)) == {second: [6]}
+    assert model.explain("2020-01-02", 6).score == 1

@@ -45,9 +45,12 @@ def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
     if texts.has_nulls():
         raise ParameterError(f"A user's id is blank: {users[texts.is_null().arg_true()[0]]!r}.")
     texts = texts.unique(maintain_order=True)
-    if not (fitted.user_type.is_integer() or fitted.user_type == pl.Date):
+    if fitted.user_type.is_integer():
+        typed = texts.cast(fitted.user_type, strict=False)
+    elif fitted.user_type == pl.Date:
+        typed = texts.str.to_date("%F", strict=False)
+    else:
         return texts
-    typed = texts.cast(fitted.user_type, strict=False)
     return typed if typed.cast(pl.String).equals(texts) else texts
 
 
