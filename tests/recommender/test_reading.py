@@ -133,3 +133,9 @@ def test_users_can_be_dates():
     model = ow.fit_recommender({"user": [first, first, second], "item": [5, 6, 5]})
     assert lists_of(model.recommend(second)) == {second: [6]}
     assert model.explain("2020-01-02", 6).score == 1
+
+
+def test_a_table_is_not_taken_for_its_column_names():
+    table = pl.DataFrame({"user": [1], "item": [5]})
+    with pytest.raises(ow.ParameterError, match="one of its columns"):
+        ow.fit_recommender(table).recommend(table.to_pandas())

@@ -27,6 +27,9 @@ def as_list(ids: Ids) -> list[Any]:
     """One id or many, as a list."""
     if isinstance(ids, list):
         return ids
+    if getattr(ids, "ndim", None) == 2:
+        # A pandas table would give the names of its columns.
+        raise ParameterError("A table is no list of ids.\nPass one of its columns.")
     return [ids] if is_cell(ids) else list(cast(Iterable[Any], ids))
 
 
