@@ -139,3 +139,9 @@ def test_a_table_is_not_taken_for_its_column_names():
     table = pl.DataFrame({"user": [1], "item": [5]})
     with pytest.raises(ow.ParameterError, match="one of its columns"):
         ow.fit_recommender(table).recommend(table.to_pandas())
+
+
+@pytest.mark.parametrize("history", [[], {}, pl.Series([], dtype=pl.Int64)])
+def test_an_empty_history_gets_popular_items(history):
+    model = ow.fit_recommender({"user": [1], "item": [5]})
+    assert model.recommend_for(history).table["item", "source"].rows() == [(5, "popular")]

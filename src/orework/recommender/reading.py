@@ -1,7 +1,7 @@
 """Reads rows of users and items, and the labels of items."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeAlias
 
@@ -110,6 +110,12 @@ def read_history(
     return read_lines(source, columns).map(
         lambda table: table.with_columns(user=pl.lit(0, pl.Int64))
     )
+
+
+def is_empty(history: History) -> bool:
+    """Whether this is one user's history, with no item in it."""
+    is_of_one_user = _is_keyed_by_id(history) or _is_list_of_ids(history)
+    return is_of_one_user and isinstance(history, Sized) and not len(history)
 
 
 def read_labels(

@@ -14,7 +14,7 @@ from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.product import NO_BAN
-from orework.recommender.reading import Columns, History, read_history
+from orework.recommender.reading import Columns, History, is_empty, read_history
 from orework.recommender.storage import Fitted
 from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
@@ -79,7 +79,7 @@ def newcomers(
     fitted: Fitted, history: History, given: Columns, run: Run, reading: Mapping[str, Any]
 ) -> Blocks[Histories]:
     """New users' histories, read as the fit's were, without the items that the model lacks."""
-    if isinstance(history, list | tuple | set | dict) and not history:
+    if is_empty(history):
         return run.engine.spread([Histories(pl.Series("user", [0]), _NO_HISTORY)])
     if fitted.ignore_case:
         reading = {**reading, "ignore_case": True}
