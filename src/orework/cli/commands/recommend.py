@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from orework.recommender.model import Recommender
     from orework.recommender.results import Answer
 
-EXAMPLE = "orework recommend ratings.csv --user userId --item movieId --labels movies.csv -n 10"
+EXAMPLE = "orework recommend ratings.csv --user userId --item movieId --rating rating -n 10"
 
 _METHODS = "rp3beta (default), cosine, jaccard, llr, ease, cooccurrence or auto"
 
