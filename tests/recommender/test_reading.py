@@ -118,3 +118,30 @@ def test_a_model_that_ignores_case_serves_so_too():
     model = ow.fit_recommender({"user": [*"AaB"], "item": [*"XyX"]}, ignore_case=True)
     assert lists_of(model.recommend("B")) == {"b": ["y"]}
     assert lists_of(model.recommend_for(["Y"])) == {0: ["x"]}
+
+
+@pytest.mark.parametrize("part", ["quantity", "time", "label"])
+def test_a_third_column_with_another_part_is_no_rating(tmp_path, part):
+    (tmp_path / "in").write_text("1,5,1\n1,6,1\n2,5,12\n")
+    model = ow.fit_recommender(tmp_path / "in", **{part: "column_3"})
+    assert model.summary.counts["likes"] == 3
+    assert "rating" not in model.summary.settings
+
+
+def test_users_can_be_dates():
+    first, second = date(2020, 1, 1), date(2020, 1, 2)
+    model = ow.fit_recommender({"user": [first, first, second], "item": [5, 6, 5]})
+    assert lists_of(model.recommend(second)) == {second: [6]}
+    assert model.explain("2020-01-02", 6).score == 1
+
+
+def test_a_table_is_not_taken_for_its_column_names():
+    table = pl.DataFrame({"user": [1], "item": [5]})
+    with pytest.raises(ow.ParameterError, match="one of its columns"):
+        ow.fit_recommender(table).recommend(table.to_pandas())
+
+
+@pytest.mark.parametrize("history", [[], {}, pl.Series([], dtype=pl.Int64)])
+def test_an_empty_history_gets_popular_items(history):
+    model = ow.fit_recommender({"user": [1], "item": [5]})
+    assert model.recommend_for(history).table["item", "source"].rows() == [(5, "popular")]

@@ -14,7 +14,7 @@ from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.product import NO_BAN
-from orework.recommender.reading import Columns, History, read_history
+from orework.recommender.reading import Columns, History, is_empty, read_history
 from orework.recommender.storage import Fitted
 from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
@@ -45,9 +45,12 @@ def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
     if texts.has_nulls():
         raise ParameterError(f"A user's id is blank: {users[texts.is_null().arg_true()[0]]!r}.")
     texts = texts.unique(maintain_order=True)
-    if not (fitted.user_type.is_integer() or fitted.user_type == pl.Date):
+    if fitted.user_type.is_integer():
+        typed = texts.cast(fitted.user_type, strict=False)
+    elif fitted.user_type == pl.Date:
+        typed = texts.str.to_date("%F", strict=False)
+    else:
         return texts
-    typed = texts.cast(fitted.user_type, strict=False)
     return typed if typed.cast(pl.String).equals(texts) else texts
 
 
@@ -76,7 +79,7 @@ def newcomers(
     fitted: Fitted, history: History, given: Columns, run: Run, reading: Mapping[str, Any]
 ) -> Blocks[Histories]:
     """New users' histories, read as the fit's were, without the items that the model lacks."""
-    if isinstance(history, list | tuple | set | dict) and not history:
+    if is_empty(history):
         return run.engine.spread([Histories(pl.Series("user", [0]), _NO_HISTORY)])
     if fitted.ignore_case:
         reading = {**reading, "ignore_case": True}
