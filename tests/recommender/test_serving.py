@@ -227,3 +227,11 @@ def test_threads_can_share_a_model():
     with ThreadPoolExecutor(4) as pool:
         tables = list(pool.map(lambda user: model.recommend(user).table, range(300)))
     assert_frame_equal(pl.concat(tables), model.recommend().table)
+
+
+def test_new_rows_whose_rating_may_have_another_name_are_refused():
+    model = ow.fit_recommender({"user": [1, 1, 2], "item": ["a", "b", "a"], "rating": [5, 4, 1]})
+    history = {"user": [9], "item": ["a"], "stars": [1]}
+    with pytest.raises(ow.OreworkError, match="rating="):
+        model.recommend_for(history)
+    assert model.recommend_for(history, rating="stars").table["source"].to_list() == ["popular"]

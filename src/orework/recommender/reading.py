@@ -70,6 +70,12 @@ class Columns:
         source.run.summary.settings |= columns.named
         if columns.item is None:
             raise _name_them(source, "user= and item=")
+        is_left_over = columns.user is not None and len(source.columns) > len(columns.named)
+        if self.rating is not None and columns.rating is None and is_left_over:
+            # One of the others may be the rating, and a dislike must not count as a like.
+            raise _name_them(
+                source, "rating=", "If every row is a like, pass only users and items."
+            )
         return columns
 
 
