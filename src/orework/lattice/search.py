@@ -168,7 +168,7 @@ def _search_rows(
     owners = np.repeat(
         np.arange(len(tasks), dtype=np.uint32) % shards, [task.stop - task.start for task in tasks]
     )
-    query = _query(problem, codes, data)
+    query, item_counts = _query(problem, codes, data), data.item_counts
 
     def search_shard(shard: int, pieces: list[Codes]) -> list[Outcome]:
         indexed, offsets = database.index(database.concatenate(pieces), len(codes), threads)
@@ -178,7 +178,7 @@ def _search_rows(
         # Frequent roots raise a threshold soonest. Otherwise the rare ones go first, because on
         # dense data their tasks are by far the longest.
         own = range(shard, len(tasks), shards)[:: 1 if top else -1]
-        watch = Watch(problem.cap, problem.min_count, top, data.item_counts)
+        watch = Watch(problem.cap, problem.min_count, top, item_counts)
         found = threads.map_with(
             lambda: Searcher(indexed, query, watch), [roots[tasks[task]] for task in own]
         )
@@ -212,7 +212,7 @@ def _search_bitmaps(
 
     def search_shard(shard: int, pieces: list[Ints]) -> list[Outcome]:
         words = bitmaps.join(pieces, spare=depth * threads.count)
-        width, watch = words.shape[1], Watch(problem.cap, problem.min_count, top, data.item_counts)
+        width, watch = words.shape[1], Watch(problem.cap, problem.min_count, top, counts)
         roots = np.zeros(len(codes), state.CANDIDATE)
         roots["item"], roots["count"] = np.arange(len(codes)), counts[codes]
         roots["start"] = (places.astype(np.int64) + 1) * width
