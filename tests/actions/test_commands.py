@@ -151,3 +151,12 @@ def test_the_hadoop_job_keeps_earlier_output_and_one_rule_a_line():
     assert "--overwrite" in run(f"{JOB} --splits 1", status=2).stderr
     run(f"{JOB} --splits 3 --min-count 2 --overwrite")
     assert lines("out/aar") == []
+
+
+@pytest.mark.parametrize("option", ["--summary", "-o"])
+def test_the_held_out_file_is_never_written_over(option):
+    before = Path("new.csv").read_bytes()
+    done = run(f"{MINE} --validate new.csv {option} new.csv --save model", status=2)
+    assert "would change the input" in done.stderr
+    assert Path("new.csv").read_bytes() == before
+    assert not Path("model").exists()

@@ -72,6 +72,14 @@ def actions(
         return
 
     def mine_and_validate(data: str, **shared: Any) -> "Validation":
+        from orework.tables import sinks
+
+        # The job has checked its outputs only against the rows to mine.
+        held_out = ["/dev/stdin" if validate == "-" else validate]
+        if job.summary is not None:
+            sinks.check_file(job.summary, held_out)
+        if job.output is not None:
+            sinks.check_target(job.output, held_out, job.overwrite)
         rules = orework.action_rules(data, **keywords, **shared)
         checked = rules.validate(validate, **shared)
         checked.summary.settings |= rules.summary.settings
