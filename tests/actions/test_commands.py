@@ -160,3 +160,10 @@ def test_the_held_out_file_is_never_written_over(option):
     assert "would change the input" in done.stderr
     assert Path("new.csv").read_bytes() == before
     assert not Path("model").exists()
+
+
+def test_a_validated_run_accounts_for_the_mined_rows_too():
+    customers(1000).with_columns(left=pl.when(pl.int_range(1000) > 9).then("left")).write_csv(
+        "in.csv"
+    )
+    assert "mined from 990 of the 1,000 rows" in run(f"{MINE} --validate new.csv").stderr

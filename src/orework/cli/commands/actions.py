@@ -83,7 +83,9 @@ def actions(
         rules = orework.action_rules(data, **keywords, **shared)
         checked = rules.validate(validate, **shared)
         checked.summary.settings |= rules.summary.settings
-        checked.summary.notes[:0] = rules.summary.notes
+        read, used = rules.summary.rows_read, rules.summary.counts["rows"]
+        mined = f"The rules were mined from {used:,} of the {read:,} rows of the first input."
+        checked.summary.notes[:0] = [mined, *rules.summary.notes]
         job.keep(checked.confirmed())
         return checked
 
