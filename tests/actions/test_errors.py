@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -89,3 +90,9 @@ def test_a_search_that_would_explode_stops():
 def test_held_out_rows_need_the_same_outcomes():
     with pytest.raises(ow.InputError, match="neither 'yes' nor 'no'"):
         ow.action_rules(TABLE, **CHURN).validate(TABLE.with_columns(left=1))
+
+
+def test_intervals_from_pandas_are_named():
+    rows = customers(200).to_pandas().assign(age=lambda table: pd.cut(table["age"], 3))
+    with pytest.raises(ow.InputError, match=r"'age' holds pandas.interval.*\n.*bins="):
+        ow.action_rules(rows, **CHURN)

@@ -120,6 +120,11 @@ def _to_text(column: pl.Series, name: str) -> Text:
     dtype = column.dtype
     if dtype.is_nested() or dtype.is_object() or dtype in (pl.Binary, pl.Duration):
         raise InputError(f"Column {name!r} holds {dtype}, not text or numbers.\nLeave it out.")
+    if isinstance(dtype, pl.BaseExtension):
+        raise InputError(
+            f"Column {name!r} holds {dtype.ext_name()}, not text or numbers.\n"
+            "Convert it to text. For ranges, pass the numbers themselves, and the edges in bins=."
+        )
     if not (levels := code_levels(column.fill_nan(None) if dtype.is_float() else column)):
         raise too_many_values(name)
     return Text(levels.codes, levels.values.to_list())
