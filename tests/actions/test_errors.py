@@ -96,3 +96,15 @@ def test_intervals_from_pandas_are_named():
     rows = customers(200).to_pandas().assign(age=lambda table: pd.cut(table["age"], 3))
     with pytest.raises(ow.InputError, match=r"'age' holds pandas.interval.*\n.*bins="):
         ow.action_rules(rows, **CHURN)
+
+
+@pytest.mark.parametrize(("rows", "ids"), [(30, 30), (600, 100)])
+def test_a_text_id_is_refused_though_it_repeats_or_rows_are_few(rows, ids):
+    table = customers(rows).with_columns(userID=pl.format("u{}", pl.int_range(rows) % ids))
+    with pytest.raises(ow.InputError, match="'userID' looks like an id"):
+        ow.action_rules(table, **(CHURN | {"stable": "userID"}))
+
+
+def test_a_few_shops_are_an_attribute_whatever_its_name():
+    table = customers(600).with_columns(shopID=pl.format("s{}", pl.int_range(600) % 15))
+    assert len(ow.action_rules(table, **(CHURN | {"stable": "shopID"})))

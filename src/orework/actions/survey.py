@@ -16,6 +16,7 @@ from orework.kernels.coding import count_codes
 from orework.tables.levels import MOST_LEVELS
 
 _LEAST_ROWS_FOR_AN_ID = 50
+_MOST_ROWS_PER_ID = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$)|[a-z](Id|ID)$")
 _WHOLE = re.compile(r"[-+]?[0-9]{1,30}")
 
@@ -81,7 +82,10 @@ def describe_text(name: str, spellings: Counter[str], *, may_be_id: bool) -> tup
     for value in sorted(spellings, key=lambda value: (-spellings[value], value)):
         counts[usual.setdefault(value.lower(), value)] += spellings[value]
     rows = counts.total()
-    if may_be_id and rows >= _LEAST_ROWS_FOR_AN_ID and len(counts) > 0.9 * rows:
+    is_unique = rows >= _LEAST_ROWS_FOR_AN_ID and len(counts) > 0.9 * rows
+    # An id may repeat, as in a row for each customer and month. Then its name gives it away.
+    has_many = len(counts) > max(ranges.MOST_PLAIN_NUMBERS, rows / _MOST_ROWS_PER_ID)
+    if may_be_id and (is_unique or (has_many and _ID_NAME.search(name))):
         raise InputError(
             f"Column {name!r} looks like an id: it has {len(counts):,} different values in"
             f" {rows:,} rows.\nLeave it out, or name it in categorical= if it is none."
