@@ -288,3 +288,9 @@ def test_from_the_telco_file_to_advice(public_data):
     assert checked.table["confirmed"].all()
     advice = checked.confirmed().advise(path, id="customerID", where="Contract = 'Month-to-month'")
     assert advice.table["id"].n_unique() == len(advice) == 3875
+
+
+def test_an_empty_result_names_its_cause():
+    assert "No rule was confirmed" in repr(mine().validate(customers(1)).confirmed())
+    costly = mine(value=100, costs={"plan": 90})
+    assert "No rule that promises a gain" in repr(costly.advise(customers(10)))

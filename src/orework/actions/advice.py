@@ -42,7 +42,10 @@ class Advice(Result):
     def headline(self) -> str:
         counts = self.summary.counts
         if not len(self):
-            return "No rule fits any customer. Rules of a lower min_support fit more."
+            return (
+                "No rule that promises a gain fits any customer. Rules of a lower min_support fit"
+                " more, and a rule gains nothing if its cost outweighs its effect."
+            )
         return f"Advice for {counts['advised']:,} of {counts['customers']:,} customers. {CAVEAT}"
 
     def preview(self, rows: int = 10) -> pl.DataFrame:

@@ -46,6 +46,8 @@ class ActionRules(RuleTable, Model):
             return (
                 f"{len(self):,} {'rule leads' if len(self) == 1 else 'rules lead'} {goal}. {CAVEAT}"
             )
+        if "confirmed" in self.summary.counts:
+            return "No rule was confirmed on the held-out rows. Try more rows, or fewer columns."
         if "min_confidence" in settings:
             return f"No rule leads {goal}. Try a lower min_support or min_confidence."
         return f"No rule clearly leads {goal}. To see weaker ones, pass min_confidence=0."
@@ -140,6 +142,7 @@ class Validation(RuleTable):
         """The confirmed rules as they were mined, ready to advise with or to save."""
         book, run = self._mined._book, self._mined._run
         run = Run(run.engine, deepcopy(run.summary), run.inputs + self._run.inputs)
+        run.summary.counts["confirmed"] = self.summary.counts["confirmed"]
         return ActionRules(book._replace(rules=book.rules.where(self._is_confirmed)), run)
 
 
