@@ -1,5 +1,6 @@
 """The MR-Random Forest jobs: folders with lines of `rule<TAB>support<TAB>confidence<TAB>votes`."""
 
+import inspect
 from dataclasses import replace
 from os import PathLike, fspath
 from typing import Any
@@ -15,7 +16,6 @@ from orework.actions.rules import ActionRules
 from orework.engine import EngineChoice
 from orework.lattice.threshold import Threshold
 from orework.tables import sinks
-from orework.tables.reading import Reading
 from orework.tables.run import Run
 from orework.tables.sources import Data
 
@@ -61,7 +61,8 @@ def run_actionrules(
         **more: The thresholds and limits of `action_rules`, and how to read the file.
     """
     check_flexible(flexible)
-    reading = {name: more.pop(name) for name in Reading.__annotations__ if name in more}
+    known = inspect.signature(check_request).parameters
+    reading = {name: more.pop(name) for name in list(more) if name not in known}
     splits = options.whole_number("splits", splits)
     vote = Vote(splits, recount=False, shuffle=False, is_literal=True, seed=0)
     request = check_request(**more, vote=vote)
