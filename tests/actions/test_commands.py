@@ -151,3 +151,19 @@ def test_the_hadoop_job_keeps_earlier_output_and_one_rule_a_line():
     assert "--overwrite" in run(f"{JOB} --splits 1", status=2).stderr
     run(f"{JOB} --splits 3 --min-count 2 --overwrite")
     assert lines("out/aar") == []
+
+
+@pytest.mark.parametrize("option", ["--summary", "-o"])
+def test_the_held_out_file_is_never_written_over(option):
+    before = Path("new.csv").read_bytes()
+    done = run(f"{MINE} --validate new.csv {option} new.csv --save model", status=2)
+    assert "would change the input" in done.stderr
+    assert Path("new.csv").read_bytes() == before
+    assert not Path("model").exists()
+
+
+def test_a_validated_run_accounts_for_the_mined_rows_too():
+    customers(1000).with_columns(left=pl.when(pl.int_range(1000) > 9).then("left")).write_csv(
+        "in.csv"
+    )
+    assert "mined from 990 of the 1,000 rows" in run(f"{MINE} --validate new.csv").stderr

@@ -72,10 +72,20 @@ def actions(
         return
 
     def mine_and_validate(data: str, **shared: Any) -> "Validation":
+        from orework.tables import sinks
+
+        # The job has checked its outputs only against the rows to mine.
+        held_out = ["/dev/stdin" if validate == "-" else validate]
+        if job.summary is not None:
+            sinks.check_file(job.summary, held_out)
+        if job.output is not None:
+            sinks.check_target(job.output, held_out, job.overwrite)
         rules = orework.action_rules(data, **keywords, **shared)
         checked = rules.validate(validate, **shared)
         checked.summary.settings |= rules.summary.settings
-        checked.summary.notes[:0] = rules.summary.notes
+        read, used = rules.summary.rows_read, rules.summary.counts["rows"]
+        mined = f"The rules were mined from {used:,} of the {read:,} rows of the first input."
+        checked.summary.notes[:0] = [mined, *rules.summary.notes]
         job.keep(checked.confirmed())
         return checked
 
