@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import networkx as nx
@@ -47,6 +49,13 @@ def test_with_no_settings_it_says_what_it_chose_and_networkx_reads_the_graph():
     graph = nx.read_graphml("ring.graphml")
     assert graph.nodes["17"] == {"community": 2, "role": "core"}
     assert (len(graph.edges), graph.edges["2", "3"]) == (48, {"similarity": 1.0})
+
+
+def test_edges_come_from_a_database():
+    with closing(sqlite3.connect("calls.db")) as database:
+        database.executescript("CREATE TABLE calls (a INT, b INT); INSERT INTO calls VALUES (1, 2)")
+    rows = run("communities sqlite:///calls.db --query calls").stdout.splitlines()
+    assert rows[1:] == ["1,0,core", "2,0,core"]
 
 
 def test_bad_input_gets_a_short_message():

@@ -46,7 +46,7 @@ def read_edges(
     data: Any, run: Run, source: str | None, target: str | None, reading: Mapping[str, Any]
 ) -> Edges:
     """Read an edge table, edge or adjacency lists, a graph's file, or another library's graph."""
-    given = check_reading(reading).get("layout") or ""
+    given = check_reading({"layout": reading.get("layout")}).get("layout") or ""
     layout = _LAYOUTS.get(given, given)
     has_names = source is not None or target is not None
     if has_names and layout == "adjacency":
