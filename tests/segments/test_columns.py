@@ -38,8 +38,8 @@ def test_ids_constants_and_free_text_are_left_out_and_named(local_engine):
         ("CustomerID", [float(n) for n in range(50, 20, -1)], range(50, 20, -1)),
         ("who", [f"C{n}" for n in range(30)], [f"C{n}" for n in range(30)]),
         ("Unnamed: 0", range(1, 31), range(1, 31)),
-        ("customer_id", [1, 2, 3] * 10, range(30)),
-        ("customer_id", [None, *range(5, 34)], range(30)),
+        ("shop_id", [1, 2, 3] * 10, range(30)),
+        ("shop_id", [None, *range(5, 34)], range(30)),
     ],
 )
 def test_the_id_is_found_or_rows_are_numbered(local_engine, name, cells, ids):
@@ -178,3 +178,12 @@ def test_a_repeated_id_is_found_across_blocks(engine):
     table = {"who": [*range(50), 3], "x": range(51)}
     with pytest.raises(ow.InputError, match="the id '3' is repeated"):
         ow.find_segments(table, id="who", engine=engine)
+
+
+@pytest.mark.parametrize("name", ["id", "CustomerID", "client_id"])
+def test_row_numbers_never_stand_in_for_the_customers_own_id(local_engine, name):
+    with pytest.raises(ow.InputError, match="the id '7' is repeated"):
+        ow.find_segments({name: [7, 7, 1], "x": [1, 2, 9]}, engine=local_engine)
+    found = ow.find_segments({name: [7, None, 1], "x": [1, 2, 9]}, engine=local_engine)
+    assert found.table["id"].to_list() == [7, 1]
+    assert found.summary.left_out == {f"blank {name}": 1}

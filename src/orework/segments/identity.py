@@ -19,6 +19,7 @@ from orework.tables.steps import Tables
 ID = " id"
 
 _ID_WORDS = {"id", "key", "uuid", "guid", "customerid", "custid", "clientid", "userid"}
+_OWN_ID = re.compile("(customer|cust|client|user|member)?id")
 _LIKELY_WORDS = {"no", "nr", "number", "code", "ref", "index"}
 _LIKELY_NAMES = {"customer", "client", "user", "account", "member"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -28,6 +29,11 @@ def is_id_name(name: str) -> bool:
     """Whether a column is called as only ids are, such as `CustomerID` or `id_client`."""
     words = _words(name)
     return words[:1] == ["id"] or bool(_ID_WORDS & set(words[-1:]))
+
+
+def is_own_id_name(name: str) -> bool:
+    """Whether a column is called as the customer's own id is, unlike `ShopID`."""
+    return bool(_OWN_ID.fullmatch("".join(_words(name))))
 
 
 def may_be_id_name(name: str) -> bool:
@@ -90,7 +96,7 @@ def require_unique(tables: Tables, name: str, rows: int, engine: Engine) -> None
     if flaw := find_flaws(tables, [ID], rows, engine).get(ID):
         raise InputError(
             f"In column {shown(name)}, {flaw}, but each customer needs one row.\n"
-            "Remove the repeats, or roll the rows up to one for each customer."
+            "Remove the repeats, roll the rows up to one for each customer, or choose another id=."
         )
 
 

@@ -49,6 +49,8 @@ class Table(NamedTuple):
 
 def read_customers(source: Source, wishes: Wishes) -> Table:
     """Read and measure the columns that were asked for, or all that can tell customers apart."""
+    is_id_given = wishes.id is not None
+    wishes = wishes._replace(id=wishes.id or _evident_id(source, wishes))
     names, left_out = _candidates(source, wishes)
     unused = [name for name in source.columns if name not in names]
     suspects = {} if wishes.id else _id_suspects(unused, source)
@@ -69,11 +71,12 @@ def read_customers(source: Source, wishes: Wishes) -> Table:
         identity.require_unique(tables, id_name, facts.rows, engine)
     elif id_name := next(iter(ids), None):
         tables = identity.with_ids(tables, id_name)
-        notes.append(f"Column {shown(id_name)} is taken as the id. To choose another, pass id=.")
     else:
         tables = steps.number_rows(tables, ID)
         why = "".join(f" In column {shown(name)}, {flaws[name]}." for name in suspects)
         notes.append(f"No column is an id, so rows are numbered from 0.{why}")
+    if id_name and not is_id_given:
+        notes.append(f"Column {shown(id_name)} is taken as the id. To choose another, pass id=.")
     notes += _left_out_notes(left_out, {id_name, *facts.columns})
     id_type = identity.type_of_ids(facts.schema, id_name)
     return Table(tables, id_name, id_type, facts)
@@ -101,6 +104,17 @@ def column_for(name: str, categories: Collection[str]) -> Column:
 def is_readable(dtype: pl.DataType) -> bool:
     """Whether a cell of this type is one value."""
     return not (dtype.is_nested() or dtype.is_object() or dtype == pl.Binary)
+
+
+def _evident_id(source: Source, wishes: Wishes) -> str | None:
+    """The first column that is called like an id, if its name says that it is the customer's.
+
+    It is held to the rules of a given id. Row numbers in its place would pass for customers' ids.
+    """
+    name = next(filter(identity.is_id_name, source.columns), None)
+    if name is None or name in wishes.named or name in (wishes.columns or ()):
+        return None
+    return name if identity.is_own_id_name(name) and is_readable(source.schema[name]) else None
 
 
 def _candidates(source: Source, wishes: Wishes) -> tuple[list[str], dict[str, str]]:

@@ -55,8 +55,8 @@ def find_segments(
 
     Args:
         data: One row for each customer, with numbers, dates and categories.
-        id: The column that identifies a customer. By default one that is called like an id and has
-            no repeats, or else the row's number from 0.
+        id: The column that identifies a customer. A repeat is an error. By default one that is
+            called like an id, or else the row's number from 0.
         columns: The columns to use. By default all but ids, constants and free text.
         categories: Columns that are categories although they hold numbers.
         k: The number of segments. By default it is chosen, and `.scores` shows how.
