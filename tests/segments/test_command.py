@@ -57,6 +57,14 @@ def test_every_output_and_apply():
     run("segments customers.csv --init out/centers.csv -o again.csv")
 
 
+def test_related_tables_of_one_name_keep_their_own_figures():
+    Path("quotes.old.csv").write_text("who,premium\n0,50\n")
+    related = "--related quotes.csv --related quotes.old.csv --on who"
+    run(f"segments customers.csv -k 1 {related} --files out")
+    segments = pl.read_csv("out/segments.csv")
+    assert segments["quotes.premium_mean", "quotes_2.premium_mean"].rows() == [(200, 50)]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -101,10 +101,14 @@ class ProfileOptions:
     ] = None
 
     def add_to(self, found: "Segments") -> None:
+        from orework.tables.sources.columns import name_columns
+
         if self.profile:
             found.profile(columns=self.profile)
-        for table in self.related or []:
-            name = PurePosixPath(table).name.partition(".")[0]
+        tables = self.related or []
+        # Under one prefix, the figures of a later table would replace those of an earlier.
+        names = name_columns(PurePosixPath(table).name.partition(".")[0] for table in tables)
+        for table, name in zip(tables, names, strict=True):
             profile = found.profile(table, on=self.on, key=self.key, prefix=f"{name}.")
             found.summary.notes.append(f"{name}: {profile.headline}")
 
