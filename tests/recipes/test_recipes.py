@@ -115,6 +115,12 @@ def test_no_source_is_written_over(line):
     assert "would change the input" in run(f"--recipe job/recipe.toml {line}", 2).stderr
 
 
+def test_related_rows_of_no_customer_are_counted(job):
+    (job / "people.csv").write_text("id;spend\n2;1\n5;2\n")
+    note = ow.run_recipe(job / "recipe.toml").summary.notes[-1]
+    assert note.endswith("Left out: 1 (blank id), 2 (no such customer).")
+
+
 def test_a_repeated_customer_is_an_error(job):
     (job / "people.csv").write_text("id;spend\n3;1\n3;2\n2;5\n")
     assert "the id '3' is repeated" in run("--recipe job/recipe.toml", 2).stderr

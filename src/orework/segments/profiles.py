@@ -35,8 +35,10 @@ class Profile(Result):
     @property
     def headline(self) -> str:
         customers, rows = self.table["customers"].sum(), self.table["rows"].sum()
+        reasons = ", ".join(f"{count:,} ({why})" for why, count in self.summary.left_out.items())
         return (
             f"A profile of {len(self):,} segments, from {rows:,} rows on {customers:,} customers."
+            + (reasons and f" Left out: {reasons}.")
         )
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
