@@ -60,3 +60,11 @@ def test_extract_copies_to_a_file(server, tmp_path):
 def test_extract_leaves_the_cells_of_text_alone(tmp_path, local_engine):
     (tmp_path / "in.csv").write_text("id;price\n007;1,50\n")
     assert ow.extract(tmp_path / "in.csv", engine=local_engine).table.rows() == [("007", "1,50")]
+
+
+@pytest.mark.parametrize("folder", ["year=2024", "ann@work"])
+def test_a_path_may_hold_the_signs_of_a_login(tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    path = tmp_path / folder / "shop.db"
+    SqlServer(f"sqlite:///{path}", "sqlite").load("people", "id", [(7,)])
+    assert ow.extract(path, query="people").table.rows() == [(7,)]

@@ -82,6 +82,9 @@ class Address:
 
 def sqlite_path(url: str) -> str | None:
     """The path in `sqlite:///path`, or in text that is only a path."""
+    # Text with @ ; or = may be a login with a password, unless there is such a file.
+    if os.path.isfile(url):  # noqa: PTH113 (Path raises on long text.)
+        return url
     found = re.fullmatch(r"sqlite(?:\+pysqlite)?:///(.+)|((?:(?!://)[^@;=])+)", url)
     return (found[1] or found[2]) if found else None
 
