@@ -115,6 +115,11 @@ def test_no_source_is_written_over(line):
     assert "would change the input" in run(f"--recipe job/recipe.toml {line}", 2).stderr
 
 
+def test_an_option_does_not_write_over_an_output_of_the_recipe():
+    done = run("--recipe job/recipe.toml --dump job/out/members.parquet", 2)
+    assert "would be lost" in done.stderr
+
+
 def test_related_rows_of_no_customer_are_counted(job):
     (job / "people.csv").write_text("id;spend\n2;1\n5;2\n")
     note = ow.run_recipe(job / "recipe.toml").summary.notes[-1]

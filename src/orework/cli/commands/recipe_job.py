@@ -44,6 +44,14 @@ class RecipeJob(Job):
 
         return Recipe.of(self.recipe, self.data or None).paths
 
+    @property
+    def _recipe_outputs(self) -> list[str]:
+        if self.recipe is None:
+            return []
+        from orework.recipes.recipe import Recipe
+
+        return list(Recipe.of(self.recipe, self.data or None).outputs.values())
+
     def _check_outputs(self) -> None:
         if not self.data and self.recipe is None:
             raise ParameterError("There is no input.\nName a file, or pass --recipe FILE.")

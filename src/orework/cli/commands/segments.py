@@ -136,7 +136,7 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
         if self.files is not None:
             check_folder(self.files, self._inputs, self.overwrite)
         paths = filter(None, [self.output, self.summary, self.save, self.dump, self.files])
-        for one, other in permutations(map(Place.of, paths), 2):
+        for one, other in permutations(map(Place.of, [*paths, *self._recipe_outputs]), 2):
             if PurePosixPath(one.path).is_relative_to(other.path):
                 raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
 
