@@ -101,10 +101,14 @@ class ProfileOptions:
     ] = None
 
     def add_to(self, found: "Segments") -> None:
+        from orework.tables.sources.columns import name_columns
+
         if self.profile:
             found.profile(columns=self.profile)
-        for table in self.related or []:
-            name = PurePosixPath(table).name.partition(".")[0]
+        tables = self.related or []
+        # Under one prefix, the figures of a later table would replace those of an earlier.
+        names = name_columns(PurePosixPath(table).name.partition(".")[0] for table in tables)
+        for table, name in zip(tables, names, strict=True):
             profile = found.profile(table, on=self.on, key=self.key, prefix=f"{name}.")
             found.summary.notes.append(f"{name}: {profile.headline}")
 
@@ -132,7 +136,7 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
         if self.files is not None:
             check_folder(self.files, self._inputs, self.overwrite)
         paths = filter(None, [self.output, self.summary, self.save, self.dump, self.files])
-        for one, other in permutations(map(Place.of, paths), 2):
+        for one, other in permutations(map(Place.of, [*paths, *self._recipe_outputs]), 2):
             if PurePosixPath(one.path).is_relative_to(other.path):
                 raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
 
