@@ -104,6 +104,9 @@ def quality():
         "15 blocks of 100, p 0.15": data.blocks([100] * 15, 0.15, 3, seed=7),
         "10 blocks of 200, p 0.1": data.blocks([200] * 10, 0.1, 4, seed=7),
         "20 blocks of 20 to 200, p 0.3": data.blocks(mixed, 0.3, 3, seed=7),
+        "200, p 0.3, and 3 of 20, p 0.9": data.blocks([200, 20, 20, 20], [0.3] + [0.9] * 3, 1, 7),
+        "200, p 0.1, and 20 of 20, p 0.6": data.blocks([200] + [20] * 20, [0.1] + [0.6] * 20, 2, 7),
+        "20, 50, 100 and 200, p 0.5": data.blocks([20, 50, 100, 200], 0.5, 2, seed=7),
         "LFR, mixing 0.1": data.lfr(5000, 0.1, seed=7),
         "LFR, mixing 0.2": data.lfr(5000, 0.2, seed=7),
     }

@@ -62,6 +62,7 @@ def lfr(vertices, mixing, seed):
 def blocks(sizes, inside, outside, seed):
     """A planted partition: an edge's chance `inside` a block, and a vertex's edges `outside` it."""
     truth = np.repeat(np.arange(len(sizes)), sizes)
+    inside = np.broadcast_to(inside, len(sizes)).repeat(sizes)
     chances = np.where(truth[:, np.newaxis] == truth, inside, outside / len(truth))
     drawn = np.random.default_rng(seed).random(chances.shape) < chances
     return _table(np.argwhere(np.triu(drawn, 1))), truth

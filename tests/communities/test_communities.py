@@ -77,7 +77,9 @@ def test_the_sweep_matches_brute_force_and_its_best_row_is_chosen(local_engine, 
             (len(expected.groups()), len(expected.label) / len(graph), modularity)
         )
     if found.summary.counts["communities"]:
-        best = found.sweep.filter(pl.col("coverage") > 0)["score"].max()
+        tried = found.sweep.filter(pl.col("coverage") > 0)
+        highest = tried["modularity"].max()
+        best = tried.filter(pl.col("modularity") >= highest - 0.2 * abs(highest))["score"].max()
         assert found.sweep.filter(epsilon=found.epsilon)["score"].item() == best
 
 
@@ -196,3 +198,12 @@ def test_no_community_is_a_result_that_says_what_to_try(tmp_path, edges, options
 def test_bad_options_are_named(options, message):
     with pytest.raises(ow.ParameterError, match=message):
         ow.find_communities(SEED_GRAPH, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chosen_settings_keep_a_large_sparse_community_beside_small_dense_ones(seed):
+    sizes = [200] + [20] * 5
+    chances = np.where(np.eye(6), [0.12] + [0.6] * 5, 0.003)
+    graph = nx.stochastic_block_model(sizes, chances.tolist(), seed=seed)
+    found = ow.find_communities(graph, assign_all=True).table.sort("vertex")
+    assert adjusted_rand_score(np.arange(6).repeat(sizes), found["community"].fill_null(-1)) > 0.9

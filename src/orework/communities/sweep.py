@@ -24,6 +24,8 @@ EPSILONS = tuple(Fraction(percent, 100) for percent in _PERCENTS)
 _MOST_MU = 6
 # Lower, and fragments of communities win; higher, and mergers do. From 0.33 to 0.6 little changes.
 _COVERAGE_POWER = 0.4
+# At 0.3 a large, sparse community can still be lost, and at 0.1 small ones begin to merge.
+_MODULARITY_SLACK = 0.2
 
 
 class _Sums(NamedTuple):
@@ -57,9 +59,15 @@ def choose_mu(counts: Mapping[str, int]) -> int:
 
 
 def best_setting(sweep: pl.DataFrame) -> int:
-    """The row of the highest score. A tie goes to the wider coverage, then the higher epsilon."""
-    ranks = list(zip(sweep["score"], sweep["coverage"], range(len(sweep)), strict=True))
-    return max([rank for rank in ranks if rank[1]] or ranks[:1])[2]
+    """The row of the highest score, among those that are near the highest modularity.
+
+    The score alone would drop or shatter a community that is much larger than the rest. A tie goes
+    to the wider coverage, then the higher epsilon.
+    """
+    found = sweep.with_row_index().filter(pl.col("coverage") > 0)
+    best = pl.col("modularity").max()
+    near = found.filter(pl.col("modularity") >= best - _MODULARITY_SLACK * best.abs())
+    return int(max(near["score", "coverage", "index"].rows(), default=(0,))[-1])
 
 
 def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int]) -> pl.DataFrame:
