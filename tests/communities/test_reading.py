@@ -242,3 +242,16 @@ def test_ids_that_differ_only_by_case_are_reported(local_engine):
     [note] = ow.find_communities(edges, engine=local_engine).summary.notes
     assert note.startswith("2 vertices differ only by case, such as 'Ann' and 'ann'")
     assert len(ow.find_communities(edges, ignore_case=True, engine=local_engine)) == 3
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3], ["a", "b", "c"]])
+def test_a_dict_of_neighbours_and_a_view_of_edges_are_graphs(names):
+    graph = nx.complete_graph(names)
+    for data in [nx.to_dict_of_lists(graph), graph.adj, graph.edges]:
+        found = ow.find_communities(data, epsilon=1)
+        assert found.table["vertex", "community"].rows() == [(name, 0) for name in names]
+
+
+def test_a_small_dense_matrix_is_not_taken_for_edges():
+    with pytest.raises(ow.InputError, match="adjacency matrix"):
+        ow.find_communities(nx.to_numpy_array(nx.complete_graph(3), dtype=int))

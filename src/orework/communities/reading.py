@@ -1,8 +1,9 @@
 """Reads a graph in each of the forms that it comes in."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,9 +63,14 @@ def read_edges(
 
 
 def _as_columns(data: Any) -> Any:
-    """A list or array of pairs as a dict of columns, and any other input as it is."""
+    """Pairs, or a dict of each vertex's neighbours, as a dict of columns. Other input stays."""
+    if isinstance(data, Set):  # NetworkX's view of the edges is one, and a mapping too.
+        data = list(data)
+    if isinstance(data, Mapping) and _is_keyed_by_vertex(data):
+        return {"vertex": list(data), "neighbors": [list(row) for row in data.values()]}
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        if data.shape[1] > _WIDEST_EDGE:
+        is_square = len(data) == data.shape[1] > 2
+        if data.shape[1] > _WIDEST_EDGE or (is_square and np.isin(data, (0, 1)).all()):
             raise InputError(
                 f"The data is an array of shape {data.shape}, not a row for each edge.\n"
                 "For an adjacency matrix, pass scipy.sparse.csr_array(data)."
@@ -77,6 +83,15 @@ def _as_columns(data: Any) -> Any:
         columns = zip(*data, strict=True)
         return {f"column_{place}": column for place, column in enumerate(columns, 1)}
     return data
+
+
+def _is_keyed_by_vertex(data: Mapping[Any, Any]) -> bool:
+    """Whether the keys are vertices: the names of columns are text, and not among the cells."""
+    if not all(isinstance(row, list | tuple | Set | Mapping) for row in data.values()):
+        return False
+    cells = (cell for row in data.values() for cell in islice(row, 100))
+    has_names = all(isinstance(key, str) for key in data)
+    return not has_names or any(isinstance(cell, str) and cell in data for cell in cells)
 
 
 def _whole_graph(source: Source, has_weights: bool) -> Edges:
