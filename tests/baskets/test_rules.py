@@ -191,6 +191,11 @@ def test_longer_consequents_are_held_to_max_results(local_engine):
         ow.association_rules([list(range(8))], **options, max_results=total - 1)
 
 
+def test_longer_consequents_of_one_long_basket_are_refused():
+    with pytest.raises(ow.LimitError, match="more than 50,000,000 rules"):
+        ow.association_rules([list(range(17))], min_count=1, max_consequent=9)
+
+
 def test_no_rules_keep_their_columns_and_can_be_applied(local_engine):
     options = {"p_value": True, "prune": True, "max_consequent": 2, "engine": local_engine}
     found = ow.association_rules(SIX, min_count=7, **options)

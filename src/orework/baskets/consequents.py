@@ -1,5 +1,6 @@
 """Finds the rules: those with one consequent by search, and longer ones by chaining these."""
 
+import math
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -60,6 +61,10 @@ def _longer_rules(singles: Found, problem: Problem, most: int, engine: Engine) -
 
     If A -> B + x is confident, then so are A -> B and A + B -> x, which hold its two counts.
     """
+    if most == 1:
+        return []
+    certain = partial(_count_certain, most=most, max_size=problem.sizes.most + 1)
+    problem.cap.check(singles.tables.map(certain).reduce(sum))
     links = singles.tables.map(lambda table: table.rename({"antecedent": "itemset"}))
     last, longer, total = singles, list[Found](), singles.rows
     for _ in range(1, most):
@@ -72,6 +77,21 @@ def _longer_rules(singles: Found, problem: Problem, most: int, engine: Engine) -
         longer.append(last)
         problem.cap.check(total := total + last.rows)
     return longer
+
+
+def _count_certain(singles: pl.DataFrame, most: int, max_size: int) -> int:
+    """A floor on the number of rules: items that always follow an antecedent do so in any group."""
+    certain = singles.filter(pl.col("count") == pl.col("antecedent_count"))
+    antecedents = lists.to_csr(certain["antecedent"])
+    found = pl.DataFrame(
+        {"node": build_trie(antecedents).nodes, "size": np.diff(antecedents.offsets)}
+    )
+    shapes = found.group_by("node", "size").len("items").group_by("size", "items").len()
+    return sum(
+        times * math.comb(items, taken)
+        for size, items, times in shapes.iter_rows()
+        for taken in range(1, min(most, items, max_size - size) + 1)
+    )
 
 
 def _extend(
