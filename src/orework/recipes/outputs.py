@@ -1,15 +1,12 @@
 """Checks and writes the files that a recipe asks for."""
 
 from collections.abc import Mapping, Sequence
-from itertools import permutations
-from pathlib import PurePosixPath
 
 from orework.errors import OutputError
 from orework.segments.exports import check_folder
 from orework.segments.result import Segments
 from orework.tables import sinks
 from orework.tables.result import Result
-from orework.tables.sinks.place import Place
 
 
 def check_outputs(outputs: Mapping[str, str], inputs: Sequence[str], overwrite: bool) -> None:
@@ -25,9 +22,7 @@ def check_outputs(outputs: Mapping[str, str], inputs: Sequence[str], overwrite: 
             target = sinks.check_target(path, inputs, overwrite, has_graph=kind == "graph")
             if kind == "graph" and target.format is not sinks.GRAPHML:
                 raise OutputError(f"{target.place.name!r} is a graph.\nEnd it with .graphml.")
-    for one, other in permutations(map(Place.of, outputs.values()), 2):
-        if PurePosixPath(one.path).is_relative_to(other.path):
-            raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
+    sinks.check_apart(outputs.values())
 
 
 def write_outputs(

@@ -3,7 +3,6 @@
 import sys
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import permutations
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +13,7 @@ from orework.cli import terminal
 from orework.cli.commands.recipe_job import RecipeJob
 from orework.cli.job import GraphJob, ModelJob
 from orework.cli.shared_options import list_option, pairs
-from orework.errors import OutputError, ParameterError
+from orework.errors import ParameterError
 
 if TYPE_CHECKING:
     from orework import Segments
@@ -128,7 +127,6 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
     def _check_outputs(self) -> None:
         from orework.segments.exports import check_folder
         from orework.tables import sinks
-        from orework.tables.sinks.place import Place
 
         super()._check_outputs()
         if self.dump is not None:
@@ -136,9 +134,7 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
         if self.files is not None:
             check_folder(self.files, self._inputs, self.overwrite)
         paths = filter(None, [self.output, self.summary, self.save, self.dump, self.files])
-        for one, other in permutations(map(Place.of, [*paths, *self._recipe_outputs]), 2):
-            if PurePosixPath(one.path).is_relative_to(other.path):
-                raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
+        sinks.check_apart([*paths, *self._recipe_outputs])
 
     def _save(self, result: "Result") -> None:
         assert isinstance(result, orework.Segments)

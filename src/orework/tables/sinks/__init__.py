@@ -2,7 +2,13 @@
 
 from orework.tables.sinks.formats import GRAPHML
 from orework.tables.sinks.graphml import GraphTables
-from orework.tables.sinks.guards import Target, check_file, check_job_folders, check_target
+from orework.tables.sinks.guards import (
+    Target,
+    check_apart,
+    check_file,
+    check_job_folders,
+    check_target,
+)
 from orework.tables.sinks.text import write_csv
 from orework.tables.sinks.writing import (
     check_lines,
@@ -17,6 +23,7 @@ __all__ = [
     "GRAPHML",
     "GraphTables",
     "Target",
+    "check_apart",
     "check_file",
     "check_job_folders",
     "check_lines",

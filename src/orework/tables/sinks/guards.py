@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import permutations
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -81,6 +82,13 @@ def check_job_folders(
             if kind == "directory":
                 _check_folder(place, overwrite)
     return places
+
+
+def check_apart(paths: Iterable[PathOrUrl]) -> None:
+    """Raise an `OutputError` if one output of a run is another, or lies inside it."""
+    for one, other in permutations(map(Place.of, paths), 2):
+        if PurePosixPath(one.path).is_relative_to(other.path):
+            raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
 
 
 def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
