@@ -48,7 +48,7 @@ def start_spark(
     master: str | None = None, conf: Mapping[str, str] | None = None, threads: int | None = None
 ) -> Engine:
     """An engine on the running Spark session, or else on a new one with these settings."""
-    from orework.engine.spark import SparkEngine
+    from orework.engine.spark.engine import SparkEngine
 
     return SparkEngine.start(master, conf, threads)
 
@@ -59,7 +59,7 @@ def is_spark(value: object) -> bool:
 
 
 def _on_session(session: "SparkSession", threads: int | None) -> Engine:
-    from orework.engine.spark import SparkEngine
+    from orework.engine.spark.engine import SparkEngine
 
     return SparkEngine(session, threads)
 

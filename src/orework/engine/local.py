@@ -82,7 +82,7 @@ class LocalEngine:
         )
 
     def to_spark(self, tables: Blocks[pl.DataFrame], schema: pl.Schema) -> "DataFrame":
-        from orework.engine.spark import SparkEngine
+        from orework.engine.spark.engine import SparkEngine
 
         spark = SparkEngine.start()
         return spark.to_spark(spark.spread(tables.collect()), schema)

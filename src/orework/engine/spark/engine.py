@@ -1,0 +1,133 @@
+"""The engine protocol on a Spark session."""
+
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from orework import options
+from orework.engine.protocol import Block, Blocks
+from orework.engine.spark import cells
+from orework.engine.spark.blocks import Batches, Parcels, SparkBlocks, partition_id, shuffle
+from orework.engine.spark.cells import Parcel
+from orework.engine.spark.failures import our_errors
+from orework.engine.spark.session import running_or_new, ship_package
+from orework.engine.threads import Threads
+
+_SHARD_MEGABYTES = 64
+
+
+class SparkEngine:
+    """Runs on a Spark session, and ships this package to its executors."""
+
+    name = "spark"
+    distributed = True
+
+    def __init__(self, session: SparkSession, threads: int | None = None) -> None:
+        self.session = session
+        self.threads = Threads(threads or int(session.conf.get("spark.task.cpus", "1") or 1))
+        ship_package(session)
+
+    @classmethod
+    def start(
+        cls,
+        master: str | None = None,
+        conf: Mapping[str, str] | None = None,
+        threads: int | None = None,
+    ) -> "SparkEngine":
+        """An engine on the running session, or else on a new one."""
+        return cls(running_or_new(master, conf or {}), threads)
+
+    def shard_count(self, size: int) -> int:
+        return max(self._parallelism, -(-size // self._shard_bytes))
+
+    def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
+        parcels = (Parcel((index,), block, index) for index, block in enumerate(blocks))
+        with our_errors():
+            table = pa.Table.from_batches(cells.to_cells(parcels))
+            frame = self.session.createDataFrame(table, cells.SCHEMA)
+        return SparkBlocks(shuffle(frame, len(blocks)), len(blocks))
+
+    def catalog_table(self, name: str) -> DataFrame | None:
+        return self.session.table(name) if self.session.catalog.tableExists(name) else None
+
+    def from_spark(self, frame: DataFrame) -> Blocks[pl.DataFrame]:
+        shard_bytes = self._shard_bytes
+
+        def tables(batches: Batches) -> Parcels:
+            for index, run in enumerate(_runs_of_bytes(batches, shard_bytes)):
+                yield Parcel((partition_id(), index), pl.DataFrame(pa.Table.from_batches(run)))
+
+        with our_errors():
+            empty = pl.DataFrame(to_arrow_schema(frame.schema).empty_table())
+        # The empty table is there for a frame without rows: blocks are never an empty sequence.
+        return SparkBlocks[pl.DataFrame](frame, self._parallelism, tables).chain(
+            self.spread([empty])
+        )
+
+    def to_spark(self, tables: Blocks[pl.DataFrame], schema: pl.Schema) -> DataFrame:
+        plain = pl.Schema({name: _spark_type(dtype) for name, dtype in schema.items()})
+        spark_schema = from_arrow_schema(_to_arrow(plain.to_frame()).schema, True)
+        arrow_schema = to_arrow_schema(spark_schema)
+
+        def rows(parcels: Parcels) -> Batches:
+            for parcel in parcels:
+                # Spark matches the columns by position, and takes no large lists or strings.
+                for batch in parcel.block.select(list(plain)).cast(plain).iter_slices(100_000):
+                    yield from _to_arrow(batch).cast(arrow_schema).to_batches()
+
+        assert isinstance(tables, SparkBlocks)
+        frame = tables._run(rows, spark_schema)
+        weakref.finalize(frame, len, tables.leases)  # The leases last as long as the frame.
+        return frame
+
+    def _setting(self, name: str) -> int | None:
+        text = self.session.conf.get(name, None)
+        if text is None:
+            return None
+        return options.whole_number(name, int(text) if text.isdecimal() else text)
+
+    @cached_property
+    def _shard_bytes(self) -> int:
+        return (self._setting("spark.orework.shardMegabytes") or _SHARD_MEGABYTES) << 20
+
+    @cached_property
+    def _parallelism(self) -> int:
+        for name in ("spark.orework.partitions", "spark.default.parallelism"):
+            if chosen := self._setting(name):
+                return chosen
+        # Spark Connect cannot ask for the number of cores, but a range gets a partition for each.
+        ids = self.session.range(1 << 16).selectExpr("spark_partition_id()")
+        return ids.distinct().count()
+
+
+def _runs_of_bytes(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
+    run, held = [], 0
+    for batch in batches:
+        run.append(batch)
+        held += batch.nbytes
+        if held >= size:
+            yield run
+            run, held = [], 0
+    if run:
+        yield run
+
+
+def _to_arrow(table: pl.DataFrame) -> pa.Table:
+    return table.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _spark_type(dtype: Any) -> Any:
+    """The nearest type that Spark has: it lacks dictionaries and unsigned integers."""
+    if isinstance(dtype, pl.List):
+        return pl.List(_spark_type(dtype.inner))
+    if isinstance(dtype, pl.Enum | pl.Categorical):
+        return pl.String
+    if dtype == pl.UInt64:
+        return pl.Decimal(20, 0)
+    return pl.Int64 if dtype.is_unsigned_integer() else dtype
