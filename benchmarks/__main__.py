@@ -10,8 +10,11 @@ from benchmarks.report import print_machine
 
 def main(wanted):
     print_machine()
+    named = {name.split(".")[0] for name in wanted}
     for _, suite, is_package in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if not is_package:
+        # Those on Spark take long and need Java, so they run only by name.
+        is_wanted = suite in named if named else suite != "cluster"
+        if not (is_package and is_wanted):
             continue
         for name, run in import_module(f"benchmarks.{suite}").BENCHMARKS.items():
             if f"{suite}.{name}".startswith(tuple(wanted) or ""):

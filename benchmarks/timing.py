@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,15 +36,20 @@ def measure_call(side):
     turns its result into a small value that is equal for equal answers. The peak is that of the
     first call, beyond the memory held before it. For orework it includes loading the kernels.
     """
+    return in_new_process(_measure_here, side)
+
+
+def in_new_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure_here, side).result()
+        return process.submit(function, *arguments).result()
 
 
 def _measure_here(side):
     call, summarise = side()
-    held = _reset_peak()
+    reset_peak(os.getpid())
+    held = psutil.Process().memory_info().rss
     result = call()
-    peak = _peak() - held
+    peak = peak_of(os.getpid()) - held
     answer = summarise(result)
     times = []
     while len(times) < 3 or (sum(times) < 1 and len(times) < 50):
@@ -54,14 +60,15 @@ def _measure_here(side):
     return Measurement(statistics.median(times), peak, answer)
 
 
-def _reset_peak():
-    Path("/proc/self/clear_refs").write_text("5")
-    return psutil.Process().memory_info().rss
+def reset_peak(pid):
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
 
 
-def _peak():
-    status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+def peak_of(pid):
+    """The most memory that a process has held, or 0 once it has ended."""
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return 0
 
 
 def measure_command(command, runs=3, environment=None):
@@ -83,9 +90,7 @@ def _watch(process):
     """The process's peak memory. What `wait4` reports would include that of its parent."""
     peak = 0
     while process.poll() is None:
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        if "VmHWM:" in status:
-            peak = int(status.split("VmHWM:")[1].split()[0]) * 1024
+        peak = max(peak, peak_of(process.pid))
         time.sleep(0.005)
     return peak
 
