@@ -7,15 +7,31 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from orework.tables.formulas import defuse, needs_defusing
+
 # Text is made a slice at a time, which bounds its memory and lets Ctrl-C through.
 _SLICE_ROWS = 250_000
 _NOT_FINITE = {"inf": '"Infinity"', "-inf": '"-Infinity"', "NaN": '"NaN"'}
 
 
 def write_csv(table: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
-    """Write a header and the rows, with each list as a JSON array."""
-    file.write(pl.DataFrame(schema=table.columns).write_csv(separator=separator).encode())
-    write_rows(table, flat_columns(table.schema), file, separator=separator)
+    """Write a header and the rows, with each list as a JSON array and no text as a formula."""
+    names = pl.Series(table.columns, dtype=pl.String).to_frame().select(defuse(pl.first()))
+    header = pl.DataFrame(schema=names.to_series().to_list())
+    file.write(header.write_csv(separator=separator).encode())
+    columns = [
+        defuse(flat.cast(pl.String)) if _may_hold_formula(column) else flat
+        for column, flat in zip(table, flat_columns(table.schema), strict=True)
+    ]
+    write_rows(table, columns, file, separator=separator)
+
+
+def _may_hold_formula(column: pl.Series) -> bool:
+    if not isinstance(column.dtype, pl.Enum):
+        return column.dtype in (pl.String, pl.Categorical)
+    # Its few distinct texts settle it for all of its rows.
+    texts = column.dtype.categories.to_frame()
+    return bool(texts.select(needs_defusing(pl.first()).any()).item())
 
 
 def write_json_lines(table: pl.DataFrame, file: BinaryIO) -> None:
