@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
 from orework import options
+from orework.engine import forks
 from orework.engine.local import LocalEngine
 from orework.engine.protocol import Blocks, Engine
 from orework.engine.threads import Threads
@@ -30,6 +31,7 @@ def choose_engine(choice: EngineChoice, threads: int | None = None, data: object
 
     With no choice, a Spark DataFrame runs on its own session and all other data runs locally.
     """
+    forks.require_threads()
     if threads is not None:
         threads = options.whole_number("threads", threads)
     if hasattr(choice, "shard_count"):

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple, Self
 import polars as pl
 
 from orework.engine import Engine
+from orework.engine.forks import ForkAware
 from orework.engine.local import LocalBlocks
 from orework.errors import InputError, OreworkError
 from orework.summary import Summary
@@ -40,7 +41,7 @@ class Contents(NamedTuple):
     tables: Mapping[str, pl.DataFrame | Tables]
 
 
-class Model(ABC):
+class Model(ForkAware, ABC):
     """Something learnt, which can be saved and opened again with `orework.load`.
 
     A model also has an `apply(data, ...)` method, which is what `orework apply` calls.
