@@ -1,8 +1,10 @@
-"""Tells whoever listens, such as the command line's progress bar, how the work is going."""
+"""Tells whoever listens how the work is going, and tells the work when to stop."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 
 
 class Listener:
@@ -20,6 +22,7 @@ class Listener:
 
 _NOBODY = Listener()
 _listener = ContextVar("listener", default=_NOBODY)
+_cancellations: ContextVar[tuple[Event, ...]] = ContextVar("cancellations", default=())
 
 
 def listener() -> Listener:
@@ -35,3 +38,15 @@ def reporting_to(new_listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def cancel_on(event: Event) -> None:
+    """Cancel the work of the current context when this event is set, as on any earlier one."""
+    _cancellations.set((*_cancellations.get(), event))
+
+
+def stop_if_cancelled() -> None:
+    """Let a long task end early, between two calls of a kernel, once its call has failed."""
+    for event in _cancellations.get():
+        if event.is_set():
+            raise CancelledError

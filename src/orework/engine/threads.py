@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import count, pairwise
 from threading import Event
@@ -12,11 +12,10 @@ import numpy as np
 
 from orework import progress
 from orework.kernels.arrays import Array, offsets_of
+from orework.progress import stop_if_cancelled as stop_if_cancelled
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
-
-_cancelled: ContextVar[Event] = ContextVar("cancelled")
 
 
 @dataclass(frozen=True)
@@ -40,10 +39,11 @@ class Threads:
         tickets, cancelled = count(), Event()
 
         def work() -> None:
-            _cancelled.set(cancelled)
+            progress.cancel_on(cancelled)
             try:
                 worker = new_worker()
-                while (ticket := next(tickets)) < len(tasks) and not cancelled.is_set():
+                while (ticket := next(tickets)) < len(tasks):
+                    stop_if_cancelled()
                     outcomes[ticket] = worker(tasks[ticket])
                     progress.listener().advance(len(outcomes), len(tasks))
             except CancelledError:
@@ -61,6 +61,7 @@ class Threads:
                     future.result()
             finally:
                 cancelled.set()
+        stop_if_cancelled()  # These tasks may be part of a task whose call has failed.
         return [outcomes[ticket] for ticket in range(len(tasks))]
 
     def slices(self, length: int, *, least: int, most: int) -> list[slice]:
@@ -68,12 +69,6 @@ class Threads:
         parts = max(min(self.count, length // least), -(-length // most), 1)
         edges = (length * part // parts for part in range(parts + 1))
         return [slice(first, last) for first, last in pairwise(edges)]
-
-
-def stop_if_cancelled() -> None:
-    """Let a long task end early, between two calls of a kernel, once its call has failed."""
-    if _cancelled.get().is_set():
-        raise CancelledError
 
 
 def slices_by_cost(costs: Array, parts: int) -> list[slice]:

@@ -8,16 +8,20 @@ atomic operations for each array that a helper is handed.
 
 import hashlib
 import pickle
-import sys
+import threading
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -29,12 +33,16 @@ from orework import progress
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_COMPILER = "orework-compiler"
+_POLL_SECONDS = 0.05
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     compiled._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}")
+    if not numba.config.DISABLE_JIT:
+        compiled.compile = partial(_compile_aside, compiled.compile)
     return cast(Function, compiled)
 
 
@@ -54,6 +62,28 @@ def cache_folder() -> Path:
     return root / "orework" / _source_digest()
 
 
+def _compile_aside(compile_here: Callable[[Any], Any], signature: Any) -> Any:
+    """Compile on a thread that the caller can walk away from.
+
+    LLVM cannot be interrupted for seconds on end, and a `KeyboardInterrupt` within Numba may be
+    swallowed or leave it half set up. An abandoned kernel is still finished and cached.
+    """
+    if threading.current_thread().name == _COMPILER:  # One kernel calls another.
+        return compile_here(signature)
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(compile_here(signature))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[work], name=_COMPILER, daemon=True).start()
+    while not wait([outcome], _POLL_SECONDS).done:
+        progress.stop_if_cancelled()
+    return outcome.result()
+
+
 class _DiskCache(NullCache):  # type: ignore[misc]
     """Keeps each compiled signature in a file of its own.
 
@@ -67,7 +97,8 @@ class _DiskCache(NullCache):  # type: ignore[misc]
         self._name = name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's cache would now refresh the context, which imports all that compiling needs and
+        # takes longer than a small job. Code that never allocates can be loaded without.
         try:
             saved = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -87,7 +118,8 @@ class _DiskCache(NullCache):  # type: ignore[misc]
                 draft.unlink(missing_ok=True)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        machine = (codegen.magic_tuple(), sys.version, numba.__version__, numba.config.BOUNDSCHECK)
+        versions = EXTENSION_SUFFIXES[0], numba.__version__, llvmlite.__version__
+        machine = codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK, numba.config.OPT
         key = hashlib.sha256(repr((str(signature), machine)).encode()).hexdigest()[:24]
         return cache_folder() / f"{self._name}-{key}.bin"
 
