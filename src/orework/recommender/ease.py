@@ -4,12 +4,14 @@ import numpy as np
 
 from orework import memory
 from orework.errors import ParameterError
+from orework.kernels.arrays import Floats
+from orework.progress import listener, stop_if_cancelled
 from orework.recommender import matrices
 from orework.recommender.kernels.matrix import Matrix
 
 # The counts as sparse rows, the matrix that is inverted, and the weights with their columns.
 _BYTES_PER_CELL = 6 + 8 + 6
-_ROWS_AT_ONCE = 256
+_BAND_ROWS = 384
 
 
 def require_memory(items: int) -> None:
@@ -25,8 +27,6 @@ def solve(counts: list[Matrix], regularization: float) -> Matrix:
         counts: The rows of C, in runs.
         regularization: What is added to its diagonal.
     """
-    from scipy.linalg import lapack
-
     width = sum(part.row_count for part in counts)
     gram = np.zeros((width, width))
     rows = ((part, row) for part in counts for row in range(part.row_count))
@@ -35,18 +35,42 @@ def solve(counts: list[Matrix], regularization: float) -> Matrix:
         into[part.columns[entries]] = part.values[entries]
     gram[np.diag_indices(width)] += regularization
 
-    # The transpose is the same matrix in Fortran's order, which LAPACK overwrites with no copy.
-    factor, failure = lapack.dpotrf(gram.T, overwrite_a=True)
-    if failure:
+    bands = [slice(first, min(first + _BAND_ROWS, width)) for first in range(0, width, _BAND_ROWS)]
+    try:
+        for done, band in enumerate(bands, 1):
+            _sweep(gram, band, bands)
+            listener().advance(done, len(bands))
+    except np.linalg.LinAlgError:
         raise ParameterError(
             f"EASE cannot be solved at regularization={regularization:g}.\nRaise it."
-        )
-    half = lapack.dpotri(factor, overwrite_c=True)[0].T  # One triangle of P, and zeros.
+        ) from None
 
-    weights, scales = np.empty((width, width), np.float32), -1 / half.diagonal()
-    for first in range(0, width, _ROWS_AT_ONCE):
-        band = slice(first, first + _ROWS_AT_ONCE)
-        weights[band] = (half[band] + half[:, band].T) * scales
+    weights, scales = np.empty((width, width), np.float32), -1 / gram.diagonal()
+    columns = np.empty((width, width), matrices.column_type(width))
+    for band in bands:
+        weights[band], columns[band] = _whole_rows(gram, band) * scales, np.arange(width)
     np.fill_diagonal(weights, 0)
-    columns = np.tile(np.arange(width, dtype=matrices.column_type(width)), width)
-    return Matrix(np.arange(width + 1) * width, columns, weights.ravel())
+    return Matrix(np.arange(width + 1) * width, columns.ravel(), weights.ravel())
+
+
+def _sweep(matrix: Floats, pivots: slice, bands: list[slice]) -> None:
+    """One step of symmetric Gauss-Jordan elimination. After all, the matrix is minus its inverse.
+
+    LAPACK needs as many operations, but does them in one call, which Ctrl-C cannot end. Only the
+    blocks on and below the diagonal are kept up to date.
+    """
+    root = np.linalg.inv(np.linalg.cholesky(matrix[pivots, pivots]))
+    scaled = root @ _whole_rows(matrix, pivots)
+    for band in bands:
+        stop_if_cancelled()
+        if band != pivots:
+            matrix[band, : band.stop] -= scaled[:, band].T @ scaled[:, : band.stop]
+    solved = root.T @ scaled
+    solved[:, pivots] = -root.T @ root
+    matrix[pivots, : pivots.stop] = solved[:, : pivots.stop]
+    matrix[pivots.stop :, pivots] = solved[:, pivots.stop :].T
+
+
+def _whole_rows(matrix: Floats, band: slice) -> Floats:
+    """Some rows of a symmetric matrix, from its blocks on and below the diagonal."""
+    return np.hstack([matrix[band, : band.stop], matrix[band.stop :, band].T])
