@@ -8,12 +8,15 @@ import polars as pl
 from orework.actions import sets
 from orework.actions.attributes import Attribute, Attributes
 from orework.actions.changes import list_atoms
+from orework.actions.kernels.measures import Measures
 from orework.actions.measures import COUNTS
 from orework.actions.plan import Book
 from orework.actions.ruleset import RuleSet
 from orework.kernels.arrays import Csr
-from orework.tables import lists
+from orework.tables import lists, soundness
 from orework.tables.models import Contents, SavedModel
+
+_PRICES = ("cost", "profit")
 
 
 def to_contents(book: Book) -> Contents:
@@ -30,20 +33,19 @@ def to_contents(book: Book) -> Contents:
 
 def from_saved(saved: SavedModel) -> Book:
     """The book, once it is clear that no kernel can stray on it."""
-    values = saved.values
-    members = [Attribute(**fields) for fields in values["attributes"]]
+    members, value = saved.value("attributes", list[Attribute]), saved.value("value", float | None)
     saved.require(len(members) > 1 and all(map(_is_sound, members)), "an attribute is malformed")
-    saved.require(members[-1].kind == "outcome", "it has no target")
-    attributes = Attributes(members)
-    rules = RuleSet(lists.to_csr(saved.table("terms")["items"]), saved.table("rules"))
+    targets = [member for member in members if member.kind == "outcome"]
+    saved.require(targets == members[-1:], "it has no single target")
+    attributes, terms = Attributes(members), saved.table("terms")["items"]
+    saved.require(soundness.are_sets(terms, attributes.firsts[-2]), "a term is malformed")
+    rules = RuleSet(lists.to_csr(terms), saved.table("rules"))
     saved.require(_are_terms(rules.terms, attributes), "a term is malformed")
-    whole = rules.figures.select("before", "after", *COUNTS)
-    are_whole = set(whole.dtypes) == {pl.Int64} and not any(whole.null_count().row(0))
-    saved.require(are_whole, "a count is not a whole number")
+    _require_figures(saved, rules.figures, value)
     pairs = np.array(rules.pairs)
     saved.require(((pairs >= 0) & (pairs < rules.terms.row_count)).all(), "a term is missing")
     saved.require(_are_rules(rules, attributes), "a rule's terms do not fit each other")
-    return Book(rules, attributes, list_atoms(attributes), int(values["rows"]), values["value"])
+    return Book(rules, attributes, list_atoms(attributes), saved.count("rows"), value)
 
 
 def _is_sound(attribute: Attribute) -> bool:
@@ -52,13 +54,18 @@ def _is_sound(attribute: Attribute) -> bool:
     return len(attribute.points) == points and (attribute.kind != "outcome" or size == 3)
 
 
+def _require_figures(saved: SavedModel, figures: pl.DataFrame, value: float | None) -> None:
+    whole = dict.fromkeys(["before", "after", "count", *COUNTS], pl.Int64)
+    saved.require(soundness.has_columns(figures, whole), "a count is not a whole number")
+    real = dict.fromkeys([*Measures._fields, *(() if value is None else _PRICES)], pl.Float64)
+    are_numbers = all(dtype.is_numeric() for dtype in figures.dtypes)
+    saved.require(are_numbers and soundness.has_columns(figures, real), "a measure is no number")
+
+
 def _are_terms(terms: Csr, attributes: Attributes) -> bool:
-    """Whether each has items, that are values of attributes in their order."""
-    if not (sets.sizes(terms) > 0).all() or (terms.values >= attributes.firsts[-2]).any():
-        return False
-    rises = np.diff(attributes.of_item[terms.values].astype(np.int64), prepend=-1) > 0
-    rises[terms.offsets[:-1]] = True
-    return bool(rises.all() and not np.isin(terms.values, attributes.firsts - 1).any())
+    """Whether each tests an attribute at most once, and never for a missing cell."""
+    is_in_order = soundness.rows_ascend(terms.offsets, attributes.of_item[terms.values])
+    return is_in_order and not np.isin(terms.values, attributes.firsts - 1).any()
 
 
 def _are_rules(rules: RuleSet, attributes: Attributes) -> bool:

@@ -16,8 +16,11 @@ from orework.recommender.methods import METHODS, Method
 from orework.recommender.reading import Columns
 from orework.recommender.serving import Shelf
 from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
+from orework.tables import soundness
 from orework.tables.ids import Vocabulary
 from orework.tables.models import Contents, SavedModel
+
+_NUMBERS = pl.List(pl.Float32)
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,13 @@ def to_contents(fitted: Fitted) -> Contents:
 
 def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
     """The parts that `to_contents` gave, with every code checked against the catalogue."""
-    values, items = saved.values, saved.table("items")
-    method, width = Method(**values["method"]), len(items)
+    method, items = saved.value("method", Method), saved.table("items")
+    width = len(items)
     saved.require(method.name in METHODS, f"its method {method.name!r} is unknown")
-    saved.require(width and items["id"].drop_nulls().n_unique() == width, "its items are unsound")
+    are_counted = soundness.has_columns(items, {"popularity": pl.Int64})
+    saved.require(width and are_counted and soundness.are_items(items), "its items are unsound")
     catalogue = Catalogue(Vocabulary(items["id"]), items.get_column("label", default=None))
-    shelf = Shelf(catalogue, items["popularity"].cast(pl.Int64).to_numpy())
+    shelf = Shelf(catalogue, items["popularity"].to_numpy())
 
     weights: Weights
     if method.by_rating:
@@ -83,8 +87,8 @@ def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
     user_type, *others = histories.map(lambda block: block.users.dtype).collect()
     saved.require(all(other == user_type for other in others), "its users are of several types")
 
-    min_rating = None if values["min_rating"] is None else float(values["min_rating"])
-    reading = Columns(**values["columns"]), min_rating, bool(values["ignore_case"])
+    columns, min_rating = saved.value("columns", Columns), saved.value("min_rating", float | None)
+    reading = columns, min_rating, saved.value("ignore_case", bool)
     return Fitted(method, weights, shelf, histories, user_type, *reading)
 
 
@@ -96,11 +100,15 @@ def _weights(saved: SavedModel, width: int, table: pl.DataFrame) -> Matrix:
 
 
 def _histories(saved: SavedModel, width: int, table: pl.DataFrame) -> Histories:
-    saved.require("user" in table and not table["user"].has_nulls(), "a history has no user")
-    return Histories(table["user"].rechunk(), _matrix(saved, width, table, np.uint32))
+    saved.require("user" in table and soundness.are_ids(table["user"]), "its users are unsound")
+    seen = _matrix(saved, width, table, np.uint32)
+    saved.require(soundness.rows_ascend(seen.offsets, seen.columns), "a history is out of order")
+    return Histories(table["user"].rechunk(), seen)
 
 
 def _matrix(saved: SavedModel, width: int, table: pl.DataFrame, dtype: Any) -> Matrix:
+    has_numbers = table.schema.get("values", _NUMBERS) == _NUMBERS
+    saved.require(has_numbers and not any(table.null_count().row(0)), "a list is missing")
     matrix = matrices.from_table(table, width)
     saved.require(matrix is not None, "a list names an item that is not there, or lacks a number")
     assert matrix is not None

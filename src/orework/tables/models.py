@@ -7,13 +7,16 @@ checksum of every file and of itself. Nothing is pickled, so opening a model run
 import hashlib
 import io
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike
 from typing import Any, BinaryIO, ClassVar, NamedTuple, Self
 
 import polars as pl
+import pyarrow as pa
 
 from orework.engine import Engine
 from orework.engine.forks import ForkAware
@@ -32,6 +35,9 @@ FORMAT = "orework-model"
 FORMAT_VERSION = 1
 
 _MANIFEST = "manifest.json"
+_PART = re.compile(r"part-\d+\.\w+\.parquet")
+# What Python, NumPy and Polars raise on values of the wrong shape, type or size.
+_MISFITS = (ArithmeticError, LookupError, TypeError, ValueError, pl.exceptions.PolarsError)
 
 
 class Contents(NamedTuple):
@@ -80,13 +86,20 @@ class Model(ForkAware, ABC):
     def restore(cls, saved: "SavedModel", run: Run) -> Self:
         """The model that was saved, working on this run's engine."""
         try:
-            run.summary = Summary(**saved.manifest["summary"])
+            run.summary = saved.summary
             run.inputs.append(saved.location)
-            return cls._restore(saved, run)
+            model = cls._restore(saved, run)
+            saved.require(model.headline, "its summary lacks what the headline is made from")
         except OreworkError:
             raise
-        except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
-            raise _damaged(saved.name, f"its parts do not fit together ({error})") from error
+        except _MISFITS as error:
+            raise _damaged(saved.name, f"its parts do not fit together ({error!r})") from error
+        return model
+
+    @property
+    @abstractmethod
+    def headline(self) -> str:
+        """One sentence on the model."""
 
     @abstractmethod
     def _contents(self) -> Contents:
@@ -138,20 +151,54 @@ class SavedModel:
     def values(self) -> Mapping[str, Any]:
         return dict(self.manifest["values"])
 
+    @property
+    def summary(self) -> Summary:
+        return self._as_type(Summary, self.manifest["summary"], "summary")  # type: ignore[no-any-return]
+
+    def value(self, name: str, kind: Any) -> Any:
+        """One of the values, as this type, which may be made of dataclasses."""
+        return self._as_type(kind, self.manifest["values"][name], name)
+
+    def count(self, name: str) -> int:
+        """One of the values, which counts something."""
+        count: int = self.value(name, int)
+        self.require(0 <= count < 2**53, f"{name!r} is no count")
+        return count
+
     def table(self, name: str) -> pl.DataFrame:
         """One of the tables, whole and on the driver."""
-        parts = self.manifest["tables"][name].items()
-        return steps.concat([_read_part(self.folder, *part) for part in parts]).rechunk()
+        return steps.concat(
+            [_read_part(self.folder, *part) for part in self._parts(name)]
+        ).rechunk()
 
     def tables(self, name: str, engine: Engine) -> Tables:
         """One of the tables as the blocks that were saved, each read where it is needed."""
-        folder, parts = self.folder, list(self.manifest["tables"][name].items())
-        return engine.spread(parts).map(lambda part: _read_part(folder, *part))
+        folder = self.folder
+        return engine.spread(self._parts(name)).map(lambda part: _read_part(folder, *part))
 
     def require(self, condition: object, fault: str) -> None:
         """Refuse the model as damaged, with this fault, unless the condition holds."""
         if not condition:
             raise _damaged(self.name, fault)
+
+    def _parts(self, name: str) -> list[tuple[str, str]]:
+        """A table's files and their checksums. No name can lead out of the folder."""
+        parts = self._as_type(dict[str, str], self.manifest["tables"][name], name)
+        self.require(parts and all(map(_PART.fullmatch, parts)), f"{name!r} has no sound files")
+        return list(parts.items())
+
+    def _as_type(self, kind: Any, value: object, name: str) -> Any:
+        try:
+            return _checker(kind).validate_json(json.dumps(value), strict=True)
+        except (RecursionError, ValueError) as error:
+            raise _damaged(self.name, f"{name!r} in its {_MANIFEST} is malformed") from error
+
+
+@cache
+def _checker(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
 
 
 def _write_part(table: pl.DataFrame, file: BinaryIO) -> str:
@@ -164,7 +211,24 @@ def _read_part(folder: Place, file: str, checksum: str) -> pl.DataFrame:
     content = _read(folder, file)
     if hashlib.sha256(content).hexdigest() != checksum:
         raise _damaged(folder.name, f"{file} has changed since it was saved")
-    return pl.read_parquet(content)
+    try:
+        return _parse(content)
+    except (*_MISFITS, OSError, pa.ArrowException, pl.exceptions.PanicException) as error:
+        raise _damaged(folder.name, f"{file} is not a Parquet file") from error
+
+
+def _parse(content: bytes) -> pl.DataFrame:
+    """Arrow reads the file, because Polars ends the process on some damaged ones."""
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        table = ParquetFile(pa.BufferReader(content)).read()
+    except pa.ArrowNotImplementedError as error:
+        if "more than 64 bits" not in str(error):
+            raise
+        return pl.read_parquet(content)  # Only Polars has ids of 128 bits.
+    table.validate(full=True)
+    return pl.DataFrame(table)
 
 
 def _read(folder: Place, file: str) -> bytes:
