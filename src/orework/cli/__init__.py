@@ -4,9 +4,13 @@ Help and completion must be instant, so whatever loads Polars, PyArrow or Numba 
 the function that needs it.
 """
 
+import atexit
+import gc
+import os
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -79,4 +83,27 @@ def main() -> None:
     """Run the command that the process's arguments name."""
     # Unwind on a scheduler's SIGTERM as on Ctrl-C, so that a write in progress removes its draft.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    app(prog_name="orework")
+    # Importing and compiling make objects by the million, and almost no garbage.
+    gc.set_threshold(200_000)
+    _keep_only_command(os.environ.get("COMP_WORDS", "").split()[1:-1] or sys.argv[1:])
+    status = [1]
+    atexit.register(lambda: _exit_at_once(*status))  # The first to be registered runs last.
+    try:
+        app(prog_name="orework")
+    except SystemExit as ending:
+        status[0] = int(ending.code or 0)
+        raise
+
+
+def _keep_only_command(words: list[str]) -> None:
+    """Typer would build the hundreds of options of all other commands too."""
+    if named := [command for command in app.registered_commands if command.name in words[:1]]:
+        app.registered_commands, app.registered_groups = named, []
+
+
+def _exit_at_once(status: int) -> None:
+    """Skip the taking apart of every module, which can take longer than a small job."""
+    for stream in filter(None, [sys.stdout, sys.stderr]):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)

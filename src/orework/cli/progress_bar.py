@@ -2,15 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING
 
 from orework import progress
 from orework.cli import terminal
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class _Log(progress.Listener):
+    """Where no bar can be drawn, only a wait for the compiler is worth a line."""
+
+    has_spoken = False
+
+    def compiling(self) -> None:
+        if not self.has_spoken:
+            self.has_spoken = True
+            terminal.say("Compiling kernels (first run only).", stderr=True)
+
 
 class _Bar(progress.Listener):
-    def __init__(self, display: Progress) -> None:
+    def __init__(self, display: "Progress") -> None:
         self._display = display
         self._task = display.add_task("starting", total=None, note="")
 
@@ -29,11 +42,17 @@ class _Bar(progress.Listener):
 
 @contextmanager
 def showing_progress(*, quiet: bool = False) -> Iterator[None]:
-    """Show the progress of the calls in the block, if a person is there to see it."""
-    console = terminal.console(stderr=True)
-    if quiet or not console.is_interactive:
+    """Show the progress of the calls in the block, as a bar if a person is there to see it."""
+    if quiet:
         yield
         return
+    console = terminal.console(stderr=True)
+    if not console.is_interactive:
+        with progress.reporting_to(_Log()):
+            yield
+        return
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     display = Progress(
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orework.cli.spelling import respell
+from orework.redaction import without_secrets
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,15 +33,15 @@ def say(text: str, style: str = "", *, stderr: bool = False) -> None:
 
 
 def warn(message: str) -> None:
-    say(f"Warning: {message}", "yellow", stderr=True)
+    say(f"Warning: {without_secrets(message)}", "yellow", stderr=True)
 
 
 def fail(message: str) -> None:
-    say(f"Error: {message}", "red", stderr=True)
+    say(f"Error: {without_secrets(message)}", "red", stderr=True)
 
 
 def show_traceback() -> None:
-    say(traceback.format_exc(), stderr=True)
+    say(without_secrets(traceback.format_exc()), stderr=True)
 
 
 def show_summary(summary: "Summary", details: "pl.DataFrame | None" = None) -> None:
