@@ -6,20 +6,29 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any
 
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from orework import errors
 from orework.engine.spark.failures import our_errors
 from orework.errors import EngineError
 
 _LOOPBACK = "127.0.0.1"
+_QUIET = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+_ON_ONE_MACHINE = {
+    "spark.driver.host": _LOOPBACK,
+    "spark.driver.bindAddress": _LOOPBACK,
+    "spark.ui.enabled": "false",
+    "spark.driver.memory": "4g",
+    "spark.driver.maxResultSize": "0",
+}
 
 _sessions_with_package: "weakref.WeakSet[SparkSession]" = weakref.WeakSet()
 
@@ -28,49 +37,72 @@ def running_or_new(master: str | None, conf: Mapping[str, str]) -> SparkSession:
     """The running session, or else a new one with these settings."""
     with suppress(PySparkException):
         return SparkSession.active()
-    return _start(master, conf)
+    conf = dict(conf)
+    named = [master, conf.pop("spark.master", None), conf.pop("spark.remote", None)]
+    if not any(named) and "PYSPARK_GATEWAY_PORT" in os.environ:
+        return _create(conf)  # Under spark-submit, whoever submitted has chosen the settings.
+    place = next(filter(None, named), os.environ.get("SPARK_REMOTE", "local[*]"))
+    if place.startswith("sc://"):
+        return _create({"spark.remote": place, **conf})
+    return _launch(place, conf)
 
 
 def ship_package(session: SparkSession) -> None:
     """Let the session's executors import orework."""
     if session not in _sessions_with_package:
-        session.addArtifact(_package_archive(), pyfile=True)
+        with our_errors():
+            session.addArtifact(_package_archive(), pyfile=True)
         _sessions_with_package.add(session)
 
 
-def _start(master: str | None, conf: Mapping[str, str]) -> SparkSession:
-    settings: dict[str, Any] = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
-    master = master or conf.get("spark.master")
-    # Under spark-submit, or with a Connect server named, the place to run is already chosen.
-    is_chosen = "PYSPARK_GATEWAY_PORT" in os.environ or "SPARK_REMOTE" in os.environ
-    if master is None and not is_chosen:
-        master = "local[*]"
-    if master is not None:
-        settings["spark.master"] = master
-    if master is not None and master.startswith("local"):
+def _create(settings: Mapping[str, str]) -> SparkSession:
+    with our_errors():
+        return SparkSession.builder.config(map=dict(settings)).getOrCreate()
+
+
+def _launch(master: str, conf: Mapping[str, str]) -> SparkSession:
+    """A session whose driver starts on this machine."""
+    if not (shutil.which("java") or "JAVA_HOME" in os.environ):
+        raise EngineError("Spark needs Java 17 or later, and none was found.\nSet JAVA_HOME.")
+    settings = {"spark.app.name": "orework", "spark.master": master, **_QUIET}
+    # Only spark-submit reads this setting. A session that Python starts reads the variable.
+    if python := conf.get("spark.pyspark.python"):
+        os.environ["PYSPARK_PYTHON"] = python
+    if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        settings |= {
-            "spark.driver.host": _LOOPBACK,
-            "spark.driver.bindAddress": _LOOPBACK,
-            "spark.ui.enabled": "false",
-            "spark.driver.memory": "4g",
-            "spark.driver.maxResultSize": "0",
-        }
-    if not (is_chosen or shutil.which("java") or "JAVA_HOME" in os.environ):
-        raise EngineError("Spark needs Java 17 or later, and none was found.\nSet JAVA_HOME.")
-    with our_errors():
-        return (
-            SparkSession.builder.appName("orework").config(map={**settings, **conf}).getOrCreate()
-        )
+        settings |= _ON_ONE_MACHINE
+    elif master == "yarn" and "PYSPARK_PYTHON" not in os.environ:
+        # Executors run `python3`. On a machine that has this environment too, that is now ours.
+        settings["spark.executorEnv.PATH"] = f"{Path(sys.executable).parent}:$PATH"
+    try:
+        return _create({**settings, **conf})
+    except EngineError as error:
+        # Asked only now, as Spark's own start-up script may set them.
+        if master == "yarn" and not {"HADOOP_CONF_DIR", "YARN_CONF_DIR"} & set(os.environ):
+            raise EngineError(
+                "Spark does not know where YARN is.\n"
+                "Set HADOOP_CONF_DIR to the folder that holds the cluster's yarn-site.xml."
+            ) from error
+        raise
 
 
 @cache
 def _package_archive() -> str:
-    """A zip file of this package, which lasts as long as the process."""
-    package = Path(errors.__file__).parent
-    if package.parent.is_file():
-        return str(package.parent)
-    folder = tempfile.mkdtemp(prefix="orework-")
+    """A zip file of this package's source, which lasts as long as the process."""
+    folder = Path(tempfile.mkdtemp(prefix="orework-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return shutil.make_archive(f"{folder}/{Path(folder).name}", "zip", package.parent, package.name)
+    path = folder / f"{folder.name}.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in _contents(files("orework"), "orework"):
+            archive.writestr(name, content)
+    return str(path)
+
+
+def _contents(folder: Traversable, name: str) -> Iterator[tuple[str, bytes]]:
+    """The files of a package, which may itself have come as a zip file or a wheel."""
+    for entry in folder.iterdir():
+        if entry.is_file():
+            yield f"{name}/{entry.name}", entry.read_bytes()
+        elif entry.name != "__pycache__":
+            yield from _contents(entry, f"{name}/{entry.name}")

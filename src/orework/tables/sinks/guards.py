@@ -7,13 +7,14 @@ from itertools import permutations
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from fsspec.core import split_protocol
 from fsspec.utils import glob_translate
 
 from orework.errors import OutputError
+from orework.tables.locations import scheme_of
 from orework.tables.sinks import excel
 from orework.tables.sinks.formats import FORMATS, GRAPHML, Format
 from orework.tables.sinks.place import PathOrUrl, Place
+from orework.tables.sinks.staging import hidden_folder
 
 # What Hadoop, Spark and orework leave in an output folder, and what browsing it on a Mac adds.
 _JOB_FILE = re.compile(r"part-([mr]-)?\d{5,}([-.].*)?|_SUCCESS|\..*\.crc|\.DS_Store")
@@ -106,14 +107,27 @@ def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
         folder = next(parent for parent in Path(place.path).parents if parent.exists())
         if not os.access(folder, os.W_OK) or (kind and not os.access(place.path, os.W_OK)):
             raise OutputError(f"Cannot write {place.name!r}: Permission denied.")
+    elif place.is_on_hdfs:
+        _try_writing_near(place)
     return kind
+
+
+def _try_writing_near(place: Place) -> None:
+    """Only the NameNode knows the user's groups and the access lists, so it is asked by trying."""
+    folder = place.parent
+    while folder.kind() is None:
+        folder = folder.parent
+    trial = hidden_folder(folder)
+    try:
+        trial.make_folder()
+    finally:
+        trial.remove()
 
 
 def _overlaps(place: Place, source: str) -> bool:
     """Whether `place` is the input, holds it, or would be read with it the next time."""
     protocols = place.files.protocol
-    protocol = split_protocol(source)[0] or "file"
-    if protocol not in ([protocols] if isinstance(protocols, str) else protocols):
+    if scheme_of(source) not in ([protocols] if isinstance(protocols, str) else protocols):
         return False
     read = Place.of(source).path
     output, given = PurePosixPath(place.path), PurePosixPath(read)

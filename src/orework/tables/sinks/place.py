@@ -1,21 +1,25 @@
 """A path on some file system, and the few things that writing does with one."""
 
+import ctypes
 import os
 import posixpath
-import shutil
+import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from orework.errors import OutputError
 from orework.redaction import without_secrets
+from orework.tables.locations import locate
 
 PathOrUrl = str | os.PathLike[str]
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Place:
         text = os.fspath(path)
         name = without_secrets(text)
         try:
-            files, inner = fsspec.url_to_fs(text) if "://" in text else (LocalFileSystem(), text)
+            files, inner = locate(text)
         except (ImportError, OSError, ValueError) as error:
             raise _cannot_write(name, error) from None  # The cause may quote a password.
         if isinstance(files, LocalFileSystem):
@@ -48,6 +52,15 @@ class Place:
     @property
     def is_local(self) -> bool:
         return isinstance(self.files, LocalFileSystem)
+
+    @property
+    def is_on_hdfs(self) -> bool:
+        return "viewfs" in self.files.protocol
+
+    @property
+    def renames_at_once(self) -> bool:
+        """Whether a file can replace another in one step. An object store renames by copying."""
+        return self.is_local or self.is_on_hdfs
 
     @property
     def parent(self) -> "Place":
@@ -85,9 +98,20 @@ class Place:
         else:
             self.files.mv(self.path, other.path, recursive=self.kind() == "directory")
 
+    def swap_with(self, other: "Place") -> bool:
+        """Exchange two local paths in one step. Returns False where the system cannot."""
+        if sys.platform != "linux" or not (rename := getattr(ctypes.CDLL(None), "renameat2", None)):
+            return False
+        one, another = os.fsencode(self.path), os.fsencode(other.path)
+        return bool(rename(_AT_FDCWD, one, _AT_FDCWD, another, _RENAME_EXCHANGE) == 0)
+
+    def identity(self) -> int | None:
+        """A number that a local file or folder keeps when it moves."""
+        return Path(self.path).stat().st_ino if self.kind() else None
+
     def take_permissions_of(self, other: "Place") -> None:
-        if self.is_local:
-            shutil.copymode(other.path, self.path)
+        if self.is_local or self.is_on_hdfs:
+            self.files.chmod(self.path, stat.S_IMODE(other.files.info(other.path)["mode"]))
 
     def remove(self) -> None:
         if self.kind() is not None:

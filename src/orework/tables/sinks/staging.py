@@ -7,6 +7,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from orework.tables.sinks.place import Place
 
 
+def hidden_folder(parent: Place) -> Place:
+    """A new name in this folder, which readers skip."""
+    return parent / f".orework-{uuid.uuid4().hex}"
+
+
 class Stage:
     """A hidden folder beside a target, and so on the same disk.
 
@@ -17,8 +22,9 @@ class Stage:
 
     def __init__(self, target: Place) -> None:
         self._target = target
-        self._folder = target.parent / f".orework-{uuid.uuid4().hex}"
+        self._folder = hidden_folder(target.parent)
         self._earlier = self._folder / "earlier"
+        self._displaced: int | None = None
         self.draft = self._folder / "draft"
         self.scratch = self._folder / "scratch"
 
@@ -28,21 +34,38 @@ class Stage:
         with target.reporting_failure():
             if kind == self.draft.kind():
                 self.draft.take_permissions_of(target)
-            if kind == self.draft.kind() == "file" and target.is_local:
+            if kind == self.draft.kind() == "file" and target.renames_at_once:
                 self.draft.move_to(target)  # One step, so there is nothing to take back.
                 return
             # Each way back is recorded before its step, so that Ctrl-C cannot fall between them.
+            if kind is not None and target.is_local:
+                self._displaced = target.identity()
+                undo.callback(self._swap_back)
+                if self.draft.swap_with(target):
+                    return
             if kind is not None:
                 undo.callback(self._restore)
                 target.move_to(self._earlier)
-            undo.callback(target.remove)
+            undo.callback(self._withdraw)
             self.draft.move_to(target)
 
     def clear(self, *, is_published: bool) -> None:
         """Remove the hidden folder, unless it holds earlier output that could not be put back."""
         with suppress(OSError):  # A failure here must not hide the outcome of the write.
-            if is_published or self._earlier.kind() is None:
+            if is_published or not (self._earlier.kind() or self._is_swapped()):
                 self._folder.remove()
+
+    def _is_swapped(self) -> bool:
+        return self._displaced is not None and self.draft.identity() == self._displaced
+
+    def _swap_back(self) -> None:
+        if self._is_swapped():
+            self.draft.swap_with(self._target)
+
+    def _withdraw(self) -> None:
+        # If the draft never moved, whatever is at the target was put there by someone else.
+        if not (self._target.renames_at_once and self.draft.kind()):
+            self._target.remove()
 
     def _restore(self) -> None:
         if self._target.kind() is None:

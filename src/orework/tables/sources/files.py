@@ -17,14 +17,17 @@ from urllib.parse import unquote
 
 from orework.errors import InputError
 from orework.redaction import without_secrets
+from orework.tables.locations import locate
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_NOT_DATA = re.compile(r"\.|_[^=]*$|~\$|.*\._COPYING_$")
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ",
     "zstd": rb"\x28\xb5\x2f\xfd",
     "lz4": rb"\x04\x22\x4d\x18",
+    "deflate": rb"\x78\x9c",  # What Hadoop's jobs compress with by default.
     "zip": rb"PK\x03\x04",
 }
 
@@ -87,7 +90,7 @@ class File:
             if self.content is not None:
                 yield io.BytesIO(self.content)
             else:
-                with self.system.open(self.path, "rb") as stream:
+                with self._open_stored() as stream:
                     yield stream
 
     @contextmanager
@@ -117,17 +120,31 @@ class File:
                 f"{self.name} is a Hadoop SequenceFile.\n"
                 "Copy its rows from their database with: orework extract"
             )
+        if re.search(r"\.(snappy|lzo\w*)$", self.name) and start.startswith((b"\0", b"\x89LZO")):
+            raise InputError(
+                f"{self.name} is compressed in a form that only Hadoop reads.\n"
+                "Unpack it with `hadoop fs -text`, or read it with Spark and pass the DataFrame."
+            )
         if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", self.name):
             return Format.JSON
         if named := re.search(r"\.(gml|graphml)(\.\w+)?$", self.name):
             return Format[named[1].upper()]  # A long preface may hide how it begins.
         return next(kind for kind in Format if re.match(kind.value, start, re.DOTALL))
 
+    def _open_stored(self) -> Any:
+        try:
+            return self.system.open(self.path, "rb")
+        except FileNotFoundError:
+            raise InputError(
+                f"{self.name} was found at first, but is gone now, or missing on an executor.\n"
+                "On Spark, read from storage that all machines share, such as HDFS."
+            ) from None
+
     def _decompress(self, stored: Any, compression: str) -> Any:
-        if compression in ("zstd", "lz4"):
+        if compression in ("zstd", "lz4", "deflate"):
             import pyarrow as pa
 
-            return pa.CompressedInputStream(stored, compression)
+            return pa.CompressedInputStream(stored, compression.replace("deflate", "gzip"))
         if compression != "zip":
             from fsspec.compression import compr
 
@@ -147,14 +164,13 @@ def find_files(location: str) -> tuple[str, list[File]]:
     """What to call a path, URL, glob or folder, and its files in the order of their names."""
     if location == "-":
         return "Standard input", [File.holding("Standard input", sys.stdin.buffer.read())]
-    from fsspec.core import url_to_fs
-
     name = without_secrets(location)
     with _input_errors(name):
         try:
-            system, path = url_to_fs(location)
+            system, path = locate(location)
         except (ImportError, ValueError) as error:
-            raise InputError(f"{name} cannot be opened: {without_secrets(str(error))}") from None
+            cause = without_secrets(str(error))
+            raise InputError(f"{name} cannot be opened: {cause}") from None
         # A file named sales[1].csv is no glob.
         if location and system.exists(path) and not system.isdir(path):
             if system.isfile(path) and (size := system.size(path)):
@@ -172,25 +188,35 @@ def find_files(location: str) -> tuple[str, list[File]]:
 def _files_under(system: Any, path: str, name: str) -> list[File]:
     """The data files in a folder, or in all that a glob matches."""
     if system.isdir(path):
-        root, found = path.rstrip("/"), system.find(path, detail=True)
+        root = path.rstrip("/")
+        found = dict(_walk(system, path, root))
     else:
-        root, found = re.split(r"[*?[]", path)[0].rpartition("/")[0], {}
-        name = re.split(r"[*?[]", name)[0].rpartition("/")[0]
-        for match in system.glob(path):
-            found |= system.find(match, detail=True)
+        root, name = (re.split(r"[*?[{]", each)[0].rpartition("/")[0] for each in (path, name))
+        matches = [match for match in system.glob(path) if _is_data(match.removeprefix(root))]
+        found = dict(entry for match in matches for entry in _walk(system, match, root))
     files = []
-    for member in sorted(found):
+    for member, size in sorted(found.items()):
         relative = member.removeprefix(root).lstrip("/")
-        if _is_data(relative):
-            title = f"{name.rstrip('/')}/{relative}" if name else relative
-            size = system.size(member) if found[member].get("islink") else found[member]["size"]
-            files.append(File(title, size, system, member, partition=_partition(relative)))
+        title = f"{name.rstrip('/')}/{relative}" if name else relative
+        files.append(File(title, size, system, member, partition=_partition(relative)))
     return files
+
+
+def _walk(system: Any, path: str, root: str) -> Iterator[tuple[str, int]]:
+    """Each data file at or below a path, and its size. fsspec would skip what it may not list."""
+    for entry in system.ls(path, detail=True):
+        member = entry["name"].rstrip("/")
+        if not _is_data(member.removeprefix(root)):
+            continue
+        if entry["type"] != "directory":
+            yield member, system.size(member) if entry.get("islink") else entry["size"]
+        elif member != path.rstrip("/"):  # An object store may list a folder within itself.
+            yield from _walk(system, member, root)
 
 
 def _is_data(relative: str) -> bool:
     """Whether a path is free of the markers, checksums and drafts that jobs leave behind."""
-    return not any(re.match(r"\.|_[^=]*$|~\$", step) for step in PurePosixPath(relative).parts)
+    return not any(_NOT_DATA.match(step) for step in PurePosixPath(relative).parts)
 
 
 def _partition(relative: str) -> dict[str, str | None]:

@@ -1,0 +1,1 @@
+"""HDFS without a JVM, on the client of hdfs-native."""

@@ -1,0 +1,91 @@
+"""What Hadoop's own client would take from its surroundings: the settings, and the user."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+import psutil
+
+# Only what leads a client to its files travels to the executors. Other settings may hold keys.
+_FOR_CLIENTS = (
+    "dfs.client.",
+    "dfs.data.transfer.protection",
+    "dfs.ha.namenodes.",
+    "dfs.namenode.rpc-address",
+    "fs.defaultFS",
+    "fs.permissions.umask-mode",
+    "fs.viewfs.",
+    "hadoop.security.authentication",
+    "hadoop.security.key.provider.path",
+)
+_DEFAULT_PORT = 8020
+_ATTEMPTS = "dfs.client.failover.max.attempts"
+
+
+def client_settings() -> dict[str, str]:
+    """The settings in `HADOOP_CONF_DIR`, or else in `HADOOP_HOME`."""
+    home = os.environ.get("HADOOP_HOME")
+    folder = os.environ.get("HADOOP_CONF_DIR") or (home and f"{home}/etc/hadoop")
+    paths = [Path(folder, name) for name in ("core-site.xml", "hdfs-site.xml")] if folder else []
+    settings = {}
+    for path in filter(Path.exists, paths):
+        try:
+            properties = ElementTree.parse(path).iter("property")
+        except ElementTree.ParseError as error:
+            raise ValueError(f"{path} is not valid XML ({error})") from None
+        for each in properties:
+            name, value = (each.findtext(tag, "").strip() for tag in ("name", "value"))
+            if name.startswith(_FOR_CLIENTS):
+                settings[name] = value
+    return settings
+
+
+def resolve(scheme: str, authority: str, settings: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """The URL of the name service or NameNode that is meant, and the settings to reach it with.
+
+    Examples:
+        >>> resolve("hdfs", "", {"fs.defaultFS": "hdfs://shop/", "dfs.ha.namenodes.shop": "a,b"})[0]
+        'hdfs://shop'
+        >>> resolve("hdfs", "namenode", {})[0]
+        'hdfs://namenode:8020'
+    """
+    if not authority:
+        default, _, rest = settings.get("fs.defaultFS", "").partition("://")
+        if default != scheme:
+            raise ValueError(
+                f"no fs.defaultFS names a cluster for {scheme}:///.\nSet HADOOP_CONF_DIR to the"
+                f" folder of its core-site.xml, or write {scheme}://host:port/path"
+            )
+        authority = rest.partition("/")[0]
+    if scheme == "viewfs" or f"dfs.ha.namenodes.{authority}" in settings:
+        return f"{scheme}://{authority}", dict(settings)
+    address = settings.get(f"dfs.namenode.rpc-address.{authority}", authority)
+    port = "" if ":" in address else f":{_DEFAULT_PORT}"
+    # The client would wait minutes for a failover, though this NameNode has no partner.
+    return f"{scheme}://{address}{port}", {**settings, _ATTEMPTS: "3"}
+
+
+def umask(settings: Mapping[str, str]) -> int:
+    """The permissions that new files and folders do not get.
+
+    Examples:
+        >>> [oct(umask({"fs.permissions.umask-mode": each})) for each in ("027", "u=rwx,g=rx,o=")]
+        ['0o27', '0o27']
+    """
+    mode = settings.get("fs.permissions.umask-mode", "022")
+    if mode.isdecimal():
+        return int(mode, 8)
+    allowed = dict(clause.partition("=")[::2] for clause in mode.split(","))
+    bits = (right not in allowed.get(who, "") for who in "ugo" for right in "rwx")
+    return int("".join(str(int(bit)) for bit in bits), 2)
+
+
+def user() -> str:
+    """Who asks, where Kerberos does not say. In a container Spark names who submitted the job."""
+    return os.environ.get("HADOOP_USER_NAME") or os.environ.get("SPARK_USER") or account()
+
+
+def account() -> str:
+    """The account that runs this process. In a container `USER` need not name it."""
+    return str(psutil.Process().username()).rpartition("\\")[2]
