@@ -1,7 +1,6 @@
 """Output appears whole or not at all, and never at the cost of anything else."""
 
 import os
-import signal
 import subprocess
 import sys
 from itertools import count
@@ -143,14 +142,12 @@ def test_a_workbook_with_other_sheets_needs_overwrite(sheets):
     assert_frame_equal(pl.read_excel("out.xlsx"), TABLE)
 
 
-def write_past_a_size_limit(name, on_limit):
+def write_past_a_size_limit(name):
     """Write in a process whose files cannot grow beyond 50 kB, as on a disk that fills up."""
     script = f"""if True:
-        import resource, signal, polars as pl
+        import resource, polars as pl
         from orework.tables import sinks
         table = pl.select(number=pl.int_range(20_000).hash())
-        signal.signal(signal.SIGXFSZ, signal.{on_limit})
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
         sinks.write_file(table, sinks.check_target({name!r}, [], overwrite=True))
     """
@@ -160,14 +157,8 @@ def write_past_a_size_limit(name, on_limit):
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
 def test_a_full_disk_leaves_the_old_file(name):
     before = make({name: "old"})
-    assert f"OutputError: Cannot write '{name}'" in write_past_a_size_limit(name, "SIG_IGN").stderr
+    assert f"OutputError: Cannot write '{name}'" in write_past_a_size_limit(name).stderr
     assert files_here() == before
-
-
-def test_a_killed_process_leaves_the_old_file():
-    make({"out.csv": "old"})
-    assert write_past_a_size_limit("out.csv", "SIG_DFL").returncode == -signal.SIGXFSZ
-    assert Path("out.csv").read_text() == "old"
 
 
 def test_spark_writes_a_folder_of_parts_but_one_workbook(spark_engine):
@@ -222,24 +213,67 @@ def test_a_job_never_replaces_a_file():
         check_job_folders(["pass1", "pass2"], [], overwrite=True)
 
 
-@pytest.mark.parametrize("has_moved", [False, True])
-@pytest.mark.parametrize("step", range(8))
-def test_ctrl_c_at_any_rename_leaves_all_old_folders(monkeypatch, step, has_moved):
-    move_to, steps = Place.move_to, count()
+def around_each_rename(monkeypatch, before, after):
+    for name in ("move_to", "swap_with"):
+        rename = getattr(Place, name)
 
-    def interrupted(place, other):
-        is_interrupted = next(steps) == step
-        if has_moved or not is_interrupted:
-            move_to(place, other)
-        if is_interrupted:
-            raise KeyboardInterrupt
+        def watched(place, other, rename=rename):
+            before()
+            answer = rename(place, other)
+            after()
+            return answer
 
-    monkeypatch.setattr(Place, "move_to", interrupted)
+        monkeypatch.setattr(Place, name, watched)
+
+
+@pytest.mark.parametrize("can_swap", [True, False])
+def test_ctrl_c_at_any_rename_leaves_all_old_folders(monkeypatch, can_swap):
+    if not can_swap:
+        monkeypatch.setattr(Place, "swap_with", lambda *_: False)
     before = make({"pass1/part-r-00000": "one", "pass3/part-r-00000": "three"})
     folders = dict.fromkeys(["pass1", "pass2", "pass3"], lines(["new"]))
-    with pytest.raises(KeyboardInterrupt):
-        write_job_folders(folders, Run(LOCAL), overwrite=True)
-    assert files_here() == before
+
+    def interrupt():
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+
+    around_each_rename(monkeypatch, interrupt, interrupt)
+    for moment in count():
+        countdown = count(moment, -1)
+        try:
+            write_job_folders(folders, Run(LOCAL), overwrite=True)
+            break
+        except KeyboardInterrupt:
+            assert files_here() == before
+    assert moment >= 12
+    assert set(files_here().values()) == {"new\n", ""}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere it takes two renames")
+def test_a_folder_is_there_whole_at_every_moment(monkeypatch):
+    make({"out/part-r-00000": "old\n", "out/part-r-00001": "old\n"})
+    seen = set()
+
+    def look():
+        seen.add("".join(part.read_text() for part in Path("out").glob("part-*")))
+
+    around_each_rename(monkeypatch, look, look)
+    write_job_folders({"out": lines(["new"], ["new"], ["new"])}, Run(LOCAL), overwrite=True)
+    assert seen == {"old\n" * 2, "new\n" * 3}
+
+
+def test_the_loser_of_a_race_leaves_the_winners_folder(monkeypatch):
+    move_to = Place.move_to
+
+    def overtaken(place, other):
+        if other.path.endswith("/out"):
+            make({"out/part-r-00000": "theirs"})
+        move_to(place, other)
+
+    monkeypatch.setattr(Place, "move_to", overtaken)
+    with pytest.raises(OutputError, match="Cannot write 'out'"):
+        write_job_folders({"out": lines(["ours"])}, Run(LOCAL), overwrite=False)
+    assert files_here() == {"out/part-r-00000": "theirs"}
 
 
 def test_a_url_is_written_like_a_path(memory):

@@ -36,7 +36,7 @@ def locate(location: str) -> tuple[Any, str]:
         return system, path
     if find_spec("hdfs_native") is None:
         raise ImportError(
-            'The client for HDFS is not installed.\nIn a clone of orework, run: pip install ".[hdfs]"'
+            'The HDFS client is not installed.\nIn a clone of orework, run: pip install ".[hdfs]"'
         )
     from orework.tables.hdfs.system import Hdfs
 

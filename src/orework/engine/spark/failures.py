@@ -44,7 +44,7 @@ def _translate(error: Exception) -> OreworkError:
     if found := _UNFIT_PYTHON.search(report):
         return EngineError(
             f"The executors' Python cannot run orework: {found[0].rstrip('.')}.\n"
-            "Set PYSPARK_PYTHON to one with its dependencies, or ship one as docs/clusters.md shows."
+            "Set PYSPARK_PYTHON to one with its dependencies, or ship one: see docs/clusters.md."
         )
     if "JAVA_GATEWAY_EXITED" in report:
         return EngineError(

@@ -37,14 +37,15 @@ def running_or_new(master: str | None, conf: Mapping[str, str]) -> SparkSession:
     """The running session, or else a new one with these settings."""
     with suppress(PySparkException):
         return SparkSession.active()
-    conf = dict(conf)
-    named = [master, conf.pop("spark.master", None), conf.pop("spark.remote", None)]
-    if not any(named) and "PYSPARK_GATEWAY_PORT" in os.environ:
-        return _create(conf)  # Under spark-submit, whoever submitted has chosen the settings.
-    place = next(filter(None, named), os.environ.get("SPARK_REMOTE", "local[*]"))
-    if place.startswith("sc://"):
-        return _create({"spark.remote": place, **conf})
-    return _launch(place, conf)
+    master = master or conf.get("spark.master")
+    conf = {name: value for name, value in conf.items() if name != "spark.master"}
+    if master and master.startswith("sc://"):
+        return _create({"spark.remote": master, **conf})
+    # Under spark-submit, or with a Connect server named, someone else has chosen the settings.
+    is_chosen = "spark.remote" in conf or {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & set(os.environ)
+    if is_chosen and not master:
+        return _create(conf)
+    return _launch(master or "local[*]", conf)
 
 
 def ship_package(session: SparkSession) -> None:

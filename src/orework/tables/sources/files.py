@@ -18,9 +18,11 @@ from urllib.parse import unquote
 from orework.errors import InputError
 from orework.redaction import without_secrets
 from orework.tables.locations import locate
+from orework.tables.sources.limits import Unpacking
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = re.compile(r"\.|_[^=]*$|~\$|.*\._COPYING_$")
+_UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile, NotImplementedError)
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
@@ -99,7 +101,8 @@ class File:
         with self.open() as stored, ExitStack() as stack:
             stream = stored
             if compression := _compression(stored):
-                stream = stack.enter_context(self._decompress(stored, compression))
+                unpacked = stack.enter_context(self._decompress(stored, compression))
+                stream = Unpacking(unpacked, stored, self.name)
             yield stream if is_utf8(encoding) else codecs.EncodedFile(stream, "utf-8", encoding)
 
     def is_compressed(self) -> bool:
@@ -153,7 +156,12 @@ class File:
         members = [name for name in archive.namelist() if name[-1] != "/" and _is_data(name)]
         if len(members) != 1:
             raise InputError(f"{self.name} holds {len(members)} files.\nUnpack the one to read.")
-        return archive.open(members[0])
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:  # It has a password, or a method that Python lacks.
+            raise InputError(
+                f"{self.name} cannot be unpacked: {error}.\nUnpack it first."
+            ) from None
 
 
 def is_utf8(encoding: str | None) -> bool:
@@ -238,7 +246,7 @@ def _input_errors(name: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise InputError(f"{name}{wrong_encoding(error)}") from error
-    except (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile) as error:
+    except _UNREADABLE as error:
         cause = without_secrets(getattr(error, "strerror", None) or str(error))
         raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from None
 
