@@ -65,6 +65,7 @@ def test_a_pipe_gets_only_rows_and_no_bar_is_drawn():
     assert (done.returncode, done.stdout) == (0, CSV)
     assert "For fewer rows, raise --min-share.\n\n2 rows.\n" in done.stderr
     assert "\x1b" not in done.stderr
+    assert done.stderr.startswith("Compiling kernels")
 
 
 def test_a_terminal_gets_progress_and_a_readable_table():
@@ -124,7 +125,10 @@ def test_the_file_behind_standard_input_is_an_input():
 def test_only_debug_shows_a_traceback():
     done = run(*TOY, "crash")
     assert done.returncode == 1
-    assert done.stderr == "Error: KeyError: 'surprise'\nTo see where it happened, pass --debug.\n"
+    assert done.stderr.endswith(
+        "\nError: KeyError: 'surprise'\nTo see where it happened, pass --debug.\n"
+    )
+    assert "Traceback" not in done.stderr
     assert "Traceback" in run(*TOY, "crash", "--debug").stderr
 
 
