@@ -1,6 +1,7 @@
 """The engines, and the choice between them."""
 
 import os
+import signal
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
@@ -24,6 +25,11 @@ __all__ = [
 ]
 
 EngineChoice: TypeAlias = "Literal['local', 'spark'] | SparkSession | Engine | None"
+
+# Importing Polars makes system calls resume after Ctrl-C, so that a wait for a pipe, a database,
+# Spark or another thread could not be ended. This restores Python's own setting.
+if hasattr(signal, "siginterrupt"):
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def choose_engine(choice: EngineChoice, threads: int | None = None, data: object = None) -> Engine:

@@ -1,7 +1,7 @@
 """Runs the tasks of one block on several threads."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import count, pairwise
@@ -16,6 +16,8 @@ from orework.progress import stop_if_cancelled as stop_if_cancelled
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,9 @@ class Threads:
             try:
                 helpers = [pool.submit(copy_context().run, work) for _ in range(helper_count)]
                 copy_context().run(work)
+                # The system may hand Ctrl-C to any thread, and then nothing would wake this one.
+                while helpers and wait(helpers, _POLL_SECONDS).not_done:
+                    pass
                 for future in helpers:
                     future.result()
             finally:
