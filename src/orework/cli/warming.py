@@ -1,6 +1,7 @@
 """Small jobs that between them call every kernel, with each type of array that it can be given."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -101,25 +102,26 @@ def _segments(engine: Engine) -> None:
     for dtype in (pl.Float64, pl.Float32):
         customers = _customers().select("trade", pl.col("spend").cast(dtype))
         orework.find_segments(customers, k=3, engine=engine).predict(customers)
+        orework.find_segments(customers, init="canopy", engine=engine)
 
 
 def _actions(engine: Engine) -> None:
     customers = _customers()
-    for method, least in (("aar", None), ("aras", 0.1)):
-        rules = orework.action_rules(
-            customers if method == "aar" else customers.head(20),
-            target="left",
-            undesired="a",
-            desired="b",
-            stable=["trade", "age"],
-            flexible=["plan", "spend"],
-            method=method,
-            min_count=1,
-            min_confidence=least,
-            engine=engine,
-        )
-        rules.advise(customers)
-        rules.validate(customers)
+    mine = partial(
+        orework.action_rules,
+        target="left",
+        undesired="a",
+        desired="b",
+        stable=["trade", "age"],
+        flexible=["plan", "spend"],
+        min_count=1,
+        engine=engine,
+    )
+    rules = mine(customers, min_confidence=0.1)
+    rules.advise(customers)
+    rules.validate(customers)
+    mine(customers, vote=3)
+    mine(customers.head(20), method="aras", min_confidence=0.1)
 
 
 PARTS = {
