@@ -85,6 +85,13 @@ def test_any_text_and_number_survives(tmp_path_factory, rows):
     assert [(row["*"], float(row['^"a$'])) for row in objects] == rows
 
 
+def test_parquet_takes_names_that_look_like_patterns(tmp_path):
+    table = pl.DataFrame({"*": [1], "^a$": ["x"]})
+    assert pq.read_table(write(table, tmp_path / "out.parquet")).to_pylist() == [
+        {"*": 1, "^a$": "x"}
+    ]
+
+
 def test_parquet_keeps_types_and_holds_enums_as_text(tmp_path):
     path = write(RULES, tmp_path / "out.parquet")
     assert pq.read_table(path).to_pylist() == RULES.to_dicts()

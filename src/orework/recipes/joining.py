@@ -18,7 +18,7 @@ from orework.tables.ids import all_whole, order_keys
 from orework.tables.run import Run
 from orework.tables.sources import Column, Role, Source
 from orework.tables.sources.cleaning import clean_id_column
-from orework.tables.sources.columns import find_column, shown
+from orework.tables.sources.columns import cells_of, find_column, shown
 from orework.tables.sources.frames import Spread
 from orework.tables.sources.parts import CellError
 from orework.tables.steps import Tables
@@ -121,7 +121,7 @@ def _join(customers: _Side, other: _Side, join: Join, lower: bool, run: Run) -> 
     zeros = [each.name for each in roll_ups if each.is_zero_without_rows]
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
-        filled = (table.get_column(name).fill_null(0) for name in zeros)
+        filled = (cells_of(table, name).fill_null(0).alias(name) for name in zeros)
         return table.with_columns(filled).drop(KEY, _MATCHES)
 
     return _Side.of(joined.map(finish))

@@ -22,7 +22,7 @@ RecipeChoice: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 SOURCE_OPTIONS = (*Reading.__annotations__, *DATABASE_OPTIONS)
 OUTPUTS = ("members", "graph", "segments", "centers", "customers", "dump", "files", "model")
 
-_SETTINGS = [
+SETTINGS = [
     name
     for name, parameter in inspect.signature(find_segments).parameters.items()
     if parameter.kind is parameter.KEYWORD_ONLY and name not in ("id", "engine", "threads")
@@ -111,7 +111,7 @@ class Recipe:
         reading = {name: given.pop(name) for name in SOURCE_OPTIONS if name in given}
         head = top.table("customers").allow(["source", "id", "columns", "roll_up"])
         id_name = given.pop("id", None) or head.text("id")
-        settings = _settings(top.table("segments")) | dict(Section(given).allow(_SETTINGS).values)
+        settings = _settings(top.table("segments")) | dict(Section(given).allow(SETTINGS).values)
 
         sources, profiles = top.table("sources"), top.tables("profile")
         codes = [
@@ -186,7 +186,7 @@ def _profile(section: Section, sources: Section) -> ProfileStep:
 
 
 def _settings(section: Section) -> dict[str, Any]:
-    settings = dict(section.allow(_SETTINGS).values)
+    settings = dict(section.allow(SETTINGS).values)
     settings |= {key: section.names(key) for key in ("columns", "log") if key in settings}
     if isinstance(init := settings.get("init"), str) and "." in init:
         settings["init"] = section.location("init")

@@ -33,7 +33,9 @@ class Section:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Section":
-        file = Path(path).expanduser()
+        if not isinstance(path, str | os.PathLike):
+            raise ParameterError(f"A recipe is a path or a dict, but got a {type(path).__name__}.")
+        file = _expanded(path)
         try:
             return cls(tomllib.loads(file.read_text("utf-8-sig")), file)
         except OSError as error:
@@ -100,9 +102,16 @@ class Section:
 
         written = self.text(key)
         text = _VARIABLE.sub(variable, written)
+        if "\0" in text:
+            raise self.mistake(f"{key!r} is a path, but holds a null character.")
         if self.file is None or text == "-" or _VARIABLE.match(written):
             return text
         if "://" not in text:
-            return str(self.file.parent / Path(text).expanduser())
+            return str(self.file.parent / _expanded(text))
         path = sqlite_path(text)
-        return f"sqlite:///{self.file.parent / Path(path).expanduser()}" if path else text
+        return f"sqlite:///{self.file.parent / _expanded(path)}" if path else text
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    """A name such as `~notes.csv` stays as it is, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -37,9 +37,11 @@ class Format(NamedTuple):
 def _write_parquet(table: pl.DataFrame, file: BinaryIO) -> None:
     # An Enum is only how text is held in memory. Saved as one, it would copy its whole vocabulary
     # into each file's metadata.
-    types = {name: _without_enums(dtype) for name, dtype in table.schema.items()}
+    columns = [
+        pl.nth(index).cast(_without_enums(dtype)) for index, dtype in enumerate(table.dtypes)
+    ]
     try:
-        table.lazy().cast(pl.Schema(types)).sink_parquet(file)
+        table.lazy().select(columns).sink_parquet(file)
     except pl.exceptions.ComputeError as error:  # How Polars reports a full disk.
         raise OSError(str(error)) from error
 
