@@ -19,7 +19,7 @@ from orework.actions.wording import condition_texts, to_lists
 from orework.engine import Engine, EngineChoice
 from orework.kernels.arrays import Codes, Csr
 from orework.lattice.bitmaps import Bitmaps
-from orework.lattice.search import Problem
+from orework.lattice.problem import Problem
 from orework.lattice.threshold import choose_min_count
 from orework.tables.reading import Reading
 from orework.tables.result import Result

@@ -10,7 +10,7 @@ from orework import options
 from orework.actions.changes import Costs, Limits
 from orework.errors import ParameterError
 from orework.lattice.limits import Cap
-from orework.lattice.search import ANY_SIZE
+from orework.lattice.problem import ANY_SIZE
 from orework.lattice.threshold import Threshold
 
 

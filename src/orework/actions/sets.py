@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orework.kernels.arrays import Array, Csr, Flags, Ints, offsets_of
+from orework.kernels.arrays import Array, Csr, Flags, Ints, offsets_of, ranges
 
 
 def sizes(sets: Csr, chosen: Ints | None = None) -> Ints:
@@ -17,9 +17,7 @@ def sizes(sets: Csr, chosen: Ints | None = None) -> Ints:
 def take(sets: Csr, chosen: Ints) -> Csr:
     """The sets with these indexes."""
     lengths = sizes(sets, chosen)
-    offsets = offsets_of(lengths)
-    cells = (sets.offsets[chosen] - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
-    return Csr(offsets, sets.values[cells])
+    return Csr(offsets_of(lengths), sets.values[ranges(sets.offsets[chosen], lengths)])
 
 
 def where(sets: Csr, is_wanted: Flags) -> Csr:

@@ -13,7 +13,7 @@ from orework.lattice import search
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
-from orework.lattice.search import Problem
+from orework.lattice.problem import Problem
 from orework.lattice.threshold import choose_min_count
 from orework.lattice.trie import find_redundant
 from orework.options import DEFAULT_MAX_RESULTS

@@ -1,7 +1,7 @@
 """The MR-Random Forest vote: mine each split alone, and keep what most of the splits find."""
 
 from collections.abc import Callable
-from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,14 @@ from orework.actions.cases import Cases, to_bitmaps, to_bitsets
 from orework.actions.cells import Block
 from orework.actions.request import Confidences, Vote
 from orework.actions.ruleset import RuleSet
-from orework.engine import Engine, Threads
+from orework.engine import Blocks, Engine, Threads
 from orework.engine.local import LocalEngine
 from orework.engine.threads import slices_by_cost
 from orework.errors import ParameterError
-from orework.kernels.arrays import Ints, offsets_of
+from orework.kernels.arrays import Codes, Ints, offsets_of
 from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.branches import fits_a_shard
+from orework.lattice.kernels.rows import END
 from orework.lattice.trie import first_equals
 
 _GOLDEN = 0x9E37_79B9_7F4A_7C15
@@ -82,31 +84,42 @@ def assign_splits(rows: Ints, row_count: int, vote: Vote) -> Ints:
 
 def _poll(cases: Cases, vote: Vote, voter: Voter, min_count: int, engine: Engine) -> list[RuleSet]:
     """The rules of each split, in the order of the splits."""
-    attributes, row_count, threads = cases.attributes, cases.row_count, engine.threads
-    places, numbered = cases.places(min_count), cases.blocks.enumerate()
-    starts = offsets_of(np.array(numbered.map(lambda pair: pair[1].row_count).collect()))
-    shares = slices_by_cost(np.ones(vote.splits, np.int64), engine.shard_count(64 * row_count))
+    attributes, places, threads = cases.attributes, cases.places(min_count), engine.threads
+    dealt = _deal(cases, vote, places, threads)
 
-    def deal(numbered_block: tuple[int, Block]) -> list[list[Ints]]:
-        index, block = numbered_block
-        splits = assign_splits(np.arange(starts[index], starts[index + 1]), row_count, vote)
-        order = np.argsort(splits.astype(np.min_scalar_type(vote.splits)), kind="stable")
-        members = np.split(order, np.bincount(splits, minlength=vote.splits).cumsum()[:-1])
-        pieces = threads.map(
-            lambda rows: to_bitsets(block.take(rows), attributes, places, Threads(1)), members
-        )
-        return [pieces[share] for share in shares]
-
-    def mine_split(alone: Engine, pieces: tuple[Ints, ...]) -> RuleSet:
-        return voter(to_bitmaps(alone.spread(pieces), attributes, places), min_count, alone)
+    def mine_split(engine: Engine, blocks: Blocks[Ints]) -> RuleSet:
+        return voter(to_bitmaps(blocks, attributes, places), min_count, engine)
 
     def mine_share(pieces: list[list[Ints]]) -> list[RuleSet]:
         splits = list(zip(*pieces, strict=True))
         alone = LocalEngine(Threads(max(threads.count // len(splits), 1)))
-        return threads.map(partial(mine_split, alone), splits)
+        return threads.map(lambda split: mine_split(alone, alone.spread(split)), splits)
 
-    found = numbered.regroup(len(shares), deal).map(mine_share).collect()
-    return [ballot for share in found for ballot in share]
+    size = cases.row_count * int(np.count_nonzero(places != END)) // 8
+    if not fits_a_shard(size // vote.splits, engine):
+        # One split after the other has the whole engine.
+        kept = dealt.persist()
+        return [mine_split(engine, kept.map(itemgetter(split))) for split in range(vote.splits)]
+    shares = slices_by_cost(np.ones(vote.splits, np.int64), engine.shard_count(size))
+    by_share = dealt.regroup(len(shares), lambda pieces: [pieces[share] for share in shares])
+    return [ballot for share in by_share.map(mine_share).collect() for ballot in share]
+
+
+def _deal(cases: Cases, vote: Vote, places: Codes, threads: Threads) -> Blocks[list[Ints]]:
+    """For each block, the bitsets of its rows in each split."""
+    attributes, row_count, numbered = cases.attributes, cases.row_count, cases.blocks.enumerate()
+    starts = offsets_of(np.array(numbered.map(lambda pair: pair[1].row_count).collect()))
+
+    def deal(numbered_block: tuple[int, Block]) -> list[Ints]:
+        index, block = numbered_block
+        splits = assign_splits(np.arange(starts[index], starts[index + 1]), row_count, vote)
+        order = np.argsort(splits.astype(np.min_scalar_type(vote.splits)), kind="stable")
+        members = np.split(order, np.bincount(splits, minlength=vote.splits).cumsum()[:-1])
+        return threads.map(
+            lambda rows: to_bitsets(block.take(rows), attributes, places, Threads(1)), members
+        )
+
+    return numbered.map(deal)
 
 
 def _pool(ballots: list[RuleSet]) -> RuleSet:

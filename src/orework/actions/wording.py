@@ -55,7 +55,7 @@ def condition_texts(terms: Csr, items: pl.DataFrame) -> pl.Series:
 def to_lists(members: Csr, fields: pl.DataFrame) -> pl.Series:
     """For each set, a list with the row of `fields` for each of its members."""
     structs = fields[members.values].to_struct().to_arrow(compat_level=pl.CompatLevel.newest())
-    return pl.Series(pa.LargeListArray.from_arrays(members.offsets, structs))
+    return pl.Series(pa.LargeListArray.from_arrays(pl.Series(members.offsets).to_arrow(), structs))
 
 
 def _join(members: Csr, texts: pl.Series, opening: str, separator: str) -> pl.Series:

@@ -24,7 +24,8 @@ from orework.lattice import database, search
 from orework.lattice.database import Transactions
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
-from orework.lattice.search import Found, Problem
+from orework.lattice.problem import Problem
+from orework.lattice.search import Found
 from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists
 
@@ -93,7 +94,7 @@ def _passes(data: Transactions, codes: Array, problem: Problem, engine: Engine) 
         if not joined:
             return
         counts = counters.map(partial(Counter.count, sets=sets, candidates=candidates)).reduce(
-            _added
+            database.total
         )
         frequent = np.flatnonzero(counts >= problem.min_count)
         problem.cap.check_memory(len(frequent) * (sets.shape[1] + 1) * 24)
@@ -154,10 +155,6 @@ def _grow(level: Level, siblings: Csr, threads: Threads) -> Level:
     parts = threads.slices(len(level.sets), least=20_000, most=100_000)
     threads.map(lambda part: kernels.grow(level, part.start, part.stop, grown), parts)
     return grown
-
-
-def _added(counts: list[Array]) -> Array:
-    return counts[0] if len(counts) == 1 else sum(counts, start=np.zeros(1, np.int64))
 
 
 def _is_of_kind(sets: Pass, supersets: Pass, problem: Problem) -> Flags | slice:

@@ -15,7 +15,8 @@ from orework.kernels.arrays import Ints, offsets_of, writable
 from orework.lattice import search
 from orework.lattice.database import Transactions
 from orework.lattice.kernels.families import Sizes
-from orework.lattice.search import Found, Problem
+from orework.lattice.problem import Problem
+from orework.lattice.search import Found
 from orework.lattice.trie import build_trie
 from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists, steps

@@ -16,7 +16,8 @@ from orework.errors import ParameterError
 from orework.lattice import search
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
-from orework.lattice.search import Found, Problem
+from orework.lattice.problem import ANY_SIZE, Problem
+from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
 from orework.lattice.top import TOP_ORDER, find_top
 from orework.tables import steps
@@ -179,11 +180,7 @@ def itemset_problem(kind: Kind, min_size: int, max_size: int | None, max_results
     """Check the options that say which itemsets are wanted. The threshold is set later."""
     kind = options.one_of("kind", kind, ("all", "closed", "maximal"))
     least = options.whole_number("min_size", min_size)
-    most = (
-        search.ANY_SIZE
-        if max_size is None
-        else options.whole_number("max_size", max_size, least=least)
-    )
+    most = ANY_SIZE if max_size is None else options.whole_number("max_size", max_size, least=least)
     advice = "Raise min_support, or set max_size"
     advice += ' or top=100, or use kind="closed"' if kind == "all" else ""
     cap = Cap(options.whole_number("max_results", max_results), "itemsets", advice)

@@ -18,7 +18,8 @@ from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
-from orework.lattice.search import ANY_SIZE, Found, Problem
+from orework.lattice.problem import ANY_SIZE, Problem
+from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
 from orework.tables import steps
 from orework.tables.models import Contents, Model, SavedModel

@@ -6,7 +6,7 @@ import numpy as np
 
 from orework.baskets.coding import Baskets
 from orework.baskets.items import ItemNames
-from orework.lattice.search import Problem
+from orework.lattice.problem import Problem
 from orework.lattice.threshold import Threshold, choose_min_count
 from orework.tables.run import Run
 

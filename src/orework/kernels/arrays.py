@@ -50,6 +50,13 @@ def offsets_of(lengths: Array) -> Ints:
     return offsets
 
 
+def ranges(starts: Array, lengths: Array) -> Ints:
+    """The whole numbers of several ranges, end to end."""
+    offsets = offsets_of(lengths)
+    numbers: Ints = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
+    return numbers
+
+
 def writable(array: Array) -> Array:
     """The same memory without the read-only mark, for a kernel that only reads it.
 

@@ -14,6 +14,7 @@ from orework import memory
 from orework.engine import Blocks, Threads
 from orework.kernels.arrays import Codes, Csr, Ints, Shorts
 from orework.kernels.bits import LANE
+from orework.lattice.database import total
 from orework.lattice.kernels.columns import add_to_keys, set_column_bits
 from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
 from orework.lattice.kernels.rows import END
@@ -39,6 +40,7 @@ class Bitmaps(NamedTuple):
         item_counts: For each code that has a bitset, the number of rows that hold it. Else 0.
         row_count: The number of rows.
         longest: The most items in a row.
+        size: The bytes in all blocks.
     """
 
     blocks: Blocks[Ints]
@@ -47,6 +49,7 @@ class Bitmaps(NamedTuple):
     item_counts: Ints
     row_count: int
     longest: int
+    size: int
 
     @classmethod
     def counted(
@@ -55,14 +58,16 @@ class Bitmaps(NamedTuple):
         """Bitmaps whose items have not been counted yet."""
         kept, counts = blocks.persist(), np.zeros(len(places), np.int64)
         is_placed = places != END
-        counts[is_placed] = kept.map(_count_items).reduce(_total)[places[is_placed]]
-        return cls(kept, places, classes, counts, int(counts[classes].sum()), longest)
+        totals = kept.map(lambda words: np.append(_count_items(words), words.nbytes)).reduce(total)
+        counts[is_placed] = totals[places[is_placed]]
+        row_count = int(counts[classes].sum())
+        return cls(kept, places, classes, counts, row_count, longest, int(totals[-1]))
 
     def count_sets(self, sets: Csr, threads: Threads) -> Ints:
         """A matrix of the rows that hold each set and each class. All items must have bitsets."""
         placed, columns = Csr(sets.offsets, self.places[sets.values]), self.places[self.classes]
         counts = self.blocks.map(lambda words: _count_sets(words, placed, columns, threads))
-        return counts.reduce(_total)
+        return counts.reduce(total)
 
 
 def from_columns(columns: Sequence[Column], places: Codes, threads: Threads) -> Ints:
@@ -136,10 +141,6 @@ def join(blocks: list[Ints], spare: int = 0) -> Ints:
     words = memory.empty((height + spare) * width, np.int64).reshape(height + spare, width)
     np.concatenate(blocks, axis=1, out=words[:height])
     return words
-
-
-def _total(counts: list[Ints]) -> Ints:
-    return sum(counts[1:], counts[0])
 
 
 def _count_items(words: Ints) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 from orework import memory
 from orework.engine import Blocks, Threads
 from orework.errors import LimitError
-from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
+from orework.kernels.arrays import Array, Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.kernels import rows as kernels
 from orework.lattice.kernels.rows import END
@@ -70,15 +70,26 @@ def concatenate(runs: list[Codes]) -> Codes:
     return np.concatenate(runs, out=memory.empty(length, np.uint32))
 
 
-def split(rows: Codes, owners: Codes, shards: int, *, whole: bool) -> list[Codes]:
-    """For each shard, what a search from the roots that it owns needs of the rows."""
-    if shards == 1:
-        return [rows]
-    room = np.empty_like(rows)
-    return [
-        room[: kernels.copy_shard_rows(rows, owners, shard, whole, room)].copy()
-        for shard in range(shards)
-    ]
+def dealt_cells(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> Ints:
+    """The length of each piece that `deal` would give."""
+    cells = np.zeros(owner_count, np.int64)
+    kernels.deal_rows(rows, owners, whole, np.full(owner_count, -1), cells, rows[:0])
+    return cells
+
+
+def deal(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> list[Codes]:
+    """For each owner, what a search from the roots that it owns needs of the rows."""
+    offsets = offsets_of(dealt_cells(rows, owners, owner_count, whole=whole))
+    dealt = memory.empty(offsets[-1], np.uint32)
+    kernels.deal_rows(rows, owners, whole, np.full(owner_count, -1), offsets[:-1].copy(), dealt)
+    return np.split(dealt, offsets[1:-1])
+
+
+def cut(rows: Codes, parts: int) -> list[Codes]:
+    """The rows in so many runs of about equal length."""
+    return np.split(
+        rows, [kernels.next_row(rows, len(rows) * at // parts) for at in range(1, parts)]
+    )
 
 
 def index(rows: Codes, rank_count: int, threads: Threads) -> tuple[Database, Ints]:
@@ -96,3 +107,8 @@ def index(rows: Codes, rank_count: int, threads: Threads) -> tuple[Database, Int
         numbers,
     )
     return Database(rows, occurrences), offsets
+
+
+def total(counts: list[Array]) -> Array:
+    """The sum of several blocks' counts, in a type that is wide enough for it."""
+    return counts[0] if len(counts) == 1 else sum(counts, start=np.zeros(1, np.int64))

@@ -5,7 +5,7 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Threads
-from orework.kernels.arrays import Flags, Ints, offsets_of
+from orework.kernels.arrays import Flags, Ints, offsets_of, ranges
 from orework.lattice.kernels import families as kernels
 from orework.lattice.kernels.families import Families, Sets, Sizes
 from orework.lattice.limits import Cap, Tally
@@ -25,6 +25,20 @@ def tally(chunks: list[Families], sizes: Sizes) -> Tally:
 def select(chunk: Families, is_kept: Flags) -> Families:
     """Some of the families."""
     return Families(chunk.heads[is_kept], chunk.items[np.repeat(is_kept, chunk.heads["size"])])
+
+
+def concatenate(chunks: list[Families]) -> Families:
+    """The families of one or more chunks."""
+    return Families(*(np.concatenate(column) for column in zip(*chunks, strict=True)))
+
+
+def take(chunk: Families, runs: list[Ints]) -> list[Families]:
+    """For each array of indexes, those families in that order."""
+    sizes = chunk.heads["size"].astype(np.int64)
+    starts = offsets_of(sizes)
+    return [
+        Families(chunk.heads[run], chunk.items[ranges(starts[run], sizes[run])]) for run in runs
+    ]
 
 
 def to_table(

@@ -7,7 +7,7 @@ from fractions import Fraction
 from orework import options
 from orework.engine import Engine
 from orework.errors import ParameterError
-from orework.lattice.search import Problem, Searchable
+from orework.lattice.problem import Problem, Searchable
 from orework.lattice.top import tally_top
 
 READABLE_RESULTS = 500

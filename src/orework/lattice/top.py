@@ -9,10 +9,12 @@ import polars as pl
 
 from orework.engine import Blocks, Engine
 from orework.lattice import families
+from orework.lattice.branches import search_branches
 from orework.lattice.database import Transactions
 from orework.lattice.kernels.families import Families, Sizes
 from orework.lattice.limits import Tally
-from orework.lattice.search import Outcome, Problem, Searchable, chunks_of, search_shards
+from orework.lattice.problem import Outcome, Problem, Searchable
+from orework.lattice.search import chunks_of
 from orework.tables import steps
 
 # By falling count, then the shorter set, then the smaller ids.
@@ -56,7 +58,7 @@ def _search_top(
     if problem.target == "all" and problem.sizes.least == 1 and top <= len(data.item_counts):
         single = int(np.partition(data.item_counts, -top)[-top])
         problem = replace(problem, min_count=max(problem.min_count, single))
-    outcomes, sizes = search_shards(data, problem, engine, top).persist(), problem.sizes
+    outcomes, sizes = search_branches(data, problem, engine, top).persist(), problem.sizes
     tallies = outcomes.map(lambda shard: families.tally(chunks_of(shard), sizes).top(top))
     return outcomes, tallies.reduce(Tally.merge).top(top)
 
@@ -68,7 +70,7 @@ def _first_of_size(
     write_out: Callable[[list[Families], Sizes], pl.DataFrame],
 ) -> pl.DataFrame:
     """The first sets of one size. Families are written out in the order of their own first set."""
-    every = Families(*(np.concatenate(column) for column in zip(*tied, strict=True)))
+    every = families.concatenate(tied)
     sizes = every.heads["size"]
     fitting = families.select(every, (sizes - every.heads["optional"] <= size) & (size <= sizes))
     firsts = write_out([fitting], Sizes(size, size, 1))

@@ -20,13 +20,15 @@ def lacks(scratch: Scratch, arena: int, array: Structs, length: int) -> bool:
 
 
 @helper
-def open_node(parent: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas) -> None:
-    """Start a node whose set is the parent's with the chosen candidate, above it on the stack."""
+def open_node(
+    parent: Struct, top: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas
+) -> None:
+    """Start a node whose set is the parent's with the chosen candidate, stacked on `top`."""
     node.count, node.optional = chosen.count, parent.optional
-    node.first = node.next = node.end = parent.end
+    node.first = node.next = node.end = top.end
     node.width, node.path = parent.width, parent.path + parent.width
     node.rows_end, node.occurrences_end = parent.rows_end, parent.occurrences_end
-    node.set_start = parent.set_end
+    node.set_start = top.set_end
     node.set_end = node.set_start + parent.set_end - parent.set_start + 1
     members = arenas.trail[parent.set_start : parent.set_end]
     _insert(members, 2 * query.codes[chosen.item], arenas.trail[node.set_start :])
@@ -87,3 +89,52 @@ def absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
     arenas.trail[node.set_end] = 2 * query.codes[item] + is_optional
     node.set_end += 1
     node.optional += is_optional
+
+
+@helper
+def wants_longer_terms(node: Struct, query: Query, arenas: Arenas) -> bool:
+    """Whether to extend a set whose only candidates so far are its frequent classes."""
+    if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
+        return False
+    return not (query.stops_when_certain and arenas.candidates[node.first].count == node.count)
+
+
+@helper
+def is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
+    size, own = node.set_end - node.set_start, node.end - node.next
+    if own == 0 or size - node.optional >= query.sizes.most or size + own < query.sizes.least:
+        return False
+    if query.target != RULES or node.next > node.first or node.optional:
+        return True
+    for candidate in arenas.candidates[node.next : node.end]:
+        if query.consequents[query.codes[candidate.item]]:
+            return True
+    return False
+
+
+@helper
+def is_dense(candidates: Structs, count: int) -> bool:
+    """Whether counting all pairs costs less with bitsets than by reading rows.
+
+    For one pair, reading rows costs its expected count, and bitsets cost a step for each lane.
+    Only counts decide, so the order of the results is the same however the rows were merged.
+    """
+    total = 0
+    for candidate in candidates:
+        total += candidate.count
+    mean = total / len(candidates)
+    return len(candidates) <= 16 or mean * mean / count >= 0.25 + count / 2048
+
+
+@helper
+def sort_rarest_first(candidates: Structs) -> None:
+    """Rare items get the long lists of candidates, which keeps the tree small."""
+    for last in range(1, len(candidates)):
+        moved = candidates[last]
+        item, count, start = moved.item, moved.count, moved.start
+        place = last
+        while place and candidates[place - 1].count > count:
+            candidates[place] = candidates[place - 1]
+            place -= 1
+        moved = candidates[place]
+        moved.item, moved.count, moved.start = item, count, start

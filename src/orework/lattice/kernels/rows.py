@@ -75,26 +75,30 @@ def _find_or_note(rows: Codes, row: int, stop: int, seen: Codes) -> int:
 
 
 @kernel
-def copy_shard_rows(rows: Codes, owners: Codes, shard: int, whole: bool, into: Codes) -> int:
-    """Copy the rows that hold an item of this shard, and return the cells used.
+def deal_rows(
+    rows: Codes, owners: Codes, whole: bool, last_dealt: Ints, cursors: Ints, into: Codes
+) -> None:
+    """Copy each row to the cursor of every owner of one of its items, and move the cursors on.
 
-    Unless `whole`, a row ends at the last such item, as the search never looks beyond it.
+    Unless `whole`, a copy ends at that owner's last item, as the search never looks beyond it.
+    Items may be owned by `END`, which is nobody. With an empty `into`, only the cursors move.
+    `last_dealt` has a -1 for each owner.
     """
-    used = row = 0
+    row = 0
     while row < len(rows):
-        kept, cell = row, row + 1
-        while rows[cell] != END:
-            if owners[rows[cell]] == shard:
-                kept = cell
-            cell += 1
-        if kept > row:
-            for value in rows[row : cell if whole else kept + 1]:
-                into[used] = value
-                used += 1
-            into[used] = END
-            used += 1
-        row = cell + 1
-    return used
+        end = row + 1
+        while rows[end] != END:
+            end += 1
+        for cell in range(end - 1, row, -1):
+            owner = owners[rows[cell]]
+            if owner != END and last_dealt[owner] != row:
+                start, length = cursors[owner], (end if whole else cell + 1) - row
+                last_dealt[owner], cursors[owner] = row, start + length + 1
+                if len(into):
+                    for step in range(length):
+                        into[unsigned(start + step)] = rows[unsigned(row + step)]
+                    into[start + length] = END
+        row = end + 1
 
 
 @kernel

@@ -7,35 +7,39 @@ is closed or maximal, and which rules it implies, is then known on the spot, so 
 search needs another's results.
 """
 
-from orework.kernels.arrays import Struct, Structs, signed, unsigned
+from orework.kernels.arrays import Struct, signed, unsigned
 from orework.kernels.bits import count_common, intersect
 from orework.kernels.jit import helper, kernel, step
 from orework.kernels.sorter import add, drain
 from orework.lattice.kernels import state
-from orework.lattice.kernels.nodes import absorb, consider, lacks, open_node, sort_in
+from orework.lattice.kernels.nodes import (
+    absorb,
+    consider,
+    is_worth_descending,
+    lacks,
+    open_node,
+    sort_in,
+    sort_rarest_first,
+    wants_longer_terms,
+)
+from orework.lattice.kernels.projection import project
 from orework.lattice.kernels.reporting import report
 from orework.lattice.kernels.rows import (
     END,
     Selection,
-    bitset_width,
-    list_occurrences,
-    project_rows,
-    set_row_bits,
     tally_rows,
 )
 from orework.lattice.kernels.state import (
     ALL,
     MAXIMAL,
-    RULES,
+    WORK_PER_CALL,
+    WORK_PER_NODE,
     Arenas,
     Database,
     Query,
     Scratch,
 )
 
-# In units of about a nanosecond.
-_WORK_PER_CALL = 20_000_000
-_WORK_PER_NODE = 50
 _READS_PER_NODE = 256
 
 
@@ -43,9 +47,9 @@ _READS_PER_NODE = 256
 def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
     """Search on for a few milliseconds, or until an arena is too short. Returns whether done."""
     status, work = scratch.status[0], 0
-    while work < _WORK_PER_CALL:
+    while work < WORK_PER_CALL:
         parent = scratch.nodes[status.depth]
-        if status.depth == 0 and parent.next == parent.last_root:
+        if status.depth == 0 and parent.next == parent.last:
             return True
         if parent.next == parent.end:
             status.depth -= 1
@@ -55,7 +59,7 @@ def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) 
             spent = _visit(database, query, arenas, scratch)
             if spent < 0:
                 break
-            work += spent + _WORK_PER_NODE
+            work += spent + WORK_PER_NODE
     return False
 
 
@@ -74,7 +78,7 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
         return -1
     if lacks(scratch, state.TRAIL, arenas.trail, parent.set_end + item_count + 1):
         return -1
-    open_node(parent, node, chosen, query, arenas)
+    open_node(parent, parent, node, chosen, query, arenas)
 
     source = database if status.depth == 0 else Database(arenas.rows, arenas.occurrences)
     starts = source.occurrences[chosen.start : 0 if parent.width else chosen.stop]
@@ -87,11 +91,11 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
         work = _count_in_rows(rows, node, chosen, query, arenas, scratch)
 
     if node.count:
-        descends = _is_worth_descending(node, query, arenas)
-        if descends and not parent.width and not _project(rows, work, node, arenas, scratch):
+        descends = is_worth_descending(node, query, arenas)
+        if descends and not parent.width and not project(rows, work, node, arenas, scratch):
             return -1
         if descends and node.width:
-            _sort_rarest_first(arenas.candidates[node.next : node.end])
+            sort_rarest_first(arenas.candidates[node.next : node.end])
             if query.target == MAXIMAL:
                 descends = not _take_all_if_frequent(node, query, arenas)
         sort_in(arenas.trail[node.set_start : node.set_end], parent.set_end - parent.set_start + 1)
@@ -135,9 +139,7 @@ def _count_classes(parent: Struct, node: Struct, query: Query, arenas: Arenas) -
         watched = arenas.candidates[node.end]
         watched.item, watched.count, watched.start = sibling.item, count, sibling.start
         node.next = node.end = node.end + (count >= query.min_count)
-    if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
-        return False
-    return not (query.stops_when_certain and arenas.candidates[node.first].count == node.count)
+    return wants_longer_terms(node, query, arenas)
 
 
 @step
@@ -158,82 +160,6 @@ def _count_in_rows(
             consider(node, item, tally[item], 0, item < chosen.item, query, arenas)
         tally[item] = 0
     return read
-
-
-@helper
-def _is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
-    size, own = node.set_end - node.set_start, node.end - node.next
-    if own == 0 or size - node.optional >= query.sizes.most or size + own < query.sizes.least:
-        return False
-    if query.target != RULES or node.next > node.first or node.optional:
-        return True
-    for candidate in arenas.candidates[node.next : node.end]:
-        if query.consequents[query.codes[candidate.item]]:
-            return True
-    return False
-
-
-@step
-def _project(rows: Selection, read: int, node: Struct, arenas: Arenas, scratch: Scratch) -> bool:
-    """Give the node its own copy of its rows, as bitsets or with occurrences, if there is room."""
-    candidates, homes = arenas.candidates[node.first : node.end], scratch.tally
-    start, is_dense = node.rows_end, _is_dense(candidates, node.count)
-    stride = bitset_width(len(rows.starts), node.count)
-    # Home 0 is never given out: it holds the bitsets' weights, and it marks an item as dropped.
-    home = stride if is_dense else node.occurrences_end + 1
-    for candidate in candidates:
-        candidate.start = home
-        home += stride if is_dense else min(candidate.count, len(rows.starts))
-    if lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(rows.starts)):
-        return False
-    # After the bitsets come the paths, one for each depth below.
-    if is_dense and lacks(scratch, state.WORDS, arenas.words, 2 * home + stride):
-        return False
-    if not is_dense and lacks(scratch, state.OCCURRENCES, arenas.occurrences, home):
-        return False
-
-    for candidate in candidates:
-        homes[candidate.item] = candidate.start
-    stop = node.rows_end = project_rows(rows, homes, arenas.rows, start)
-    if is_dense:
-        node.path = home
-        for word in range(home + stride):
-            arenas.words[word] = 0 if word < home else -1
-        node.width = set_row_bits(arenas.rows, start, stop, homes, arenas.words, scratch.free_bits)
-    else:
-        node.occurrences_end = home
-        list_occurrences(arenas.rows, start, stop, homes, arenas.occurrences)
-    for candidate in candidates:
-        candidate.stop, homes[candidate.item] = homes[candidate.item], 0
-    return True
-
-
-@helper
-def _is_dense(candidates: Structs, count: int) -> bool:
-    """Whether counting all pairs costs less with bitsets than by reading rows.
-
-    For one pair, reading rows costs its expected count, and bitsets cost a step for each lane.
-    Only counts decide, so the order of the results is the same however the rows were merged.
-    """
-    total = 0
-    for candidate in candidates:
-        total += candidate.count
-    mean = total / len(candidates)
-    return len(candidates) <= 16 or mean * mean / count >= 0.25 + count / 2048
-
-
-@helper
-def _sort_rarest_first(candidates: Structs) -> None:
-    """Rare items get the long lists of candidates, which keeps the tree small."""
-    for last in range(1, len(candidates)):
-        moved = candidates[last]
-        item, count, start = moved.item, moved.count, moved.start
-        place = last
-        while place and candidates[place - 1].count > count:
-            candidates[place] = candidates[place - 1]
-            place -= 1
-        moved = candidates[place]
-        moved.item, moved.count, moved.start = item, count, start
 
 
 @step

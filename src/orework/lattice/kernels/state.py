@@ -14,6 +14,10 @@ from orework.lattice.kernels.families import Sizes
 
 ALL, CLOSED, MAXIMAL, RULES = range(4)
 
+# In units of about a nanosecond.
+WORK_PER_CALL = 20_000_000
+WORK_PER_NODE = 50
+
 
 class Query(NamedTuple):
     """What to find. The search knows an item by its rank, which is 0 for the most frequent.
@@ -58,8 +62,8 @@ NODE = struct(
     first=np.int64,
     next=np.int64,
     end=np.int64,
-    # Only for node 0: the search is done when `next` gets here.
-    last_root=np.int64,
+    # The candidates from here on are not visited. The depth-first search sets it only for node 0.
+    last=np.int64,
     # `trail[set_start:set_end]` is the set, as a family's items.
     set_start=np.int64,
     set_end=np.int64,

@@ -1,0 +1,74 @@
+"""Itemsets, against MLlib's FPGrowth."""
+
+import numpy as np
+import polars as pl
+
+import orework as ow
+from benchmarks.cluster.case import Case, Cost, Race
+
+_LENGTH, _ITEMS, _BUNDLES, _PART_BASKETS = 10, 20_000, 500, 200_000
+_SUPPORT = 0.0002
+
+
+def generate(rows, skewed):
+    """Order lines. A basket mixes a bundle of 3 items with others of falling popularity."""
+    random = np.random.default_rng(0)
+    popularity = np.cumsum(1 / np.arange(20, _ITEMS + 20))
+    bundles = random.integers(0, _ITEMS, (_BUNDLES, 3))
+    for first in range(0, rows // _LENGTH, _PART_BASKETS):
+        ids = np.arange(first, min(first + _PART_BASKETS, rows // _LENGTH))
+        items = np.searchsorted(popularity, random.random((len(ids), _LENGTH)) * popularity[-1])
+        items[:, :3] = bundles[(_BUNDLES * random.random(len(ids)) ** 2).astype(int)]
+        if skewed:
+            items[random.random(len(ids)) < 0.9, -1] = _ITEMS
+        yield pl.DataFrame({"basket": ids.repeat(_LENGTH), "item": items.ravel()})
+
+
+def mine(spark, folder):
+    return ow.frequent_itemsets(
+        folder, basket="basket", item="item", min_support=_SUPPORT, engine=spark
+    )
+
+
+def ours(spark, folder):
+    return _digest(mine(spark, folder).to_spark(), "count")
+
+
+def mllib(spark, folder):
+    from pyspark.ml.fpm import FPGrowth
+    from pyspark.sql.functions import collect_set
+
+    baskets = spark.read.parquet(folder).groupBy("basket").agg(collect_set("item").alias("items"))
+    # FPGrowth caches its input by itself.
+    return _digest(FPGrowth(minSupport=_SUPPORT).fit(baskets).freqItemsets, "freq")
+
+
+def _digest(itemsets, count):
+    """The number of sets, and a hash of them all with their counts."""
+    return tuple(
+        itemsets.selectExpr("count(*)", f"bit_xor(xxhash64(sort_array(items), {count}))").first()
+    )
+
+
+def formula(rows, result):
+    return Cost(12, 16 * rows, 0)
+
+
+CASE = Case(
+    generate,
+    16,
+    mine,
+    formula,
+    "An item in 90% of the baskets",
+    (
+        Race(
+            f"Itemsets: baskets of {_LENGTH} items, support {_SUPPORT}",
+            "MLlib's FPGrowth",
+            30_000_000,
+            ours,
+            mllib,
+            lambda ours, theirs: ours == theirs,
+            3,
+        ),
+    ),
+)

@@ -1,0 +1,202 @@
+"""The plan of a search: where each branch of the lattice is searched.
+
+A set's root is its rarest item, and a root's branch needs only the rows that hold it. If these are
+few, one shuffle brings them to a shard, which searches the branch on its own. If they are many,
+they stay where they are, and the blocks count for a tree on the driver. So no shard grows with the
+input. One shard has all the rows already, and searches every branch.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from orework.engine import Blocks, Engine
+from orework.engine.threads import slices_by_cost
+from orework.kernels.arrays import Array, Codes, Flags, Ints, Structs
+from orework.lattice import database
+from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.database import Transactions
+from orework.lattice.kernels import state
+from orework.lattice.kernels.rows import END
+from orework.lattice.kernels.state import Query
+from orework.lattice.limits import Watch
+from orework.lattice.problem import Outcome, Problem, Searchable
+from orework.lattice.shard import Shard, new_roots
+from orework.lattice.tree import Count, Tree
+
+Block = TypeVar("Block")
+Outcomes = Blocks[list[Outcome]]
+# Makes a shard's watch, given the least count.
+NewWatch = Callable[[int], Watch]
+
+_TASKS_PER_THREAD = 16
+_BYTES_PER_CELL = 4
+# A branch is shuffled only if a shard has room for this many like it.
+_BRANCHES_PER_SHARD = 8
+# A row may go to many shards, so a block is dealt in pieces whose copies have about so many cells.
+_CELLS_PER_DEAL = 1 << 24
+
+
+def search_branches(
+    data: Searchable, problem: Problem, engine: Engine, top: int | None = None
+) -> Outcomes:
+    """The outcomes of all branches. With `top`, those below the top are partly left out."""
+    new_watch = partial(Watch, problem.cap, top=top, item_counts=data.item_counts)
+    if isinstance(data, Bitmaps):
+        return _search_bitmaps(data, problem, new_watch, engine)
+    return _search_rows(data, problem, new_watch, engine)
+
+
+def fits_a_shard(size: int, engine: Engine) -> bool:
+    """Whether one shard may hold this many bytes: if each had as many, no more would be needed."""
+    fewest = engine.shard_count(0)
+    return engine.shard_count(size * fewest) == fewest
+
+
+def _search_rows(
+    data: Transactions, problem: Problem, new_watch: NewWatch, engine: Engine
+) -> Outcomes:
+    frequent = np.flatnonzero(data.item_counts >= problem.min_count)
+    codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
+    counts, ranks = data.item_counts[codes], database.ranks_of(codes, len(data.item_counts))
+    query, threads = problem.to_query(codes, data), engine.threads
+    packed = data.blocks.map(
+        lambda block: database.concatenate(database.pack(block, ranks, threads))
+    )
+    # With a row's weight and end, no branch has more than three cells for each item of the input.
+    if _is_light(3 * int(counts.sum()), engine):
+        return _shuffle(packed, counts, counts, query, new_watch, engine)
+
+    packed = packed.persist()
+    each = np.arange(len(codes), dtype=np.uint32)
+    measure = partial(database.dealt_cells, owners=each, owner_count=len(each), whole=_whole(query))
+    cells = packed.map(measure).reduce(database.total)
+    is_light = np.array([_is_light(size, engine) for size in cells.tolist()], np.bool_)
+    if is_light.all():
+        return _shuffle(packed, counts, cells, query, new_watch, engine)
+
+    # The tree extends a root by the later ones, and those must be the more frequent.
+    watch = new_watch(problem.min_count)
+    count = _counting(packed, lambda rows: Shard.of_rows([rows], counts, threads))
+    found = Tree(new_roots(counts)[::-1], 0, query, watch).search(
+        np.flatnonzero(~is_light[::-1]), count
+    )
+    cells = cells * (is_light & (counts >= watch.min_count))
+    if not cells.any():
+        return _spread(found, engine)
+    query = query._replace(min_count=watch.min_count)
+    return _spread(found, engine).chain(_shuffle(packed, counts, cells, query, new_watch, engine))
+
+
+def _is_light(cells: int, engine: Engine) -> bool:
+    return fits_a_shard(cells * _BYTES_PER_CELL * _BRANCHES_PER_SHARD, engine)
+
+
+def _whole(query: Query) -> bool:
+    """Whether a branch needs the items of its rows that are rarer than its root."""
+    return query.target != state.ALL
+
+
+def _shuffle(
+    packed: Blocks[Codes],
+    counts: Ints,
+    cells: Ints,
+    query: Query,
+    new_watch: NewWatch,
+    engine: Engine,
+) -> Outcomes:
+    """Search in shards the branches that have cells. Runs of roots are dealt to them in turn."""
+    shards, threads = engine.shard_count(int(cells.sum()) * _BYTES_PER_CELL), engine.threads
+    tasks = _runs(cells, _TASKS_PER_THREAD * threads.count * shards)
+    owners = np.full(len(counts), END)
+    for number, task in enumerate(tasks):
+        owners[task] = number % shards
+    whole = _whole(query)
+
+    def cut(rows: Codes) -> list[Codes]:
+        copies = int(database.dealt_cells(rows, owners, shards, whole=whole).sum())
+        return database.cut(rows, copies // _CELLS_PER_DEAL + 1)
+
+    def search_shard(shard: int, pieces: list[Codes]) -> list[Outcome]:
+        # Frequent roots raise a threshold soonest. Otherwise the rare ones go first, because on
+        # dense data their tasks are by far the longest.
+        watch = new_watch(query.min_count)
+        own = tasks[shard::shards][:: 1 if watch.top else -1]
+        return Shard.of_rows(pieces, counts, threads).search(own, query, watch)
+
+    if shards == 1 and cells.all():
+        return _in_shards(packed, 1, lambda rows: [rows], search_shard)
+    deal = partial(database.deal, owners=owners, owner_count=shards, whole=whole)
+    return _in_shards(packed.flat_map(cut), shards, deal, search_shard)
+
+
+def _runs(costs: Ints, parts: int) -> list[slice]:
+    """Runs of about equal cost, which leave out whatever costs nothing."""
+    gaps = np.flatnonzero(np.diff(costs > 0)) + 1
+    edges = {len(costs), *gaps.tolist(), *(run.start for run in slices_by_cost(costs, parts))}
+    return [slice(start, stop) for start, stop in pairwise(sorted(edges)) if costs[start]]
+
+
+def _search_bitmaps(
+    data: Bitmaps, problem: Problem, new_watch: NewWatch, engine: Engine
+) -> Outcomes:
+    """Every branch needs all bitsets, so either each shard gets a copy, or they all stay."""
+    assert problem.target == "rules"
+    is_class = np.isin(np.arange(len(data.item_counts)), data.classes)
+    is_wanted = is_class if problem.consequents is None else is_class & problem.consequents
+    codes = _classes_first(data.item_counts, is_class, is_wanted, problem.min_count)
+    class_count, counts = int(is_class[codes].sum()), data.item_counts[codes]
+    query = problem.to_query(codes, data)._replace(consequents=is_wanted, are_classes=True)
+    shards, threads = engine.shard_count(0), engine.threads
+    depth = min(data.longest, problem.sizes.most) + 1
+    prepare = partial(
+        Shard.of_bitsets, counts=counts, places=data.places[codes], depth=depth, threads=threads
+    )
+    if not fits_a_shard(data.size, engine):
+        tree = Tree(new_roots(counts), class_count, query, new_watch(query.min_count))
+        count = _counting(data.blocks, lambda words: prepare([words]))
+        return _spread(tree.search(np.arange(class_count, len(codes)), count), engine)
+
+    tasks = _runs(
+        (~is_class[codes]).astype(np.int64), _TASKS_PER_THREAD // 2 * threads.count * shards
+    )
+
+    def search_shard(shard: int, pieces: list[Ints]) -> list[Outcome]:
+        watch = new_watch(query.min_count)
+        return prepare(pieces).search(tasks[shard::shards][:: -1 if watch.top else 1], query, watch)
+
+    return _in_shards(data.blocks, shards, lambda words: [words] * shards, search_shard)
+
+
+def _classes_first(counts: Ints, is_class: Flags, is_wanted: Flags, min_count: int) -> Codes:
+    """The frequent items, rarest first. Classes lead and are nobody's root, so all watch them."""
+    frequent = np.flatnonzero((counts >= min_count) & (is_wanted | ~is_class))
+    return frequent[np.lexsort((counts[frequent], ~is_class[frequent]))].astype(np.uint32)
+
+
+def _in_shards(
+    blocks: Blocks[Block],
+    shards: int,
+    split: Callable[[Block], list[Block]],
+    search_shard: Callable[[int, list[Block]], list[Outcome]],
+) -> Outcomes:
+    numbered = blocks.regroup(shards, lambda block: list(enumerate(split(block))))
+    return numbered.map(lambda pieces: search_shard(pieces[0][0], [piece for _, piece in pieces]))
+
+
+def _counting(blocks: Blocks[Block], prepare: Callable[[Block], Shard]) -> Count:
+    def count(guide: Structs, length: int) -> Array:
+        return blocks.map(lambda block: prepare(block).counts_for(guide, length)).reduce(
+            database.total
+        )
+
+    return count
+
+
+def _spread(found: list[Outcome], engine: Engine) -> Outcomes:
+    sizes = np.array([sum(part.nbytes for part in each.chunks[0]) for each in found], np.int64)
+    parts = slices_by_cost(sizes, engine.shard_count(int(sizes.sum())))
+    return engine.spread([found[part] for part in parts])
