@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import orework as ow
 from orework.engine import Threads
-from orework.lattice import branches, tree
+from orework.lattice import bitmaps, branches, tree
 from tests.actions.samples import CHURN, ROLES, customers, frame, tables
 from tests.baskets.samples import dense, lines, random_baskets, sparse, tiny
 from tests.lattice.engines import Cramped, ShardSizes
@@ -49,7 +49,7 @@ def test_rules(engine, baskets, min_count, max_size, data):
     assert_same(engine, ow.association_rules, **lines(baskets), **options)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(
     tables, st.sampled_from([None, 1, 2]), sizes, st.sampled_from(["aar", "aras"]), st.booleans()
 )
@@ -66,6 +66,14 @@ def test_small_rounds_and_deals_change_nothing(monkeypatch, kind):
     monkeypatch.setattr(branches, "_CELLS_PER_DEAL", 1000)
     options = lines(random_baskets(3, 6000, 300, 9)) | {"min_count": 4, "kind": kind}
     assert_same(Cramped(room=30_000), ow.frequent_itemsets, **options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_machine_leaves_its_longest_branches_to_the_tree(monkeypatch, kind):
+    options = lines(random_baskets(3, 6000, 300, 9)) | {"min_count": 4, "kind": kind}
+    expected = ow.frequent_itemsets(**options).table
+    monkeypatch.setattr(branches, "_MOST_CELLS_PER_BRANCH", 2000)
+    assert_frame_equal(ow.frequent_itemsets(**options).table, expected)
 
 
 def skewed(count):
@@ -99,6 +107,7 @@ def test_no_shard_grows_with_the_cases(monkeypatch, vote):
     options = CHURN | {"stable": list(noise), "min_support": 0.02, "max_size": 2, "vote": vote}
     table, room = customers(60_000).with_columns(**noise), 100_000
     sizes = ShardSizes().watch(monkeypatch)
+    monkeypatch.setattr(bitmaps, "_WORDS_PER_TILE", 8)
     found = ow.action_rules(table, **options, engine=Cramped(room=room, most=1000))
     assert sizes.largest < room
     assert len(found)

@@ -20,6 +20,7 @@ from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
 from orework.lattice.kernels.rows import END
 
 _WORDS_PER_TASK = 1 << 24
+_WORDS_PER_TILE = 128 * LANE
 _MOST_ROWS_PER_RUN = 1 << 20
 
 
@@ -141,6 +142,11 @@ def join(blocks: list[Ints], spare: int = 0) -> Ints:
     words = memory.empty((height + spare) * width, np.int64).reshape(height + spare, width)
     np.concatenate(blocks, axis=1, out=words[:height])
     return words
+
+
+def tiles(words: Ints) -> list[Ints]:
+    """A block as one or more narrow ones."""
+    return np.hsplit(words, range(_WORDS_PER_TILE, words.shape[1], _WORDS_PER_TILE))
 
 
 def _count_items(words: Ints) -> Ints:

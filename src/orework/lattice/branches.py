@@ -3,12 +3,13 @@
 A set's root is its rarest item, and a root's branch needs only the rows that hold it. If these are
 few, one shuffle brings them to a shard, which searches the branch on its own. If they are many,
 they stay where they are, and the blocks count for a tree on the driver. So no shard grows with the
-input. One shard has all the rows already, and searches every branch.
+input. A single shard has all the rows already, so only a huge branch is left to the tree.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from itertools import pairwise
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from orework.engine import Blocks, Engine
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Codes, Flags, Ints, Structs
 from orework.lattice import database
-from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.bitmaps import Bitmaps, tiles
 from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
 from orework.lattice.kernels.rows import END
@@ -36,6 +37,8 @@ _TASKS_PER_THREAD = 16
 _BYTES_PER_CELL = 4
 # A branch is shuffled only if a shard has room for this many like it.
 _BRANCHES_PER_SHARD = 8
+# The kernel reads a root's rows in one go, and for more than these Ctrl-C would wait too long.
+_MOST_CELLS_PER_BRANCH = 1 << 27
 # A row may go to many shards, so a block is dealt in pieces whose copies have about so many cells.
 _CELLS_PER_DEAL = 1 << 24
 
@@ -63,36 +66,52 @@ def _search_rows(
     codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
     counts, ranks = data.item_counts[codes], database.ranks_of(codes, len(data.item_counts))
     query, threads = problem.to_query(codes, data), engine.threads
-    packed = data.blocks.map(
-        lambda block: database.concatenate(database.pack(block, ranks, threads))
-    )
-    # With a row's weight and end, no branch has more than three cells for each item of the input.
-    if _is_light(3 * int(counts.sum()), engine):
+    packed = data.blocks.map(lambda block: database.pack(block, ranks, threads))
+    if _looks_light(counts, data.row_count, engine):
         return _shuffle(packed, counts, counts, query, new_watch, engine)
 
     packed = packed.persist()
-    each = np.arange(len(codes), dtype=np.uint32)
-    measure = partial(database.dealt_cells, owners=each, owner_count=len(each), whole=_whole(query))
-    cells = packed.map(measure).reduce(database.total)
+    cells = _measure_branches(packed, query)
     is_light = np.array([_is_light(size, engine) for size in cells.tolist()], np.bool_)
     if is_light.all():
         return _shuffle(packed, counts, cells, query, new_watch, engine)
 
-    # The tree extends a root by the later ones, and those must be the more frequent.
     watch = new_watch(problem.min_count)
-    count = _counting(packed, lambda rows: Shard.of_rows([rows], counts, threads))
-    found = Tree(new_roots(counts)[::-1], 0, query, watch).search(
-        np.flatnonzero(~is_light[::-1]), count
-    )
+    count = _counting(packed, lambda runs: (Shard.of_rows([run], counts, threads) for run in runs))
+    # The tree extends a root by the later ones, and those must be the more frequent.
+    tree = Tree(new_roots(counts)[::-1], 0, query, watch)
+    found = _spread(tree.search(np.flatnonzero(~is_light[::-1]), count), engine)
     cells = cells * (is_light & (counts >= watch.min_count))
     if not cells.any():
-        return _spread(found, engine)
+        return found
     query = query._replace(min_count=watch.min_count)
-    return _spread(found, engine).chain(_shuffle(packed, counts, cells, query, new_watch, engine))
+    return found.chain(_shuffle(packed, counts, cells, query, new_watch, engine))
+
+
+def _looks_light(counts: Ints, row_count: int, engine: Engine) -> bool:
+    """Whether the branches need no measuring: each is sure to fit, and likely to be quick."""
+    items = int(counts.sum())
+    usual_row = items / row_count + 2
+    is_quick = int(counts.max(initial=0)) * usual_row <= _MOST_CELLS_PER_BRANCH
+    # With a row's weight and end, there are at most three cells for each item.
+    return is_quick and fits_a_shard(3 * items * _BYTES_PER_CELL * _BRANCHES_PER_SHARD, engine)
 
 
 def _is_light(cells: int, engine: Engine) -> bool:
-    return fits_a_shard(cells * _BYTES_PER_CELL * _BRANCHES_PER_SHARD, engine)
+    fits = fits_a_shard(cells * _BYTES_PER_CELL * _BRANCHES_PER_SHARD, engine)
+    return fits and cells <= _MOST_CELLS_PER_BRANCH
+
+
+def _measure_branches(packed: Blocks[list[Codes]], query: Query) -> Ints:
+    """For each root, the cells of the rows that its branch needs."""
+    each, whole = np.arange(len(query.codes), dtype=np.uint32), _whole(query)
+
+    def measure(runs: list[Codes]) -> Ints:
+        return reduce(
+            add, (database.dealt_cells(run, each, len(each), whole=whole) for run in runs)
+        )
+
+    return packed.map(measure).reduce(database.total)
 
 
 def _whole(query: Query) -> bool:
@@ -101,7 +120,7 @@ def _whole(query: Query) -> bool:
 
 
 def _shuffle(
-    packed: Blocks[Codes],
+    packed: Blocks[list[Codes]],
     counts: Ints,
     cells: Ints,
     query: Query,
@@ -116,7 +135,8 @@ def _shuffle(
         owners[task] = number % shards
     whole = _whole(query)
 
-    def cut(rows: Codes) -> list[Codes]:
+    def cut(runs: list[Codes]) -> list[Codes]:
+        rows = database.concatenate(runs, threads)
         copies = int(database.dealt_cells(rows, owners, shards, whole=whole).sum())
         return database.cut(rows, copies // _CELLS_PER_DEAL + 1)
 
@@ -127,8 +147,8 @@ def _shuffle(
         own = tasks[shard::shards][:: 1 if watch.top else -1]
         return Shard.of_rows(pieces, counts, threads).search(own, query, watch)
 
-    if shards == 1 and cells.all():
-        return _in_shards(packed, 1, lambda rows: [rows], search_shard)
+    if shards == 1:
+        return _in_shards(packed.flat_map(iter), 1, lambda rows: [rows], search_shard)
     deal = partial(database.deal, owners=owners, owner_count=shards, whole=whole)
     return _in_shards(packed.flat_map(cut), shards, deal, search_shard)
 
@@ -157,7 +177,7 @@ def _search_bitmaps(
     )
     if not fits_a_shard(data.size, engine):
         tree = Tree(new_roots(counts), class_count, query, new_watch(query.min_count))
-        count = _counting(data.blocks, lambda words: prepare([words]))
+        count = _counting(data.blocks, lambda words: (prepare([tile]) for tile in tiles(words)))
         return _spread(tree.search(np.arange(class_count, len(codes)), count), engine)
 
     tasks = _runs(
@@ -187,11 +207,14 @@ def _in_shards(
     return numbered.map(lambda pieces: search_shard(pieces[0][0], [piece for _, piece in pieces]))
 
 
-def _counting(blocks: Blocks[Block], prepare: Callable[[Block], Shard]) -> Count:
+def _counting(blocks: Blocks[Block], parts_of: Callable[[Block], Iterable[Shard]]) -> Count:
+    """Counts each block in parts, which are small enough to stay in the cache."""
+
     def count(guide: Structs, length: int) -> Array:
-        return blocks.map(lambda block: prepare(block).counts_for(guide, length)).reduce(
-            database.total
-        )
+        def count_block(block: Block) -> Array:
+            return reduce(add, (part.counts_for(guide, length) for part in parts_of(block)))
+
+        return blocks.map(count_block).reduce(database.total)
 
     return count
 

@@ -15,6 +15,7 @@ from orework.lattice.kernels.state import Database
 
 # Equal rows are merged within a run of this many, whose hash table stays in the cache.
 _MOST_ROWS_PER_RUN = 1 << 17
+_LEAST_CELLS_TO_SHARE = 1 << 22
 
 
 class Transactions(NamedTuple):
@@ -57,7 +58,7 @@ def pack(source: Csr, ranks: Codes, threads: Threads) -> list[Codes]:
     )
 
 
-def concatenate(runs: list[Codes]) -> Codes:
+def concatenate(runs: list[Codes], threads: Threads) -> Codes:
     """The rows of all runs."""
     if len(runs) == 1:
         return runs[0]
@@ -67,7 +68,11 @@ def concatenate(runs: list[Codes]) -> Codes:
             f"One search takes up to {END:,} items and rows, and this one has {length:,}.\n"
             'Raise min_support, or use engine="spark".'
         )
-    return np.concatenate(runs, out=memory.empty(length, np.uint32))
+    rows = memory.empty(length, np.uint32)
+    places = np.split(rows, np.cumsum([len(run) for run in runs])[:-1])
+    sharing = threads if length > _LEAST_CELLS_TO_SHARE else Threads(1)
+    sharing.map(lambda at: np.copyto(places[at], runs[at]), range(len(runs)))
+    return rows
 
 
 def dealt_cells(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> Ints:

@@ -46,7 +46,7 @@ class Shard(NamedTuple):
     @classmethod
     def of_rows(cls, pieces: list[Codes], counts: Ints, threads: Threads) -> "Shard":
         """From packed rows, and the count of each rank."""
-        rows, offsets = database.index(database.concatenate(pieces), len(counts), threads)
+        rows, offsets = database.index(database.concatenate(pieces, threads), len(counts), threads)
         roots = new_roots(counts)
         roots["start"], roots["stop"] = offsets[:-1], offsets[1:]
         return cls(rows, roots, partial(Workspace, len(roots)), threads)
