@@ -7,7 +7,23 @@ import polars as pl
 import pytest
 
 import orework as ow
-from orework.engine import choose_engine
+from orework.engine import Threads, choose_engine
+from orework.engine.local import LocalEngine
+
+
+@pytest.fixture(
+    params=["local", "sharded", "spark", pytest.param("frames", marks=pytest.mark.spark)]
+)
+def engine(request):
+    """Each engine, and Spark also with the DataFrames that it uses over Spark Connect."""
+    if request.param in ("local", "sharded"):
+        return LocalEngine(Threads(2), shards=1 if request.param == "local" else 3)
+    from orework.engine.spark.carriers import FrameCarrier
+
+    engine = choose_engine(request.getfixturevalue("spark"))
+    if request.param == "frames":
+        engine.carrier = FrameCarrier
+    return engine
 
 
 def test_steps_keep_the_order_of_blocks(engine):
@@ -35,6 +51,15 @@ def test_a_block_of_many_cells_arrives_whole(engine):
     numbers = np.arange(3_000_000)
     halves = engine.spread([numbers]).regroup(2, lambda block: np.split(block, 2)).persist()
     assert np.array_equal(np.concatenate([pieces[0] for pieces in halves.collect()]), numbers)
+
+
+def test_a_table_arrives_with_its_types_and_nulls(engine):
+    numbers = pl.int_range(50_000, eager=True)
+    table = pl.DataFrame({"*": numbers.cast(pl.UInt32), "a": numbers / 0, "b": numbers.shift()})
+    table = pl.concat([table[7:], table], rechunk=False).with_columns(c=pl.lit("text"))
+    [arrived] = engine.spread([table]).map(lambda block: block[1:]).collect()
+    assert arrived.equals(table[1:])
+    assert arrived.schema == table.schema
 
 
 @pytest.mark.parametrize("keep", ["persist", "checkpoint"])
@@ -80,17 +105,31 @@ def test_a_spark_frame_becomes_tables_in_order(spark, rows):
     assert pl.concat(tables)["id"].to_list() == list(range(rows))
 
 
-def test_nothing_stays_cached_once_blocks_are_dropped(spark_engine):
-    def cached():
-        return {rdd.id() for rdd in spark_engine.session.sparkContext._jsc.sc().getRDDStorageInfo()}
+def cached(spark):
+    return {rdd.id() for rdd in spark.sparkContext._jsc.sc().getRDDStorageInfo()}
 
-    before = cached()
-    derived = spark_engine.spread([1]).map(str).persist().map(len)
+
+@pytest.mark.parametrize("keep", ["persist", "checkpoint"])
+def test_nothing_stays_cached_once_blocks_are_dropped(spark_engine, spark, keep):
+    before = cached(spark)
+    derived = getattr(spark_engine.spread([1]).map(str), keep)().map(len)
     derived.collect()
-    assert cached() - before
+    assert cached(spark) - before
     del derived
     gc.collect()
-    assert not cached() - before
+    assert not cached(spark) - before
+
+
+def test_what_kept_blocks_were_made_from_is_released(spark_engine, spark):
+    before = cached(spark)
+    last = spark_engine.spread([1]).map(str).persist().map(len).persist()
+    assert last.collect() == [1]
+    assert len(cached(spark) - before) == 1
+
+
+def test_blocks_that_are_kept_twice_outlive_the_second_user(spark_engine):
+    blocks = spark_engine.spread([0]).map(lambda _: np.random.default_rng().random()).persist()
+    assert blocks.persist().collect() == blocks.collect()
 
 
 def test_a_session_that_we_start_listens_on_loopback_without_a_ui(spark):

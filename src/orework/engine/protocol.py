@@ -54,7 +54,7 @@ class Blocks(Protocol[Block]):
         """Compute the blocks only once, and keep them for as long as anything needs them."""
 
     def checkpoint(self) -> "Blocks[Block]":
-        """Compute the blocks now and forget how, so that the rounds of a loop do not pile up."""
+        """Like `persist`, and so that the plans of many rounds do not pile up. It may run now."""
 
 
 class Engine(Protocol):

@@ -1,7 +1,6 @@
 """The Spark engine, and the only package that imports PySpark.
 
-It keeps to the DataFrame interface, which Spark Connect has too, and changes no setting of a
-session that it was given.
+It changes no setting of a session that it was given.
 """
 
 from importlib.util import find_spec

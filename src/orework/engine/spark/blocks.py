@@ -1,43 +1,55 @@
-"""Blocks that are spread over a cluster, as a DataFrame of cells."""
+"""Blocks that are spread over a cluster."""
 
-import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import groupby
-from typing import Any, Generic
+from operator import attrgetter
+from typing import Any, Generic, NamedTuple
 
-import pyarrow as pa
-from py4j.protocol import Py4JError
-from pyspark import StorageLevel, TaskContext
-from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame
+from pyspark import TaskContext
 
 from orework.engine.protocol import Block, Blocks, New, Piece
-from orework.engine.spark import cells
-from orework.engine.spark.cells import Parcel
+from orework.engine.spark.carriers import Carrier, Cells
+from orework.engine.spark.cells import Parcel, from_cells, to_cells
 from orework.engine.spark.failures import our_errors
+from orework.errors import EngineError
 
-Batches = Iterator[pa.RecordBatch]
 Parcels = Iterator[Parcel]
 
 _REDUCE_FAN_IN = 32
 
 
+class Leg(NamedTuple):
+    """Cells, and the function that makes parcels from each partition of them."""
+
+    source: Carrier
+    compute: Callable[[Cells], Parcels] = from_cells
+
+    def then(self, step: Callable[[Parcels], Parcels]) -> "Leg":
+        compute = self.compute
+        return Leg(self.source, lambda cells: step(compute(cells)))
+
+    def cells(self) -> Carrier:
+        if (compute := self.compute) is from_cells:
+            return self.source
+        return self.source.run(lambda cells: to_cells(compute(cells)))
+
+
 @dataclass(frozen=True)
 class SparkBlocks(Generic[Block]):
-    """Blocks that `compute` makes from each partition of `frame`.
+    """The blocks of one or more legs.
 
     Steps that need no shuffle are composed in Python, so a block is pickled only to be shuffled,
     kept or collected.
     """
 
-    frame: DataFrame
+    legs: tuple[Leg, ...]
     partitions: int
-    compute: Callable[[Batches], Parcels] = cells.from_cells
-    # Holding these keeps the cached frames that `frame` is computed from.
-    leases: tuple["_Lease", ...] = ()
+    # Holding these keeps the cells that the legs are computed from.
+    leases: frozenset["_Lease"] = frozenset()
 
     def map(self, function: Callable[[Block], New]) -> Blocks[New]:
         return self._then(lambda parcels: (Parcel(at, function(block)) for at, block, _ in parcels))
@@ -68,91 +80,86 @@ class SparkBlocks(Generic[Block]):
         )
 
     def chain(self, other: Blocks[Block]) -> Blocks[Block]:
-        def behind(side: int, blocks: SparkBlocks[Any]) -> DataFrame:
-            shifted = blocks._then(
+        def behind(side: int, blocks: SparkBlocks[Any]) -> tuple[Leg, ...]:
+            return blocks._then(
                 lambda parcels: (Parcel((side, *at), block) for at, block, _ in parcels)
-            )
-            return shifted._cells()
+            ).legs
 
         assert isinstance(other, SparkBlocks)
-        frame = behind(0, self).union(behind(1, other))
-        partitions = self.partitions + other.partitions
-        return SparkBlocks(frame, partitions, leases=self.leases + other.leases)
+        legs = behind(0, self) + behind(1, other)
+        return SparkBlocks(legs, self.partitions + other.partitions, self.leases | other.leases)
 
     def reduce(self, combine: Callable[[list[Block]], Block]) -> Block:
         # A tree of merges keeps the driver's share the same however many partitions there are.
         groups = -(-self.partitions // _REDUCE_FAN_IN)
 
         def combine_partition(parcels: Parcels) -> Parcels:
-            if blocks := [parcel.block for parcel in parcels]:
-                partition = partition_id()
-                yield Parcel((partition,), combine(blocks), partition % groups)
+            if found := list(parcels):
+                merged = combine([parcel.block for parcel in found])
+                yield Parcel(found[0].position, merged, partition_id() % groups)
 
         partial = self._then(combine_partition)
-        if groups == 1:
+        if self.partitions <= _REDUCE_FAN_IN:
             return combine(partial.collect())
         return partial._gather(groups).map(combine).reduce(combine)
 
     def collect(self) -> list[Block]:
         with our_errors():
-            parcels = cells.from_cells(self._cells().toArrow().to_batches())
-        return [parcel.block for parcel in sorted(parcels, key=lambda parcel: parcel.position)]
+            parcels = sorted(from_cells(self.cells().collect()), key=attrgetter("position"))
+        for lease in self.leases:
+            lease.drop_sources()
+        return [parcel.block for parcel in parcels]
 
     def persist(self) -> Blocks[Block]:
-        # Spark serves equal plans from one cache, even if a file has changed since. The tag makes
-        # this plan unlike any other.
-        tagged = self._cells().selectExpr("*", f"'{uuid.uuid4()}' as tag").drop("tag")
-        frame = tagged.persist(StorageLevel.DISK_ONLY)
-        return SparkBlocks(frame, self.partitions, leases=(*self.leases, _Lease(frame)))
+        with our_errors():
+            return self._kept(self.cells().persist())
 
     def checkpoint(self) -> Blocks[Block]:
-        # Only a checkpoint in reliable storage survives the loss of an executor.
-        frame = self._cells()
         with our_errors():
-            if frame.sparkSession.conf.get("spark.checkpoint.dir", None):
-                return SparkBlocks(frame.checkpoint(), self.partitions)
-            cut = frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
-        return SparkBlocks(cut, self.partitions)
+            return self._kept(self.cells().checkpoint())
+
+    def cells(self) -> Carrier:
+        """The cells of all blocks."""
+        return reduce(lambda first, second: first.union(second), map(Leg.cells, self.legs))
+
+    def _kept(self, cells: Carrier) -> Blocks[Block]:
+        if self.legs == (Leg(cells),) and self.leases:  # These very cells were kept before.
+            return self
+        return SparkBlocks((Leg(cells),), self.partitions, frozenset([_Lease(cells, self.leases)]))
 
     def _then(self, step: Callable[[Parcels], Parcels]) -> "SparkBlocks[Any]":
-        compute = self.compute
-        return replace(self, compute=lambda batches: step(compute(batches)))
+        return replace(self, legs=tuple(leg.then(step) for leg in self.legs))
 
     def _gather(self, shards: int) -> "SparkBlocks[Any]":
-        def gather(batches: Batches) -> Parcels:
-            for shard, parcels in groupby(cells.from_cells(batches), lambda parcel: parcel.shard):
-                yield Parcel((shard,), [parcel.block for parcel in parcels])
+        def gather(cells: Cells) -> Parcels:
+            parcels = sorted(from_cells(cells), key=attrgetter("shard", "position"))
+            for shard, group in groupby(parcels, attrgetter("shard")):
+                yield Parcel((shard,), [parcel.block for parcel in group])
 
-        return SparkBlocks(shuffle(self._cells(), shards), shards, gather, self.leases)
-
-    def _cells(self) -> DataFrame:
-        if self.compute is cells.from_cells:
-            return self.frame
-        return self._run(cells.to_cells, cells.SCHEMA)
-
-    def _run(self, encode: Callable[[Parcels], Batches], schema: Any) -> DataFrame:
-        compute = self.compute
         with our_errors():
-            return self.frame.mapInArrow(lambda batches: encode(compute(batches)), schema)
+            return SparkBlocks((Leg(self.cells().shuffle(shards), gather),), shards, self.leases)
 
 
 class _Lease:
-    """Keeps a frame cached for as long as this object lives."""
+    """Keeps cells for as long as this object lives, and their sources until they are computed."""
 
-    def __init__(self, frame: DataFrame) -> None:
-        weakref.finalize(self, _release, frame).atexit = False
+    def __init__(self, cells: Carrier, sources: frozenset["_Lease"]) -> None:
+        self._sources = sources
+        weakref.finalize(self, _release, cells).atexit = False
+
+    def drop_sources(self) -> None:
+        sources, self._sources = self._sources, frozenset()
+        for source in sources:
+            source.drop_sources()
 
 
-def _release(frame: DataFrame) -> None:
-    with suppress(Py4JError, PySparkException):  # The session may have stopped.
-        frame.unpersist()
-
-
-def shuffle(frame: DataFrame, shards: int) -> DataFrame:
-    return frame.repartitionById(shards, "shard").sortWithinPartitions("shard", "position", "part")
+def _release(cells: Carrier) -> None:
+    with suppress(EngineError), our_errors():  # The session may have stopped.
+        cells.unpersist()
 
 
 def partition_id() -> int:
+    """The partition of the running task."""
     context = TaskContext.get()
     assert context is not None
     return context.partitionId()

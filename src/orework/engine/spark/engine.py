@@ -1,7 +1,7 @@
 """The engine protocol on a Spark session."""
 
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,9 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from orework import options
 from orework.engine.protocol import Block, Blocks
-from orework.engine.spark import cells
-from orework.engine.spark.blocks import Batches, Parcels, SparkBlocks, partition_id, shuffle
-from orework.engine.spark.cells import Parcel
+from orework.engine.spark.blocks import Leg, Parcels, SparkBlocks, partition_id
+from orework.engine.spark.carriers import Batches, as_cells, carrier_for, cells_in
+from orework.engine.spark.cells import Parcel, from_cells, to_cells
 from orework.engine.spark.failures import our_errors
 from orework.engine.spark.session import running_or_new, ship_package
 from orework.engine.threads import Threads
@@ -31,6 +31,7 @@ class SparkEngine:
     def __init__(self, session: SparkSession, threads: int | None = None) -> None:
         self.session = session
         self.threads = Threads(threads or int(session.conf.get("spark.task.cpus", "1") or 1))
+        self.carrier = carrier_for(session)
         ship_package(session)
 
     @classmethod
@@ -49,9 +50,8 @@ class SparkEngine:
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
         parcels = (Parcel((index,), block, index) for index, block in enumerate(blocks))
         with our_errors():
-            table = pa.Table.from_batches(cells.to_cells(parcels))
-            frame = self.session.createDataFrame(table, cells.SCHEMA)
-        return SparkBlocks(shuffle(frame, len(blocks)), len(blocks))
+            cells = self.carrier.spread(self.session, list(to_cells(parcels)), len(blocks))
+        return SparkBlocks((Leg(cells),), len(blocks))
 
     def catalog_table(self, name: str) -> DataFrame | None:
         return self.session.table(name) if self.session.catalog.tableExists(name) else None
@@ -65,8 +65,9 @@ class SparkEngine:
 
         with our_errors():
             empty = pl.DataFrame(to_arrow_schema(frame.schema).empty_table())
+            cells = self.carrier.of_frame(as_cells(frame, lambda rows: to_cells(tables(rows))))
         # The empty table is there for a frame without rows: blocks are never an empty sequence.
-        return SparkBlocks[pl.DataFrame](frame, self._parallelism, tables).chain(
+        return SparkBlocks[pl.DataFrame]((Leg(cells),), self._parallelism).chain(
             self.spread([empty])
         )
 
@@ -75,14 +76,15 @@ class SparkEngine:
         spark_schema = from_arrow_schema(_to_arrow(plain.to_frame()).schema, True)
         arrow_schema = to_arrow_schema(spark_schema)
 
-        def rows(parcels: Parcels) -> Batches:
-            for parcel in parcels:
+        def rows(batches: Iterable[pa.RecordBatch]) -> Batches:
+            for parcel in from_cells(cells_in(batches)):
                 # Spark matches the columns by position, and takes no large lists or strings.
                 for batch in parcel.block.select(list(plain)).cast(plain).iter_slices(100_000):
                     yield from _to_arrow(batch).cast(arrow_schema).to_batches()
 
         assert isinstance(tables, SparkBlocks)
-        frame = tables._run(rows, spark_schema)
+        with our_errors():
+            frame = tables.cells().to_frame().mapInArrow(rows, spark_schema)
         weakref.finalize(frame, len, tables.leases)  # The leases last as long as the frame.
         return frame
 
@@ -101,9 +103,7 @@ class SparkEngine:
         for name in ("spark.orework.partitions", "spark.default.parallelism"):
             if chosen := self._setting(name):
                 return chosen
-        # Spark Connect cannot ask for the number of cores, but a range gets a partition for each.
-        ids = self.session.range(1 << 16).selectExpr("spark_partition_id()")
-        return ids.distinct().count()
+        return self.carrier.cores(self.session)
 
 
 def _runs_of_bytes(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
