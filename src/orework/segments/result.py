@@ -124,9 +124,6 @@ class Segments(Result, Model):
     def __repr__(self) -> str:
         return display.as_text(self.headline, self.preview(_SHOWN), self.k)
 
-    def _repr_html_(self) -> str:
-        return display.as_html(self.headline, self.preview(_SHOWN), self.k)
-
     def profile(
         self,
         data: "Data | None" = None,
@@ -317,10 +314,10 @@ class Segments(Result, Model):
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
-        partition, members = storing.restore_partition(saved), saved.tables("members", run.engine)
-        id_column = saved.values["id"], saved.table("ids").schema["id"]
+        partition = storing.restore_partition(saved)
+        members, id_type = storing.restore_members(saved, len(partition.points), run.engine)
+        id_column = saved.value("id", str | None), id_type
         scores = saved.table("scores") if "scores" in saved.manifest["tables"] else None
         segments = cls(partition, members, id_column, scores, None, run)
-        segments._profiled = saved.table("profile")
-        saved.require(len(segments._profiled) == segments.k, "its profile lacks a segment")
+        segments._profiled = storing.restore_profile(saved, segments.k)
         return segments

@@ -9,7 +9,9 @@ from orework.kernels.arrays import Array, Csr, Ints, writable
 
 def from_arrays(offsets: Ints, values: Array) -> pl.Series:
     """The column whose list r is `values[offsets[r] : offsets[r + 1]]`."""
-    return pl.Series(pa.LargeListArray.from_arrays(offsets, values))
+    # By way of Polars, because PyArrow imports pandas when it meets a NumPy array.
+    arrays = (pl.Series(array).to_arrow() for array in (offsets, values))
+    return pl.Series(pa.LargeListArray.from_arrays(*arrays))
 
 
 def of_one(values: Array) -> pl.Series:
@@ -20,7 +22,7 @@ def of_one(values: Array) -> pl.Series:
 def flatten(lists: pl.Series) -> tuple[Ints, pl.Series]:
     """The offsets, from 0, and the values of a list column without nulls."""
     offsets = lists.rechunk().to_physical().to_arrow(compat_level=pl.CompatLevel.newest()).offsets
-    starts = offsets.to_numpy()
+    starts = pl.Series(offsets).to_numpy()
     values = lists.explode(empty_as_null=False, keep_nulls=False)
     return (starts - starts[0] if starts[0] else writable(starts)), values
 

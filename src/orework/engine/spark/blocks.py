@@ -1,10 +1,12 @@
 """Blocks that are spread over a cluster."""
 
+import gc
+import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple
@@ -35,7 +37,12 @@ class Leg(NamedTuple):
     def cells(self) -> Carrier:
         if (compute := self.compute) is from_cells:
             return self.source
-        return self.source.run(lambda cells: to_cells(compute(cells)))
+
+        def task(cells: Cells) -> Cells:
+            _freeze_modules(len(sys.modules))
+            return to_cells(compute(cells))
+
+        return self.source.run(task)
 
 
 @dataclass(frozen=True)
@@ -156,6 +163,13 @@ class _Lease:
 def _release(cells: Carrier) -> None:
     with suppress(EngineError), our_errors():  # The session may have stopped.
         cells.unpersist()
+
+
+@cache
+def _freeze_modules(count: int) -> None:
+    # Spark collects a worker's garbage after every task, and Numba's objects alone make that take
+    # longer than a small task. A freeze also keeps the task's own cycles, so it must be rare.
+    gc.freeze()
 
 
 def partition_id() -> int:
