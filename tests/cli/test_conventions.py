@@ -48,7 +48,7 @@ def run_in_a_terminal(*arguments):
 def test_help_shows_an_example_and_loads_nothing_heavy(command):
     done = run(sys.executable, "-X", "importtime", "-m", "orework", *command.split(), "--help")
     assert re.search(rf"Example:\s+orework {command}", re.sub(r"\x1b\[[\d;]*m", "", done.stdout))
-    assert not re.search(r"\b(numba|numpy|polars|pyarrow|pyspark)\b", done.stderr)
+    assert not re.search(r"\b(numba|numpy|polars|pyarrow|pydantic|pyspark)\b", done.stderr)
 
 
 def test_version():

@@ -23,12 +23,20 @@ from orework.redaction import without_secrets
 
 
 class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer's own flags default to None, which it would import Pydantic to check."""
+        for flag in self.get_params(ctx):
+            flag.default = False
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         """The parser quotes an argument that it did not expect, which may be a database's URL."""
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
-            error.message = without_secrets(error.message)
+            from orework.tables.display import printable
+
+            error.message = printable(without_secrets(error.message))
             raise
 
 
@@ -41,6 +49,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 hadoop = typer.Typer(
+    cls=_Commands,
     help="Run a job with the arguments and output files of its Hadoop original.",
     epilog="Example:\n\norework hadoop apriori baskets.txt output 3 0.5",
     no_args_is_help=True,
