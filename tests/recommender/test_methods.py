@@ -1,5 +1,8 @@
 """Each method's weights, against their definitions."""
 
+from decimal import Decimal
+
+import numba
 import numpy as np
 import polars as pl
 import pytest
@@ -12,11 +15,11 @@ import orework as ow
 from orework import memory
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
-from orework.recommender.histories import Histories
-from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.training import Training
+from orework.recommender.kernels.likelihood import likelihood_ratio
 from tests.recommender import oracle
 from tests.recommender.samples import WORKED, small_ratings, table_of, tastes, weights_of
+
+jit_ratio = numba.njit(lambda both, one, other, users: likelihood_ratio(both, one, other, users))
 
 NEIGHBOR_METHODS = [
     {"method": "rp3beta"},
@@ -119,16 +122,6 @@ def test_cooccurrence_gives_the_worked_example(local_engine):
     assert scores.to_list() == pytest.approx(expected)
 
 
-def test_a_huge_history_is_shared_out_evenly():
-    engine = LocalEngine(Threads(1), shards=8)
-    items = np.arange(100_000, dtype=np.uint32)
-    rows = Matrix(np.array([0, 100_000, 100_003]), np.append(items, items[:3]))
-    training = Training.of(engine.spread([Histories(pl.Series([1, 2]), rows)]), 100_000, engine)
-    work = [training.census.reach[shard.items].sum() for shard in training.shards.collect()]
-    assert len(work) == 8
-    assert max(work) < 1.01 * min(work)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -144,3 +137,22 @@ def test_a_huge_history_is_shared_out_evenly():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(ow.ParameterError, match=message):
         ow.fit_recommender(table_of(WORKED), **options)
+
+
+@pytest.mark.parametrize("users", [7, 1000, 10_000_000, 900_000_000])
+def test_the_likelihood_ratio_keeps_its_digits(users):
+    """Also near chance, where the plain formula loses them all in 32-bit floats."""
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        one, other = (int(min(users, 2**24) ** random.random()) for _ in range(2))
+        near = one * other // users + random.choice([0, 1, random.integers(one)])
+        both = int(np.clip(near, max(1, one + other - users), min(one, other)))
+        cells = [
+            (both, one, other),
+            (one - both, one, users - other),
+            (other - both, users - one, other),
+            (users - one - other + both, users - one, users - other),
+        ]
+        exact = 2 * sum(n * (Decimal(n * users) / (a * b)).ln() for n, a, b in cells if n)
+        found = jit_ratio(*np.float32([both, one, other]), float(users))
+        assert found == pytest.approx(float(exact), rel=4e-6, abs=0)

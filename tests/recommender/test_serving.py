@@ -217,7 +217,8 @@ def test_an_explanation_adds_up_to_the_score(local_engine, method):
 
 def test_an_explanation_in_words(shop):
     assert shop.explain("cy", "tea").headline.startswith("For user 'cy', 'Tea' scores 0.6")
-    assert shop.explain("zed", "8").headline.startswith("Nothing that user 'zed' has")
+    assert shop.explain("di", "8").headline.startswith("Nothing that user 'di' has")
+    assert shop.explain("zed", "8").headline.startswith("The model does not know user 'zed'")
     with pytest.raises(ow.ParameterError, match="item= names 'caviar'"):
         shop.explain("cy", "caviar")
 

@@ -1,5 +1,6 @@
 """From the rows of the input to blocks of whole users, in the order of their ids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -9,12 +10,14 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Blocks, Threads
+from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, offsets_of, writable
 from orework.kernels.sorter import new_sorter
+from orework.recommender import dealing
 from orework.recommender.catalogue import Catalogue
 from orework.recommender.histories import Histories
 from orework.recommender.kernels.matrix import Lines, Matrix, merge_repeats
-from orework.recommender.matrices import close_gaps, only_entries
+from orework.recommender.matrices import close_gaps, only_entries, rows_of, runs_of
 from orework.tables import steps
 from orework.tables.grouping import group
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, code_ids, look_up, order_keys
@@ -26,7 +29,9 @@ from orework.tables.steps import Tables
 MOST_LEVELS = 20
 
 _BYTES_PER_LINE = 32
-_SAMPLED_USERS = 200
+_USUAL_LIST = 20
+_LEAST_TASK_LINES = 100_000
+_MOST_TASK_LINES = 1_000_000
 _NONE: Floats = np.empty(0)
 
 
@@ -42,6 +47,13 @@ class Ratings(NamedTuple):
         """The same users with some of their items."""
         ratings, times = (cells[is_kept] if len(cells) else cells for cells in self[2:])
         return Ratings(self.users, only_entries(self.seen, is_kept), ratings, times)
+
+    def in_runs(self) -> Iterator["Ratings"]:
+        """The same users, a few at a time."""
+        for rows in runs_of(self.seen, _USUAL_LIST):
+            span = slice(self.seen.offsets[rows.start], self.seen.offsets[rows.stop])
+            seen = rows_of(self.seen, rows)
+            yield Ratings(self.users[rows], seen, self.ratings[span], self.times[span])
 
     def histories(self, min_rating: float | None, *, by_rating: bool = False) -> Histories:
         """Each item weighs its rating if `by_rating`, or else 1 if it is liked and 0 if not."""
@@ -89,27 +101,25 @@ def code_ratings(
     """
     threads = run.engine.threads
     shards = run.engine.shard_count(_BYTES_PER_LINE * run.summary.rows_read)
-    coded = tables.map(partial(_code_block, shards > 1, threads)).persist()
+    share = dealing.SAMPLES_PER_SHARD * shards / run.summary.rows_read if shards > 1 else 0
+    coded = tables.map(partial(_code_block, share, threads)).persist()
     survey = coded.map(lambda pair: pair[1]).reduce(_merge)
     catalogue = known or _catalogue_of(survey, run)
     vocabulary, width = catalogue.vocabulary, len(catalogue)
-    as_numbers = survey.users_are_whole if shards > 1 else None
-
-    def deal(pair: tuple[pl.DataFrame, _Survey]) -> list[pl.DataFrame]:
-        table = _recoded(pair[0], pair[1].vocabulary, vocabulary, threads)
-        return [table] if shards == 1 else _by_user(table, users, bool(as_numbers), shards)
-
-    def merge(pieces: list[pl.DataFrame]) -> Ratings:
-        return _merged(steps.concat(pieces), 2 * width, as_numbers, threads)
-
-    users = survey.users
+    lines = coded.map(lambda pair: _recoded(pair[0], pair[1].vocabulary, vocabulary, threads))
+    if shards > 1:
+        as_numbers: bool | None = survey.users_are_whole
+        lines = dealing.by_user(lines, survey.users, survey.users_are_whole, shards)
+    else:
+        as_numbers, lines = None, steps.regroup(lines, ["user"], 1)
     if min_rating is None and 1 < len(survey.levels) <= MOST_LEVELS:
         min_rating = float(survey.levels[0] + survey.levels[-1]) / 2
-    return Dataset(coded.regroup(shards, deal).map(merge), catalogue, min_rating)
+    blocks = lines.map(lambda table: _merged(table, 2 * width, as_numbers, threads))
+    return Dataset(blocks, catalogue, min_rating)
 
 
 def _code_block(
-    is_dealt: bool, threads: Threads, table: pl.DataFrame
+    sampled_share: float, threads: Threads, table: pl.DataFrame
 ) -> tuple[pl.DataFrame, _Survey]:
     codes, vocabulary = code_ids(table["item"], threads)
     labels = None
@@ -122,9 +132,11 @@ def _code_block(
         distinct = table["rating"].head(10_000).unique()
         distinct = distinct if len(distinct) > MOST_LEVELS else table["rating"].unique()
         levels = distinct.sort().head(MOST_LEVELS + 1).to_numpy()
-    users = _plain(table["user"] if is_dealt else table["user"].clear())
-    sample = users.gather_every(len(users) // _SAMPLED_USERS + 1)
+    users = _plain(table["user"] if sampled_share else table["user"].clear())
+    sample = dealing.sample_of(users, sampled_share)
     survey = _Survey(vocabulary, levels, sample, all_whole(users), labels)
+    if sampled_share:
+        table = table.with_columns(users)  # Each piece of an Enum would carry all of its ids.
     return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), survey
 
 
@@ -160,17 +172,6 @@ def _recoded(
     return table
 
 
-def _by_user(
-    table: pl.DataFrame, sample: pl.Series, as_numbers: bool, shards: int
-) -> list[pl.DataFrame]:
-    """Cut the rows into ranges of users that share the sample evenly."""
-    sample, users = (
-        ids.cast(pl.Int128) if as_numbers else ids for ids in (sample, _plain(table["user"]))
-    )
-    fences = sample.sort().gather(np.arange(1, shards) * len(sample) // shards)
-    return steps.split(table, fences.search_sorted(users, side="right").to_numpy(), shards)
-
-
 def _merged(table: pl.DataFrame, width: int, as_numbers: bool | None, threads: Threads) -> Ratings:
     """The ratings in some users' lines. With no `as_numbers`, these are all the users."""
     ratings, times = (_numbers(table, name) for name in ("rating", "time"))
@@ -198,7 +199,8 @@ def _without_repeats(
             lines_of, users[part], lines, *scratch, lengths[part], items[span], kept[span]
         )
 
-    parts = threads.slices(len(users), least=5_000, most=20_000)
+    count = len(threads.slices(len(items), least=_LEAST_TASK_LINES, most=_MOST_TASK_LINES))
+    parts = slices_by_cost(np.diff(room), count)
     starts = [room[part.start] for part in parts]
     items, kept = close_gaps([items, kept], starts, threads.map(merge, parts))
     return Matrix(offsets_of(lengths), items), kept

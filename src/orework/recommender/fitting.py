@@ -5,18 +5,17 @@ from functools import partial
 import numpy as np
 
 from orework import memory
-from orework.engine import Engine, Threads
+from orework.engine import Blocks, Engine, Threads
 from orework.engine.threads import slices_by_cost
-from orework.kernels.arrays import Array, Ints, offsets_of
+from orework.kernels.arrays import Array, offsets_of
 from orework.recommender import ease, matrices
 from orework.recommender.kernels import product as kinds
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.recommender.kernels.product import Formula, Product
 from orework.recommender.methods import Method
-from orework.recommender.product import NO_BAN, column_factors, multiply
-from orework.recommender.training import Census, Shard, Training
+from orework.recommender.product import column_factors, multiply
+from orework.recommender.training import Cells, Census, Rows, Training
 from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
-from orework.tables.ids import look_up
 
 _FEWER = "Lower neighbors=."
 _PRUNE = 'Keep fewer weights, as with method="rp3beta" and neighbors=100.'
@@ -26,17 +25,14 @@ def fit(training: Training, method: Method) -> Weights:
     """The weights of any method but `auto`."""
     threads, width = training.engine.threads, training.width
     if method.name == "cooccurrence":
-        parts = training.shards.map(partial(_shares, training.census.reach, threads))
-        return SpreadWeights.of(parts, training.engine)
+        shares = _unpruned_rows(training, 1 / np.maximum(training.census.reach, 1))
+        return SpreadWeights.of(shares.map(partial(_as_columns, width, threads)), training.engine)
     if method.name == "ease":
         ease.require_memory(width)
-        ones = np.ones(width)
-        counts = training.shards.map(partial(_unpruned_rows, ones, threads)).collect()
+        counts = [rows.cells for rows in _unpruned_rows(training, np.ones(width)).collect()]
         return HeldWeights(ease.solve(counts, method.regularization))
 
-    formula = _formula(method, training.census)
-    rows = training.shards.map(partial(_pruned_rows, method, formula, threads))
-    weights = matrices.stacked(rows.collect())
+    weights = _pruned_rows(training, method)
     if method.prune == "candidate":
         weights = _turned(weights, width, threads)
     if method.name == "rp3beta":
@@ -66,33 +62,29 @@ def _formula(method: Method, census: Census) -> Formula:
     return formula(kinds.SQUARED_RATIO, 1 / users, users)
 
 
-def _pruned_rows(method: Method, formula: Formula, threads: Threads, shard: Shard) -> Matrix:
-    by_item, width = shard.by_item, shard.by_item.row_count
-    if method.name == "rp3beta":
-        votes = (np.maximum(shard.by_user.lengths, 1) ** -method.alpha).astype(np.float32)
-        by_item = by_item._replace(values=look_up(by_item.columns, votes, threads))
-    itself, most = matrices.one_each(np.arange(width)), min(method.neighbors, width)
-    product = Product(by_item, shard.by_user, itself, formula, width, most, False)
-    rows = multiply(product, shard.items, threads, _FEWER)
+def _pruned_rows(training: Training, method: Method) -> Matrix:
+    formula, most = _formula(method, training.census), min(method.neighbors, training.width)
+    alpha = method.alpha if method.name == "rp3beta" else 0
+    # A discount adds floats in the order of a row, which must not depend on the tiles.
+    wanted = Cells(formula, most, _FEWER, alpha, best_first=bool(method.discount))
+    weights = matrices.stacked([rows.cells for rows in training.rows(wanted).collect()])
     if formula.kind == kinds.SQUARED_RATIO:
-        np.sqrt(rows.values, out=rows.values)
-    return rows
+        np.sqrt(weights.values, out=weights.values)
+    return weights
 
 
-def _unpruned_rows(factors: Array, threads: Threads, shard: Shard) -> Matrix:
-    """A shard's rows of C, diagonal included, each times its item's factor."""
-    width = len(factors)
+def _unpruned_rows(training: Training, factors: Array) -> Blocks[Rows]:
+    """The rows of C, diagonal included, each times its item's factor."""
+    width = training.width
     formula = Formula(kinds.RATIO, factors.astype(np.float32), column_factors(np.ones(width)))
-    product = Product(shard.by_item, shard.by_user, NO_BAN, formula, width, width, False)
-    return multiply(product, shard.items, threads, _PRUNE)
+    return training.rows(Cells(formula, width, _PRUNE, has_diagonal=True))
 
 
-def _shares(reach: Ints, threads: Threads, shard: Shard) -> Matrix:
-    """The columns of W for a shard's items: each is its row of C over that row's sum."""
-    rows = _unpruned_rows(1 / np.maximum(reach, 1), threads, shard)
-    lengths = np.zeros(len(reach), np.int64)
-    lengths[shard.items] = rows.lengths
-    return _turned(rows._replace(offsets=offsets_of(lengths)), len(reach), threads)
+def _as_columns(width: int, threads: Threads, rows: Rows) -> Matrix:
+    """The square matrix that has only these items' rows, as its columns."""
+    lengths = np.zeros(width, np.int64)
+    lengths[rows.items] = rows.cells.lengths
+    return _turned(rows.cells._replace(offsets=offsets_of(lengths)), width, threads)
 
 
 def _turned(square: Matrix, width: int, threads: Threads) -> Matrix:

@@ -1,7 +1,9 @@
 """What some users have: the rows of X."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ from orework.kernels.arrays import Ints
 from orework.recommender import matrices
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.tables.ids import UNKNOWN, Vocabulary
+
+_USERS_AT_ONCE = 500_000  # Ctrl-C waits for this many to be indexed.
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,11 @@ class Histories:
             return ones
         return matrices.only_entries(ones, self.seen.values != 0)
 
-    def everyone(self) -> "Query":
-        """A query for all of these users."""
-        return Query(self.seen, np.arange(len(self.users)), self.users)
+    def everyone(self, n: int) -> Iterator["Query"]:
+        """Queries for all of these users, each few enough to hold n items for at once."""
+        for rows in matrices.runs_of(self.seen, n):
+            seen = matrices.rows_of(self.seen, rows)
+            yield Query(seen, np.arange(seen.row_count), self.users[rows])
 
     def among(self, wanted: pl.Series) -> "Query":
         """A query for the wanted users who are here, tagged with their places among the wanted."""
@@ -46,7 +52,11 @@ class Histories:
 
     @cached_property
     def _rows(self) -> dict[object, int]:
-        return dict(zip(self.users.to_list(), range(len(self.users)), strict=True))
+        rows: dict[object, int] = {}
+        for first in range(0, len(self.users), _USERS_AT_ONCE):
+            users = self.users.slice(first, _USERS_AT_ONCE).to_list()
+            rows.update(zip(users, count(first)))
+        return rows
 
 
 class Query(NamedTuple):
@@ -55,3 +65,6 @@ class Query(NamedTuple):
     seen: Matrix
     rows: Ints
     tags: Any
+
+
+NO_ITEMS = Query(matrices.one_each(np.arange(0)), np.arange(0), None)

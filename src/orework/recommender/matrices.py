@@ -1,6 +1,6 @@
 """Rearranges sparse matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -8,12 +8,14 @@ import polars as pl
 from orework import memory
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
-from orework.kernels.arrays import Array, Codes, Flags, Ints, offsets_of, writable
+from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, writable
+from orework.kernels.coding import count_codes
 from orework.recommender.kernels.matrix import ONES, Matrix, scale_rows, scatter_rows, tally_columns
 from orework.tables import lists
 
 _LEAST_ENTRIES = 100_000
 _MOST_ENTRIES = 8_000_000
+_RUN_CELLS = 2_000_000
 
 
 def column_type(width: int) -> type[np.unsignedinteger]:
@@ -43,10 +45,17 @@ def only_entries(matrix: Matrix, is_kept: Flags) -> Matrix:
     return Matrix(np.searchsorted(kept, matrix.offsets), matrix.columns[kept], values)
 
 
-def only_rows(matrix: Matrix, is_kept: Flags) -> Matrix:
-    """Some of the rows of a matrix of ones."""
-    lengths = matrix.lengths
-    return Matrix(offsets_of(lengths[is_kept]), matrix.columns[is_kept.repeat(lengths)])
+def rows_of(matrix: Matrix, rows: slice) -> Matrix:
+    """A run of rows, without a copy of their entries."""
+    offsets = matrix.offsets[rows.start : rows.stop + 1]
+    span = slice(offsets[0], offsets[-1])
+    return Matrix(offsets - offsets[0], matrix.columns[span], matrix.values[span])
+
+
+def runs_of(matrix: Matrix, per_row: int) -> list[slice]:
+    """Runs of rows that are small and quick enough to list `per_row` items for each at once."""
+    costs = matrix.lengths + per_row
+    return slices_by_cost(costs, int(costs.sum()) // _RUN_CELLS + 1)
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
@@ -60,16 +69,28 @@ def stacked(parts: Sequence[Matrix]) -> Matrix:
     )
 
 
-def tally(matrix: Matrix, width: int, threads: Threads) -> Ints:
-    """For each column, the number of rows that have it and the sum of their lengths."""
-    first, *others = _tally_parts(matrix, _row_parts(matrix, threads), width, threads)
-    return sum(others, first)
+def tally(matrix: Matrix, width: int, threads: Threads) -> Floats:
+    """For each column, the sums of the powers 0, 1, -1 and -2 of the lengths of its rows."""
+    tallies: list[Floats] = []
+
+    def new_worker() -> Callable[[slice], None]:
+        tallies.append(own := np.zeros((width, 4)))
+        return lambda part: tally_columns(matrix, part.start, part.stop, own)
+
+    threads.map_with(new_worker, _row_parts(matrix, threads))
+    return sum(tallies[1:], tallies[0])
 
 
 def transposed(matrix: Matrix, width: int, threads: Threads) -> Matrix:
     """The columns as rows, each ascending."""
+
+    def count(part: slice) -> Ints:
+        found = np.zeros(width, np.int64)
+        count_codes(matrix.columns[matrix.offsets[part.start] : matrix.offsets[part.stop]], found)
+        return found
+
     parts = _row_parts(matrix, threads)
-    counts = [tallies[:, 0] for tallies in _tally_parts(matrix, parts, width, threads)]
+    counts = threads.map(count, parts)
     offsets = offsets_of(np.sum(counts, 0))
     cursors = np.cumsum([offsets[:-1], *counts[:-1]], 0)
     values = memory.empty(len(matrix.values), np.float32)
@@ -131,12 +152,3 @@ def from_table(table: pl.DataFrame, width: int) -> Matrix | None:
 def _row_parts(matrix: Matrix, threads: Threads) -> list[slice]:
     count = len(threads.slices(len(matrix.columns), least=_LEAST_ENTRIES, most=_MOST_ENTRIES))
     return slices_by_cost(matrix.lengths, count)
-
-
-def _tally_parts(matrix: Matrix, parts: list[slice], width: int, threads: Threads) -> list[Ints]:
-    def count(part: slice) -> Ints:
-        tallies = np.zeros((width, 2), np.int64)
-        tally_columns(matrix, part.start, part.stop, tallies)
-        return tallies
-
-    return threads.map(count, parts)

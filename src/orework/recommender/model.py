@@ -7,13 +7,13 @@ from typing import Any, Self, Unpack
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import memory, options
 from orework.engine import Blocks, EngineChoice
 from orework.errors import ParameterError
 from orework.recommender import fitting, matrices, storage
 from orework.recommender import users as by_id
 from orework.recommender.catalogue import Ids, as_list
-from orework.recommender.histories import Histories, Query
+from orework.recommender.histories import NO_ITEMS, Histories, Query
 from orework.recommender.intake import read_dataset, record_census
 from orework.recommender.methods import choose_methods
 from orework.recommender.product import column_factors
@@ -23,11 +23,11 @@ from orework.recommender.reading import (
     Labels,
 )
 from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations, counted
-from orework.recommender.serving import Shelf
+from orework.recommender.serving import BYTES_PER_ROW, Shelf
 from orework.recommender.storage import Fitted
 from orework.recommender.training import Training
 from orework.recommender.tuning import choose_method
-from orework.recommender.weights import Request
+from orework.recommender.weights import FEWER_ROWS, Request
 from orework.summary import Summary
 from orework.tables import steps
 from orework.tables.models import Contents, Model, SavedModel
@@ -71,7 +71,7 @@ class Recommender(Answer, Model):
         request = fitted.shelf.request(n, only, exclude, include_seen)
         if users is None:
             with run.summary.phase("recommend"):
-                return self._lists(fitted.histories.map(Histories.everyone), request, run)
+                return self._lists(fitted.histories, self.summary.counts["users"], request, run)
         users = as_list(users)
         if len(users) == 1 and (table := by_id.quick_list(fitted, users[0], request)) is not None:
             return Recommendations.of(table, run)
@@ -116,9 +116,10 @@ class Recommender(Answer, Model):
         run.summary.settings["n"] = n
         with run.summary.phase("read"):
             given = Columns(user, item, rating, time, quantity)
-            histories = by_id.newcomers(fitted, history, given, run, reading)
+            histories = by_id.newcomers(fitted, history, given, run, reading).persist()
+            users = histories.map(lambda block: len(block.users)).reduce(sum)
         with run.summary.phase("recommend"):
-            return self._lists(histories.map(Histories.everyone), request, run)
+            return self._lists(histories, users, request, run)
 
     apply = recommend_for
 
@@ -159,8 +160,9 @@ class Recommender(Answer, Model):
             raise ParameterError(f"{item!r} names {len(codes)} items.\nGive the id of one.")
         run = self._new_run(explain=[user, catalogue.columns(codes)[-1].item()])
         request = Request(1, column_factors(np.arange(len(catalogue)) == codes[0]), True)
-        owned = run.engine.spread([by_id.items_of(fitted, by_id.user_ids(fitted, [user]))])
-        scored = fitted.weights.score(owned, request, run.engine)
+        owned = by_id.items_of(fitted, by_id.user_ids(fitted, [user]))
+        run.summary.counts["unknown users"] = int(owned is None)
+        scored = fitted.weights.score(run.engine.spread([owned or NO_ITEMS]), request, run.engine)
         [table] = scored.map(fitted.shelf.contributions).collect()
         return Explanation.of(table, run)
 
@@ -197,7 +199,12 @@ class Recommender(Answer, Model):
         engine = self._run.engine
         return Run(engine, Summary(settings={"engine": engine.name, **settings}), self._run.inputs)
 
-    def _lists(self, queries: Blocks[Query], request: Request, run: Run) -> Recommendations:
+    def _lists(
+        self, histories: Blocks[Histories], users: int, request: Request, run: Run
+    ) -> Recommendations:
+        size = users * request.n * BYTES_PER_ROW
+        memory.require(size // run.engine.shard_count(size), "The result", FEWER_ROWS)
+        queries = histories.flat_map(partial(Histories.everyone, n=request.n))
         scored = self._fitted.weights.score(queries, request, run.engine)
         tables = scored.map(partial(self._fitted.shelf.recommendations, request)).persist()
         return Recommendations(tables, steps.count_rows(tables), run)

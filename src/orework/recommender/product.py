@@ -9,15 +9,23 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Ints, offsets_of
 from orework.recommender.kernels.matrix import Matrix, Singles
-from orework.recommender.kernels.product import Product, Scratch, count_terms, multiply_rows
+from orework.recommender.kernels.product import (
+    SUM,
+    Formula,
+    Product,
+    Scratch,
+    count_terms,
+    multiply_rows,
+)
 from orework.recommender.kernels.selection import SPAN, padded
-from orework.recommender.matrices import close_gaps
+from orework.recommender.matrices import close_gaps, one_each, transposed
 
 NO_BAN = Matrix(np.zeros(1, np.int64), np.empty(0, np.uint32))
 
 _TASK_TERMS = 20_000_000
 _LEAST_TASK_TERMS = 300_000
 _ROW_TERMS = 500  # What a row costs besides its additions.
+_SORTING_TERMS = 40  # What sorting a cell into a long list costs.
 
 _thread = threading.local()
 
@@ -42,7 +50,8 @@ def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Mat
             product, rows[part], scratch, lengths[part], columns[span], values[span]
         )
 
-    parts = _tasks(terms + _ROW_TERMS, threads)
+    sorting = np.diff(room) * _SORTING_TERMS if product.best_first else 0
+    parts = _tasks(terms + sorting + _ROW_TERMS, threads)
     starts = [room[part.start] for part in parts]
     entries = close_gaps([columns, values], starts, threads.map(compute, parts))
     return Matrix(offsets_of(lengths), *entries)
@@ -54,6 +63,22 @@ def multiply_row(product: Product, row: int) -> Matrix:
     columns, scratch = np.empty(product.most, product.right.columns.dtype), _scratch(product.width)
     used = multiply_rows(product, np.array([row]), scratch, offsets[1:], columns, values)
     return Matrix(offsets, columns[:used], values[:used])
+
+
+def best_of_parts(
+    parts: Matrix,
+    places: Ints,
+    width: int,
+    most: int,
+    best_first: bool,
+    threads: Threads,
+    advice: str,
+) -> Matrix:
+    """For each place from 0, the best cells of the rows that belong there and share no column."""
+    count = int(places.max(initial=-1)) + 1
+    members = transposed(one_each(places), count, threads)
+    product = Product(members, parts, NO_BAN, Formula(SUM), width, most, best_first)
+    return multiply(product, np.arange(count), threads, advice)
 
 
 def column_factors(factors: Array) -> Singles:

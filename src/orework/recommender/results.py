@@ -89,6 +89,11 @@ class Explanation(Answer):
     @property
     def headline(self) -> str:
         user, item = self.summary.settings["explain"]
+        if self.summary.counts.get("unknown users"):
+            return (
+                f"The model does not know user {user!r}, who gets only popular items."
+                " Check the id, or fit again with this user's rows."
+            )
         if not len(self):
             return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
         owned = counted(len(self), "owned item")

@@ -14,10 +14,11 @@ from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.filling import fill_rows
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.recommender.product import NO_BAN, column_factors, multiply_row
-from orework.recommender.weights import Request, Scored, scoring
+from orework.recommender.weights import FEWER_ROWS, Request, Scored, scoring
+
+BYTES_PER_ROW = 64
 
 _SOURCES = pl.Series("source", ["model", "popular"], pl.Enum(["model", "popular"]))
-_BYTES_PER_ROW = 64
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Shelf:
         """The scored lists, with the short ones filled from the most popular items."""
         query, best = scored
         room = len(query.rows) * request.n
-        memory.require(room * _BYTES_PER_ROW, "The result", "Lower n, or name some users.")
+        memory.require(room * BYTES_PER_ROW, "The result", FEWER_ROWS)
         if len(best.columns) == room:
             return best
         popular = self.popular
@@ -85,7 +86,7 @@ class Shelf:
     def neighbors(self, scored: Scored) -> pl.DataFrame:
         """The rows of `Neighbors`, for a query with one item in each row."""
         query, best = scored
-        memory.require(len(best.columns) * _BYTES_PER_ROW, "The result", "Ask for fewer items.")
+        memory.require(len(best.columns) * BYTES_PER_ROW, "The result", "Ask for fewer items.")
         rows, ranks = _places(best)
         items = self.catalogue.columns(query.seen.columns[rows])
         neighbors = self.catalogue.columns(best.columns, "neighbor", "neighbor_label")

@@ -44,7 +44,8 @@ def split_ratings(dataset: Dataset, split: Split | None) -> Blocks[Fold]:
     """Split each user's items. With no `split`, the rows of a test table are held out."""
     ids = dataset.catalogue.vocabulary.ids
     hashes = _hashes(ids, split.seed if split else 0)
-    return dataset.blocks.map(partial(_fold, split, hashes, dataset.min_rating)).persist()
+    runs = dataset.blocks.flat_map(Ratings.in_runs)
+    return runs.map(partial(_fold, split, hashes, dataset.min_rating)).persist()
 
 
 def _fold(split: Split | None, hashes: Words, min_rating: float | None, block: Ratings) -> Fold:

@@ -1,19 +1,26 @@
-"""Counts the items, and brings each range of items together with the users who like them."""
+"""Counts the items, and computes the best cells of each row of C from its tiles."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Engine, Threads
 from orework.engine.threads import slices_by_cost
-from orework.kernels.arrays import Ints, offsets_of
-from orework.recommender import matrices
+from orework.kernels.arrays import Floats, Ints
+from orework.recommender import matrices, tiles
 from orework.recommender.histories import Histories
-from orework.recommender.kernels.matrix import Matrix
+from orework.recommender.kernels.matrix import ONES, Matrix, Singles
+from orework.recommender.kernels.product import Formula, Product
+from orework.recommender.product import NO_BAN, best_of_parts, multiply
+from orework.recommender.tiles import Tile
+from orework.tables.ids import look_up
 
-_BYTES_PER_ENTRY = 16
+Shard = Tile
+
+_BYTES_PER_CELL = 16
 
 
 class Census(NamedTuple):
@@ -25,6 +32,8 @@ class Census(NamedTuple):
         pairs: The pairs of user and item that were seen.
         popularity: For each item, the users who like it.
         reach: For each item, the sum of those users' numbers of likes, which its row of C costs.
+        votes: For each item, the sum of 1 / those numbers.
+        squared_votes: For each item, the sum of the squares of those shares.
     """
 
     user_type: pl.DataType
@@ -32,14 +41,45 @@ class Census(NamedTuple):
     pairs: int
     popularity: Ints
     reach: Ints
+    votes: Floats
+    squared_votes: Floats
+
+    def scales(self, alpha: float) -> Singles:
+        """For each item, a power of two at which its users' rounded votes add up within 31 bits."""
+        sums, step = (self.popularity, self.votes, self.squared_votes), min(int(alpha), 1)
+        # By Hölder's inequality, the sums at two whole powers bound the sum at one between them.
+        totals = sums[step] ** (step + 1.0 - alpha) * sums[step + 1] ** (alpha - step)
+        # The margin is irrational, so that no total lies where its last digit would matter.
+        room = (2.0**31 - self.popularity) / (np.where(totals, totals, 1) * np.pi / 3)
+        scales: Singles = np.ldexp(np.float32(0.5), np.frexp(room)[1])
+        return scales
 
 
-class Shard(NamedTuple):
-    """All that the rows of C for some `items` need: X, of only their users, and its transpose."""
+class Cells(NamedTuple):
+    """Which cells of C to keep, and as what.
+
+    Attributes:
+        formula: What becomes of each cell.
+        most: The most cells to keep in a row.
+        advice: What to change if they cannot fit in memory.
+        alpha: Each user counts as (number of likes) ** -alpha.
+        has_diagonal: Whether an item may be its own neighbour.
+        best_first: Whether to sort each row.
+    """
+
+    formula: Formula
+    most: int
+    advice: str
+    alpha: float = 0.0
+    has_diagonal: bool = False
+    best_first: bool = False
+
+
+class Rows(NamedTuple):
+    """A row of cells for each of some items, which ascend."""
 
     items: Ints
-    by_user: Matrix
-    by_item: Matrix
+    cells: Matrix
 
 
 @dataclass(frozen=True)
@@ -47,42 +87,29 @@ class Training:
     """The likes of all users, ready for any method."""
 
     census: Census
-    shards: Blocks[Shard]
+    tiles: Blocks[Tile]
+    group_count: int
     engine: Engine
+    likes: Blocks[Matrix]
+
+    @property
+    def shards(self) -> Blocks[Tile]:
+        """All likes as one tile."""
+        return tiles.cut(self.likes, [np.arange(self.width)], self.engine.threads)
 
     @classmethod
     def of(
         cls, histories: Blocks[Histories], width: int, engine: Engine, *, by_rating: bool = False
     ) -> "Training":
         """Prepare persisted histories over `width` items."""
-        threads = engine.threads
-
-        def count(block: Histories) -> tuple[Matrix, Census]:
-            likes = block.likes(by_rating=by_rating)
-            tallies = matrices.tally(likes, width, threads)
-            users = block.users
-            return likes, Census(users.dtype, len(users), len(block.seen.columns), *tallies.T)
-
-        def deal(counted: tuple[Matrix, Census]) -> list[tuple[slice, Matrix]]:
-            likes = matrices.with_columns_as(counted[0], matrices.column_type(width))
-            if len(ranges) == 1:
-                return [(ranges[0], likes)]
-            return [(items, _users_of(items, likes)) for items in ranges]
-
-        def assemble(pieces: list[tuple[slice, Matrix]]) -> Shard:
-            items, by_user = pieces[0][0], matrices.stacked([piece for _, piece in pieces])
-            by_item = matrices.transposed(by_user, width, threads)
-            return Shard(np.arange(items.start, items.stop), by_user, by_item)
-
-        counted = histories.map(count)
-        census = counted.map(lambda pair: pair[1]).reduce(_add)
+        threads, narrow = engine.threads, matrices.column_type(width)
+        liked = histories.map(lambda block: (block, block.likes(by_rating=by_rating)))
+        census = liked.map(lambda pair: _count(*pair, width, threads)).reduce(_add)
         # Unpruned rows can outweigh the histories that they are made from.
-        entries = census.pairs + (np.minimum(census.reach, width).sum() if by_rating else 0)
-        # Ranges of equal cost share out a huge history's work, as it adds to each of its items.
-        ranges = slices_by_cost(
-            census.reach + 1, engine.shard_count(_BYTES_PER_ENTRY * int(entries))
-        )
-        return cls(census, counted.regroup(len(ranges), deal).map(assemble), engine)
+        cells = int(np.minimum(census.reach, width).sum()) if by_rating else 0
+        groups = tiles.group_items(census.popularity, cells, engine)
+        likes = liked.map(lambda pair: matrices.with_columns_as(pair[1], narrow))
+        return cls(census, tiles.cut(likes, groups, threads), len(groups), engine, likes)
 
     @property
     def width(self) -> int:
@@ -90,7 +117,25 @@ class Training:
 
     def persisted(self) -> "Training":
         """The same, to be fitted more than once."""
-        return replace(self, shards=self.shards.persist())
+        return replace(self, tiles=self.tiles.persist())
+
+    def rows(self, wanted: Cells) -> Blocks[Rows]:
+        """Every item's row, in order. Each tile offers its best cells, and the best win."""
+        threads, width = self.engine.threads, self.width
+        scales = self.census.scales(wanted.alpha) if wanted.alpha else ONES
+        offers = self.tiles.map(partial(_offer, wanted, scales, threads))
+        if self.group_count == 1:
+            return offers
+        sizes = np.minimum(self.census.reach, min(self.group_count * wanted.most, width)) + 1
+        ranges = slices_by_cost(sizes, self.engine.shard_count(_BYTES_PER_CELL * int(sizes.sum())))
+        by_range = offers.regroup(len(ranges), lambda rows: [_within(it, rows) for it in ranges])
+        return by_range.map(partial(_best, wanted, width, threads))
+
+
+def _count(block: Histories, likes: Matrix, width: int, threads: Threads) -> Census:
+    popularity, reach, *votes = matrices.tally(likes, width, threads).T
+    counts = len(block.users), len(block.seen.columns)
+    return Census(block.users.dtype, *counts, popularity.astype(int), reach.astype(int), *votes)
 
 
 def _add(parts: list[Census]) -> Census:
@@ -98,7 +143,24 @@ def _add(parts: list[Census]) -> Census:
     return Census(types[0], *(sum(column[1:], column[0]) for column in counts))
 
 
-def _users_of(items: slice, likes: Matrix) -> Matrix:
-    """The rows that have any of these items."""
-    before = offsets_of((likes.columns >= items.start) & (likes.columns < items.stop))
-    return matrices.only_rows(likes, np.diff(before[likes.offsets]) > 0)
+def _offer(wanted: Cells, scales: Singles, threads: Threads, tile: Tile) -> Rows:
+    left, width = tile.by_item, tile.by_item.row_count
+    if wanted.alpha:
+        votes = (np.maximum(tile.lengths, 1.0) ** -wanted.alpha).astype(np.float32)
+        left = left._replace(values=look_up(left.columns, votes, threads))
+    banned = NO_BAN if wanted.has_diagonal else matrices.one_each(np.arange(width))
+    cut = width, wanted.most, wanted.best_first
+    product = Product(left, tile.by_user, banned, wanted.formula, *cut, scales, tile.copies)
+    return Rows(tile.items, multiply(product, tile.items, threads, wanted.advice))
+
+
+def _within(items: slice, rows: Rows) -> Rows:
+    span = slice(*rows.items.searchsorted([items.start, items.stop]))
+    return Rows(rows.items[span], matrices.rows_of(rows.cells, span))
+
+
+def _best(wanted: Cells, width: int, threads: Threads, offers: list[Rows]) -> Rows:
+    items, places = np.unique(np.concatenate([it.items for it in offers]), return_inverse=True)
+    parts = matrices.stacked([it.cells for it in offers])
+    cut = width, wanted.most, wanted.best_first
+    return Rows(items, best_of_parts(parts, places, *cut, threads, wanted.advice))

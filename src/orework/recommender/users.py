@@ -9,6 +9,7 @@ import polars as pl
 
 from orework.engine import Blocks, Engine
 from orework.errors import ParameterError
+from orework.recommender import matrices
 from orework.recommender.catalogue import as_text
 from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
@@ -93,15 +94,13 @@ def newcomers(
     return Dataset(known, catalogue, fitted.min_rating).histories(by_rating=fitted.method.by_rating)
 
 
-def items_of(fitted: Fitted, user: pl.Series) -> Query:
-    """A query with a row for each item that one user has. An unknown user has none."""
-    found = fitted.histories.map(partial(_entries_of, user)).collect()
-    return max(found, key=lambda query: len(query.rows))
+def items_of(fitted: Fitted, user: pl.Series) -> Query | None:
+    """A query with a row for each item that one user has, or None if the user is unknown."""
+    return next(filter(None, fitted.histories.map(partial(_entries_of, user)).collect()), None)
 
 
-def _entries_of(user: pl.Series, block: Histories) -> Query:
-    seen, rows = block.seen, block.among(user).rows
-    span = slice(*seen.offsets[rows[0] : rows[0] + 2]) if len(rows) else slice(0)
-    items = seen.columns[span]
-    alone = Matrix(np.arange(len(items) + 1), items, seen.values[span])
-    return Query(alone, np.arange(len(items)), None)
+def _entries_of(user: pl.Series, block: Histories) -> Query | None:
+    if not len(rows := block.among(user).rows):
+        return None
+    _, items, values = matrices.rows_of(block.seen, slice(rows[0], rows[0] + 1))
+    return Query(Matrix(np.arange(len(items) + 1), items, values), np.arange(len(items)), None)

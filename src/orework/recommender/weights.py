@@ -5,18 +5,18 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from orework.engine import Blocks, Engine, Threads
 from orework.engine.local import LocalBlocks
-from orework.kernels.arrays import offsets_of
 from orework.recommender import matrices
 from orework.recommender.histories import Query
 from orework.recommender.kernels.matrix import ONES, Matrix, Singles
 from orework.recommender.kernels.product import SCALED, SUM, Formula, Product
-from orework.recommender.product import NO_BAN, multiply
+from orework.recommender.product import NO_BAN, best_of_parts, multiply
 
 _Numbered: TypeAlias = tuple[int, Any]
+
+FEWER_ROWS = "Lower n, or name some users."
 
 _ALL_ITEMS = Formula(SUM)
 
@@ -34,6 +34,15 @@ class Scored(NamedTuple):
 
     query: Query
     best: Matrix
+
+
+class _Answer(NamedTuple):
+    """What one part of W, which has `width` items, offers to the query of this number."""
+
+    home: int
+    query: Query | None
+    best: Matrix
+    width: int
 
 
 class Weights(Protocol):
@@ -86,23 +95,25 @@ class SpreadWeights:
             side = 0 if isinstance(numbered[1], Query) else 1
             return [numbered if pair[side] == numbered[0] else None for pair in grid]
 
-        def score_pair(pieces: list[_Numbered | None]) -> tuple[int, Scored]:
-            (home, query), (_, part) = filter(None, pieces)
-            return home, score_query(part, request, threads, query)
+        def score_pair(pieces: list[_Numbered | None]) -> _Answer:
+            (home, query), (index, part) = filter(None, pieces)
+            best = score_query(part, request, threads, query).best
+            # The query itself goes home only once.
+            return _Answer(home, None if index else query, best, part.row_count)
 
-        def return_home(answer: tuple[int, Scored]) -> list[Scored | None]:
-            return [answer[1] if home == answer[0] else None for home in range(query_count)]
+        def return_home(answer: _Answer) -> list[_Answer | None]:
+            return [answer if home == answer.home else None for home in range(query_count)]
 
         blocks: Blocks[_Numbered] = queries.enumerate()
         pairs = blocks.chain(parts.enumerate()).regroup(len(grid), deal)
         answers = pairs.map(score_pair).regroup(query_count, return_home)
-        return answers.map(lambda found: _best_of(list(filter(None, found)), request.n))
+        return answers.map(lambda found: _best_of(list(filter(None, found)), request.n, threads))
 
 
 def score_query(weights: Matrix, request: Request, threads: Threads, query: Query) -> Scored:
     """Answer one query from one matrix."""
     product = scoring(weights, request, query.seen)
-    return Scored(query, multiply(product, query.rows, threads, "Lower n, or name some users."))
+    return Scored(query, multiply(product, query.rows, threads, FEWER_ROWS))
 
 
 def scoring(weights: Matrix, request: Request, seen: Matrix) -> Product:
@@ -112,19 +123,12 @@ def scoring(weights: Matrix, request: Request, seen: Matrix) -> Product:
     return Product(seen, weights, banned, formula, weights.row_count, request.n, True)
 
 
-def _best_of(answers: list[Scored], n: int) -> Scored:
-    """One answer from those that the parts gave to the same query."""
-    if len(answers) == 1:
-        return answers[0]
-    bests = [answer.best for answer in answers]
-    cells = pl.concat(
-        pl.DataFrame(
-            {"row": matrices.row_of_each(best), "item": best.columns, "score": best.values}
-        )
-        for best in bests
-    )
-    cells = cells.sort("row", -pl.col("score"), "item")
-    cells = cells.filter(pl.int_range(pl.len()).over("row") < n)
-    lengths = np.minimum(np.sum([best.lengths for best in bests], 0), n)
-    entries = (cells[name].to_numpy(writable=True) for name in ("item", "score"))
-    return Scored(answers[0].query, Matrix(offsets_of(lengths), *entries))
+def _best_of(answers: list[_Answer], n: int, threads: Threads) -> Scored:
+    """One answer from those that the parts gave to the same query, in the order of the parts."""
+    _, query, best, width = answers[0]
+    assert query is not None
+    if len(answers) > 1:
+        parts = matrices.stacked([answer.best for answer in answers])
+        places = np.tile(np.arange(best.row_count), len(answers))
+        best = best_of_parts(parts, places, width, n, True, threads, FEWER_ROWS)
+    return Scored(query, best)

@@ -93,13 +93,17 @@ def _prevails(lines: Lines, line: int, other: int) -> bool:
 
 
 @kernel
-def tally_columns(matrix: Matrix, first: int, last: int, tallies: Ints) -> None:
-    """For each column, count the rows of first..last that have it, and add up their lengths."""
+def tally_columns(matrix: Matrix, first: int, last: int, tallies: Floats) -> None:
+    """Add the powers 0, 1, -1 and -2 of the length of each of these rows to each of its columns."""
     for row in range(first, last):
         length = matrix.offsets[row + 1] - matrix.offsets[row]
+        vote = 1 / length
         for entry in entries(matrix.offsets, row):
-            tallies[matrix.columns[entry], 0] += 1
-            tallies[matrix.columns[entry], 1] += length
+            tally = tallies[matrix.columns[entry]]
+            tally[0] += 1
+            tally[1] += length
+            tally[2] += vote
+            tally[3] += vote * vote
 
 
 @kernel

@@ -5,7 +5,6 @@ cells. If `right` holds only ones, the sums are in fixed point: counts are then 
 depends on the order of its terms, and so on how users were dealt to shards.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch
 from orework.kernels.jit import helper, kernel, step
 from orework.recommender.kernels import selection
+from orework.recommender.kernels.likelihood import likelihood_ratio
 from orework.recommender.kernels.matrix import ONES, Matrix, Singles, entries
 from orework.recommender.kernels.selection import NOTHING, grade_of, padded
 
@@ -26,6 +26,9 @@ SQUARED_RATIO = 3  # r s s / c
 SHRUNK = 4  # s / (r c + k)
 JACCARD = 5  # s / (r + c - s)
 LIKELIHOOD = 6  # Dunning's ratio for s users in common, of r and c, among k.
+
+# The copies of rows that each stand only for themselves.
+SINGLE: Codes = np.empty(0, np.uint32)
 
 # Reading a cell by its column costs as much as scanning this many.
 _SCAN_GAIN = 6
@@ -54,6 +57,8 @@ class Product(NamedTuple):
         width: The number of columns of the product.
         most: The most cells to keep in a row.
         best_first: Whether to sort them.
+        scales: In fixed point, what 1 is in each row: a power of two. If left out, 1.
+        copies: In fixed point, how many times each row of `right` counts.
     """
 
     left: Matrix
@@ -63,6 +68,8 @@ class Product(NamedTuple):
     width: int
     most: int
     best_first: bool
+    scales: Singles = ONES
+    copies: Codes = SINGLE
 
 
 class Scratch(NamedTuple):
@@ -125,7 +132,7 @@ def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
     terms = _terms(product.left, row, product.right.offsets)
     if not terms:
         return 0
-    scale = 1.0 if len(product.right.values) else _fixed_point_scale(product.left, row)
+    scale = np.float64(product.scales[row]) if len(product.scales) else 1.0
     sums, factors = scratch.sums, product.formula.column_factors
     is_sparse = terms * _SCAN_GAIN < product.width
     _add_up(product, row, scale, sums, scratch.visited, is_sparse)
@@ -140,18 +147,6 @@ def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
         bar = selection.find_bar(scratch.maxima, groups, product.most, bar)
     columns = scratch.visited[: count if is_sparse else 0]
     return selection.take_keys(sums, count, columns, bar, product.most, scratch.keys)
-
-
-@helper
-def _fixed_point_scale(left: Matrix, row: int) -> float:
-    """The greatest power of two at which a row's total, rounded term by term, fits in 31 bits."""
-    total = float(left.offsets[row + 1] - left.offsets[row])
-    if len(left.values):
-        total = 0.0
-        for entry in entries(left.offsets, row):
-            total += left.values[entry]
-    # The margin is irrational, so that no total lies where its last digit would matter.
-    return math.ldexp(1.0, 31 - math.frexp(total * math.pi / 3)[1])
 
 
 @step
@@ -173,6 +168,8 @@ def _add_up(
             visits += last - first
         if not len(right.values):
             term = max(np.int32(factor * scale + 0.5), np.int32(1))
+            if len(product.copies):
+                term = np.int32(term * product.copies[inner])
             for place in range(first, last):
                 sums[right.columns[place]] += term
         elif last - first == product.width:
@@ -268,23 +265,4 @@ def _value(kind: int, given: Any, cell: Any, column_factor: Any) -> Any:
         return total / (row_factor * column_factor + np.float32(constant))
     if kind == JACCARD:
         return total / (row_factor + column_factor - total)
-    if not cell:
-        return total
-    both, one, other = np.float64(total), np.float64(row_factor), np.float64(column_factor)
-    return np.float32(_likelihood_ratio(both, one, other, constant))
-
-
-@step
-def _likelihood_ratio(both: float, one: float, other: float, users: float) -> float:
-    ratio = (
-        _surprise(both, one * other, users)
-        + _surprise(one - both, one * (users - other), users)
-        + _surprise(other - both, (users - one) * other, users)
-        + _surprise(users - one - other + both, (users - one) * (users - other), users)
-    )
-    return max(2 * ratio, 0.0)
-
-
-@helper
-def _surprise(seen: float, margins: float, users: float) -> float:
-    return seen * math.log(seen * users / margins) if seen > 0 else 0.0
+    return likelihood_ratio(total, row_factor, column_factor, constant)
