@@ -236,3 +236,10 @@ def test_new_rows_whose_rating_may_have_another_name_are_refused():
     with pytest.raises(ow.OreworkError, match="rating="):
         model.recommend_for(history)
     assert model.recommend_for(history, rating="stars").table["source"].to_list() == ["popular"]
+
+
+@pytest.mark.parametrize("n", [1, 4, 30])
+def test_a_list_stays_as_it_is_when_the_next_is_made(n):
+    model = ow.fit_recommender(table_of(tastes(50, 40, 6)), neighbors=5, labels={0: "Tea"})
+    tables = [model.recommend(user, n=n).table for user in range(50)]
+    assert_frame_equal(pl.concat(tables), model.recommend(n=n).table)

@@ -63,9 +63,12 @@ class Catalogue:
 
     def columns(self, codes: Array, name: str = "item", label: str = "label") -> list[pl.Series]:
         """A column of these items' ids and, if there are labels, one of those."""
-        places = pl.Series(codes.astype(np.uint32, copy=False))
-        ids = self._ids[places].alias(name)
-        return [ids] if self.labels is None else [ids, self.labels[places].alias(label)]
+        ids, *labels = self.gather(pl.Series(codes.astype(np.uint32, copy=False)))
+        return [ids.alias(name), *(column.alias(label) for column in labels)]
+
+    def gather(self, codes: pl.Series) -> list[pl.Series]:
+        """The same, named `item` and `label`."""
+        return [column[codes] for column in self._columns]
 
     def find(self, option: str, names: Ids, *, must_exist: bool = False) -> Codes:
         """The items that an option names: by id, or else by id or label whatever the case."""
@@ -85,9 +88,9 @@ class Catalogue:
         return found["code"].drop_nulls().unique(maintain_order=True).to_numpy().astype(np.uint32)
 
     @cached_property
-    def _ids(self) -> pl.Series:
-        ids = self.vocabulary.ids
-        return ids.cast(self.vocabulary.dtype).rechunk()
+    def _columns(self) -> list[pl.Series]:
+        ids = self.vocabulary.ids.cast(self.vocabulary.dtype).rechunk().alias("item")
+        return [ids] if self.labels is None else [ids, self.labels.alias("label")]
 
     @cached_property
     def _spellings(self) -> pl.DataFrame:

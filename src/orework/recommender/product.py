@@ -1,7 +1,10 @@
 """Runs the sparse product on the threads of one block."""
 
 import threading
+from collections.abc import Callable
+from typing import Any, cast
 
+import numba
 import numpy as np
 
 from orework import memory
@@ -28,6 +31,7 @@ _ROW_TERMS = 500  # What a row costs besides its additions.
 _SORTING_TERMS = 40  # What sorting a cell into a long list costs.
 
 _thread = threading.local()
+_compiled: dict[object, Callable[..., int]] = {}
 
 
 def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Matrix:
@@ -57,12 +61,16 @@ def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Mat
     return Matrix(offsets_of(lengths), *entries)
 
 
-def multiply_row(product: Product, row: int) -> Matrix:
-    """One row of a product, which takes less time than `multiply` spends on its plan."""
-    offsets, values = np.zeros(2, np.int64), np.empty(product.most, np.float32)
-    columns, scratch = np.empty(product.most, product.right.columns.dtype), _scratch(product.width)
-    used = multiply_rows(product, np.array([row]), scratch, offsets[1:], columns, values)
-    return Matrix(offsets, columns[:used], values[:used])
+def multiply_row(product: Product, row: int, into: Matrix) -> int:
+    """Write one row of X W, in less time than `multiply` spends on its plan. Returns its length."""
+    scratch, (offsets, columns, values) = _scratch(product.width), into
+    arguments = product, np.array([row]), scratch, offsets[1:], columns, values
+    # Numba takes longer to tell the arguments' types than to score a short history.
+    types = product.left.columns.dtype, columns.dtype
+    if (compiled := _compiled.get(types)) is None:
+        signature = tuple(map(numba.typeof, arguments))
+        compiled = _compiled[types] = cast(Any, multiply_rows).compile(signature)
+    return compiled(*arguments)
 
 
 def best_of_parts(

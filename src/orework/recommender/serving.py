@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from threading import get_ident
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -73,15 +75,16 @@ class Shelf:
         """The same rows for one user, if the block has just that id. Every microsecond counts."""
         if (row := block.row_of(user)) is None:
             return None
-        product = scoring(weights, request, block.seen)
-        best = multiply_row(product, row)
-        if len(best.columns) < request.n:
+        slate = _slate(get_ident(), request.n, weights.columns.dtype)
+        found = multiply_row(scoring(weights, request, block.seen), row, slate.best)
+        if found < request.n:
             query = Query(block.seen, np.array([row]), block.users.slice(row, 1))
+            best = Matrix(np.array([0, found]), slate.best.columns[:found], slate.best.values[:found])
             return self.recommendations(request, Scored(query, best))
-        ranks, sources = _full_list(request.n)
+        slate.codes[:] = slate.best.columns
         table = block.users.new_from_index(row, request.n).to_frame()
-        items, scores = self.catalogue.columns(best.columns), pl.Series("score", best.values)
-        return table.hstack([*items, ranks, scores, sources], in_place=True)
+        items, scores = self.catalogue.gather(slate.places), slate.scores[slate.every_row]
+        return table.hstack([*items, slate.ranks, scores, slate.sources], in_place=True)
 
     def neighbors(self, scored: Scored) -> pl.DataFrame:
         """The rows of `Neighbors`, for a query with one item in each row."""
@@ -113,6 +116,22 @@ def _places(lists: Matrix) -> tuple[Codes, pl.Series]:
     return rows, pl.Series("rank", np.arange(1, len(rows) + 1) - lists.offsets[rows])
 
 
-@lru_cache(8)
-def _full_list(n: int) -> tuple[pl.Series, pl.Series]:
-    return pl.Series("rank", np.arange(1, n + 1)), _SOURCES.new_from_index(0, n)
+class _Slate:
+    """A thread's room for one list, which NumPy writes and Polars reads in place.
+
+    Making a Series of an array takes longer than scoring a short history. Those that share memory
+    with the arrays are only gathered from, which copies, so no table ever changes.
+    """
+
+    def __init__(self, n: int, column_type: np.dtype[Any]) -> None:
+        self.best = Matrix(np.zeros(2, np.int64), np.zeros(n, column_type), np.zeros(n, np.float32))
+        self.codes = np.zeros(n, np.uint32)
+        self.places, self.scores = pl.Series(self.codes), pl.Series("score", self.best.values)
+        self.every_row = pl.Series(np.arange(n, dtype=np.uint32))
+        self.ranks = pl.Series("rank", np.arange(1, n + 1))
+        self.sources = _SOURCES.new_from_index(0, n)
+
+
+@lru_cache(64)
+def _slate(thread: int, n: int, column_type: np.dtype[Any]) -> _Slate:
+    return _Slate(n, column_type)
