@@ -79,7 +79,9 @@ class Shelf:
         found = multiply_row(scoring(weights, request, block.seen), row, slate.best)
         if found < request.n:
             query = Query(block.seen, np.array([row]), block.users.slice(row, 1))
-            best = Matrix(np.array([0, found]), slate.best.columns[:found], slate.best.values[:found])
+            best = Matrix(
+                np.array([0, found]), slate.best.columns[:found], slate.best.values[:found]
+            )
             return self.recommendations(request, Scored(query, best))
         slate.codes[:] = slate.best.columns
         table = block.users.new_from_index(row, request.n).to_frame()

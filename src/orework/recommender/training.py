@@ -126,10 +126,17 @@ class Training:
         offers = self.tiles.map(partial(_offer, wanted, scales, threads))
         if self.group_count == 1:
             return offers
-        sizes = np.minimum(self.census.reach, min(self.group_count * wanted.most, width)) + 1
-        ranges = slices_by_cost(sizes, self.engine.shard_count(_BYTES_PER_CELL * int(sizes.sum())))
+        ranges = self._ranges(wanted.most)
         by_range = offers.regroup(len(ranges), lambda rows: [_within(it, rows) for it in ranges])
         return by_range.map(partial(_best, wanted, width, threads))
+
+    def _ranges(self, most: int) -> list[slice]:
+        """Runs of items whose offers fit in a shard. Every tile sends to each, so they are few."""
+        groups = self.group_count
+        cells = np.minimum(self.census.reach, min(groups * most, self.width)) + 1
+        # Asked for a multiple, the engine goes by the bytes and hardly by its number of cores.
+        shards = self.engine.shard_count(groups * _BYTES_PER_CELL * int(cells.sum()))
+        return slices_by_cost(cells, -(-shards // groups))
 
 
 def _count(block: Histories, likes: Matrix, width: int, threads: Threads) -> Census:
