@@ -89,7 +89,7 @@ class Catalogue:
 
     @cached_property
     def _columns(self) -> list[pl.Series]:
-        ids = self.vocabulary.ids.cast(self.vocabulary.dtype).rechunk().alias("item")
+        ids = self.vocabulary.ids.rechunk().alias("item")
         return [ids] if self.labels is None else [ids, self.labels.alias("label")]
 
     @cached_property

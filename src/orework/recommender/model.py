@@ -67,19 +67,10 @@ class Recommender(Answer, Model):
             exclude: Items never to offer.
             include_seen: Also offer the items that a user has.
         """
-        fitted, run = self._fitted, self._new_run(n=n)
-        request = fitted.shelf.request(n, only, exclude, include_seen)
-        if users is None:
-            with run.summary.phase("recommend"):
-                return self._lists(fitted.histories, self.summary.counts["users"], request, run)
-        users = as_list(users)
-        if len(users) == 1 and (table := by_id.quick_list(fitted, users[0], request)) is not None:
-            return Recommendations.of(table, run)
-        with run.summary.phase("recommend"):
-            wanted = by_id.user_ids(fitted, users)
-            table, unknown = by_id.lists_for(fitted, wanted, request, run.engine)
-        run.summary.counts |= {"users served": len(wanted), "unknown users": unknown}
-        return Recommendations.of(table, run)
+        request = self._fitted.shelf.request(n, only, exclude, include_seen)
+        lists = self._own_lists(users, request, self._new_run(n=n))
+        lists._model = self
+        return lists
 
     def recommend_for(
         self,
@@ -198,6 +189,20 @@ class Recommender(Answer, Model):
     def _new_run(self, **settings: Any) -> Run:
         engine = self._run.engine
         return Run(engine, Summary(settings={"engine": engine.name, **settings}), self._run.inputs)
+
+    def _own_lists(self, users: Ids | None, request: Request, run: Run) -> Recommendations:
+        fitted = self._fitted
+        if users is None:
+            with run.summary.phase("recommend"):
+                return self._lists(fitted.histories, self.summary.counts["users"], request, run)
+        users = as_list(users)
+        if len(users) == 1 and (table := by_id.quick_list(fitted, users[0], request)) is not None:
+            return Recommendations.of(table, run)
+        with run.summary.phase("recommend"):
+            wanted = by_id.user_ids(fitted, users)
+            table, unknown = by_id.lists_for(fitted, wanted, request, run.engine)
+        run.summary.counts |= {"users served": len(wanted), "unknown users": unknown}
+        return Recommendations.of(table, run)
 
     def _lists(
         self, histories: Blocks[Histories], users: int, request: Request, run: Run

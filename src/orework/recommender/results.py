@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
@@ -10,6 +10,9 @@ from orework.tables import steps
 from orework.tables.result import Result
 from orework.tables.run import Run
 from orework.tables.steps import Tables
+
+if TYPE_CHECKING:
+    from orework.recommender.model import Recommender
 
 
 def counted(count: int, noun: str) -> str:
@@ -52,6 +55,9 @@ class Recommendations(Answer):
     `.table` has `user`, `item`, its `label` if the model has labels, `rank` (from 1), `score`, and
     `source`: `model`, or `popular` for an item that fills a short list, whose score is 0.
     """
+
+    # The model whose own users these are, from which a report takes its reasons.
+    _model: "Recommender | None" = None
 
     @property
     def headline(self) -> str:

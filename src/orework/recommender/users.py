@@ -50,6 +50,8 @@ def user_ids(fitted: Fitted, users: list[Any]) -> pl.Series:
         typed = texts.cast(fitted.user_type, strict=False)
     elif fitted.user_type == pl.Date:
         typed = texts.str.to_date("%F", strict=False)
+    elif fitted.user_type == pl.Boolean:
+        typed = texts == "true"
     else:
         return texts
     return typed if typed.cast(pl.String).equals(texts) else texts
