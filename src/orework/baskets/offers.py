@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -112,6 +113,27 @@ class Rulebook:
         return work
 
 
+class _Account(NamedTuple):
+    """What the driver must know of some offers, and the carts' items that no rule has met."""
+
+    rows: int
+    size: int
+    schema: pl.Schema
+    has_whole_ids: bool
+    unknown: Vocabulary
+
+    @classmethod
+    def of(cls, served: tuple[pl.DataFrame, pl.Series]) -> "_Account":
+        table, unknown = served
+        size, has_whole_ids = int(table.estimated_size()), all_whole(table["basket"])
+        return cls(len(table), size, table.schema, has_whole_ids, Vocabulary(unknown))
+
+    @classmethod
+    def merge(cls, parts: list["_Account"]) -> "_Account":
+        rows, sizes, schemas, are_whole, unknown = zip(*parts, strict=True)
+        return cls(sum(rows), sum(sizes), schemas[0], all(are_whole), Vocabulary.merge(unknown))
+
+
 def make_offers(
     carts: Tables, rulebook: Rulebook, most: int, ignore_case: bool, run: Run
 ) -> Offers:
@@ -128,12 +150,9 @@ def make_offers(
         if "basket" not in steps.schema_of(carts):
             carts = steps.number_rows(carts, "basket")
         served = whole_baskets(carts, engine).map(serve).persist()
-        unknown = served.map(lambda pair: Vocabulary(pair[1])).reduce(Vocabulary.merge)
+        rows, size, schema, as_numbers, unknown = served.map(_Account.of).reduce(_Account.merge)
         tables = served.map(lambda pair: pair[0])
-        rows, schema = steps.count_rows(tables), steps.schema_of(tables)
-        as_numbers = tables.map(lambda table: all_whole(table["basket"])).reduce(all)
-        shards = engine.shard_count(steps.size_in_bytes(tables))
-        tables = steps.sort(tables, order_keys("basket", as_numbers), shards)
+        tables = steps.sort(tables, order_keys("basket", as_numbers), engine.shard_count(size))
     if len(unknown):
         run.summary.notes.append(
             f"The rules have never met {len(unknown):,} of the carts' items,"

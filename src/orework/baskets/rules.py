@@ -7,7 +7,7 @@ from typing import Self, Unpack
 import polars as pl
 
 from orework import options
-from orework.baskets import measures, scope
+from orework.baskets import measures, scope, storing
 from orework.baskets.coding import code_baskets
 from orework.baskets.consequents import find_rules
 from orework.baskets.items import ItemNames, Items
@@ -136,11 +136,8 @@ class Rules(Result, Model):
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
-        items, rules = Items.from_table(saved.table("items")), saved.table("rules")
-        codes = rules.select(pl.col(list(_LABELS)).list.max().max()).max_horizontal()
-        saved.require((codes < len(items)).all(), "a rule names an item that is not there")
+        rules, items, basket_count, tests = storing.from_saved(saved)
         found = Found(run.engine.spread([rules]), len(rules))
-        basket_count, tests = saved.values["baskets"], saved.values["tests"]
         return cls(_measured(found, basket_count, None, run), items, basket_count, tests, run)
 
     @cached_property
