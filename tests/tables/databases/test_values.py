@@ -14,7 +14,7 @@ from orework.tables.databases.values import MOST_FIELDS, from_documents, from_ro
 
 
 def table_of(batches):
-    schema = widening.settled(widening.common_schema(batch.schema for batch in batches))
+    schema = widening.settled(widening.common_types(map(widening.Types.of, batches)).schema)
     return pl.concat(widening.conform(batch, schema) for batch in batches)
 
 

@@ -75,8 +75,8 @@ class Database(ABC):
             .flat_map(lambda share: _runs(self._fetch(share, threads), size))
             .persist()
         )
-        found = fetched.map(lambda run: widening.common_schema(each.schema for each in run))
-        schema = widening.settled(widening.common_schema(found.collect()))
+        found = fetched.map(lambda run: widening.common_types(map(widening.Types.of, run)))
+        schema = widening.settled(widening.common_types(found.collect()).schema)
         if not schema:
             raise InputError(f"{self.name} has no documents that match, and so no columns.")
         tables = fetched.map(

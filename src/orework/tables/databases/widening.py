@@ -5,20 +5,37 @@ So no type is fixed until all rows have been seen.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from orework.tables.sources.cleaning import cut_into_lists
 
+_EXACT = 2**53
 
-def common_schema(schemas: Iterable[pl.Schema]) -> pl.Schema:
+
+class Types(NamedTuple):
+    """The types of some columns, and the names of those with a number that a float would round."""
+
+    schema: pl.Schema
+    long: frozenset[str]
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "Types":
+        return cls(table.schema, frozenset(cells.name for cells in table if _has_long(cells)))
+
+
+def common_types(found: Iterable[Types]) -> Types:
     """All columns, in the order in which they first appear, each with its widest type."""
     common: dict[str, Any] = {}
-    for schema in schemas:
-        for name, dtype in schema.items():
+    long = frozenset[str]()
+    for each in found:
+        long |= each.long
+        for name, dtype in each.schema.items():
             common[name] = _widen(common.get(name, pl.Null()), dtype)
-    return pl.Schema(common)
+    # Only text holds both 2.5 and an id of 19 digits.
+    common |= {name: _without_floats(common[name]) for name in long}
+    return Types(pl.Schema(common), long)
 
 
 def settled(schema: pl.Schema) -> pl.Schema:
@@ -46,8 +63,21 @@ def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
 def stack(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The rows of tables whose columns and types may differ."""
-    schema = common_schema(table.schema for table in tables)
+    schema = common_types(map(Types.of, tables)).schema
     return pl.concat(conform(table, schema) for table in tables)
+
+
+def _has_long(cells: Any) -> bool:
+    while cells.dtype == pl.List:
+        cells = cells.rename("cell").explode()
+    is_whole = cells.dtype.is_integer() or (cells.dtype == pl.Decimal and not cells.dtype.scale)
+    return is_whole and any(abs(end or 0) > _EXACT for end in (cells.min(), cells.max()))
+
+
+def _without_floats(dtype: Any) -> Any:
+    if dtype == pl.List:
+        return pl.List(_without_floats(dtype.inner))
+    return pl.String() if dtype.is_float() else dtype
 
 
 def _widen(one: Any, other: Any) -> Any:
