@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Integral, Rational, Real
 from typing import TypeVar, cast
 
 from orework.errors import ParameterError
@@ -32,7 +32,8 @@ def share(name: str, value: object, *, meaning: str = "a share", zero: bool = Fa
         given = float(value)
         if 0 < given <= 1 or (zero and given == 0):
             written = Fraction(str(value))
-            ratio = written.limit_denominator(10**9)
+            # A float32 has too few digits to tell a ratio of large numbers from its neighbours.
+            ratio = written.limit_denominator(10**9 if isinstance(value, float) else 10**3)
             return ratio if float(ratio) == value else written
         hint = f"\nFor {given:g}%, pass {name}={given / 100:g}." if 1 < given <= 100 else ""
         received = f"{given:g}.{hint}"
@@ -43,7 +44,7 @@ def share(name: str, value: object, *, meaning: str = "a share", zero: bool = Fa
 
 def whole_number(name: str, value: object, *, least: int = 1) -> int:
     """`value` as an int of at least `least`. A float such as 1e6 will do."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    is_whole = isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0)
     if is_whole and not isinstance(value, bool) and (whole := int(cast(int, value))) >= least:
         if whole > _LARGEST:
             raise ParameterError(f"{name} is at most {_LARGEST:,}, but got {whole:,}.")
@@ -54,7 +55,8 @@ def whole_number(name: str, value: object, *, least: int = 1) -> int:
 def number(name: str, value: object, *, least: float = 0) -> float:
     """`value` as a float of at least `least`."""
     if isinstance(value, Real | Decimal) and not isinstance(value, bool) and float(value) >= least:
-        return float(value)
+        # Widened as it is, a float32 0.1 would become 0.10000000149.
+        return float(value if isinstance(value, Rational) else str(value))
     raise ParameterError(f"{name} is a number of at least {least:g}, but got {value!r}.")
 
 

@@ -1,5 +1,7 @@
 """The options that say how to read an input. Every public call takes them."""
 
+import inspect
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, cast
 
@@ -45,8 +47,8 @@ def check_reading(reading: Mapping[str, Any]) -> Reading:
     checked = {}
     for name, value in reading.items():
         if name not in Reading.__annotations__:
-            known = ", ".join(closest(name, Reading.__annotations__, 3))
-            raise ParameterError(f"There is no option {name}.\nThe closest for reading: {known}.")
+            known = ", ".join(closest(name, [*_own_options(), *Reading.__annotations__], 3))
+            raise ParameterError(f"There is no option {name}.\nThe closest: {known}.")
         if value is not None:
             checked[name] = _check(name, value)
     return cast(Reading, checked)
@@ -57,9 +59,18 @@ def closest(wanted: str, known: Iterable[str], count: int) -> list[str]:
     from difflib import SequenceMatcher
 
     def likeness(name: str) -> float:
-        return SequenceMatcher(None, wanted.casefold(), name.casefold()).ratio()
+        return SequenceMatcher(None, wanted[:100].casefold(), name[:100].casefold()).ratio()
 
     return sorted(known, key=likeness, reverse=True)[:count]
+
+
+def _own_options() -> Sequence[str]:
+    """The options of the public call under way, whose `**reading` took in one that it lacks."""
+    for frame, _ in traceback.walk_stack(None):
+        code, is_ours = frame.f_code, frame.f_globals.get("__name__", "").startswith("orework.")
+        if is_ours and code.co_flags & inspect.CO_VARKEYWORDS and code.co_kwonlyargcount:
+            return [name for name in inspect.getargs(code).args if name not in ("self", "data")]
+    return []
 
 
 def _check(name: str, value: object) -> object:

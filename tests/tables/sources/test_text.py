@@ -164,7 +164,7 @@ def test_a_wrong_column_lists_the_closest(read, save):
 @pytest.mark.parametrize(
     ("reading", "message"),
     [
-        ({"seperator": ";"}, "closest for reading: separator"),
+        ({"seperator": ";"}, "The closest: separator"),
         ({"separator": '"'}, "separator is one or more characters"),
         ({"layout": "grid"}, "layout is one of table, lines"),
         ({"header": "yes"}, "header is True or False"),
