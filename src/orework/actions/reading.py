@@ -4,7 +4,6 @@ Whether text spells numbers is for the reader to tell. That takes several passes
 it is not asked about columns that plainly hold words.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
@@ -14,11 +13,10 @@ import polars as pl
 from orework.actions.cells import Block, Wanted, to_block
 from orework.engine import Blocks
 from orework.tables.sources import Column, Role, Source
-from orework.tables.sources.spellings import MISSING
+from orework.tables.sources.spellings import MISSING, may_be_number
 from orework.tables.steps import Tables
 
 _SAMPLED_ROWS = 40
-_NUMBER_LIKE = re.compile(r"[-+(\u2212]?[\d.,'\u2019\s]+([eE][-+]?\d+)?[-)]?")
 _ADVICE = "Correct the cell, or name the column in categorical= when mining."
 
 
@@ -49,7 +47,7 @@ def read_telling(
     columns, before = columns_to_read(source, wanted), deepcopy(vars(summary))
     open_keys = {
         key
-        for key, (name, role, _) in columns.items()
+        for key, (name, role, *_) in columns.items()
         if role is Role.RAW and name not in texts and schema[name] == pl.String
     }
     asked = {key for key in open_keys if _head_has_numbers(source, columns[key].name)}
@@ -106,5 +104,5 @@ def _lead_of_words(cells: Iterable[str | None]) -> int:
     lead = 0
     for cell, count in Counter(cells).items():
         if (text := (cell or "").strip()) and text.lower() not in MISSING:
-            lead += -count if _NUMBER_LIKE.fullmatch(text) else count
+            lead += -count if may_be_number(text) else count
     return lead

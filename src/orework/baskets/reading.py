@@ -1,25 +1,22 @@
 """Reads baskets in each of the forms that they come in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from orework.baskets import looks
 from orework.engine import Blocks
 from orework.errors import InputError, ParameterError
 from orework.tables.run import Run
 from orework.tables.sources import Column, Data, Role, Source, clean_ids, open_source
 from orework.tables.sources.cleaning import cut_into_lists
 from orework.tables.sources.columns import listed
-from orework.tables.sources.layout import Row, is_figure, names_figures
 from orework.tables.sources.spellings import FLAGS
 
 _NAME_THE_COLUMNS = "For order lines, name the columns with basket= and item=."
-# Fewer rows than these can look like a count of lines, or like a table, by chance.
-_LEAST_COUNTED_ROWS = 3
-_LEAST_TABLE_ROWS = 20
 _ONE_HOT_CELLS = 1 << 24
 
 
@@ -51,7 +48,10 @@ def read_baskets(
     if basket is not None and item is not None:
         if source.resolve(basket) == source.resolve(item):
             raise ParameterError(f"basket= and item= both name the column {item!r}.")
-        if not _holds_lists(source, item):
+        is_table_of_lines = label is not None or quantity is not None
+        if not _holds_lists(source, item) and (
+            is_table_of_lines or not _divider(source, basket, item)
+        ):
             return _order_lines(source, basket, item, label, quantity)
     if label is not None or quantity is not None:
         option = "label" if label is not None else "quantity"
@@ -80,7 +80,12 @@ def _order_lines(
 
 def _lists(source: Source, basket: str | None, item: str) -> Blocks[pl.DataFrame]:
     advice = "If each row is one item of a basket, name the baskets' column with basket=."
-    return source.read(_id(basket) | {"items": Column(item, Role.IDS, "" if basket else advice)})
+    if divider := _divider(source, basket, item):
+        source.run.summary.notes.append(
+            f"The cells of {item!r} are split into items at {divider!r}."
+        )
+    items = Column(item, Role.IDS, "" if basket else advice, divider)
+    return source.read(_id(basket) | {"items": items})
 
 
 def _unnamed_table(source: Source, basket: str | None) -> Blocks[pl.DataFrame]:
@@ -104,7 +109,7 @@ def _unnamed_text(table: Source, leading_id: bool | None) -> Blocks[pl.DataFrame
     """Text for which no columns were named: basket lines, unless it is plainly a table."""
     assert table.layout
     layout, header = table.reading.get("layout"), table.reading.get("header")
-    if layout != "lines" and not leading_id and _is_one_hot(table.layout.head):
+    if layout != "lines" and not leading_id and looks.is_one_hot(table.layout.head):
         if table.reading.get("names"):
             return _unnamed_table(table, None)
         if header is False or set(table.layout.head[0]) <= FLAGS.keys():
@@ -117,18 +122,44 @@ def _unnamed_text(table: Source, leading_id: bool | None) -> Blocks[pl.DataFrame
         raise _unnamed_columns(table)
     lines = table.reopen({"layout": "lines"})
     assert lines.layout
-    if header is None and _starts_with_header(table.layout.head):
+    _refuse_doubtful(table, lines, leading_id)
+    if len(table.columns) == 1 and lines.layout.separator == " " and not (leading_id or layout):
+        # A spreadsheet with a basket in each cell of one column saves each line in quotes.
+        column = table.reopen({"header": False})
+        if _divider(column, None, "column_1"):
+            return _lists(column, None, "column_1")
+    return _lists(lines, "first", "rest") if leading_id else _lists(lines, None, "cells")
+
+
+def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> None:
+    """Refuse text that may be something other than basket lines, until an option says."""
+    assert table.layout
+    assert lines.layout
+    head, body = table.layout.head, lines.layout.head[lines.layout.has_header :]
+    has_header, is_open = looks.starts_with_header(head), "header" not in table.reading
+    skip = (
+        "If each line is a basket, pass header=False; "
+        'or, to skip the first, layout="lines" and header=True.'
+    )
+    if has_header and is_open:
         raise InputError(
-            f"{table.name} looks like a table with the header {listed(table.layout.head[0])}.\n"
-            f"{_NAME_THE_COLUMNS} If each line is a basket, pass header=False; "
-            'or, to skip the first, layout="lines" and header=True.'
+            f"{table.name} looks like a table with the header {listed(head[0])}.\n"
+            f"{_NAME_THE_COLUMNS} {skip}"
         )
-    if leading_id is None and _counts_lines(lines.layout.head[lines.layout.has_header :]):
+    if is_open and looks.starts_with_title(body, lines.layout.is_first_apart):
+        raise InputError(f"{table.name} seems to begin with the title {listed(body[0])}.\n{skip}")
+    if leading_id is None and looks.counts_lines(body):
         raise InputError(
             f"The first column of {lines.name} counts the lines.\n"
             "Pass leading_id=True if it is the basket's id, or leading_id=False if it is an item."
         )
-    return _lists(lines, "first", "rest") if leading_id else _lists(lines, None, "cells")
+    is_settled = has_header or leading_id is not None or "layout" in table.reading
+    if not is_settled and looks.are_order_lines(head):
+        raise InputError(
+            f"{table.name} looks like a table without a header: {listed(head[0])}."
+            '\nFor order lines, name the columns by their place, as in basket="column_1" and '
+            'item="column_2". If each line is a basket, pass layout="lines".'
+        )
 
 
 def _id(basket: str | None) -> dict[str, Column]:
@@ -137,11 +168,25 @@ def _id(basket: str | None) -> dict[str, Column]:
 
 def _holds_lists(source: Source, item: str) -> bool:
     name = source.resolve(item)
-    if not (layout := source.layout) or name not in layout.columns:
+    if (cells := _head_cells(source, name)) is None:
         return source.schema[name] in (pl.List, pl.Array)
-    place = layout.columns.index(name)
-    cells = [row[place] for row in layout.head[layout.has_header :] if any(row[place : place + 1])]
     return bool(cells) and all(cell[0] + cell[-1] == "[]" for cell in cells)
+
+
+def _divider(source: Source, basket: str | None, item: str) -> str:
+    """What stands between items, if each basket has one row and one cell such as `tea,jam`."""
+    if not (cells := _head_cells(source, source.resolve(item))) or _holds_lists(source, item):
+        return ""
+    ids = [] if basket is None else _head_cells(source, source.resolve(basket))
+    return looks.divider_of(cells) if ids is not None and len(set(ids)) == len(ids) else ""
+
+
+def _head_cells(source: Source, name: str) -> list[str] | None:
+    """The first filled cells of a column of delimited text. None for any other column."""
+    if not (layout := source.layout) or name not in layout.columns:
+        return None
+    place = layout.columns.index(name)
+    return [row[place] for row in layout.head[layout.has_header :] if any(row[place : place + 1])]
 
 
 def _marked_items(block: pl.DataFrame, items: pl.Series) -> pl.DataFrame:
@@ -154,46 +199,6 @@ def _marked_items(block: pl.DataFrame, items: pl.Series) -> pl.DataFrame:
         lists.append(cut_into_lists(marked, pl.Series(np.count_nonzero(marks, axis=1))))
     ids = {"basket": block["basket"]} if "basket" in block else {}
     return pl.DataFrame(ids | {"items": pl.concat(lists)})
-
-
-def _is_one_hot(rows: Sequence[Row]) -> bool:
-    """Whether the rows below the first are all as wide as it is, and hold only flags."""
-    first, *body = rows
-    has_index = not first[0]
-    cells = {cell.lower() for row in body for cell in row[has_index:]} - {""}
-    if not cells or not cells <= FLAGS.keys() or any(len(row) != len(first) for row in body):
-        return False
-    # `0 1` and `f t` can be baskets. Rows of three flags cannot, for they name an item twice.
-    has_repeats = len(first) - has_index > 2 and len(body) > 1 and len(cells) <= 2
-    has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
-    return has_repeats or (has_names and cells <= {"0", "1", "true", "false"})
-
-
-def _starts_with_header(rows: Sequence[Row]) -> bool:
-    """Whether the first row is words that never recur, above rows that fit under them."""
-    first, *body = rows
-    names = set(first) - {""}
-    body = [row for row in body if row != first]
-    if len(names) < 2 or any(map(is_figure, names)) or any(names & set(row) for row in body):
-        return False
-    if sum(any(row[len(first) :]) for row in body) > len(body) / 4:
-        return False
-    if len(body) >= _LEAST_TABLE_ROWS:
-        return True
-    if any(len(row) != len(first) for row in body):
-        return False
-    # In a table values repeat down a column, and stay in it. In baskets they wander.
-    columns = [set(column) for column in zip(*body, strict=True)]
-    distinct = sum(map(len, columns))
-    stay = len(body) > 2 and len(set().union(*columns)) == distinct < len(body) * len(first)
-    return stay or names_figures(rows)
-
-
-def _counts_lines(rows: Sequence[Row]) -> bool:
-    firsts = [row[0] for row in rows]
-    return len(rows) >= _LEAST_COUNTED_ROWS and any(
-        firsts == [str(start + index) for index in range(len(rows))] for start in (0, 1)
-    )
 
 
 def _unnamed_columns(source: Source) -> InputError:

@@ -1,6 +1,7 @@
 """Reads a graph in each of the forms that it comes in."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import islice
@@ -15,12 +16,20 @@ from orework.tables.run import Run
 from orework.tables.sources import Column, Role, Source, open_source
 from orework.tables.sources.columns import listed
 from orework.tables.sources.graphs import GraphFrame
-from orework.tables.sources.layout import Row, is_figure, names_figures
+from orework.tables.sources.headers import Row, is_figure, names_figures
 from orework.tables.steps import Tables
 
 _LAYOUTS = {"table": "edges", "lines": "adjacency"}
-_END_NAME = re.compile(
-    r"(?i)(source|target|src|dst|from|to)[ _]?(node)?[ _]?(id)?|(node|vertex|id)[ _]?[12ab]"
+_START_NAME, _END_NAME = (
+    re.compile(rf"(?i)({words})[ _]?(node|vertex|user)?[ _]?(id)?")
+    for words in ("source|src|from", "target|dst|dest|destination|to")
+)
+# What people call the two ends.
+_ROLE_NAME = re.compile(
+    r"(?i)(source|target|src|dst|dest|destination|origin|from|to|start|end|head|tail|parent|child"
+    r"|node|vertex|id|name|user|customer|person|member|account|friend|contact|neighbou?r|sender"
+    r"|receiver|recipient|(follow|pay|call|referr?)e[er]|buyer|seller)"
+    r"[ _]?(node|vertex|user)?[ _]?(id)?[ _]?[12ab]?"
 )
 # An edge list seldom has more than two ends, a weight and a time.
 _WIDEST_EDGE = 4
@@ -104,10 +113,15 @@ def _whole_graph(source: Source, has_weights: bool) -> Edges:
 
 
 def _table(source: Source, start: str | None = None, end: str | None = None) -> Edges:
-    """Edges from two columns, by default the first. The second may hold lists of neighbours."""
+    """Edges from two columns, by default `source` and `target` or else the first.
+
+    The second may hold lists of neighbours.
+    """
     named = [None if name is None else source.resolve(name) for name in (start, end)]
     if named[0] is not None and named[0] == named[1]:
         raise ParameterError(f"source= and target= both name the column {named[0]!r}.")
+    if named == [None, None]:
+        named = _ends_by_name(source) or named
     others = [name for name in source.columns if name not in named]
     if (layout := source.layout) and layout.has_header and not layout.head[0][0]:
         others = [name for name in others if name != "column_1"]  # The index that pandas saves.
@@ -125,6 +139,24 @@ def _table(source: Source, start: str | None = None, end: str | None = None) -> 
         return _lists(source, start, end)
     tables = source.read({"source": Column(start, Role.ID), "target": Column(end, Role.ID)})
     return Edges(tables.map(_with_one_type), _rows_kept(source))
+
+
+def _ends_by_name(source: Source) -> list[str | None] | None:
+    """The columns that are called as the ends of edges are, wherever they stand."""
+    starts, ends = (
+        list(filter(each.fullmatch, source.columns)) for each in (_START_NAME, _END_NAME)
+    )
+    if len(starts) != 1 or len(ends) != 1:
+        return None
+    if [starts[0].lower(), ends[0].lower()] == ["from", "to"] and not {*starts, *ends} & {
+        *source.columns[:2]
+    }:
+        # They may just as well say from when to when.
+        raise InputError(
+            f"{source.name} has the columns {listed(source.columns)}.\n"
+            "Name the two ends of an edge with source= and target=."
+        )
+    return [*starts, *ends]
 
 
 def _lists(source: Source, vertex: str, neighbors: str) -> Edges:
@@ -182,19 +214,37 @@ def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
 def _with_header_settled(table: Source, lines: Sequence[Row]) -> Source:
     """A first row of words is usually a header in a table, but not among edges between names."""
     assert table.layout
-    ends, rows = table.layout.head[0][:2], table.layout.head
-    if names_figures(rows) or all(map(_END_NAME.fullmatch, ends)) or not ends[0]:
-        return table
-    below = lines[1:] if lines[0][:2] == ends or table.layout.title_lines == 0 else rows[1:]
-    cells = {cell for row in below for cell in row}
+    rows = table.layout.head
+    ends, has_no_title = rows[0][:2], table.layout.title_lines == 0
+    below = lines[1:] if lines[0][:2] == ends or has_no_title else rows[1:]
+    cells = {cell for row in below if row != rows[0] for cell in row}
     numbered = {re.sub(r"\d+", "0", cell) for cell in cells if not is_figure(cell)}
     are_ids = any(re.sub(r"\d+", "0", end) in numbered for end in [*ends, lines[0][0]])
-    if are_ids or table.layout.separator == " " or len(rows) == 1:
+    are_unseen = not are_ids or (cells.isdisjoint(ends) and len(rows) > 3)
+    if not ends[0] or (are_unseen and all(map(_ROLE_NAME.fullmatch, ends))):
+        return table
+    if sum(map(is_figure, ends)) == 1 or (are_ids and not names_figures([row[2:] for row in rows])):
         return table.reopen({"header": False})
+    if names_figures(rows):
+        return table
+    if len(rows) == 1 or (table.layout.separator == " " and not _hang_together(below)):
+        return table.reopen({"header": False})
+    if table.layout.separator == " ":
+        raise InputError(
+            f"The first row of {table.name}, {listed(rows[0])}, shares no vertex with those below."
+            "\nPass header=True if it names the columns, or header=False if it is an edge."
+        )
     table.run.summary.notes.append(
         f"The first row, {listed(rows[0])}, is the header. If it is an edge, pass header=False."
     )
     return table
+
+
+def _hang_together(rows: Sequence[Row]) -> bool:
+    """Whether nearly every edge shares a vertex with another, so that one that does not is odd."""
+    counts = Counter(cell for row in rows for cell in row[:2])
+    joined = sum(any(counts[cell] > 1 for cell in row[:2]) for row in rows)
+    return len(rows) > 2 and joined >= 0.95 * len(rows)
 
 
 def _edges_or_lists(table: Source, lists: Source) -> Edges:

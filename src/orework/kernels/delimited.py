@@ -76,7 +76,7 @@ def split_table(
     """Store the cells of rows that are `least` to `len(slots)` cells wide.
 
     Column c goes to the views from `slots[c] * len(lines)` on, or nowhere if its slot is negative.
-    `lines` gets each row's line, from 0, and is longer than the text has lines.
+    `lines` gets each row's line, from 0, and is longer than the text has such rows.
     """
     position = line = rows = used = 0
     while position < len(text):

@@ -14,14 +14,15 @@ from numba.extending import intrinsic
 from orework.kernels.arrays import Words
 from orework.kernels.jit import helper, kernel
 
-# What a scan can find.
-BLANK, PADDED, BEYOND_LATIN, POINT_ZERO, _LONG = 1, 2, 4, 8, 16
+# What a scan can find. An odd id is one like 7.0, 1.2E+18, ="007" or #REF!.
+BLANK, PADDED, BEYOND_LATIN, ODD_ID, _LONG = 1, 2, 4, 8, 16
 
 _HIGH_BITS = np.uint64(0x8080_8080_8080_8080)
 _LOW_HALF = np.uint64(0xFFFF_FFFF)
 _POINT_ZERO = int.from_bytes(b".0", "little")
-_SPACE = ord(" ")
-_WIDE_SPACE = 0xC2  # The first of a no-break space's two bytes.
+_SPACE, _PLUS, _EQUALS, _HASH, _BANG, _QUESTION = b" +=#!?"
+_LOW_BITS = np.uint64(0x0101_0101_0101_0101)
+_WIDE_SPACES = np.uint64(0xC2C2_C2C2_C2C2_C2C2)  # The first of a no-break space's two bytes.
 _UP_TO_ACCENTS = np.uint64(0x3434_3434_3434_3434)
 
 
@@ -64,24 +65,25 @@ def _scan_long(start: np.uint64, length: np.uint64) -> int:
 
 @helper
 def _beyond_latin(word: np.uint64) -> np.uint64:
-    """Marks the bytes from 0xCC up. Text without them ends below U+0300, and so is in NFC."""
-    return word & ((word & ~_HIGH_BITS) + _UP_TO_ACCENTS) & _HIGH_BITS
+    """Not zero if a byte may begin a no-break space, or is 0xCC or more.
+
+    Text without the latter ends below U+0300, and so is in NFC.
+    """
+    others = word ^ _WIDE_SPACES
+    marks = (word & ((word & ~_HIGH_BITS) + _UP_TO_ACCENTS)) | ((others - _LOW_BITS) & ~others)
+    return marks & _HIGH_BITS
 
 
 @helper
 def _findings(front: np.uint64, back: np.uint64, marks: np.uint64) -> int:
     """Judge a text by its first 8 bytes, its last 8, and the marks of `_beyond_latin`."""
-    first, last, before_last = (
-        np.uint8(front),
-        back >> np.uint64(56),
-        np.uint8(back >> np.uint64(48)),
-    )
-    is_padded = (first <= _SPACE) | (last <= _SPACE)
-    is_padded |= (first == _WIDE_SPACE) | (before_last == _WIDE_SPACE)
+    first, last = np.uint8(front), back >> np.uint64(56)
+    is_odd = (back >> np.uint64(48) == _POINT_ZERO) | (np.uint8(back >> np.uint64(40)) == _PLUS)
+    is_odd |= (first == _EQUALS) | ((first == _HASH) & ((last == _BANG) | (last == _QUESTION)))
     return (
-        (PADDED if is_padded else 0)
+        (PADDED if (first <= _SPACE) | (last <= _SPACE) else 0)
         | (BEYOND_LATIN if marks else 0)
-        | (POINT_ZERO if back >> np.uint64(48) == _POINT_ZERO else 0)
+        | (ODD_ID if is_odd else 0)
     )
 
 

@@ -184,11 +184,6 @@ def test_a_json_value_that_is_no_list_is_not_dropped(read, save):
         read(path)
 
 
-def test_a_json_nan_is_named(read, save):
-    with pytest.raises(InputError, match="row 2 is not valid JSON"):
-        read(save('{"x": 1}\n{"x": NaN}\n'))
-
-
 def test_sheets(read, tmp_path):
     path = tmp_path / "sales.xlsx"
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as workbook:

@@ -10,13 +10,18 @@ import pyarrow as pa
 
 from orework.engine import Threads
 from orework.kernels.arrays import Words
-from orework.kernels.strings import BLANK, POINT_ZERO, scan_strings
+from orework.kernels.strings import BLANK, ODD_ID, PADDED, scan_strings
 from orework.summary import Summary
+from orework.tables.sources.columns import FAILED_FORMULA
 from orework.tables.sources.parts import CellError
 
 _ONE_THREAD = Threads(1)
 _SCAN_ROWS = 1 << 18
-_EDGES = r"^[\s\x{200b}\x{feff}]+|[\s\x{200b}\x{feff}]+$"
+_EDGES = r"^[\s\x00\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
+_WIDE_SPACE = r"[\x{a0}\x{2007}\x{202f}]"
+_ROUNDED = r"^-?[0-9][.,][0-9]+[eE]\+(1[1-9]|[2-9][0-9])$"
+_AS_TEXT = "Its last digits are lost. Export the ids again, as text."
+_NO_ID = ("null", "\\n", "nan", "none", "n/a", "#n/a", "<na>")
 
 
 def clean_ids(values: Iterable[object], *, ignore_case: bool = False) -> pl.Series:
@@ -26,16 +31,22 @@ def clean_ids(values: Iterable[object], *, ignore_case: bool = False) -> pl.Seri
         >>> clean_ids([" tea ", 17850.0, "007", 7, ""]).to_list()
         ['tea', '17850', '007', '7', None]
     """
-    texts = pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+    texts = pl.Series(
+        [None if value is None else _spelled(value) for value in values], dtype=pl.String
+    )
     return _tidy(texts, is_id=True, lower=ignore_case)
 
 
 def note_case_variants(ids: pl.Series, noun: str, summary: Summary) -> None:
-    """Say in the summary if any of these distinct ids, such as all items, differ only by case."""
+    """Say in the summary if distinct ids, such as all items, differ only by case, or mean none."""
     if ids.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return
     texts = ids.cast(pl.String)
     lower = texts.str.to_lowercase()
+    if len(stand_ins := texts.filter(lower.is_in(_NO_ID))):
+        summary.notes.append(
+            f"One of the {noun} is {stand_ins[0]!r}. If that means none, leave it out with where=."
+        )
     if lower.n_unique() < len(lower):
         variants = texts.filter(lower.is_duplicated()).sort()
         first, second, *_ = variants.filter(variants.str.to_lowercase() == variants[0].lower())
@@ -61,14 +72,17 @@ def clean_id_column(column: pl.Series, threads: Threads, *, lower: bool) -> pl.S
         return column.cast(pl.Int64)
     if isinstance(dtype, pl.Enum):
         categories = dtype.categories
-        if _clean(categories, threads, is_id=True, lower=lower) is categories:
+        is_plain = not lower and not _scan(categories, threads)
+        if is_plain or _tidy(categories, is_id=True, lower=lower).equals(categories):
             return column
     return _clean(_as_text(column), threads, is_id=True, lower=lower)
 
 
-def clean_id_lists(column: pl.Series, threads: Threads, *, lower: bool) -> pl.Series:
-    """Lists of ids without blanks. A missing list is an empty one."""
-    lists = _as_lists(column)
+def clean_id_lists(
+    column: pl.Series, threads: Threads, *, lower: bool, divider: str = ""
+) -> pl.Series:
+    """Lists of ids without blanks. A missing list is an empty one. Text is split at `divider`."""
+    lists = column.str.split(divider) if divider else _as_lists(column)
     if lists.has_nulls():
         lists = lists.fill_null(pl.Series([[]], dtype=lists.dtype).first())
     ids = lists.explode(empty_as_null=False)
@@ -86,7 +100,12 @@ def cut_into_lists(values: pl.Series, lengths: pl.Series) -> pl.Series:
     """Lists of these lengths that hold `values`, in order."""
     offsets = np.append(0, lengths.to_numpy().cumsum(dtype=np.int64))
     flat = values.to_arrow(compat_level=pl.CompatLevel.newest())
-    return pl.Series(pa.LargeListArray.from_arrays(offsets, flat))
+    return pl.Series(pa.LargeListArray.from_arrays(pl.Series(offsets).to_arrow(), flat))
+
+
+def _spelled(value: object) -> str:
+    """As Polars spells the value in a column that is cast to String."""
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
@@ -108,7 +127,7 @@ def _as_lists(column: pl.Series) -> pl.Series:
         return column
     if isinstance(column.dtype, pl.Array):
         return column.arr.to_list()
-    cells = clean_text(column)
+    cells = _with_double_quotes(clean_text(column))
     if (lists := _decode_arrays(cells)) is not None:
         return lists
     # The decoder does not say which cell it failed on, so halve the rows until one is left.
@@ -118,6 +137,15 @@ def _as_lists(column: pl.Series) -> pl.Series:
         is_before = _decode_arrays(cells[first:middle]) is None
         first, last = (first, middle) if is_before else (middle, last)
     raise CellError(first, cells[first], 'a list such as ["tea", "jam"]')
+
+
+def _with_double_quotes(cells: pl.Series) -> pl.Series:
+    """Lists as pandas saves them, `['tea', "Ann's jam"]`, in JSON."""
+    is_python = cells.str.contains("'", literal=True) & ~cells.str.contains("\\", literal=True)
+    if not is_python.any():
+        return cells
+    respelled = cells.str.replace_all('"([^"]*)"|\'([^\'"]*)\'', '"$1$2"')
+    return respelled.zip_with(is_python.fill_null(False), cells)
 
 
 def _decode_arrays(cells: pl.Series) -> pl.Series | None:
@@ -134,27 +162,43 @@ def _whole_numbers(column: pl.Series) -> pl.Series:
     limit = 2.0 ** (53 if column.dtype == pl.Float64 else 24)
     misfits = ((numbers != numbers.floor()) | (numbers.abs() > limit)).arg_true()
     if len(misfits):
-        raise CellError(misfits[0], numbers[misfits[0]], "text or an exact whole number")
+        value = numbers[misfits[0]]
+        advice = _AS_TEXT if abs(value) > limit else ""
+        raise CellError(misfits[0], value, "text or an exact whole number", advice)
     return numbers.cast(pl.Int64)
 
 
 def _clean(texts: pl.Series, threads: Threads, *, is_id: bool, lower: bool) -> pl.Series:
     """Returns `texts` itself if nothing changes."""
-    found = _scan(texts, threads) & ~(0 if is_id else POINT_ZERO)
+    found = _scan(texts, threads) & ~(0 if is_id else ODD_ID)
     if not lower and found in (0, BLANK):
         return texts.replace("", None) if found else texts
     distinct = texts.unique()
     cleaned = _tidy(distinct, is_id=is_id, lower=lower)
+    if found & (ODD_ID | PADDED) and is_id:
+        _refuse_lost_ids(texts, distinct)
     changed = cleaned.ne_missing(distinct)
     if not changed.any():
         return texts
     return texts.replace(distinct.filter(changed), cleaned.filter(changed))
 
 
+def _refuse_lost_ids(texts: pl.Series, distinct: pl.Series) -> None:
+    """Ids that a spreadsheet has rounded, or failed to compute, would merge their owners."""
+    bare = distinct.str.strip_chars()
+    is_lost = bare.str.contains(f"{_ROUNDED}|{FAILED_FORMULA}")
+    if is_lost.any():
+        index = texts.is_in(distinct.filter(is_lost).implode()).arg_true()[0]
+        is_formula = "#" in texts[index]
+        advice = "Correct the cell, or leave its row out with where=." if is_formula else _AS_TEXT
+        raise CellError(index, texts[index], "an id", advice)
+
+
 def _tidy(texts: pl.Series, *, is_id: bool, lower: bool) -> pl.Series:
-    tidy = pl.first().str.replace_all(_EDGES, "")
+    tidy = pl.first().str.replace_all(_EDGES, "").str.replace_all(_WIDE_SPACE, " ")
     if is_id:
-        tidy = tidy.str.replace(r"^(-?[0-9]+)\.0$", "$1")
+        # Exports write ="007" so that a spreadsheet keeps the zeros.
+        tidy = tidy.str.replace(r'^(?:(-?[0-9]+)\.0|="([0-9]+)")$', "$1$2")
     if lower:
         tidy = tidy.str.to_lowercase()
     return texts.to_frame().select(tidy.str.normalize("NFC").replace("", None)).to_series()

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import polars as pl
 import pyarrow as pa
 
+from orework import memory
 from orework.engine import Blocks, Engine
 from orework.errors import InputError
-from orework.tables.sources.columns import shown
+from orework.tables.sources.columns import cells_of, shown
 from orework.tables.sources.files import File, Format
 from orework.tables.sources.parts import Part
 from orework.tables.sources.pieces import Piece, read_files
@@ -75,6 +76,10 @@ def _read(piece: Piece, kind: Format, schema: pa.Schema) -> Iterator[Part]:
         for missing in set(schema.names) - set(opened.schema.names):
             raise InputError(f"{file.name} has no column {shown(missing)}, unlike the first file.")
         groups = piece.of(opened.groups)
+        # A group is read whole, and a few bytes can hold any number of equal rows.
+        largest = max(opened.rows[groups.start : groups.stop], default=0)
+        advice = "Save it in smaller groups of rows."
+        memory.require(8 * largest * len(schema), f"A group of rows in {file.name}", advice)
         is_alike = all(opened.schema.field(each.name).type == each.type for each in schema)
         if opened.rows and file.is_local and is_alike:
             tables = _scan_parquet(file.path, schema.names, opened.rows, groups)
@@ -83,16 +88,18 @@ def _read(piece: Piece, kind: Format, schema: pa.Schema) -> Iterator[Part]:
             batches = (opened.read(group, schema.names).select(schema.names) for group in groups)
             tables = (pl.DataFrame(batch.cast(schema)) for batch in batches)
         for table in tables:
-            yield Part.of(table.cast(pl.Schema(types)), file.name)
+            # One by one, because Polars reads a name such as * as a pattern.
+            cast = {name: cells_of(table, name).cast(dtype) for name, dtype in types.items()}
+            yield Part.of(pl.DataFrame(cast), file.name)
 
 
 def _scan_parquet(
     path: str, names: list[str], rows: Sequence[int], groups: range
 ) -> Iterator[pl.DataFrame]:
     """Polars reads Parquet several times faster than Arrow, but not through fsspec."""
-    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False).select(
-        pl.selectors.by_name(names)
-    )
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    places = {name: place for place, name in enumerate(scan.collect_schema())}
+    scan = scan.select(pl.nth([places[name] for name in names]))
     starts = [0, *accumulate(rows)]
     for _, run in groupby(groups, lambda group: starts[group] // _SCAN_ROWS):
         members = list(run)

@@ -12,6 +12,7 @@ from orework.errors import InputError
 from orework.tables.reading import closest
 
 MAX_LEVELS = 10_000
+FAILED_FORMULA = r"^#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)$"
 
 _LISTED = 12
 
@@ -22,7 +23,7 @@ class Role(Enum):
     ID = "id"
     """Text, cleaned; or the whole numbers or dates that came in. A blank leaves its row out."""
     IDS = "ids"
-    """A list of ids without blanks, never null. In text, a JSON array."""
+    """A list of ids without blanks, never null. In text, a JSON array or a Python list."""
     TEXT = "text"
     """String, trimmed and in Unicode NFC."""
     CATEGORY = "category"
@@ -48,11 +49,13 @@ class Column(NamedTuple):
         name: The column's name, as the user wrote it.
         role: What it is used for.
         advice: The next step for a user whose cell does not fit, if the miner knows a better one.
+        divider: For `IDS`, what stands between the ids in a cell of text that is no JSON array.
     """
 
     name: str
     role: Role
     advice: str = ""
+    divider: str = ""
 
 
 def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "") -> str:
@@ -96,4 +99,4 @@ def shown(value: object) -> str:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"^#|[\s_]", "", unicodedata.normalize("NFKC", name)).casefold()

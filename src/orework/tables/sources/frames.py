@@ -22,6 +22,7 @@ class Frame(ABC):
 
     name = MEMORY
     columns: Sequence[str]
+    index_names: Sequence[str] = ()
 
     @abstractmethod
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
@@ -71,6 +72,7 @@ class _Pandas(Frame):
     def __init__(self, frame: Any) -> None:
         self._cells = [frame.iloc[:, index] for index in range(frame.shape[1])]
         self.columns = name_columns(map(str, frame.columns))
+        self.index_names = [str(name) for name in frame.index.names]
         self._places = {name: place for place, name in enumerate(self.columns)}
         # A miner that looks at the schema before it reads must not pay for the copy twice.
         self._converted: dict[int, pl.Series] = {}

@@ -15,6 +15,7 @@ from orework.errors import InputError
 from orework.kernels.arrays import Array
 from orework.tables.sources.files import File, Format
 from orework.tables.sources.frames import Frame
+from orework.tables.sources.limits import MOST_IMPLIED
 from orework.tables.sources.parts import MEMORY
 
 FORMATS = {Format.GML: "GML", Format.GRAPHML: "GraphML", Format.MATRIX_MARKET: "Matrix Market"}
@@ -73,6 +74,7 @@ def from_files(name: str, files: Sequence[File], kind: Format, encoding: str | N
         AttributeError,
         LookupError,
         ParseError,
+        RecursionError,
         TypeError,
         ValueError,
     ) as error:
@@ -85,7 +87,7 @@ def _of_gml(text: str) -> GraphFrame:
     import networkx as nx
 
     # Many published files repeat an edge, which NetworkX allows only in a multigraph.
-    text = re.sub(r"(?m)^(\s*graph\s*\[)", r"\1 multigraph 1 ", text, count=1)
+    text = re.sub(r"(?m)^([ \t]*graph\s*\[)", r"\1 multigraph 1 ", text, count=1)
     try:
         graph = nx.parse_gml(text, label=None)
     except nx.NetworkXError as error:
@@ -115,8 +117,14 @@ def _of_networkx(graph: Any, ids: Sequence[Any]) -> GraphFrame:
 def _of_matrix_market(content: bytes, name: str) -> GraphFrame:
     from scipy import io, sparse
 
+    rows, columns, entries, *_, symmetry = io.mminfo(BytesIO(content))
+    if max(rows, columns) > MOST_IMPLIED + len(content) or entries > len(content):
+        raise InputError(
+            f"{name} declares {rows:,} by {columns:,} cells and {entries:,} entries, far more than "
+            "it holds.\nCorrect its line of sizes, or save the graph as an edge list."
+        )
     matrix = sparse.coo_array(io.mmread(BytesIO(content), spmatrix=False))
-    is_mirrored = io.mminfo(BytesIO(content))[-1] != "general"
+    is_mirrored = symmetry != "general"
     return _of_matrix(sparse.tril(matrix) if is_mirrored else matrix, name, first_id=1)
 
 

@@ -1,5 +1,6 @@
 """Tells what kind of input `data` is, and opens it."""
 
+import codecs
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -33,6 +34,15 @@ DATABASE_OPTIONS = ("query", "collection", "split_by", "parts", "password_env")
 
 _TEXT_OPTIONS = ("separator", "header", "names", "sheet")
 _DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
+_FOREIGN = {
+    rb"SQLite format 3\0": "a SQLite database.\nName a table, or give a SELECT, with query=.",
+    rb"(?i)<(!doctype|html|table|\?xml)[\s>]": "a web page or XML.\nSave its table as xlsx or CSV.",
+    rb"%PDF-\d": "a PDF document.\nExport its table as xlsx or CSV.",
+}
+# Records in another encoding, and lists: in one array, or one on each line.
+_JSON = re.compile(
+    rb"""(\[\s*)?\{\s*"[^\n"]*"\s*:|\[\s*\[\s*[-\d"'\]]|\[ ?[-\d"'][^\n]*\],?[ \t]*([\r\n]|$)"""
+)
 
 
 def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
@@ -95,11 +105,11 @@ def _open_location(location: str, run: Run, reading: Reading) -> Origin:
 
 
 def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Origin:
-    kind = files[0].format()
+    kind = _format_of(files[0], reading.get("encoding"))
     if kind is Format.WORKBOOK:
         from orework.tables.sources.workbooks import sheet_as_text
 
-        sheets = [sheet_as_text(file, reading.get("sheet"), run.summary) for file in files]
+        sheets = [sheet_as_text(file, reading, run.summary) for file in files]
         name = sheets[0].name if len(sheets) == 1 else name
         return TextFiles.open(name, sheets, reading | {"separator": ",", "encoding": None})
     if "sheet" in reading:
@@ -115,3 +125,15 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
     from orework.tables.sources.columnar import ColumnarFiles
 
     return ColumnarFiles.open(name, files, kind)
+
+
+def _format_of(file: File, encoding: str | None) -> Format:
+    """Much that is no delimited text would pass for basket lines."""
+    if (kind := file.format()) is not Format.TEXT:
+        return kind
+    with file.open_text(encoding) as stream:
+        start = stream.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    for pattern, what in _FOREIGN.items():
+        if re.match(pattern, start):
+            raise InputError(f"{file.name} is {what}")
+    return Format.JSON if _JSON.match(start) else kind

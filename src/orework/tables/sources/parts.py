@@ -12,10 +12,13 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
+from orework import memory
 from orework.engine import Blocks, Engine
 from orework.errors import InputError
 
 MEMORY = "The data"
+
+_CHECKED_BYTES = 512 << 20
 
 
 class Span(NamedTuple):
@@ -37,8 +40,8 @@ class Fault(NamedTuple):
 class CellError(Exception):
     """The cell at `index` of a column does not fit the column's role."""
 
-    def __init__(self, index: int, value: object, expected: str) -> None:
-        self.index, self.value, self.expected = index, value, expected
+    def __init__(self, index: int, value: object, expected: str, advice: str = "") -> None:
+        self.index, self.value, self.expected, self.advice = index, value, expected, advice
 
 
 class BadCutError(Exception):
@@ -147,7 +150,11 @@ def join_parts(parts: Iterable[Part], size: float) -> Iterator[Part]:
     for part in parts:
         waiting.append(part)
         # The estimate leaves out the view that each string has.
-        held += part.table.estimated_size() + 16 * part.table.height * part.table.width
+        more = part.table.estimated_size() + 16 * part.table.height * part.table.width
+        if (held + more) // _CHECKED_BYTES > held // _CHECKED_BYTES:
+            advice = 'Use a part of the input, or engine="spark".'
+            memory.require(_CHECKED_BYTES, f"Reading more of {part.spans[0].file}", advice)
+        held += more
         if part.fault:
             break
         if held >= size:

@@ -13,13 +13,13 @@ from orework.engine import Blocks, Engine
 from orework.tables.sources.files import File, is_utf8
 from orework.tables.sources.parts import Part, join_parts
 
-LINE_END = re.compile(rb"\r\n?|\n")
-# No cut falls this close to the end of a file, so whoever reads the end sees its last row.
+_LINE_END = re.compile(rb"\r\n?|\n")
+# No cut falls this close to the last filled cell, so whoever reads the end sees all of a footer.
 TAIL_BYTES = 1024
-ROW_BYTES = 64 << 20
 
 _BLOCK_BYTES = 64 << 20
 _WINDOW_BYTES = 64 << 10
+_BLANK_BYTES = 256 << 10
 
 
 class Piece(NamedTuple):
@@ -82,13 +82,20 @@ def can_cut_text(file: File, encoding: str | None) -> bool:
 
 
 @contextmanager
-def open_lines(piece: Piece, encoding: str | None, skip: int) -> Iterator[Callable[[int], bytes]]:
-    """A function that reads a piece of text: whole lines, from after the first `skip` bytes."""
+def open_lines(
+    piece: Piece, encoding: str | None, skip: int, blanks: bytes = b""
+) -> Iterator[Callable[[int], bytes]]:
+    """A function that reads a piece of text: whole lines, from after the first `skip` bytes.
+
+    `blanks` are the bytes that empty rows are made of.
+    """
     with piece.file.open_text(encoding) as stream:
         if piece.shares == 1:
             yield _read_from(stream, skip)
             return
-        share = piece.of(max(piece.file.size - TAIL_BYTES - skip, 0))
+        stream.seek(tail := max(piece.file.size - _BLANK_BYTES, 0))
+        filled = tail + filled_length(stream.read(), blanks)
+        share = piece.of(max(filled - TAIL_BYTES - skip, 0))
         stop = piece.file.size if piece.is_last else _next_line(stream, skip + share.stop)
         stream.seek(_next_line(stream, skip + share.start) if piece.number else skip)
         yield lambda size: stream.read(min(size, stop - stream.tell()))
@@ -98,6 +105,17 @@ def whole_lines(text: bytes, before: int) -> int:
     """The length of the whole lines within the first `before` bytes, which are not all of them."""
     end = max(text.rfind(b"\n", 0, max(before, 0)), text.rfind(b"\r", 0, max(before, 0))) + 1
     return end + (end > 0 and text[end - 1 : end + 1] == b"\r\n")
+
+
+def filled_length(text: bytes, blanks: bytes) -> int:
+    """The length of text without the empty rows that a spreadsheet leaves at its end."""
+    tail = max(len(text) - _BLANK_BYTES, 0)
+    return tail + len(text[tail:].rstrip(blanks))
+
+
+def count_lines(text: bytes, end: int) -> int:
+    """The line ends in `text[:end]`."""
+    return text.count(b"\n", 0, end) + text.count(b"\r", 0, end) - text.count(b"\r\n", 0, end)
 
 
 def _read_from(stream: Any, skip: int) -> Callable[[int], bytes]:
@@ -111,7 +129,7 @@ def _next_line(stream: Any, position: int) -> int:
     while True:
         stream.seek(position)
         window = stream.read(_WINDOW_BYTES + 1)
-        if (end := LINE_END.search(window)) and end.start() < _WINDOW_BYTES:
+        if (end := _LINE_END.search(window)) and end.start() < _WINDOW_BYTES:
             return position + end.end()
         if len(window) <= _WINDOW_BYTES:
             return position + len(window)

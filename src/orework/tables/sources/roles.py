@@ -52,9 +52,10 @@ class Typing:
         cleaned = {}
         for key, column in self.columns.items():
             try:
-                cleaned[key] = self._clean(cells_of(part.table, column.name), column.role)
+                cleaned[key] = self._clean(cells_of(part.table, column.name), column)
             except CellError as error:
-                fault = Fault(part.row(error.index), misfit(column, error.value, error.expected))
+                advised = column._replace(advice=error.advice or column.advice)
+                fault = Fault(part.row(error.index), misfit(advised, error.value, error.expected))
                 return replace(part, table=pl.DataFrame(), fault=fault)
         part = replace(part, table=pl.DataFrame(cleaned))
         for key, column in self.columns.items():
@@ -112,14 +113,14 @@ class Typing:
     def _spellings(self, role: Role) -> Spellings:
         return spellings_for(role, self.reading, self.separator)
 
-    def _clean(self, cells: pl.Series, role: Role) -> pl.Series:
-        lower, dtype = bool(self.reading.get("ignore_case")), cells.dtype
+    def _clean(self, cells: pl.Series, column: Column) -> pl.Series:
+        lower, role, dtype = bool(self.reading.get("ignore_case")), column.role, cells.dtype
         if role is Role.RAW:
             return cells
         if role is Role.ID:
             return clean_id_column(cells, self.threads, lower=lower)
         if role is Role.IDS:
-            return clean_id_lists(cells, self.threads, lower=lower)
+            return clean_id_lists(cells, self.threads, lower=lower, divider=column.divider)
         if role in (Role.TIME, Role.ANY) and dtype in (pl.Date, pl.Datetime):
             return cells.cast(pl.Datetime("us"))
         if role in (Role.NUMBER, Role.ANY) and dtype == pl.Duration:

@@ -1,5 +1,6 @@
 """An input that has been opened, and the reading of its columns."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from orework.tables.reading import Reading
 from orework.tables.run import Run
 from orework.tables.sources.columns import Column, cells_of, find_column
 from orework.tables.sources.condition import Condition
+from orework.tables.sources.frames import Frame
 from orework.tables.sources.layout import Layout
 from orework.tables.sources.parts import Account, BadCutError, Ledger, Origin, Part
 from orework.tables.sources.roles import Converter, Typing
@@ -62,6 +64,10 @@ class Source:
         advice = ""
         if (layout := self.layout) and not layout.has_header and not self.reading.get("names"):
             advice = "\nNo header was found. Pass header=True, or name the columns with names=."
+        elif layout and re.fullmatch(r"column_\d+", str(name)):
+            advice = "\nThe first row was taken for a header. If it is data, pass header=False."
+        elif isinstance(self.origin, Frame) and str(name) in self.origin.index_names:
+            advice = "\nIt is the index, which is not read. Call reset_index() first."
         return find_column(str(name), self.columns, self.name, advice)
 
     def read(

@@ -17,7 +17,7 @@ from orework.tables.reading import Reading
 from orework.tables.sources.columns import Column, Role, shown
 from orework.tables.sources.parts import Ledger, Part
 
-MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?")
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "<na>", "nat")
 FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "false", "f", "no", "n"), False
 )
@@ -25,15 +25,29 @@ FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromke
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
-    *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y"),
-    *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y"),
+    *("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y"),
+    *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d/%B/%Y", "%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y"),
 )
 _CLOCKS = (
     *("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M"),
-    *("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p"),
+    *("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %H:%M:%S%.f %z", " %H:%M:%S%.f UTC", "T%H:%M%#z"),
+    *(" %I:%M:%S%.f %p", " %I:%M %p", ", %H:%M:%S", ", %H:%M", ", %I:%M:%S %p", ", %I:%M %p"),
 )
 _FIELDS = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "B": "[A-Za-z]+"}
+_FIELDS["A"] = _FIELDS["B"]
+_SIGNS = "$€£¥₹₩₽₺₪฿₫₱₦"
+_CODES = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|kr\.?|zł|Kč"
+_CURRENCY = rf"[A-Z]{{0,2}}[{_SIGNS}]"
+_BEFORE = rf"(?:{_CURRENCY}\s*|(?:{_CODES})\s+)"
+_AFTER = rf"(?:\s*(?:{_CURRENCY}|%)|\s+(?:{_CODES}))"
+_UNIT = rf"{_CURRENCY}|%|{_CODES}"
+_FULL_WIDTH = {chr(ord(each) + 0xFEE0): each for each in "0123456789.,-+%"}
+_DIGITS = r"(\d{1,3}([.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}|\d+)([.,\uff0e]\d*)?|[.,]\d+"
+# A number in any of the spellings. Both Python and Polars can match it.
+NUMBER_LIKE = rf"^[-+(\u2212]?{_BEFORE}?[-(]?({_DIGITS})([eE][-+]?\d+)?[-)]?{_AFTER}?[-)]?$"
 _PROBE = 64
+_NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
+_PLAIN_FRACTION = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 
 
 class Spelling(NamedTuple):
@@ -49,10 +63,17 @@ class Cell(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """For each spelling its first misfit, and for each pair the first cell they read apart."""
+    """What a part found in a column.
+
+    Attributes:
+        misfits: For each spelling, the first cell that does not fit it.
+        conflicts: For each pair of spellings, the first cell that they read apart.
+        units: For each currency, for %, and for numbers without either, the first cell.
+    """
 
     misfits: dict[int, Cell]
     conflicts: dict[tuple[int, int], Cell]
+    units: dict[str, Cell]
 
 
 class Spellings(NamedTuple):
@@ -63,15 +84,19 @@ class Spellings(NamedTuple):
         expected: What a cell should be, for the error.
         advice: The next step, for the error.
         is_plain: Whether a cell that two spellings read apart is plainly in the first.
+        are_numbers: Whether these are the spellings of numbers, whole ones first.
     """
 
     choices: Sequence[Spelling]
     expected: str
     advice: str = ""
     is_plain: Callable[[str], bool] = lambda value: False
+    are_numbers: bool = False
 
     def survey(self, cells: pl.Series, part: Part) -> Survey:
         """Try every spelling on a column of clean text."""
+        if plain := self._survey_plain(cells, cells, part):
+            return plain
         values = cells.unique(maintain_order=True).drop_nulls()
         values = values.filter(~values.str.to_lowercase().is_in(MISSING))
         return self.survey_values(values, cells, part)
@@ -83,7 +108,9 @@ class Spellings(NamedTuple):
             value = values[marks.arg_true()[0]]
             return Cell(part.row(cells.index_of(value) or 0), value)
 
-        survey, readings = Survey({}, {}), {}
+        if plain := self._survey_plain(values, cells, part):
+            return plain
+        survey, readings = Survey({}, {}, {}), {}
         for index, spelling in enumerate(self.choices):
             parsed = spelling.parse(values.head(_PROBE))
             if len(values) > _PROBE and not parsed.has_nulls():
@@ -95,7 +122,29 @@ class Spellings(NamedTuple):
         for one, other in combinations(readings, 2):
             if (differs := readings[one].cast(readings[other].dtype) != readings[other]).any():
                 survey.conflicts[one, other] = first(differs)
+        if self.are_numbers and readings:
+            units = _units_of(values)
+            survey.units.update(
+                {unit: first(units == unit) for unit in units.drop_nulls().unique()}
+            )
         return survey
+
+    def _survey_plain(self, values: pl.Series, cells: pl.Series, part: Part) -> Survey | None:
+        """The survey of numbers as programs write them, which is far quicker. Else None."""
+        head = list(filter(None, values.head(_PROBE).to_list())) if self.are_numbers else []
+
+        def first(pattern: re.Pattern[str]) -> Cell | None:
+            value = next(filter(pattern.fullmatch, head), None)
+            return None if value is None else Cell(part.row(cells.index_of(value) or 0), value)
+
+        if not (bare := first(_NOT_ZERO)) or self.choices[1].option != 'decimal="."':
+            return None
+        fraction = first(_PLAIN_FRACTION)
+        numbers = values.cast(pl.Float64 if fraction else pl.Int64, strict=False)
+        if numbers.null_count() > values.null_count() or not numbers.is_finite().all():
+            return None
+        # A fraction is neither a whole number nor one with a decimal comma.
+        return Survey(dict.fromkeys((0, 2), fraction) if fraction else {}, {}, {"": bare})
 
     def fitting(self, surveys: Sequence[Survey]) -> list[int]:
         """The spellings that fit every cell."""
@@ -116,6 +165,7 @@ class Spellings(NamedTuple):
             row, value = max(misfits.values())  # Of the spelling that got furthest.
             message = misfit(column, value, self.expected, self.advice)
             raise InputError(ledger.place(row) + message)
+        _require_one_unit(column, surveys, ledger)
         best, *rivals = fitting
         for rival in rivals:
             if (cell := conflicts.get((best, rival))) and not self.is_plain(cell.value):
@@ -125,6 +175,10 @@ class Spellings(NamedTuple):
                     f"Pass {self.choices[best].option} or {self.choices[rival].option}."
                 )
         return self.choices[best]
+
+
+def may_be_number(text: str) -> bool:
+    return re.match(NUMBER_LIKE, text) is not None
 
 
 def misfit(column: Column, value: object, expected: str, advice: str = "") -> str:
@@ -142,18 +196,40 @@ def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spelli
     numbers = [Spelling(f'decimal="{mark}"', partial(_parse_numbers, mark=mark)) for mark in marks]
     if role is Role.NUMBER:
         advice = "Correct the cell, or leave its row out with where=."
-        return Spellings([whole, *numbers], "a number", advice, partial(_has_point, separator))
+        return Spellings(
+            [whole, *numbers], "a number", advice, partial(_has_point, separator), True
+        )
     advice = 'Say how dates are spelled, as in date_format="%d/%m/%Y %H:%M".'
     if given := reading.get("date_format"):
-        return Spellings([Spelling("", partial(_parse_dates, day=given))], f"a date as {given}")
+        return Spellings([Spelling("", partial(_parse_given, day=given))], f"a date as {given}")
     dates = [
         Spelling(f'date_format="{day}"', partial(_parse_usual_dates, day=day)) for day in _DAYS
     ]
     return Spellings([*dates, whole, numbers[0]], "a date in the column's spelling", advice)
 
 
+def _units_of(numbers: pl.Series) -> pl.Series:
+    """The currency or % of each number, or else a blank. A zero needs none, and has null."""
+    units = numbers.str.extract(_UNIT, 0).fill_null("")
+    return units.set(~numbers.str.contains("[1-9]"), None)
+
+
+def _require_one_unit(column: Column, surveys: Sequence[Survey], ledger: Ledger) -> None:
+    """A currency may be left off, but 5 beside 7% could mean either 5% or 500%."""
+    units: dict[str, Cell] = {}
+    for start, survey in zip(ledger.starts, surveys, strict=False):
+        units = {unit: Cell(start + at, text) for unit, (at, text) in survey.units.items()} | units
+    cells = sorted(cell for unit, cell in units.items() if unit or "%" in units)
+    if len(cells) > 1:
+        (_, usual), (row, odd), *_ = cells
+        problem = misfit(column._replace(advice=""), odd, f"in the unit of {shown(usual)} above it")
+        raise InputError(f"{ledger.place(row)}{problem}\nConvert the column to one unit.")
+
+
 def _has_point(separator: str | None, value: str) -> bool:
     """Whether `1.234` or `1,234` has a decimal point. Decimal commas force other separators."""
+    if "," in value and ("$" in value or "£" in value):
+        return True
     return separator == "," or (separator not in (";", "\t", "|") and "," not in value)
 
 
@@ -169,7 +245,9 @@ def _parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def _respell(cells: pl.Series, mark: str) -> pl.Series:
-    """Numbers with thousands marks or an accountant's minus, as a program would write them."""
+    """Numbers with a unit, thousands marks or an accountant's minus, as a program writes them."""
+    if cells.str.contains(r"[^-+0-9.,() ]").any():
+        cells = _without_units(cells)
     thousands = rf"[{',' if mark == '.' else '.'}'\x{{2019}}\s]"
     digits = rf"(\d*|[1-9]\d{{0,2}}({thousands}\d{{2,3}})*{thousands}\d{{3}})"
     signed = pl.first().str.replace(r"^\((.+)\)$|^(.+)-$|^\x{2212}(.+)$", "-$1$2$3")
@@ -178,10 +256,27 @@ def _respell(cells: pl.Series, mark: str) -> pl.Series:
     return cells.to_frame().select(pl.when(fits).then(plain)).to_series()
 
 
+def _without_units(cells: pl.Series) -> pl.Series:
+    """A percentage becomes the share that a spreadsheet holds for it."""
+    text = pl.first().str.replace_many(_FULL_WIDTH).str.replace(r"([0-9])\s*%([-)]?)$", "${1}e-2$2")
+    bare = text.str.replace(rf"^([-+(\u2212]?){_BEFORE}", "$1").str.replace(
+        rf"{_AFTER}([-)]?)$", "$1"
+    )
+    return cells.to_frame().select(bare).to_series()
+
+
+def _parse_given(cells: pl.Series, day: str) -> pl.Series:
+    """A spreadsheet turns some cells of a column into dates of its own, which arrive as ISO."""
+    times = _parse_dates(cells, day)
+    if times.null_count() == cells.null_count() or day.startswith("%Y"):
+        return times
+    return times.fill_null(_parse_usual_dates(cells, _DAYS[0]))
+
+
 def _parse_usual_dates(cells: pl.Series, day: str) -> pl.Series:
     # Left to itself, the parser would take the 01 of 01/02/03 for a year.
     shape = re.sub("%(.)", lambda field: _FIELDS[field[1]], day.replace(".", r"\."))
-    return _parse_dates(cells.set(~cells.str.contains(f"^{shape}($|[ T])"), None), day)
+    return _parse_dates(cells.set(~cells.str.contains(f"^{shape}($|[ ,T])"), None), day)
 
 
 def _parse_dates(cells: pl.Series, day: str) -> pl.Series:

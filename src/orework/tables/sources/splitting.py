@@ -33,7 +33,7 @@ def split_table(
     The text must be valid UTF-8 and end with a line end.
     """
     data = np.frombuffer(text, np.uint8)
-    capacity = _most_lines(data) + 1
+    capacity = min(_most_lines(data), len(data) // max(least, 1)) + 1
     slots = np.full(most, -1)
     slots[list(places)] = range(len(places))
     strings = _room(capacity * len(places), data)
@@ -64,7 +64,7 @@ def split_lines(
     scan = delimited.split_lines(data, syntax, fixed, strings, offsets, lines)
     strings.heap.resize(scan.heap_bytes, refcheck=False)
     cells = _arrow(strings.views, int(offsets[scan.rows]), strings.heap)
-    lists = pa.LargeListArray.from_arrays(offsets[: scan.rows + 1], cells)
+    lists = pa.LargeListArray.from_arrays(pl.Series(offsets[: scan.rows + 1]).to_arrow(), cells)
     return Split([pl.Series(lists)], pl.Series(lines[: scan.rows]), scan)
 
 

@@ -4,29 +4,40 @@ As with spellings, each part gathers clues and the driver judges them all, so th
 depends on which rows came first, or on how the input was cut.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from orework.tables.sources.cleaning import clean_text
-from orework.tables.sources.columns import MAX_LEVELS, Role
+from orework.tables.sources.columns import FAILED_FORMULA, MAX_LEVELS, Role
 from orework.tables.sources.parts import Part
-from orework.tables.sources.spellings import MISSING, Cell, Spellings, Survey
+from orework.tables.sources.spellings import MISSING, NUMBER_LIKE, Cell, Spellings, Survey
 
 _SHAPES = {
-    Role.NUMBER: r"^[-+]?\d+([.,]\d{3})*([.,]\d+)?$",
-    Role.TIME: r"(?i)^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{1,4}|[a-z]+ \d\d?, \d{4})($|[ t])",
+    Role.NUMBER: NUMBER_LIKE,
+    Role.TIME: (
+        r"(?i)^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{1,4}|[a-z, ]+ \d\d?,? \d{4})($|[ ,t])"
+    ),
     Role.FLAG: "(?i)^(true|false)$",
 }
-_MAY_BE_NUMBER = re.compile(r"\W*\d")
-# A leading zero marks a code, such as a postcode.
+_BROKEN_NUMBER = f"{FAILED_FORMULA}|^[-+]?(?i:inf|infinity)$"
+# A leading zero marks a code, such as a postcode. So do more digits than a float keeps.
 _CODE = r"^0[0-9]+$"
+_EXACT = 2**53
 # Where nearly all cells are numbers or dates, the others are mistakes, and must be reported. A
 # column of a few values, such as 1, 2, 3 and "4+", is a category all the same.
 _NEARLY_ALL = 0.95
 _FEW_VALUES = 12
+_TOTALS = [
+    pl.col("count").filter(test).sum().alias(str(place))
+    for place, test in enumerate(
+        [
+            *(pl.col("value").str.contains(shape) for shape in [*_SHAPES.values(), _BROKEN_NUMBER]),
+            pl.col("value").str.to_lowercase().is_in(MISSING),
+        ]
+    )
+]
 
 
 class Clues(NamedTuple):
@@ -35,14 +46,16 @@ class Clues(NamedTuple):
     Attributes:
         counts: Each `value` with its `count`. None if there are more than `MAX_LEVELS`.
         filled: The number of cells that are neither blank nor a word for a missing number.
-        has_codes: Whether a cell is a whole number with a leading zero.
+        broken: The number of those that are infinite, or the error of a spreadsheet's formula.
+        traits: Which of "code", "long" and "fraction" describe one of its plain numbers.
         shaped: For each role, the number of cells that look as if they had it.
         surveys: For each role that the column may have, how the part spells it.
     """
 
     counts: pl.DataFrame | None
     filled: int
-    has_codes: bool
+    broken: int
+    traits: frozenset[str]
     shaped: Mapping[Role, int]
     surveys: Mapping[Role, Survey]
 
@@ -52,31 +65,40 @@ def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spelling
     values, counts = _tally(cells)
     few = pl.DataFrame([values, counts]) if len(values) <= MAX_LEVELS else None
     if not spellings:
-        return Clues(few, 0, False, {}, {})
+        return Clues(few, 0, 0, frozenset(), {}, {})
     # Plain numbers are by far the commonest cells, and need no closer look.
-    is_plain = values.cast(pl.Float64, strict=False).is_finite().fill_null(False)
-    others, other_counts = values.filter(~is_plain), counts.filter(~is_plain)
-    shaped = {
-        role: int(other_counts.filter(others.str.contains(shape)).sum())
-        for role, shape in _SHAPES.items()
-    }
-    shaped[Role.NUMBER] += int(counts.filter(is_plain).sum())
-    if len(missing := others.filter(others.str.to_lowercase().is_in(MISSING))):
-        is_filled = ~values.is_in(missing.unique().implode())
-        values, counts = values.filter(is_filled), counts.filter(is_filled)
+    numbers = values.cast(pl.Float64, strict=False)
+    is_plain = numbers.is_finite().fill_null(False)
+    shaped, broken = dict.fromkeys(_SHAPES, 0), 0
+    plain = int(counts.filter(is_plain).sum())
+    traits = _traits(values.filter(is_plain), numbers.filter(is_plain)) if plain else frozenset()
+    if not is_plain.all():
+        others = pl.DataFrame({"value": values, "count": counts}).filter(~is_plain)
+        *totals, broken, missing = others.select(_TOTALS).row(0)
+        shaped = dict(zip(_SHAPES, totals, strict=True))
+        if missing:
+            is_filled = ~values.str.to_lowercase().is_in(MISSING)
+            values, counts = values.filter(is_filled), counts.filter(is_filled)
+    shaped[Role.NUMBER] += plain
     first = Cell(part.row(cells.index_of(values[0]) or 0), values[0]) if len(values) else None
 
     def survey(role: Role) -> Survey:
-        if first and not (
-            shaped[role] or (role is Role.NUMBER and _MAY_BE_NUMBER.match(first.value))
-        ):
-            return Survey(dict.fromkeys(range(len(spellings[role].choices)), first), {})
+        if first and not shaped[role]:
+            return Survey(dict.fromkeys(range(len(spellings[role].choices)), first), {}, {})
         return spellings[role].survey_values(values, cells, part)
 
-    has_codes = is_plain.any() and values.str.contains(_CODE).any()
-    return Clues(
-        few, int(counts.sum()), has_codes, shaped, {role: survey(role) for role in spellings}
-    )
+    surveys = {role: survey(role) for role in spellings}
+    return Clues(few, int(counts.sum()), broken, traits, shaped, surveys)
+
+
+def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
+    floats = numbers.to_numpy()
+    found = {
+        "code": texts.str.contains(_CODE).any(),
+        "long": (abs(floats) >= _EXACT).any(),
+        "fraction": texts.str.contains_any([".", "e", "E"]).any(),
+    }
+    return frozenset(trait for trait, is_found in found.items() if is_found)
 
 
 def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -94,13 +116,17 @@ def tell_role(clues: Sequence[Clues], spellings: Mapping[Role, Spellings]) -> Ro
     if not (filled := sum(each.filled for each in clues)):
         return Role.LEVEL
     shaped = {role: sum(each.shaped[role] for each in clues) for role in _SHAPES}
-    if any(each.has_codes for each in clues):
+    traits = frozenset().union(*(each.traits for each in clues))
+    if "code" in traits or traits == {"long"}:
         return Role.LEVEL
     if shaped[Role.FLAG] == filled:
         return Role.FLAG
     for role in (Role.NUMBER, Role.TIME):
         if spellings[role].fitting([each.surveys[role] for each in clues]):
             return role
+    broken = sum(each.broken for each in clues)
+    if 0 < broken < filled == broken + shaped[Role.NUMBER]:
+        return Role.NUMBER
     counts = merged_counts(clues)
     for role in (Role.NUMBER, Role.TIME):
         if shaped[role] >= _NEARLY_ALL * filled and (counts is None or len(counts) > _FEW_VALUES):
@@ -118,8 +144,8 @@ def merged_counts(clues: Sequence[Clues]) -> pl.DataFrame | None:
 
 
 def usual_spellings(values: pl.Series, counts: pl.Series) -> pl.Series:
-    """For each value, the commonest of those that differ from it only by case."""
-    lower = values.str.to_lowercase()
+    """For each value, the commonest of those that differ from it only by case or width."""
+    lower = values.str.normalize("NFKC").str.to_lowercase()
     if lower.n_unique() == len(lower):
         return values
     table = pl.DataFrame({"value": values, "lower": lower, "count": counts})

@@ -1,6 +1,5 @@
 """The origin for delimited text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -10,19 +9,22 @@ import polars as pl
 from orework.engine import Blocks, Engine, Threads
 from orework.errors import InputError
 from orework.kernels.delimited import OPEN_QUOTE, ROW_END, WRONG_WIDTH, Scan
+from orework.tables import formulas
 from orework.tables.reading import Reading
 from orework.tables.sources import pieces
 from orework.tables.sources.columns import find_column
 from orework.tables.sources.files import File, wrong_encoding
-from orework.tables.sources.layout import Layout, find_layout, is_figure
+from orework.tables.sources.footers import Footer, find_footer
+from orework.tables.sources.layout import Layout, find_layout
+from orework.tables.sources.limits import ROW_BYTES, check_columns
 from orework.tables.sources.parts import Fault, Part, Span
-from orework.tables.sources.pieces import ROW_BYTES, TAIL_BYTES, Piece, whole_lines
-from orework.tables.sources.splitting import Split, split_lines, split_table, utf8_error
+from orework.tables.sources.pieces import TAIL_BYTES, Piece, count_lines, filled_length, whole_lines
+from orework.tables.sources.splitting import Split, split_table, utf8_error
 
 _LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.List(pl.String)}
 _TASK_BYTES = 4 << 20
 _LEAST_TASK_BYTES = 256 << 10
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
+_END_OF_FILE = b"\x1a"  # As DOS marks it.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class TextFiles:
         return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        check_columns(self.name, len(self.layout.columns))
         first, layout, threads = self.files[0].name, replace(self.layout, head=()), engine.threads
         settled = self.reading | {"separator": layout.separator, "header": layout.has_header}
         encoding = self.reading.get("encoding")
@@ -80,22 +83,25 @@ class _Reader:
     def __init__(self, piece: Piece, layout: Layout, names: list[str], threads: Threads) -> None:
         self._piece, self._layout, self._names, self._threads = piece, layout, names, threads
         places = {name: place for place, name in enumerate(layout.columns)}
-        self._headers = [
-            name if name in places else find_column(name, layout.columns, piece.file.name)
+        self._places = [
+            places[name if name in places else find_column(name, layout.columns, piece.file.name)]
             for name in (names if layout.is_table else ())
         ]
-        self._places = [places[name] for name in self._headers]
 
     def read(self, encoding: str | None) -> Iterator[Part]:
         """The parts of the piece. The caller stops at the first that has a fault."""
-        yield self.skipped(0 if self._piece.number else self._layout.body_line)
-        text = b""
-        with pieces.open_lines(self._piece, encoding, self._layout.body_byte) as read:
+        layout, text = self._layout, b""
+        if self._piece.number:
+            yield self.skipped(0)
+        else:
+            yield replace(self.skipped(layout.body_line), left_out=layout.left_out)
+        with pieces.open_lines(self._piece, encoding, layout.body_byte, layout.blanks) as read:
             while more := read(max(_TASK_BYTES * self._threads.count, len(text))):
                 text += more
                 if len(more) < _TASK_BYTES:
                     continue
-                parts, used = self._split(text, whole_lines(text, len(text) - TAIL_BYTES))
+                end = whole_lines(text, filled_length(text, layout.blanks) - TAIL_BYTES)
+                parts, used = self._split(text, end)
                 yield from parts
                 text = text[used:]
                 if len(text) > ROW_BYTES:
@@ -112,15 +118,16 @@ class _Reader:
 
     def _finish(self, text: bytes) -> Iterator[Part]:
         """The parts of the text that the piece ends with."""
+        text = text.removesuffix(_END_OF_FILE)
         if not text.endswith((b"\n", b"\r")):
             text += b"\n" * bool(text)
-        end = self._totals_row(text) if self._piece.is_last else None
-        parts, used = self._split(text, len(text) if end is None else end)
+        footer = find_footer(text, self._layout) if self._piece.is_last else Footer(len(text), {})
+        parts, used = self._split(text, footer.start)
         yield from parts
-        if used < (len(text) if end is None else end):
+        if used < footer.start:
             yield self._faulty(" opens a quote that is not closed.", not self._piece.is_last)
-        elif end is not None:
-            yield replace(self.skipped(1), left_out={"totals row": 1})
+        elif footer.left_out:
+            yield replace(self.skipped(1), left_out=footer.left_out)
 
     def _split(self, text: bytes, end: int) -> tuple[list[Part], int]:
         """The parts of `text[:end]`, and the bytes used: all, but for a row with an open quote."""
@@ -133,19 +140,22 @@ class _Reader:
         if any(split.scan.ending == OPEN_QUOTE for split in splits[:-1]):
             # A thread began inside a quoted cell.
             edges, splits = [0, end], [self._split_rows(view[:end])]
-        return [self._part(split) for split in splits], edges[-2] + splits[-1].scan.position
+        has_apostrophe = b"'" in text
+        return [self._part(split, has_apostrophe) for split in splits], edges[-2] + splits[
+            -1
+        ].scan.position
 
     def _check(self, text: bytes, end: int) -> Fault | None:
         """What keeps `text[:end]` from being split as the head was."""
         if error := utf8_error(memoryview(text)[:end]):
-            return Fault(_line_of(text, error.start), wrong_encoding(error))
+            return Fault(count_lines(text, error.start), wrong_encoding(error))
         for mark in self._layout.absent:
             if (position := text.find(mark.encode(), 0, end)) >= 0:
                 message = (
                     f' has the first "{mark}", but the rows above were split at spaces.\n'
                     f'Pass separator="{mark}" or separator=" ".'
                 )
-                return Fault(_line_of(text, position), message)
+                return Fault(count_lines(text, position), message)
         return None
 
     def _split_rows(self, text: memoryview) -> Split:
@@ -157,9 +167,10 @@ class _Reader:
             text, layout.separator, self._places, least, most, layout.dialect.comments
         )
 
-    def _part(self, split: Split) -> Part:
+    def _part(self, split: Split, has_apostrophe: bool) -> Part:
         if self._layout.is_table:
-            columns = dict(zip(self._names, split.columns, strict=True))
+            cells = map(formulas.restore, split.columns) if has_apostrophe else split.columns
+            columns = dict(zip(self._names, cells, strict=True))
         else:
             columns = {name: _line_column(split.columns[0], name) for name in self._names}
         fault = self._fault(split.scan)
@@ -168,12 +179,21 @@ class _Reader:
         return self._without_headers(Part(table, [span], split.lines, fault=fault))
 
     def _without_headers(self, part: Part) -> Part:
-        """Files that were pasted together repeat their header."""
-        if not self._layout.has_header or len(self._headers) < 2:
+        """Files that were pasted together repeat their header, and its byte-order mark."""
+        header = self._layout.header
+        tops = [
+            (cells, header[place])
+            for cells, place in zip(part.table, self._places, strict=False)
+            if any(header[place : place + 1])
+        ]
+        if len(tops) < 2:
             return part
         repeats = None
-        for cells, header in zip(part.table, self._headers, strict=True):
-            repeats = cells == header if repeats is None else repeats & (cells == header)
+        # The first column goes last, since it takes longer to compare.
+        for cells, top in sorted(tops, key=lambda pair: pair[1] == header[0]):
+            spellings = [top, f"\ufeff{top}", f'\ufeff"{top}"']
+            is_top = cells.is_in(spellings) if top == header[0] else cells == top
+            repeats = is_top if repeats is None else repeats & is_top
             if not repeats.any():
                 return part
         assert repeats is not None
@@ -199,27 +219,8 @@ class _Reader:
     def _faulty(self, message: str, is_bad_cut: bool = False) -> Part:
         return replace(self.skipped(1), fault=Fault(0, message, is_bad_cut))
 
-    def _totals_row(self, text: bytes) -> int | None:
-        """Where the last row starts, if it has a word such as Total and otherwise only figures."""
-        if not (self._layout.is_table and self._layout.has_header):
-            return None
-        separator, tail = self._layout.separator, max(len(text) - TAIL_BYTES, 0)
-        start = whole_lines(text, tail + len(text[tail:].rstrip(b'\r\n "' + separator.encode())))
-        last = text[start:].decode(errors="replace").encode()
-        rows = split_lines(memoryview(last), separator, fixed=0).columns[0].to_list()
-        words = [cell for row in rows for cell in row if not is_figure(cell)]
-        return (
-            start
-            if len(words) == 1 and rows[0][0] == words[0] and _TOTAL.fullmatch(words[0])
-            else None
-        )
-
 
 def _line_column(cells: pl.Series, name: str) -> pl.Series:
     if name == "cells":
         return cells
     return cells.list.first() if name == "first" else cells.list.slice(1)
-
-
-def _line_of(text: bytes, position: int) -> int:
-    return len(pieces.LINE_END.findall(text, 0, position))
