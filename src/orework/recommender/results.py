@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
@@ -10,6 +10,9 @@ from orework.tables import steps
 from orework.tables.result import Result
 from orework.tables.run import Run
 from orework.tables.steps import Tables
+
+if TYPE_CHECKING:
+    from orework.recommender.model import Recommender
 
 
 def counted(count: int, noun: str) -> str:
@@ -53,6 +56,9 @@ class Recommendations(Answer):
     `source`: `model`, or `popular` for an item that fills a short list, whose score is 0.
     """
 
+    # The model whose own users these are, from which a report takes its reasons.
+    _model: "Recommender | None" = None
+
     @property
     def headline(self) -> str:
         if not len(self):
@@ -89,6 +95,11 @@ class Explanation(Answer):
     @property
     def headline(self) -> str:
         user, item = self.summary.settings["explain"]
+        if self.summary.counts.get("unknown users"):
+            return (
+                f"The model does not know user {user!r}, who gets only popular items."
+                " Check the id, or fit again with this user's rows."
+            )
         if not len(self):
             return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
         owned = counted(len(self), "owned item")
