@@ -32,6 +32,16 @@ def test_steps_keep_the_order_of_blocks(engine):
     assert blocks.collect() == [100, 101, 102, 100, 100, 101]
 
 
+def test_enumerate_counts_the_blocks_whatever_was_collected_before(engine):
+    sizes = engine.spread([2, 1])
+    assert sizes.collect() == [2, 1]
+    numbers = sizes.flat_map(range)
+    assert numbers.reduce(sum) == 1
+    assert numbers.enumerate().collect() == [(0, 0), (1, 1), (2, 0)]
+    gathered = numbers.regroup(2, lambda number: [number, 5]).map(sum)
+    assert gathered.enumerate().collect() == [(0, 1), (1, 15)]
+
+
 def test_chain_puts_the_other_blocks_last(engine):
     first = engine.spread(["a", "b"]).flat_map(lambda text: [text, text.upper()])
     assert first.chain(engine.spread(["c"])).collect() == ["a", "A", "b", "B", "c"]

@@ -36,7 +36,7 @@ class Blocks(Protocol[Block]):
         """Cut each block into `shards` pieces; new block i lists every i-th piece, in order."""
 
     def enumerate(self) -> "Blocks[tuple[int, Block]]":
-        """Each block with its position, from 0. The blocks are computed twice unless persisted."""
+        """Each block with its position, from 0. They may be computed twice unless persisted."""
 
     def chain(self, other: "Blocks[Block]") -> "Blocks[Block]":
         """These blocks, followed by the other's."""

@@ -9,6 +9,7 @@ from orework.engine import Engine
 from orework.errors import InputError
 from orework.segments import identity
 from orework.segments.reading import column_for, is_readable
+from orework.segments.tallies import figures_of
 from orework.tables import steps
 from orework.tables.result import Result
 from orework.tables.run import Run
@@ -18,6 +19,7 @@ from orework.tables.steps import Tables
 # In blocks the profiled columns are called by their place, so that no name of the user's can clash.
 KEY, SEGMENT, CUSTOMERS = " key", " segment", " customers"
 HEAD = ["segment", "customers", "rows"]
+_BYTES_PER_CELL = 24
 
 
 class Profile(Result):
@@ -103,10 +105,10 @@ def attach(related: Tables, members: Tables, engine: Engine, *, is_key_shared: b
 def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -> Profile:
     """The profile of rows that have a `SEGMENT`, and with a `KEY` also `CUSTOMERS`."""
     names = {key: prefix + column.name for key, column in subject.columns.items()}
-    # A median needs all of a segment's values in one place.
-    shards = min(run.engine.shard_count(run.summary.rows_read * 16 * (len(names) + 2)), k + 1)
-    parts = steps.regroup(tables, [SEGMENT], shards).map(lambda table: _figures(table, names))
-    figures = parts.reduce(steps.concat)
+    tables = tables.persist()
+    figures = tables.map(_coverage).reduce(
+        lambda parts: steps.concat(parts).group_by("segment").sum()
+    )
     if strays := figures.filter(pl.col("segment").is_null())["rows"].sum():
         if len(figures) == 1:
             raise InputError(
@@ -117,6 +119,10 @@ def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -
     table = pl.DataFrame({"segment": range(k)}).join(
         figures, "segment", "left", maintain_order="left"
     )
+    shards = run.engine.shard_count(run.summary.rows_read * _BYTES_PER_CELL * len(names))
+    for key, of_column in figures_of(tables, SEGMENT, list(names), shards).items():
+        named = of_column.rename({part: f"{names[key]}_{part}" for part in of_column.columns[1:]})
+        table = table.join(named, "segment", "left", maintain_order="left")
     counts = (name for name in table.columns[1:] if name in HEAD or name.endswith("_count"))
     table = table.with_columns(
         table.get_column(name).fill_null(0).cast(pl.Int64) for name in counts
@@ -124,39 +130,10 @@ def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -
     return Profile(table, run)
 
 
-def _figures(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
-    segment = pl.col(SEGMENT).alias("segment")
+def _coverage(table: pl.DataFrame) -> pl.DataFrame:
+    # The join has brought each key's rows into one block, so no customer counts twice.
     covered = pl.col(CUSTOMERS).filter(pl.col(KEY).is_first_distinct()).sum()
-    figures = table.group_by(segment).agg(
+    figures = table.group_by(segment=SEGMENT).agg(
         customers=covered if CUSTOMERS in table else pl.len(), rows=pl.len()
     )
-    for key, name in names.items():
-        values = table.select(segment, value=pl.col(key)).drop_nulls("value")
-        of_column = _of_column(values)
-        of_column.columns = ["segment", *(f"{name}_{part}" for part in of_column.columns[1:])]
-        figures = figures.join(of_column, "segment", "left")
-    return figures
-
-
-def _of_column(values: pl.DataFrame) -> pl.DataFrame:
-    value, rows, dtype = pl.col("value"), pl.col("len"), values.schema["value"]
-    is_text = dtype in (pl.String, pl.Enum)
-    commonest = value.filter(rows == rows.max()).min()
-    modes = (
-        values.group_by("segment", "value")
-        .len()
-        .group_by("segment")
-        .agg(
-            count=rows.sum(),
-            commonest=commonest.cast(pl.String) if is_text else commonest,
-            commonest_count=rows.max(),
-            commonest_share=rows.max() / rows.sum(),
-        )
-    )
-    if is_text:
-        return modes
-    number = value if dtype == pl.Datetime else value.cast(pl.Float64)
-    middles = values.group_by("segment").agg(mean=number.mean(), median=number.median())
-    return modes.join(middles, "segment").select(
-        "segment", "count", "mean", "median", pl.col("^commonest.*$")
-    )
+    return figures.cast({"customers": pl.Int64, "rows": pl.Int64})

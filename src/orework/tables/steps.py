@@ -72,9 +72,9 @@ def sort(tables: Tables, by: Keys, shards: int) -> Tables:
     fences = None
     if shards > 1:
         tables = tables.persist()
-        sample = tables.map(_sample).reduce(concat).sort(by)
-        if len(sample):
-            fences = sample[np.arange(1, shards) * len(sample) // shards]
+        ordered = tables.map(sample).reduce(concat).sort(by)
+        if len(ordered):
+            fences = ordered[np.arange(1, shards) * len(ordered) // shards]
 
     def split(table: pl.DataFrame) -> list[pl.DataFrame]:
         if fences is None:
@@ -140,5 +140,6 @@ def split(table: pl.DataFrame, shard_of_row: Array, shards: int) -> list[pl.Data
     return [grouped[first:last] for first, last in pairwise(edges)]
 
 
-def _sample(table: pl.DataFrame) -> pl.DataFrame:
+def sample(table: pl.DataFrame) -> pl.DataFrame:
+    """Enough evenly spaced rows of a block to cut all blocks into ranges by."""
     return table.gather_every(len(table) // _SAMPLES_PER_BLOCK + 1)

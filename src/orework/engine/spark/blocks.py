@@ -5,7 +5,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from itertools import groupby
 from operator import attrgetter
@@ -57,6 +57,8 @@ class SparkBlocks(Generic[Block]):
     partitions: int
     # Holding these keeps the cells that the legs are computed from.
     leases: frozenset["_Lease"] = frozenset()
+    # The blocks' positions, once they are known. All that is mapped from them shares the list.
+    positions: list[tuple[int, ...]] = field(default_factory=list)
 
     def map(self, function: Callable[[Block], New]) -> Blocks[New]:
         return self._then(lambda parcels: (Parcel(at, function(block)) for at, block, _ in parcels))
@@ -67,7 +69,7 @@ class SparkBlocks(Generic[Block]):
                 for index, new in enumerate(function(block)):
                     yield Parcel((*position, index), new)
 
-        return self._then(expand)
+        return replace(self._then(expand), positions=[])
 
     def regroup(
         self, shards: int, split: Callable[[Block], Sequence[Piece]]
@@ -77,11 +79,13 @@ class SparkBlocks(Generic[Block]):
                 for shard, piece in enumerate(split(block)):
                     yield Parcel(position, piece, shard)
 
-        return self._then(scatter)._gather(shards)
+        gathered = self._then(scatter)._gather(shards)
+        return replace(gathered, positions=[(shard,) for shard in range(shards)])
 
     def enumerate(self) -> Blocks[tuple[int, Block]]:
-        positions = self._then(lambda parcels: (Parcel(at, at) for at, _, _ in parcels)).collect()
-        index = {position: number for number, position in enumerate(positions)}
+        if not self.positions:
+            self.map(lambda _: None).collect()
+        index = {position: number for number, position in enumerate(self.positions)}
         return self._then(
             lambda parcels: (Parcel(at, (index[at], block)) for at, block, _ in parcels)
         )
@@ -105,7 +109,7 @@ class SparkBlocks(Generic[Block]):
                 merged = combine([parcel.block for parcel in found])
                 yield Parcel(found[0].position, merged, partition_id() % groups)
 
-        partial = self._then(combine_partition)
+        partial = replace(self._then(combine_partition), positions=[])
         if self.partitions <= _REDUCE_FAN_IN:
             return combine(partial.collect())
         return partial._gather(groups).map(combine).reduce(combine)
@@ -113,6 +117,7 @@ class SparkBlocks(Generic[Block]):
     def collect(self) -> list[Block]:
         with our_errors():
             parcels = sorted(from_cells(self.cells().collect()), key=attrgetter("position"))
+        self.positions[:] = (parcel.position for parcel in parcels)
         for lease in self.leases:
             lease.drop_sources()
         return [parcel.block for parcel in parcels]
@@ -132,7 +137,7 @@ class SparkBlocks(Generic[Block]):
     def _kept(self, cells: Carrier) -> Blocks[Block]:
         if self.legs == (Leg(cells),) and self.leases:  # These very cells were kept before.
             return self
-        return SparkBlocks((Leg(cells),), self.partitions, frozenset([_Lease(cells, self.leases)]))
+        return replace(self, legs=(Leg(cells),), leases=frozenset([_Lease(cells, self.leases)]))
 
     def _then(self, step: Callable[[Parcels], Parcels]) -> "SparkBlocks[Any]":
         return replace(self, legs=tuple(leg.then(step) for leg in self.legs))
