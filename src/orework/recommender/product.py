@@ -1,7 +1,10 @@
 """Runs the sparse product on the threads of one block."""
 
 import threading
+from collections.abc import Callable
+from typing import Any, cast
 
+import numba
 import numpy as np
 
 from orework import memory
@@ -9,17 +12,26 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Ints, offsets_of
 from orework.recommender.kernels.matrix import Matrix, Singles
-from orework.recommender.kernels.product import Product, Scratch, count_terms, multiply_rows
+from orework.recommender.kernels.product import (
+    SUM,
+    Formula,
+    Product,
+    Scratch,
+    count_terms,
+    multiply_rows,
+)
 from orework.recommender.kernels.selection import SPAN, padded
-from orework.recommender.matrices import close_gaps
+from orework.recommender.matrices import close_gaps, one_each, transposed
 
 NO_BAN = Matrix(np.zeros(1, np.int64), np.empty(0, np.uint32))
 
 _TASK_TERMS = 20_000_000
 _LEAST_TASK_TERMS = 300_000
 _ROW_TERMS = 500  # What a row costs besides its additions.
+_SORTING_TERMS = 40  # What sorting a cell into a long list costs.
 
 _thread = threading.local()
+_compiled: dict[object, Callable[..., int]] = {}
 
 
 def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Matrix:
@@ -42,18 +54,39 @@ def multiply(product: Product, rows: Ints, threads: Threads, advice: str) -> Mat
             product, rows[part], scratch, lengths[part], columns[span], values[span]
         )
 
-    parts = _tasks(terms + _ROW_TERMS, threads)
+    sorting = np.diff(room) * _SORTING_TERMS if product.best_first else 0
+    parts = _tasks(terms + sorting + _ROW_TERMS, threads)
     starts = [room[part.start] for part in parts]
     entries = close_gaps([columns, values], starts, threads.map(compute, parts))
     return Matrix(offsets_of(lengths), *entries)
 
 
-def multiply_row(product: Product, row: int) -> Matrix:
-    """One row of a product, which takes less time than `multiply` spends on its plan."""
-    offsets, values = np.zeros(2, np.int64), np.empty(product.most, np.float32)
-    columns, scratch = np.empty(product.most, product.right.columns.dtype), _scratch(product.width)
-    used = multiply_rows(product, np.array([row]), scratch, offsets[1:], columns, values)
-    return Matrix(offsets, columns[:used], values[:used])
+def multiply_row(product: Product, row: int, into: Matrix) -> int:
+    """Write one row of X W, in less time than `multiply` spends on its plan. Returns its length."""
+    scratch, (offsets, columns, values) = _scratch(product.width), into
+    arguments = product, np.array([row]), scratch, offsets[1:], columns, values
+    # Numba takes longer to tell the arguments' types than to score a short history.
+    types = product.left.columns.dtype, columns.dtype
+    if (compiled := _compiled.get(types)) is None:
+        signature = tuple(map(numba.typeof, arguments))
+        compiled = _compiled[types] = cast(Any, multiply_rows).compile(signature)
+    return compiled(*arguments)
+
+
+def best_of_parts(
+    parts: Matrix,
+    places: Ints,
+    width: int,
+    most: int,
+    best_first: bool,
+    threads: Threads,
+    advice: str,
+) -> Matrix:
+    """For each place from 0, the best cells of the rows that belong there and share no column."""
+    count = int(places.max(initial=-1)) + 1
+    members = transposed(one_each(places), count, threads)
+    product = Product(members, parts, NO_BAN, Formula(SUM), width, most, best_first)
+    return multiply(product, np.arange(count), threads, advice)
 
 
 def column_factors(factors: Array) -> Singles:
