@@ -25,7 +25,7 @@ assert len(kernels) > 50
 def compiled():
     return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
 
-app(["warmup"], standalone_mode=False)
+assert not app(["warmup"], standalone_mode=False)
 assert not (missed := [kernel.__name__ for kernel in kernels if not kernel.signatures]), missed
 before = compiled()
 list(map(repr, all_results()))

@@ -11,18 +11,28 @@ import polars as pl
 import orework
 from orework.engine import Engine, Threads
 from orework.engine.local import LocalEngine
+from orework.kernels import sheets
 from orework.tables.ids import look_up
 
 # Codes take 8, 16 or 32 bits, by the number of items.
 _ITEM_COUNTS = (8, 300, 66_000)
 _ID_TYPES = [np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)]
-# Several shards bring in the steps that only a cluster needs.
-_ENGINES = (LocalEngine(Threads(1)), LocalEngine(Threads(1), shards=2))
+
+
+class _Crowded(LocalEngine):
+    """Takes the steps that only a cluster needs, and those for data that fits no shard."""
+
+    def shard_count(self, size: int) -> int:
+        return 3 if size else 2
 
 
 def warm_up(part: Callable[[Engine], None]) -> None:
     """Run one of `PARTS`."""
-    for engine in _ENGINES:
+    for engine in (
+        LocalEngine(Threads(1)),
+        LocalEngine(Threads(1), shards=2),
+        _Crowded(Threads(1)),
+    ):
         part(engine)
 
 
@@ -47,6 +57,11 @@ def _reading(engine: Engine) -> None:
         (baskets := Path(folder, "baskets.txt")).write_text("1 2 3\n1 2\n2 3 4 5\n")
         orework.frequent_itemsets(table, basket="order", item="item", engine=engine)
         orework.frequent_itemsets(baskets, engine=engine)
+        for name in ("lines.jsonl", "lines.xlsx"):
+            orework.extract(lines.head()).write(Path(folder, name))
+            orework.extract(Path(folder, name), engine=engine)
+    # Nothing at hand writes an xlsb workbook.
+    sheets.scan_binary(np.frombuffer(b"", np.uint8), np.zeros(sheets.STATE_LENGTH, np.int64))
     orework.frequent_itemsets(lines.sort("order"), basket="order", item="item", engine=engine)
     for count in _ITEM_COUNTS:
         for dtype in _ID_TYPES:
@@ -102,7 +117,7 @@ def _segments(engine: Engine) -> None:
     for dtype in (pl.Float64, pl.Float32):
         customers = _customers().select("trade", pl.col("spend").cast(dtype))
         orework.find_segments(customers, k=3, engine=engine).predict(customers)
-        orework.find_segments(customers, init="canopy", engine=engine)
+        orework.find_segments(customers, init="canopy", t1=3, t2=2, engine=engine)
 
 
 def _actions(engine: Engine) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from orework.errors import InputError, ParameterError
 from orework.redaction import without_secrets
 from orework.tables.databases.address import sqlite_path
+from orework.tables.locations import scheme_of
 from orework.tables.reading import closest
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
@@ -106,7 +107,7 @@ class Section:
             raise self.mistake(f"{key!r} is a path, but holds a null character.")
         if self.file is None or text == "-" or _VARIABLE.match(written):
             return text
-        if "://" not in text:
+        if scheme_of(text) == "file" and "://" not in text:
             return str(self.file.parent / _expanded(text))
         path = sqlite_path(text)
         return f"sqlite:///{self.file.parent / _expanded(path)}" if path else text

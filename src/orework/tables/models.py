@@ -148,10 +148,6 @@ class SavedModel:
         return str(self.manifest.get("kind"))
 
     @property
-    def values(self) -> Mapping[str, Any]:
-        return dict(self.manifest["values"])
-
-    @property
     def summary(self) -> Summary:
         return self._as_type(Summary, self.manifest["summary"], "summary")  # type: ignore[no-any-return]
 
