@@ -20,20 +20,16 @@ _ID_TYPES = [np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)
 
 
 class _Crowded(LocalEngine):
-    """Takes the steps that only a cluster needs, and those for data that fits no shard."""
+    """Takes the steps that a cluster needs for data that fits no shard."""
 
     def shard_count(self, size: int) -> int:
         return 3 if size else 2
 
 
 def warm_up(part: Callable[[Engine], None]) -> None:
-    """Run one of `PARTS`."""
-    for engine in (
-        LocalEngine(Threads(1)),
-        LocalEngine(Threads(1), shards=2),
-        _Crowded(Threads(1)),
-    ):
-        part(engine)
+    """Run one of `PARTS`. Several shards bring in the steps that only a cluster needs."""
+    for shards in (1, 2):
+        part(LocalEngine(Threads(1), shards))
 
 
 def _lines(items: int) -> pl.DataFrame:
@@ -139,6 +135,13 @@ def _actions(engine: Engine) -> None:
     mine(customers.head(20), method="aras", min_confidence=0.1)
 
 
+def _large_data(engine: Engine) -> None:
+    crowded = _Crowded(engine.threads)
+    orework.association_rules(_lines(8), basket="order", item="item", min_count=50, engine=crowded)
+    _communities(crowded)
+    _actions(crowded)
+
+
 PARTS = {
     "reading": _reading,
     "baskets": _baskets,
@@ -146,4 +149,5 @@ PARTS = {
     "communities": _communities,
     "segments": _segments,
     "actions": _actions,
+    "large data": _large_data,
 }
