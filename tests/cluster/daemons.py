@@ -34,33 +34,36 @@ class Cluster:
         self.folder, self.conf, self._stack = folder, folder / "conf", stack
         self._addresses = (f"{LOOPBACK}:{port}" for port in free_ports(16))
         self.rpc = {name: next(self._addresses) for name in NAMENODES}
-        self.resource_manager = next(self._addresses)
-        self.namenodes = {}
+        self.active, self._servers = None, {}
         self._configure()
 
     def start(self):
         (self.folder / "edits").mkdir()
         self._run(_NAMENODE, "-format", "-force", namenode="first")
         shutil.copytree(self.folder / "name-first", self.folder / "name-second")
-        for name in NAMENODES:
-            self.namenodes[name] = self._serve(name, _NAMENODE, namenode=name)
+        namenodes = [self._serve(name, _NAMENODE, namenode=name) for name in NAMENODES]
         datanode = self._serve("datanode", "hdfs.server.datanode.DataNode")
         manager = self._serve("resources", "yarn.server.resourcemanager.ResourceManager")
         manager.wait_for("Transitioned to active state")
         node = self._serve("node", "yarn.server.nodemanager.NodeManager")
-        for namenode in self.namenodes.values():
+        for namenode in namenodes:
             namenode.wait_for("Starting services required for standby state")
-        self._activate("first")
+        self.activate("first")
         datanode.wait_for("Acknowledging ACTIVE Namenode")
         node.wait_for("Registered with ResourceManager")
 
-    def fail_over(self):
-        """Kill the active NameNode, and let the other take its place."""
-        self.namenodes["first"].kill()
-        self._activate("second")
+    def processes(self):
+        return [server.process for server in self._servers.values()]
 
-    def _activate(self, name):
+    def kill_active_namenode(self):
+        self._servers.pop(self.active).kill()
+
+    def activate(self, name):
         self._run("hdfs.tools.DFSHAAdmin", "-transitionToActive", "--forceactive", name)
+        self.active = name
+
+    def set_quota(self, path, size):
+        self._run("hdfs.tools.DFSAdmin", "-setSpaceQuota", str(size), path)
 
     def _java(self, main, namenode):
         return [
@@ -83,10 +86,11 @@ class Cluster:
         assert done.returncode == 0, done.stdout + done.stderr
 
     def _serve(self, name, main, namenode="first"):
-        log = self.folder / f"{name}.log"
-        return self._stack.enter_context(
-            serving(self._java(main, namenode), log, self._environment())
+        server = serving(
+            self._java(main, namenode), self.folder / f"{name}.log", self._environment()
         )
+        self._servers[name] = self._stack.enter_context(server)
+        return self._servers[name]
 
     def _configure(self):
         (self.folder / "logging").mkdir()
@@ -135,7 +139,7 @@ class Cluster:
     def _yarn_settings(self):
         settings = {
             "yarn.resourcemanager.hostname": LOOPBACK,
-            "yarn.resourcemanager.webapp.address": self.resource_manager,
+            "yarn.resourcemanager.webapp.address": next(self._addresses),
             "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
             "yarn.nodemanager.hostname": LOOPBACK,
             "yarn.nodemanager.local-dirs": self.folder / "containers",
