@@ -55,7 +55,15 @@ def jobs_in(session, group):
 
 def cached(session):
     gc.collect()
-    return len(session.sparkContext._jsc.getPersistentRDDs())
+    return set(session.sparkContext._jsc.getPersistentRDDs().keys())
+
+
+@pytest.fixture(autouse=True)
+def nothing_stays_cached(yarn):
+    """By the end of each test its results have been dropped."""
+    before = cached(yarn)
+    yield
+    wait_until(lambda: cached(yarn) <= before, seconds=10)
 
 
 def wait_for_both_executors(session):
@@ -77,7 +85,7 @@ def test_the_daemons_and_executors_listen_on_loopback_only(yarn, cluster, open_p
     assert all(address.is_loopback for address, _ in listening_addresses(descendants()))
 
 
-def test_executors_get_the_package_though_they_have_no_home_or_settings(yarn):
+def test_executors_get_the_package_though_they_have_no_home_and_another_account(yarn):
     def look(_):
         import os
 
@@ -93,7 +101,6 @@ def test_executors_get_the_package_though_they_have_no_home_or_settings(yarn):
 def test_each_command_gives_what_it_gives_locally(name, yarn, folder, tmp_path):
     check_on_hdfs(name, folder, tmp_path, "--master yarn")
     assert any(path.endswith("/_SUCCESS") for path in folder.files())
-    wait_until(lambda: not cached(yarn), 10)
 
 
 def test_a_model_is_saved_and_served_on_the_cluster(yarn, folder):
@@ -106,9 +113,8 @@ def test_a_model_is_saved_and_served_on_the_cluster(yarn, folder):
 
 @pytest.mark.parametrize("name", MINERS)
 @pytest.mark.parametrize("count", [1, 3, pytest.param(64, marks=pytest.mark.slow)])
-def test_partitions_change_nothing_and_nothing_stays_cached(yarn, name, count, job_counts):
+def test_partitions_change_nothing(yarn, name, count, job_counts):
     job_counts[name, count] = mine(yarn, name, count)
-    wait_until(lambda: not cached(yarn), 10)
 
 
 @pytest.mark.parametrize("name", MINERS)
@@ -125,7 +131,6 @@ def test_killing_an_executor_changes_nothing(yarn, name, job_counts):
     threading.Thread(target=kill_half_way, daemon=True).start()
     jobs_with_loss = mine(yarn, name, 3, group)
     assert jobs // 2 < killed_at[0] < jobs_with_loss
-    wait_until(lambda: not cached(yarn), 10)
 
 
 def test_a_task_that_dies_as_it_writes_and_runs_again_leaves_one_part(yarn, folder):

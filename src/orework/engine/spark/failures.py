@@ -13,6 +13,7 @@ from orework.errors import EngineError, OreworkError
 from orework.redaction import without_secrets
 
 _OUR_ERROR = re.compile(r"orework\.errors\.(\w+): (.*)", re.DOTALL)
+_NOISE = re.compile(r"\s|An error occurred while calling|.*Exception thrown in awaitResult")
 _UNFIT_PYTHON = re.compile(
     r"ModuleNotFoundError: .*|Cannot run program \"[^\"]*\"|Python in worker has different version"
     r"|\[(PACKAGE_NOT_INSTALLED|UNSUPPORTED_PACKAGE_VERSION)\] .*"
@@ -51,5 +52,5 @@ def _translate(error: Exception) -> OreworkError:
             "Spark's JVM ended as it started.\nCheck the master and the settings, and that Java is"
             " 17 or later. The command line shows the JVM's messages with --debug."
         )
-    cause = "\n".join(line for line in report.strip().splitlines() if not line[:1].isspace())
+    cause = "\n".join(line for line in report.strip().splitlines() if not _NOISE.match(line))
     return EngineError(f"Spark failed: {without_secrets(cause)[:600]}")

@@ -69,13 +69,12 @@ def _launch(master: str, conf: Mapping[str, str]) -> SparkSession:
     # Only spark-submit reads this setting. A session that Python starts reads the variable.
     if python := conf.get("spark.pyspark.python"):
         os.environ["PYSPARK_PYTHON"] = python
+    if master.startswith(("local", "yarn")):
+        # Spark would run `python3`, but only this interpreter is known to have the dependencies.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         settings |= _ON_ONE_MACHINE
-    elif master == "yarn" and "PYSPARK_PYTHON" not in os.environ:
-        # Executors run `python3`. On a machine that has this environment too, that is now ours.
-        settings["spark.executorEnv.PATH"] = f"{Path(sys.executable).parent}:$PATH"
     try:
         return _create({**settings, **conf})
     except EngineError as error:
