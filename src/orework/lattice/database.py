@@ -7,7 +7,7 @@ import numpy as np
 from orework import memory
 from orework.engine import Blocks, Threads
 from orework.errors import LimitError
-from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
+from orework.kernels.arrays import Array, Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.kernels import rows as kernels
 from orework.lattice.kernels.rows import END
@@ -15,6 +15,7 @@ from orework.lattice.kernels.state import Database
 
 # Equal rows are merged within a run of this many, whose hash table stays in the cache.
 _MOST_ROWS_PER_RUN = 1 << 17
+_LEAST_CELLS_TO_SHARE = 1 << 22
 
 
 class Transactions(NamedTuple):
@@ -57,7 +58,7 @@ def pack(source: Csr, ranks: Codes, threads: Threads) -> list[Codes]:
     )
 
 
-def concatenate(runs: list[Codes]) -> Codes:
+def concatenate(runs: list[Codes], threads: Threads) -> Codes:
     """The rows of all runs."""
     if len(runs) == 1:
         return runs[0]
@@ -67,18 +68,33 @@ def concatenate(runs: list[Codes]) -> Codes:
             f"One search takes up to {END:,} items and rows, and this one has {length:,}.\n"
             'Raise min_support, or use engine="spark".'
         )
-    return np.concatenate(runs, out=memory.empty(length, np.uint32))
+    rows = memory.empty(length, np.uint32)
+    places = np.split(rows, np.cumsum([len(run) for run in runs])[:-1])
+    sharing = threads if length > _LEAST_CELLS_TO_SHARE else Threads(1)
+    sharing.map(lambda at: np.copyto(places[at], runs[at]), range(len(runs)))
+    return rows
 
 
-def split(rows: Codes, owners: Codes, shards: int, *, whole: bool) -> list[Codes]:
-    """For each shard, what a search from the roots that it owns needs of the rows."""
-    if shards == 1:
-        return [rows]
-    room = np.empty_like(rows)
-    return [
-        room[: kernels.copy_shard_rows(rows, owners, shard, whole, room)].copy()
-        for shard in range(shards)
-    ]
+def dealt_cells(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> Ints:
+    """The length of each piece that `deal` would give."""
+    cells = np.zeros(owner_count, np.int64)
+    kernels.deal_rows(rows, owners, whole, np.full(owner_count, -1), cells, rows[:0])
+    return cells
+
+
+def deal(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> list[Codes]:
+    """For each owner, what a search from the roots that it owns needs of the rows."""
+    offsets = offsets_of(dealt_cells(rows, owners, owner_count, whole=whole))
+    dealt = memory.empty(offsets[-1], np.uint32)
+    kernels.deal_rows(rows, owners, whole, np.full(owner_count, -1), offsets[:-1].copy(), dealt)
+    return np.split(dealt, offsets[1:-1])
+
+
+def cut(rows: Codes, parts: int) -> list[Codes]:
+    """The rows in so many runs of about equal length."""
+    return np.split(
+        rows, [kernels.next_row(rows, len(rows) * at // parts) for at in range(1, parts)]
+    )
 
 
 def index(rows: Codes, rank_count: int, threads: Threads) -> tuple[Database, Ints]:
@@ -96,3 +112,8 @@ def index(rows: Codes, rank_count: int, threads: Threads) -> tuple[Database, Int
         numbers,
     )
     return Database(rows, occurrences), offsets
+
+
+def total(counts: list[Array]) -> Array:
+    """The sum of several blocks' counts, in a type that is wide enough for it."""
+    return counts[0] if len(counts) == 1 else sum(counts, start=np.zeros(1, np.int64))
