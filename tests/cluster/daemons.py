@@ -15,6 +15,7 @@ from tests.cluster.processes import LOOPBACK, free_ports, serving
 
 JARS = Path(__file__).parents[2] / ".tools" / "hadoop"
 SERVICE = "shop"
+EXECUTOR = "org.apache.spark.executor.YarnCoarseGrainedExecutorBackend"
 NAMENODES = ("first", "second")
 # These JVMs are short-lived and share few cores, so a quick start matters more than peak speed.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"

@@ -7,15 +7,18 @@ import shlex
 import site
 import subprocess
 import sys
+import threading
 import venv
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from tests.cluster.commands import COMMANDS, FILES
+from tests.cluster.daemons import EXECUTOR
 from tests.cluster.miners import INPUTS, MINERS, assert_as_local
-from tests.cluster.processes import LOOPBACK, free_ports, serving
+from tests.cluster.processes import LOOPBACK, descendants, free_ports, serving, wait_until
 
 HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]
@@ -69,21 +72,45 @@ def test_spark_submit_runs_a_program_with_a_session_of_its_own(folder):
     check_job(submit, folder, ["baskets"])
 
 
-def test_every_miner_runs_over_spark_connect(folder, tmp_path, python_without_orework):
+@contextmanager
+def connect_server(master, python, log):
+    """Gives the variables of a client, which has no Java."""
     [port] = free_ports(1)
-    server = [PROGRAMS / "spark-submit", "--master", "local[2]"]
-    server += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
-    server += ["--conf", f"spark.connect.grpc.binding.address={LOOPBACK}"]
-    server += ["--conf", f"spark.connect.grpc.binding.port={port}"]
-    settings = environment(PYSPARK_PYTHON=python_without_orework, PYTHONPATH=None)
-    # The client has no Java.
-    client, url = {"PATH": PROGRAMS, "JAVA_HOME": None}, f"sc://{LOOPBACK}:{port}"
-    with serving(server, tmp_path / "server.log", settings) as running:
-        running.wait_for("Spark Connect server started")
-        check_job([sys.executable], folder, list(MINERS), SPARK_REMOTE=url, **client)
+    command = [PROGRAMS / "spark-submit", "--master", master]
+    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    command += ["--conf", f"spark.connect.grpc.binding.address={LOOPBACK}"]
+    command += ["--conf", f"spark.connect.grpc.binding.port={port}"]
+    with serving(command, log, environment(PYSPARK_PYTHON=python, PYTHONPATH=None)) as server:
+        server.wait_for("Spark Connect server started")
+        yield {"SPARK_REMOTE": f"sc://{LOOPBACK}:{port}", "PATH": PROGRAMS, "JAVA_HOME": None}
+
+
+def test_every_miner_runs_over_spark_connect(folder, tmp_path, python_without_orework):
+    with connect_server("local[2]", python_without_orework, tmp_path / "log") as client:
+        check_job([sys.executable], folder, list(MINERS), **client)
         folder.put(FILES)
-        run([*orework("adjacency", folder), "--master", url], **client)
-    assert "out/lists/_SUCCESS" in folder.files()
+        run([*orework("apriori", folder), "--master", client.pop("SPARK_REMOTE")], **client)
+    assert "out/pass1/_SUCCESS" in folder.files()
+
+
+@pytest.mark.slow
+def test_killing_an_executor_behind_spark_connect(folder, tmp_path, python_without_orework):
+    """Communities take the most rounds, and cut their lineage on the way."""
+    log, others, jobs_at_loss = tmp_path / "log", set(descendants(EXECUTOR)), []
+
+    def jobs():
+        return log.read_text().count("Got job")
+
+    def kill_on_the_way():
+        wait_until(lambda: jobs() >= 15, seconds=1800)
+        (set(descendants(EXECUTOR)) - others).pop().kill()
+        jobs_at_loss.append(jobs())
+
+    with connect_server("yarn", python_without_orework, log) as client:
+        threading.Thread(target=kill_on_the_way, daemon=True).start()
+        check_job([sys.executable], folder, ["communities"], **client)
+    assert "Lost executor" in log.read_text()
+    assert jobs_at_loss[0] < jobs()
 
 
 def test_yarn_without_its_settings_says_what_to_set(tmp_path):

@@ -15,10 +15,9 @@ from orework.errors import EngineError
 from orework.tables.run import Run
 from orework.tables.sinks import write_job_folders
 from tests.cluster.commands import COMMANDS, FILES, check_on_hdfs
+from tests.cluster.daemons import EXECUTOR
 from tests.cluster.miners import INPUTS, MINERS, assert_as_local, baskets
 from tests.cluster.processes import descendants, listening_addresses, wait_until
-
-EXECUTOR = "org.apache.spark.executor.YarnCoarseGrainedExecutorBackend"
 
 
 @contextmanager
