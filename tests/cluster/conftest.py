@@ -42,8 +42,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: runs only with --slow")
-    # Unwind as on Ctrl-C, so that the daemons are stopped.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def pytest_sessionstart(session):
+    def unwind(number, frame):
+        session.shouldstop = "SIGTERM"  # A command under test would swallow the interrupt.
+        raise KeyboardInterrupt
+
+    # Without this, SIGTERM would end pytest and leave the daemons running.
+    signal.signal(signal.SIGTERM, unwind)
 
 
 def pytest_runtest_setup(item):

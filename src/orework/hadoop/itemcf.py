@@ -16,7 +16,8 @@ from orework.recommender import matrices
 from orework.recommender.coding import Ratings, code_ratings
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.reading import Columns, read_lines
-from orework.recommender.training import Census, Shard, Training
+from orework.recommender.tiles import Tile
+from orework.recommender.training import Census, Training
 from orework.tables import sinks, steps
 from orework.tables.reading import Reading
 from orework.tables.result import Result
@@ -77,7 +78,7 @@ def run_itemcf(
         census, advice = training.census, f"Raise max_results. {_INSTEAD}"
         # No row of C is shorter than its users' mean, which rules out the worst inputs at once.
         _check_products(int(census.reach.sum()), most, advice)
-        pairs = training.shards.map(partial(_pair_table, census.reach)).persist()
+        pairs = _pairs(training)
         count = pairs.map(partial(_count_products, census)).reduce(sum)
         _check_products(count, most, advice)
         products = _products(ratings, pairs, count, run)
@@ -105,8 +106,17 @@ def _rating_table(numbered: tuple[int, Ratings]) -> pl.DataFrame:
     return pl.DataFrame(columns | {"rating": block.ratings})
 
 
-def _pair_table(reach: Ints, shard: Shard) -> pl.DataFrame:
-    """For a shard's `owned` items b and each other `item` a, C[a, b] and N[a, b]."""
+def _pairs(training: Training) -> Tables:
+    """The rows of `_pair_table` for all tiles, in order."""
+    reach = training.census.reach
+    most = int(np.minimum(reach, training.width).sum())
+    shards = training.engine.shard_count(most * _BYTES_PER_PRODUCT)
+    pairs = training.tiles.map(partial(_pair_table, reach))
+    return steps.sort(pairs, ["owned", "item"], shards).persist()
+
+
+def _pair_table(reach: Ints, tile: Tile) -> pl.DataFrame:
+    """For a tile's `owned` items b and each `item` a of its other group, C[a, b] and N[a, b]."""
     from scipy.sparse import csr_array
 
     def as_array(matrix: Matrix, width: int) -> Any:
@@ -114,9 +124,11 @@ def _pair_table(reach: Ints, shard: Shard) -> pl.DataFrame:
         return csr_array((ones, matrix.columns, matrix.offsets), (matrix.row_count, width))
 
     # These are written out in full, so they are integers and doubles, not the model's floats.
-    owners = as_array(shard.by_item, shard.by_user.row_count)[shard.items]
-    counts = (owners @ as_array(shard.by_user, len(reach))).sorted_indices().tocoo()
-    codes = {"owned": shard.items[counts.row], "item": counts.col}
+    owners = as_array(tile.by_item, tile.by_user.row_count)[tile.items]
+    if len(tile.copies):
+        owners.data *= tile.copies[owners.indices]
+    counts = (owners @ as_array(tile.by_user, len(reach))).tocoo()
+    codes = {"owned": tile.items[counts.row], "item": counts.col}
     table = pl.DataFrame(codes).cast(pl.UInt32)
     return table.with_columns(count=counts.data, share=counts.data / reach[counts.col])
 

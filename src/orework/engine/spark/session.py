@@ -50,10 +50,14 @@ def running_or_new(master: str | None, conf: Mapping[str, str]) -> SparkSession:
 
 def ship_package(session: SparkSession) -> None:
     """Let the session's executors import orework."""
-    if session not in _sessions_with_package:
-        with our_errors():
+    if session in _sessions_with_package:
+        return
+    with our_errors():
+        if hasattr(session, "sparkContext"):  # Before Spark 4, only Connect has artifacts.
+            session.sparkContext.addPyFile(_package_archive())
+        else:
             session.addArtifact(_package_archive(), pyfile=True)
-        _sessions_with_package.add(session)
+    _sessions_with_package.add(session)
 
 
 def _create(settings: Mapping[str, str]) -> SparkSession:
