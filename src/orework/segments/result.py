@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
+from threading import Lock
 from typing import Self, Unpack
 
 import numpy as np
@@ -28,6 +29,8 @@ from orework.tables.sources import Column, Data, Role, Source, open_source
 from orework.tables.steps import Tables
 
 _SHOWN = 20
+# Not an attribute, so that a result can be pickled.
+_adding_profile = Lock()
 
 
 def as_names(names: str | Iterable[str] | None) -> list[str]:
@@ -174,9 +177,9 @@ class Segments(Result, Model):
             )
         self._run.inputs += run.inputs
         run.inputs = self._run.inputs
-        self._profiled = self._profiled.with_columns(
-            profile.table.get_columns()[len(profiles.HEAD) :]
-        )
+        with _adding_profile:
+            figures = profile.table.get_columns()[len(profiles.HEAD) :]
+            self._profiled = self._profiled.with_columns(figures)
         return profile
 
     def _related(

@@ -10,6 +10,7 @@ from orework.kernels.arrays import Codes, Csr, Ints, offsets_of, writable
 from orework.tables.ids import code_ids
 
 _WORD_SIZED = (pl.Int64, pl.UInt64, pl.Int32, pl.UInt32)
+_AT_ONCE = 1 << 22
 
 
 def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, Csr]:
@@ -22,9 +23,13 @@ def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, 
 
     groups, vocabulary = code_ids(keys, threads)
     lengths = np.zeros(len(vocabulary), np.int64)
-    coding.count_codes(groups, lengths)
+    parts = [slice(at, at + _AT_ONCE) for at in range(0, len(values), _AT_ONCE)]
+    for part in parts:
+        coding.count_codes(groups[part], lengths)
     grouped = Csr(offsets_of(lengths), memory.empty(len(values), np.uint32))
-    coding.scatter(groups, values, grouped.offsets[:-1].copy(), grouped.values)
+    ends = grouped.offsets[:-1].copy()
+    for part in parts:
+        coding.scatter(groups[part], values[part], ends, grouped.values)
     return vocabulary.ids, grouped
 
 

@@ -64,7 +64,7 @@ class SparkEngine:
                 yield Parcel((partition_id(), index), pl.DataFrame(pa.Table.from_batches(run)))
 
         with our_errors():
-            empty = pl.DataFrame(to_arrow_schema(frame.schema).empty_table())
+            empty = schema_of(frame).to_frame()
             cells = self.carrier.of_frame(as_cells(frame, lambda rows: to_cells(tables(rows))))
         # The empty table is there for a frame without rows: blocks are never an empty sequence.
         return SparkBlocks[pl.DataFrame]((Leg(cells),), self._parallelism).chain(
@@ -73,7 +73,9 @@ class SparkEngine:
 
     def to_spark(self, tables: Blocks[pl.DataFrame], schema: pl.Schema) -> DataFrame:
         plain = pl.Schema({name: _spark_type(dtype) for name, dtype in schema.items()})
-        spark_schema = from_arrow_schema(_to_arrow(plain.to_frame()).schema, True)
+        spark_schema = from_arrow_schema(
+            _narrowed(pa.struct(_to_arrow(plain.to_frame()).schema)), True
+        )
         arrow_schema = to_arrow_schema(spark_schema)
 
         def rows(batches: Iterable[pa.RecordBatch]) -> Batches:
@@ -106,6 +108,12 @@ class SparkEngine:
         return self.carrier.cores(self.session)
 
 
+def schema_of(frame: DataFrame) -> pl.Schema:
+    """The types that a frame's columns arrive in."""
+    with our_errors():
+        return pl.DataFrame(to_arrow_schema(frame.schema).empty_table()).schema
+
+
 def _runs_of_bytes(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
     run, held = [], 0
     for batch in batches:
@@ -120,6 +128,15 @@ def _runs_of_bytes(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]
 
 def _to_arrow(table: pl.DataFrame) -> pa.Table:
     return table.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _narrowed(kind: pa.DataType) -> pa.DataType:
+    """The same with short lists in place of large ones, which Spark 3.5 does not know."""
+    if pa.types.is_large_list(kind):
+        return pa.list_(_narrowed(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_narrowed(field.type)) for field in kind)
+    return kind
 
 
 def _spark_type(dtype: Any) -> Any:
