@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from orework.recipes.running import run_recipe
     from orework.recommender.evaluation import Evaluation, evaluate_recommender
     from orework.recommender.model import Recommender, fit_recommender
+    from orework.reports.page import report
     from orework.segments.segments import Segments, find_segments
     from orework.tables.databases import mongo, sql
     from orework.tables.extraction import extract
@@ -54,6 +55,7 @@ __all__ = [
     "frequent_itemsets",
     "load",
     "mongo",
+    "report",
     "run_recipe",
     "sql",
 ]
@@ -70,6 +72,7 @@ _MODULES = {
     "recipes.running": ["run_recipe"],
     "recommender.evaluation": ["Evaluation", "evaluate_recommender"],
     "recommender.model": ["Recommender", "fit_recommender"],
+    "reports.page": ["report"],
     "segments.segments": ["Segments", "find_segments"],
     "tables.databases": ["mongo", "sql"],
     "tables.extraction": ["extract"],

@@ -52,7 +52,7 @@ class Summary:
             "Rows read": [f"{self.rows_read:,}"],
             "Left out": [f"{rows:,} ({reason})" for reason, rows in self.left_out.items()],
             "Found": [f"{name} {count:,}" for name, count in self.counts.items()],
-            "Settings": [f"{name} {_brief(value)}" for name, value in self.settings.items()],
+            "Settings": [f"{name} {brief(value)}" for name, value in self.settings.items()],
             "Time": [f"{name} {seconds:.2f} s" for name, seconds in self.seconds.items()],
         }
         figures = [
@@ -61,5 +61,6 @@ class Summary:
         return "\n".join(figures + self.notes)
 
 
-def _brief(value: object) -> str:
+def brief(value: object) -> str:
+    """A setting, as a person reads it."""
     return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -5,14 +5,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 from typer import Argument, Option
 
+import orework
 from orework.cli import terminal
 from orework.cli.shared_options import EngineOptions, ReadingOptions, switch
-from orework.errors import OutputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,6 +52,10 @@ class Job:
     summary: Annotated[
         str | None, _output(metavar="FILE", help="Save the account of the run as JSON.")
     ] = None
+    page: Annotated[
+        str | None,
+        _output("--report", metavar="FILE.html", help="Save a page of charts that can be mailed."),
+    ] = None
     quiet: Annotated[bool, _switch("--quiet", "-q", help="Show no progress or summary.")] = False
     debug: Debug = False
 
@@ -73,6 +76,17 @@ class Job:
             terminal.show_summary(result.summary, details)
         self._show(result)
 
+    def check_apart_from(self, *paths: str) -> None:
+        """Raise an `OutputError` if any output would replace another, or one of these."""
+        from orework.tables import sinks
+
+        sinks.check_apart([*paths, *filter(None, self._outputs)])
+
+    @property
+    def _outputs(self) -> list[str | None]:
+        """All that the options ask to be written."""
+        return [self.summary, self.page]
+
     @property
     def _inputs(self) -> list[str]:
         # Standard input may be redirected from the very file that is to be written.
@@ -83,6 +97,11 @@ class Job:
 
         if self.summary is not None:
             sinks.check_file(self.summary, self._inputs)
+        if self.page is not None:
+            from orework.reports.page import check_page
+
+            check_page(self.page, self._inputs)
+        self.check_apart_from()
 
     def _save(self, result: "Result") -> None:
         from orework.tables import sinks
@@ -90,6 +109,9 @@ class Job:
         if self.summary is not None:
             text = json.dumps(result.summary.to_dict(), indent=2, default=str)
             sinks.write_text(text + "\n", sinks.check_file(self.summary, self._inputs))
+        if self.page is not None:
+            with result.summary.phase("report"):
+                orework.report(result, self.page)
 
     def _show(self, result: "Result") -> None:
         if not self.quiet:
@@ -104,16 +126,16 @@ class TableJob(Job):
 
     output: Output = None
 
+    @property
+    def _outputs(self) -> list[str | None]:
+        return [*super()._outputs, self.output]
+
     def _check_outputs(self) -> None:
         from orework.tables import sinks
 
         super()._check_outputs()
         if self.output is not None:
-            place = sinks.check_target(
-                self.output, self._inputs, self.overwrite, has_graph=self.has_graph
-            ).place
-            if self.summary is not None and sinks.check_file(self.summary, []).path == place.path:
-                raise OutputError(f"-o and --summary both name {place.name!r}.\nChange one.")
+            sinks.check_target(self.output, self._inputs, self.overwrite, has_graph=self.has_graph)
 
     def _save(self, result: "Result") -> None:
         if self.output is not None:
@@ -159,17 +181,16 @@ class ModelJob(TableJob):
         if self.save is not None:
             model.save(self.save, overwrite=self.overwrite)
 
+    @property
+    def _outputs(self) -> list[str | None]:
+        return [*super()._outputs, self.save]
+
     def _check_outputs(self) -> None:
         from orework.tables import sinks
-        from orework.tables.sinks.place import Place
 
         super()._check_outputs()
         if self.save is not None:
-            others = [path for path in (self.output, self.summary) if path is not None]
-            [model] = sinks.check_job_folders([self.save], self._inputs, self.overwrite)
-            for path in others:
-                if PurePosixPath(Place.of(path).path).is_relative_to(model.path):
-                    raise OutputError(f"{path!r} would lie in the model's folder.\nChange one.")
+            sinks.check_job_folders([self.save], self._inputs, self.overwrite)
 
     def _save(self, result: "Result") -> None:
         from orework.tables.models import Model

@@ -14,12 +14,19 @@ if TYPE_CHECKING:
 _MAX_CELL_LENGTH = 200
 _REPR_WIDTH = 100
 # Control characters steer a terminal, and the marks of direction reorder what follows them.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Lone surrogates, as in a file name of another encoding, cannot be written.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """`text` with every control character but the line break spelled out."""
-    return "\n".join(_one_line(line) for line in text.split("\n"))
+    return "\n".join(_spelled_out(line) for line in text.split("\n"))
+
+
+def one_line(text: str, longest: int = _MAX_CELL_LENGTH) -> str:
+    """`text` with every control character spelled out, and cut short if it is too long."""
+    text = _spelled_out(text[: longest + 1])
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def terminal_table(preview: pl.DataFrame) -> "Table":
@@ -31,7 +38,7 @@ def terminal_table(preview: pl.DataFrame) -> "Table":
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, dtype in preview.schema.items():
         table.add_column(
-            Text(_one_line(name)),
+            Text(one_line(name)),
             justify="right" if dtype.is_numeric() else "left",
             no_wrap=dtype.is_numeric(),
             overflow="fold",
@@ -79,13 +86,14 @@ def as_html(headline: str, preview: pl.DataFrame, rows: int) -> str:
 
 
 def _cells(preview: pl.DataFrame) -> list[tuple[str, ...]]:
-    return list(zip(*map(_column_cells, preview), strict=True))
+    return list(zip(*map(cells_of, preview), strict=True))
 
 
-def _column_cells(column: pl.Series) -> list[str]:
+def cells_of(column: pl.Series) -> list[str]:
+    """The text of each of a few values."""
     values = column.to_list()
     style = _number_style(values) if column.dtype.is_float() else ""
-    return [_shorten(_one_line(_spell(value, style))) for value in values]
+    return [one_line(_spell(value, style)) for value in values]
 
 
 def _number_style(numbers: list[float | None]) -> str:
@@ -103,9 +111,5 @@ def _spell(value: object, style: str = "") -> str:
     return "" if value is None else format(value, style)
 
 
-def _one_line(text: str) -> str:
+def _spelled_out(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def _shorten(text: str) -> str:
-    return text if len(text) <= _MAX_CELL_LENGTH else text[: _MAX_CELL_LENGTH - 1] + "…"

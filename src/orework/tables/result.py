@@ -105,4 +105,6 @@ class Result:
         return display.as_text(self.headline, self.preview(), len(self))
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.headline, self.preview(), len(self))
+        from orework.reports.page import as_output
+
+        return as_output(self)

@@ -1,30 +1,39 @@
 """`orework demo`"""
 
-import orework
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
 from orework.cli import terminal
 from orework.cli.job import Debug
 
 EXAMPLE = "orework demo"
 
 
-def demo(debug: Debug = False) -> None:
-    """Mine the rules of a small synthetic shop."""
-    from orework.cli.progress_bar import showing_progress
-    from orework.demo import PLANTED, synthetic_shop
+def demo(
+    folder: Annotated[
+        Path, Argument(metavar="FOLDER", help="Where the shop's tables and reports go.")
+    ] = Path("orework-demo"),
+    debug: Debug = False,
+) -> None:
+    """Run all five miners on a synthetic shop, and write their reports."""
+    from orework.demo.shop import generate
+    from orework.demo.tour import INDEX, about, tour
 
-    shop = synthetic_shop()
+    shop, has_passed = generate(), True
+    terminal.say(about(shop))
+    terminal.say("The first run takes longer, as it compiles the miners.", "dim")
+    for command, check, story in tour(shop, folder):
+        has_passed &= check.passed
+        terminal.say(f"\n{story.topic} (orework {command})", "bold")
+        terminal.say(f"  Planted  {check.planted}")
+        outcome, style = ("Found", "green") if check.passed else ("MISSED", "red")
+        terminal.say(f"  {outcome:<9}{check.found}", style)
+    terminal.say(f"\nOpen the reports: {(folder / INDEX).resolve().as_uri()}", "bold")
     terminal.say(
-        f"This shop is synthetic: {shop['order'].n_unique():,} generated orders,"
-        f" with {len(PLANTED)} rules planted in them.\n"
+        f"Then try: orework rules {folder / 'orders.csv'} --basket order --item product"
+        " --report rules.html"
     )
-    with showing_progress():
-        rules = orework.association_rules(shop, basket="order", item="product", min_support=0.01)
-    terminal.show_preview(rules, "")
-
-    sides = rules.table.select("antecedent", "consequent").iter_rows()
-    found = {(frozenset(antecedent), *consequent) for antecedent, consequent in sides}
-    terminal.say("\nThe planted rules:", "bold")
-    for antecedent, consequent in PLANTED:
-        outcome = "found" if (frozenset(antecedent), consequent) in found else "missed"
-        terminal.say(f"  {outcome:<8}{', '.join(antecedent)} -> {consequent}")
-    terminal.say("\nOn your own orders: orework rules orders.csv --basket COLUMN --item COLUMN")
+    if not has_passed:
+        raise Exit(1)

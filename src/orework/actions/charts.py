@@ -1,0 +1,232 @@
+"""What a report shows of action rules, their validation, advice, and classification rules."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from orework.actions.advice import Advice
+from orework.actions.classification import ClassificationRules
+from orework.actions.plan import Book
+from orework.actions.rules import ActionRules, Validation
+from orework.actions.ruleset import RuleSet
+from orework.actions.table import CAVEAT
+from orework.actions.wording import Wording
+from orework.reports import colors, tallies, words
+from orework.reports.plots import Pin, Scale, Scatter, Series
+from orework.reports.rows import Bar, Bars, Estimate, Intervals
+from orework.reports.story import (
+    SHOWN_ROWS,
+    Card,
+    Section,
+    Story,
+    first_rows,
+    nothing_found,
+    tell,
+)
+from orework.reports.words import counted, percent, quoted
+
+_Rule: TypeAlias = dict[str, Any]
+
+_TOPIC = "What should we change?"
+_CONSIDERED, _SHOWN, _PLOTTED = 5000, 6, 1000
+_Z = 1.959964
+_STYLES = {"count": "{:,.0f}".format} | dict.fromkeys(
+    ["confidence", "effect", "uplift", "mined_effect", "effect_low", "risk"], percent
+)
+
+
+@tell.register
+def _rules(rules: ActionRules) -> Story:
+    if not len(rules):
+        return nothing_found(_TOPIC, rules)
+    book = rules._book
+    pruned = book.rules.take(slice(_CONSIDERED)).pruned(book.atoms, rules._run.engine.threads)
+    best = _distinct(pruned, book)
+    top, outcome = best[0], _outcome(book)
+    among = f"Among cases where {_conditions(top)}, those" if top["conditions"] else "Cases"
+    finding = (
+        f"{among} with {_changes(top, '{name} {after} rather than {before}')} have {outcome}"
+        f" {percent(_after(top).value)} of the time, against {percent(_before(top).value)}."
+    )
+    figures = [
+        (f"{book.row_count:,}", "cases"),
+        (f"{len(rules):,}", "rules"),
+        (_points(top["effect"]), "points, by the top rule"),
+        (f"{top['before_cover']:,}", "cases that it could reach"),
+    ]
+    note = "The best rule for each different change."
+    sections = [
+        Section("Changes worth testing", note, cards=[_card(*x, book) for x in enumerate(best)]),
+        _before_and_after(best, outcome),
+        _reach_and_effect(book.rules.figures, best),
+        first_rows(rules, "The best rules", **_STYLES),
+    ]
+    return Story(_TOPIC, finding, CAVEAT, figures, sections)
+
+
+def _distinct(rules: RuleSet, book: Book) -> list[_Rule]:
+    """The first rule for each of the first few changes, with its words and figures."""
+    wording = Wording(rules.atoms(book.atoms), book.atoms, book.attributes)
+    table = rules.figures.with_columns(
+        action=wording.actions(), conditions=wording.conditions(), changes=wording.changes()
+    )
+    return table.filter(pl.col("action").is_first_distinct()).head(_SHOWN).rows(named=True)
+
+
+def _outcome(book: Book) -> str:
+    target = book.attributes.target
+    return f"{words.name(target.name)} {quoted(target.values[1])}"
+
+
+def _conditions(rule: _Rule) -> str:
+    tests = rule["conditions"]
+    return words.listed(f"{words.name(x['attribute'])} is {quoted(x['value'])}" for x in tests)
+
+
+def _changes(rule: _Rule, form: str) -> str:
+    return words.listed(
+        form.format(
+            name=words.name(change["attribute"]),
+            before="anything else" if change["before"] is None else quoted(change["before"]),
+            after=quoted(change["after"]),
+        )
+        for change in rule["changes"]
+    )
+
+
+def _label(at: int, rule: _Rule) -> str:
+    where = f", where {_conditions(rule)}" if rule["conditions"] else ""
+    label = f"{at + 1}. {_changes(rule, '{name}: {before} → {after}')}{where}"
+    return label.replace("“", "").replace("”", "")
+
+
+def _points(effect: float) -> str:
+    return "+" * (effect > 0) + words.short(100 * effect, 2)
+
+
+def _wilson(hits: float, cover: int) -> Estimate:
+    """A share with its 95% score interval, which is what the effect's interval is made from."""
+    middle = (hits + _Z**2 / 2) / (cover + _Z**2)
+    half = _Z * math.sqrt(hits * (cover - hits) / cover + _Z**2 / 4) / (cover + _Z**2)
+    return Estimate(hits / cover, max(middle - half, 0), min(middle + half, 1))
+
+
+def _before(rule: _Rule) -> Estimate:
+    return _wilson(rule["before_desired"], rule["before_cover"])
+
+
+def _after(rule: _Rule) -> Estimate:
+    return _wilson(rule["after_hits"], rule["after_cover"])
+
+
+def _card(at: int, rule: _Rule, book: Book) -> Card:
+    where = f", where {_conditions(rule)}" if rule["conditions"] else ""
+    interval = f"95% interval {_points(rule['effect_low'])} to {_points(rule['effect_high'])}"
+    gain = f"{rule['effect'] * rule['before_cover']:+,.0f} of {counted(rule['before_cover'], 'case')}"
+    profit = f", for a profit of {rule['profit']:,.0f}" if "profit" in rule else ""
+    shares = f"{percent(_before(rule).value)} → {percent(_after(rule).value)}"
+    facts = [
+        (f"Share with {_outcome(book)}", f"{shares}: {_points(rule['effect'])} points ({interval})"),
+        ("If the change is the cause", gain + profit),
+    ]
+    title = f"Change {_changes(rule, '{name} from {before} to {after}')}{where}."
+    return Card(title, facts, str(at + 1), colors.BLUE)
+
+
+def _before_and_after(best: list[_Rule], outcome: str) -> Section:
+    rows = [(_label(at, rule), _before(rule), _after(rule)) for at, rule in enumerate(best)]
+    return Section(
+        "Before against after",
+        f"The share with {outcome} among the cases on each side of a change. Lines are 95%"
+        " intervals, and are longer where there are few cases.",
+        [Intervals(rows, ("Before the change", "After the change"))],
+    )
+
+
+def _reach_and_effect(figures: pl.DataFrame, best: list[_Rule]) -> Section:
+    drawn = figures.gather_every(-(-len(figures) // _PLOTTED))
+    reach, effect = drawn["before_cover"].to_numpy(), drawn["effect"].to_numpy()
+    pins = [Pin(x["before_cover"], x["effect"], str(at + 1), colors.BLUE) for at, x in enumerate(best)]
+    across, up = np.append(reach, [pin.x for pin in pins]), [0, *effect, *(pin.y for pin in pins)]
+    x = Scale.around("Reach: cases that could change", across, words.short, is_log=True)
+    y = Scale.around("Effect, in percentage points", up, _points)
+    part = f"one of an even sample of {len(drawn):,} rules" if len(drawn) < len(figures) else "a rule"
+    return Section(
+        "Reach against effect",
+        f"Each dot is {part}. Those at the top right promise most: a large effect, for many cases.",
+        [Scatter(x, y, [Series(reach, effect, colors.GREY)], pins)],
+    )
+
+
+@tell.register
+def _validation(checked: Validation) -> Story:
+    if not len(checked):
+        return nothing_found(_TOPIC, checked)
+    book, counts = checked._book, checked.summary.counts
+
+    def effect(rule: _Rule) -> Estimate | None:
+        ends = rule["effect"], rule["effect_low"], rule["effect_high"]
+        return None if rule["effect"] is None else Estimate(*ends)
+
+    mined, held_out = (
+        _distinct(each.rules.take(slice(_CONSIDERED)), each) for each in (checked._mined._book, book)
+    )
+    rows = [
+        (_label(at, first), effect(first), effect(second))
+        for at, (first, second) in enumerate(zip(mined, held_out, strict=True))
+    ]
+    note = (
+        f"How much each change adds to the share with {_outcome(book)}, with 95% intervals. A rule"
+        " holds up if its interval on the new cases lies above zero."
+    )
+    chart = Intervals(rows, ("Cases it was found in", "New cases"))
+    return Story(
+        _TOPIC,
+        f"{counts['confirmed']:,} of {counted(len(checked), 'rule')} held up on"
+        f" {counted(counts['rows'], 'new case')}.",
+        CAVEAT,
+        sections=[
+            Section("The effects, measured again", note, [chart]),
+            first_rows(checked, "The best rules", **_STYLES),
+        ],
+    )
+
+
+@tell.register
+def _advice(advice: Advice) -> Story:
+    if not len(advice):
+        return nothing_found(_TOPIC, advice)
+    actions, counts = tallies.tally(advice, "action"), advice.summary.counts
+    actions = actions.with_columns(pl.col("action").str.replace_all(" -> ", " → ", literal=True))
+    action, customers = actions.row(0)
+    return Story(
+        _TOPIC,
+        f"The commonest advice, for {customers:,} of {counted(counts['customers'], 'customer')},"
+        f" is {quoted(action)}.",
+        CAVEAT,
+        [(f"{counts['advised']:,}", "customers advised"), (f"{len(actions):,}", "different actions")],
+        [
+            Section("The actions advised most", "For how many customers.", [tallies.commonest(actions)]),
+            first_rows(advice, **_STYLES),
+        ],
+    )
+
+
+@tell.register
+def _classification(rules: ClassificationRules) -> Story:
+    topic = "What decides the outcome?"
+    if not len(rules):
+        return nothing_found(topic, rules)
+    best = rules.preview(SHOWN_ROWS)["rule", "count", "confidence"].rows()
+    bars = [Bar(words.name(rule, 160), n, f"{n:,} ({percent(share)})") for rule, n, share in best]
+    rule, count, confidence = best[0]
+    note = "The cases that each rule gets right, and their share of all that meet its conditions."
+    return Story(
+        topic,
+        f"The surest rule is right in {percent(confidence)} of"
+        f" {counted(round(count / confidence), 'case')}: {rule}.",
+        rules.headline,
+        sections=[Section("The surest rules", note, [Bars(bars)]), first_rows(rules, **_STYLES)],
+    )
