@@ -103,7 +103,7 @@ def _label(at: int, rule: _Rule) -> str:
 
 
 def _points(effect: float) -> str:
-    return "+" * (effect > 0) + words.short(100 * effect, 2)
+    return ("+" if effect > 0 else "") + words.short(100 * effect, 2)
 
 
 def _wilson(hits: float, cover: int) -> Estimate:

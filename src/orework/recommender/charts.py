@@ -44,7 +44,8 @@ def _model(model: Recommender) -> Story:
 def _lists(lists: Recommendations) -> Story:
     if not len(lists):
         return nothing_found(_TOPIC, lists)
-    items, users, model = tallies.offered_items(lists), tallies.count_lists(lists), lists._model
+    items, users = tallies.offered_items(lists), tallies.count_lists(lists)
+    model: Recommender | None = getattr(lists, "_model", None)
     n, (*_, name, count) = lists.summary.settings["n"], items.row(0)
     detail = f"{counted(len(lists), 'offer')} for {counted(users, 'user')}."
     finding, figures, sections = "", [], []

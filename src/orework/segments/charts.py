@@ -115,7 +115,7 @@ def _brief(value: float | datetime) -> str:
 
 def _heat_map(traits: list[_Trait], count: int) -> Section:
     rows = [
-        (label, list(map(Cell, texts, (effects / _FULL_HEAT).round(3))))
+        (label, list(map(Cell, texts, (effects / _FULL_HEAT).round(3).tolist())))
         for _, label, texts, effects in traits[:_MOST_TRAITS]
     ]
     note = (
