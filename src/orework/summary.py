@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from orework import progress
+from orework.plain_text import printable
 
 
 @dataclass(repr=False)
@@ -58,7 +59,7 @@ class Summary:
         figures = [
             f"{title + ':':<11}{', '.join(parts)}" for title, parts in lines.items() if parts
         ]
-        return "\n".join(figures + self.notes)
+        return printable("\n".join(figures + self.notes))
 
 
 def brief(value: object) -> str:

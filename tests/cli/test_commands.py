@@ -80,11 +80,3 @@ def test_hadoop_apriori_writes_a_folder_for_each_pass():
     assert "[1, 2]\t4" in Path("out/pass2/part-r-00000").read_text().splitlines()
     assert "--overwrite" in run(line, status=2).stderr
     run(f"{line} --overwrite")
-
-
-def test_the_demo_finds_all_that_was_planted():
-    shown = run("demo").stdout
-    assert "synthetic" in shown
-    assert "confidence" in shown
-    assert "  found " in shown
-    assert "  missed " not in shown

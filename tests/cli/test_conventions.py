@@ -99,7 +99,7 @@ def test_output_and_summary_are_saved_quietly():
         ("in.csv --conf memory", "--conf is given as KEY=VALUE"),
         ("crash -o out.txt", "names no format"),
         ("crash -o old.csv", "pass --overwrite."),
-        ("crash -o out.csv --summary ./out.csv", "both name"),
+        ("crash -o out.csv --summary ./out.csv", "would be lost"),
         ("in.tsv -o in.tsv", "would change the input"),
         ("in.tsv --summary in.tsv", "would change the input"),
     ],

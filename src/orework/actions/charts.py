@@ -1,6 +1,7 @@
 """What a report shows of action rules, their validation, advice, and classification rules."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from orework.actions.table import CAVEAT
 from orework.actions.wording import Wording
 from orework.reports import colors, tallies, words
 from orework.reports.plots import Pin, Scale, Scatter, Series
-from orework.reports.rows import Bar, Bars, Estimate, Intervals
+from orework.reports.rows import Bar, Bars, Label
 from orework.reports.story import (
     SHOWN_ROWS,
     Card,
@@ -25,16 +26,29 @@ from orework.reports.story import (
     nothing_found,
     tell,
 )
-from orework.reports.words import counted, percent, quoted
+from orework.reports.words import counted, figure, percent, points, quoted
 
 _Rule: TypeAlias = dict[str, Any]
 
 _TOPIC = "What should we change?"
 _CONSIDERED, _SHOWN, _PLOTTED = 5000, 6, 1000
+# Light enough for an interval to show on it.
+_AFTER = colors.AMOUNTS[1]
+# A rule that repeats the changes of a better one is shown only with so many times its effect.
+_FAR_GREATER = 1.5
 _Z = 1.959964
-_STYLES = {"count": "{:,.0f}".format} | dict.fromkeys(
-    ["confidence", "effect", "uplift", "mined_effect", "effect_low", "risk"], percent
-)
+_COLUMNS = {
+    "id": "Customer",
+    "rule": "Rule",
+    "action": "Action",
+    "count": "Support",
+    "confidence": "Confidence",
+    "risk": "Risk",
+    "mined_effect": "Effect at first",
+    "effect": "Effect, in points",
+    "profit": "Profit",
+    "confirmed": "Held up",
+}
 
 
 @tell.register
@@ -45,34 +59,39 @@ def _rules(rules: ActionRules) -> Story:
     pruned = book.rules.take(slice(_CONSIDERED)).pruned(book.atoms, rules._run.engine.threads)
     best = _distinct(pruned, book)
     top, outcome = best[0], _outcome(book)
-    among = f"Among cases where {_conditions(top)}, those" if top["conditions"] else "Cases"
+    where = f"Where {_conditions(top)}, " if top["conditions"] else ""
     finding = (
-        f"{among} with {_changes(top, '{name} {after} rather than {before}')} have {outcome}"
-        f" {percent(_after(top).value)} of the time, against {percent(_before(top).value)}."
+        f"{where}{_after(top).text} of cases with {_changes(top, '{name} {after}')} have {outcome},"
+        f" against {_before(top).text} with {_changes(top, '{before}')}."
     )
     figures = [
-        (f"{book.row_count:,}", "cases"),
-        (f"{len(rules):,}", "rules"),
-        (_points(top["effect"]), "points, by the top rule"),
+        figure(book.row_count, "case"),
+        figure(len(rules), "rule"),
+        (points(top["effect"]), "points, by the top rule"),
         (f"{top['before_cover']:,}", "cases that it could reach"),
     ]
-    note = "The best rule for each different change."
+    note = "The best rule for each change, without those that add little to a better one."
     sections = [
-        Section("Changes worth testing", note, cards=[_card(*x, book) for x in enumerate(best)]),
         _before_and_after(best, outcome),
+        Section("Changes worth testing", note, cards=[_card(*x, book) for x in enumerate(best)]),
         _reach_and_effect(book.rules.figures, best),
-        first_rows(rules, "The best rules", **_STYLES),
+        first_rows(rules, "The best rules", names=_COLUMNS),
     ]
     return Story(_TOPIC, finding, CAVEAT, figures, sections)
 
 
 def _distinct(rules: RuleSet, book: Book) -> list[_Rule]:
-    """The first rule for each of the first few changes, with its words and figures."""
+    """The first few rules that say something new, each with its `place`, words and figures."""
     wording = Wording(rules.atoms(book.atoms), book.atoms, book.attributes)
-    table = rules.figures.with_columns(
-        action=wording.actions(), conditions=wording.conditions(), changes=wording.changes()
-    )
-    return table.filter(pl.col("action").is_first_distinct()).head(_SHOWN).rows(named=True)
+    rest = rules.figures.with_columns(conditions=wording.conditions(), changes=wording.changes())
+    change = pl.concat_str(pl.element().struct.unnest().fill_null("*"), separator="\0")
+    rest = rest.with_row_index("place").with_columns(keys=pl.col("changes").list.eval(change))
+    chosen: list[_Rule] = []
+    while len(rest) and len(chosen) < _SHOWN:
+        chosen.append(rule := rest.row(0, named=True))
+        repeats = pl.all_horizontal(pl.col("keys").list.contains(key) for key in rule["keys"])
+        rest = rest[1:].filter(~repeats | (pl.col("effect") > _FAR_GREATER * abs(rule["effect"])))
+    return chosen
 
 
 def _outcome(book: Book) -> str:
@@ -85,51 +104,51 @@ def _conditions(rule: _Rule) -> str:
     return words.listed(f"{words.name(x['attribute'])} is {quoted(x['value'])}" for x in tests)
 
 
-def _changes(rule: _Rule, form: str) -> str:
+def _changes(rule: _Rule, form: str, spell: Callable[[object], str] = quoted) -> str:
     return words.listed(
         form.format(
             name=words.name(change["attribute"]),
-            before="anything else" if change["before"] is None else quoted(change["before"]),
-            after=quoted(change["after"]),
+            before="anything else" if change["before"] is None else spell(change["before"]),
+            after=spell(change["after"]),
         )
         for change in rule["changes"]
     )
 
 
-def _label(at: int, rule: _Rule) -> str:
+def _label(at: int, rule: _Rule) -> Label:
     where = f", where {_conditions(rule)}" if rule["conditions"] else ""
-    label = f"{at + 1}. {_changes(rule, '{name}: {before} → {after}')}{where}"
-    return label.replace("“", "").replace("”", "")
+    return Label(_changes(rule, "{name}: {before} →\xa0{after}", words.name) + where, str(at + 1))
 
 
-def _points(effect: float) -> str:
-    return ("+" if effect > 0 else "") + words.short(100 * effect, 2)
-
-
-def _wilson(hits: float, cover: int) -> Estimate:
-    """A share with its 95% score interval, which is what the effect's interval is made from."""
+def _wilson(hits: float, cover: int) -> tuple[float, float]:
+    """A share's 95% score interval, which is what the effect's interval is made from."""
     middle = (hits + _Z**2 / 2) / (cover + _Z**2)
     half = _Z * math.sqrt(hits * (cover - hits) / cover + _Z**2 / 4) / (cover + _Z**2)
-    return Estimate(hits / cover, max(middle - half, 0), min(middle + half, 1))
+    return max(middle - half, 0), min(middle + half, 1)
 
 
-def _before(rule: _Rule) -> Estimate:
-    return _wilson(rule["before_desired"], rule["before_cover"])
+def _share(hits: float, cover: int, color: str) -> Bar:
+    return Bar(hits / cover, percent(hits / cover), color, _wilson(hits, cover))
 
 
-def _after(rule: _Rule) -> Estimate:
-    return _wilson(rule["after_hits"], rule["after_cover"])
+def _before(rule: _Rule) -> Bar:
+    return _share(rule["before_desired"], rule["before_cover"], colors.GREY)
+
+
+def _after(rule: _Rule) -> Bar:
+    return _share(rule["after_hits"], rule["after_cover"], _AFTER)
 
 
 def _card(at: int, rule: _Rule, book: Book) -> Card:
     where = f", where {_conditions(rule)}" if rule["conditions"] else ""
-    interval = f"95% interval {_points(rule['effect_low'])} to {_points(rule['effect_high'])}"
-    gain = f"{rule['effect'] * rule['before_cover']:+,.0f} of {counted(rule['before_cover'], 'case')}"
+    interval = f"95% interval {points(rule['effect_low'])} to {points(rule['effect_high'])}"
+    gain = round(rule["effect"] * rule["before_cover"])
+    cases = counted(rule["before_cover"], "case")
+    hope = f"{abs(gain):,} {'fewer' if gain < 0 else 'more'} of {cases}"
     profit = f", for a profit of {rule['profit']:,.0f}" if "profit" in rule else ""
-    shares = f"{percent(_before(rule).value)} → {percent(_after(rule).value)}"
     facts = [
-        (f"Share with {_outcome(book)}", f"{shares}: {_points(rule['effect'])} points ({interval})"),
-        ("If the change is the cause", gain + profit),
+        ("Effect", f"{points(rule['effect'])} points ({interval})"),
+        ("If the change is the cause", f"{hope} would have {_outcome(book)}{profit}"),
     ]
     title = f"Change {_changes(rule, '{name} from {before} to {after}')}{where}."
     return Card(title, facts, str(at + 1), colors.BLUE)
@@ -139,20 +158,24 @@ def _before_and_after(best: list[_Rule], outcome: str) -> Section:
     rows = [(_label(at, rule), _before(rule), _after(rule)) for at, rule in enumerate(best)]
     return Section(
         "Before against after",
-        f"The share with {outcome} among the cases on each side of a change. Lines are 95%"
+        f"The share with {outcome} among the cases on each side of a change. Whiskers are 95%"
         " intervals, and are longer where there are few cases.",
-        [Intervals(rows, ("Before the change", "After the change"))],
+        [Bars(rows, ("Before the change", "After the change"))],
     )
 
 
 def _reach_and_effect(figures: pl.DataFrame, best: list[_Rule]) -> Section:
     drawn = figures.gather_every(-(-len(figures) // _PLOTTED))
     reach, effect = drawn["before_cover"].to_numpy(), drawn["effect"].to_numpy()
-    pins = [Pin(x["before_cover"], x["effect"], str(at + 1), colors.BLUE) for at, x in enumerate(best)]
+    pins = [
+        Pin(x["before_cover"], x["effect"], str(at + 1), colors.BLUE) for at, x in enumerate(best)
+    ]
     across, up = np.append(reach, [pin.x for pin in pins]), [0, *effect, *(pin.y for pin in pins)]
     x = Scale.around("Reach: cases that could change", across, words.short, is_log=True)
-    y = Scale.around("Effect, in percentage points", up, _points)
-    part = f"one of an even sample of {len(drawn):,} rules" if len(drawn) < len(figures) else "a rule"
+    y = Scale.around("Effect, in percentage points", up, points)
+    part = (
+        f"one of an even sample of {len(drawn):,} rules" if len(drawn) < len(figures) else "a rule"
+    )
     return Section(
         "Reach against effect",
         f"Each dot is {part}. Those at the top right promise most: a large effect, for many cases.",
@@ -166,22 +189,23 @@ def _validation(checked: Validation) -> Story:
         return nothing_found(_TOPIC, checked)
     book, counts = checked._book, checked.summary.counts
 
-    def effect(rule: _Rule) -> Estimate | None:
-        ends = rule["effect"], rule["effect_low"], rule["effect_high"]
-        return None if rule["effect"] is None else Estimate(*ends)
+    def effect(rule: _Rule, color: str) -> Bar:
+        if rule["effect"] is None:
+            return Bar(0, "no cases", color)
+        interval = rule["effect_low"], rule["effect_high"]
+        return Bar(rule["effect"], points(rule["effect"]), color, interval)
 
-    mined, held_out = (
-        _distinct(each.rules.take(slice(_CONSIDERED)), each) for each in (checked._mined._book, book)
-    )
+    mined = _distinct(checked._mined._book.rules.take(slice(_CONSIDERED)), book)
+    held_out = book.rules.figures[[rule["place"] for rule in mined]].rows(named=True)
     rows = [
-        (_label(at, first), effect(first), effect(second))
+        (_label(at, first), effect(first, colors.GREY), effect(second, _AFTER))
         for at, (first, second) in enumerate(zip(mined, held_out, strict=True))
     ]
     note = (
-        f"How much each change adds to the share with {_outcome(book)}, with 95% intervals. A rule"
-        " holds up if its interval on the new cases lies above zero."
+        f"How many points each change adds to the share with {_outcome(book)}, with 95% intervals."
+        " A rule holds up if its interval on the new cases lies above zero."
     )
-    chart = Intervals(rows, ("Cases it was found in", "New cases"))
+    chart = Bars(rows, ("Cases it was found in", "New cases"))
     return Story(
         _TOPIC,
         f"{counts['confirmed']:,} of {counted(len(checked), 'rule')} held up on"
@@ -189,7 +213,7 @@ def _validation(checked: Validation) -> Story:
         CAVEAT,
         sections=[
             Section("The effects, measured again", note, [chart]),
-            first_rows(checked, "The best rules", **_STYLES),
+            first_rows(checked, "The best rules", names=_COLUMNS),
         ],
     )
 
@@ -206,10 +230,15 @@ def _advice(advice: Advice) -> Story:
         f"The commonest advice, for {customers:,} of {counted(counts['customers'], 'customer')},"
         f" is {quoted(action)}.",
         CAVEAT,
-        [(f"{counts['advised']:,}", "customers advised"), (f"{len(actions):,}", "different actions")],
         [
-            Section("The actions advised most", "For how many customers.", [tallies.commonest(actions)]),
-            first_rows(advice, **_STYLES),
+            (f"{counts['advised']:,}", "customers advised"),
+            (f"{len(actions):,}", "different actions"),
+        ],
+        [
+            Section(
+                "The actions advised most", "For how many customers.", [tallies.commonest(actions)]
+            ),
+            first_rows(advice, names=_COLUMNS),
         ],
     )
 
@@ -220,7 +249,10 @@ def _classification(rules: ClassificationRules) -> Story:
     if not len(rules):
         return nothing_found(topic, rules)
     best = rules.preview(SHOWN_ROWS)["rule", "count", "confidence"].rows()
-    bars = [Bar(words.name(rule, 160), n, f"{n:,} ({percent(share)})") for rule, n, share in best]
+    bars = [
+        (Label(words.name(rule, 160)), Bar(n, f"{n:,} ({percent(share)})"))
+        for rule, n, share in best
+    ]
     rule, count, confidence = best[0]
     note = "The cases that each rule gets right, and their share of all that meet its conditions."
     return Story(
@@ -228,5 +260,8 @@ def _classification(rules: ClassificationRules) -> Story:
         f"The surest rule is right in {percent(confidence)} of"
         f" {counted(round(count / confidence), 'case')}: {rule}.",
         rules.headline,
-        sections=[Section("The surest rules", note, [Bars(bars)]), first_rows(rules, **_STYLES)],
+        sections=[
+            Section("The surest rules", note, [Bars(bars)]),
+            first_rows(rules, names=_COLUMNS),
+        ],
     )

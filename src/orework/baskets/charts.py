@@ -11,17 +11,28 @@ from orework.lattice.top import TOP_ORDER
 from orework.reports import colors, tallies, words
 from orework.reports.graphs import FAMILY_SIZE, Families, Family
 from orework.reports.plots import Pin, Scale, Scatter, Series
-from orework.reports.rows import Bar, Bars
+from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table, first_rows, nothing_found, tell
-from orework.reports.words import counted, percent
+from orework.reports.words import counted, figure, percent
 from orework.tables import steps
 
 _TOPIC = "What is bought together?"
 _RULES_IN_FAMILIES = 300
 _MOST_FAMILIES = 6
+_LEAST_LIFT = 1.1
 _MOST_SIZES = 20
 # The rules in one cell of this grid are one dot.
 _CELLS_ACROSS, _CELLS_UP = 70, 40
+_SET_COLUMNS = {"items": "Products", "count": "Baskets", "support": "Share"}
+_OFFER_COLUMNS = {
+    "basket": "Cart",
+    "item": "Offer",
+    "label": "Offer",
+    "antecedent": "Because of",
+    "antecedent_labels": "Because of",
+    "confidence": "Confidence",
+    "lift": "Lift",
+}
 _LIFTS = {0: "Lift under 2", 2: "2 to 5", 5: "5 to 10", 10: "10 or more"}
 
 
@@ -33,7 +44,7 @@ def _rules(rules: Rules) -> Story:
         pl.col("antecedent", "consequent").cast(pl.List(pl.String)),
         usual=pl.col("confidence") / pl.col("lift"),
     )
-    families = _families(best)
+    families = _families(_originals(best))
     leaders = pl.concat(family.head(1) for family in families[:_MOST_FAMILIES])
     top, baskets = best.row(0, named=True), rules._basket_count
     finding = (
@@ -41,9 +52,9 @@ def _rules(rules: Rules) -> Story:
         f" {_named(top['consequent'])}, against {percent(top['usual'])} of all baskets."
     )
     figures = [
-        (f"{baskets:,}", "baskets"),
-        (f"{rules.summary.counts['items']:,}", "products"),
-        (f"{len(rules):,}", "rules"),
+        figure(baskets, "basket"),
+        figure(rules.summary.counts["items"], "product"),
+        figure(len(rules), "rule"),
         (f"{words.short(top['lift'], 2)}\N{MULTIPLICATION SIGN}", "as likely, by the top rule"),
     ]
     sections = [
@@ -67,6 +78,17 @@ def _arrows(rules: pl.DataFrame) -> pl.DataFrame:
     return rules
 
 
+def _originals(rules: pl.DataFrame) -> pl.DataFrame:
+    """The rules that link their products for the first time, and more often than chance does.
+
+    A product that is in most baskets rides along in many longer rules, and would join all families.
+    """
+    arrows = _arrows(rules.with_row_index("rule"))
+    is_new = pl.struct("antecedent", "consequent").is_first_distinct().all().over("rule")
+    is_telling = (pl.col("lift") >= _LEAST_LIFT) | (pl.col("rule") == 0)
+    return rules[arrows.filter(is_new, is_telling)["rule"].unique().sort()]
+
+
 def _families(rules: pl.DataFrame) -> list[pl.DataFrame]:
     """The rules in groups about the same products, each in order, and the best group first."""
     import networkx as nx
@@ -77,7 +99,7 @@ def _families(rules: pl.DataFrame) -> list[pl.DataFrame]:
     links = _arrows(rules).group_by("antecedent", "consequent", maintain_order=True).len()
     graph = nx.Graph()
     graph.add_weighted_edges_from((number[a], number[b], count) for a, b, count in links.rows())
-    groups = nx.community.greedy_modularity_communities(graph, weight="weight", resolution=0.6)
+    groups = nx.community.greedy_modularity_communities(graph, weight="weight")
     home = {node: at for at, group in enumerate(groups) for node in group}
     homes = pl.Series([home[number[items[0]]] for items in rules["consequent"]])
     return rules.with_columns(family=homes).partition_by("family", maintain_order=True)
@@ -107,28 +129,31 @@ def _family(rules: pl.DataFrame) -> Family:
         for start, end, confidence in surest.rows()
         if start in place and end in place
     }
-    part = f"{len(place)} of " * (len(place) < len(members))
-    title = f"{part}{counted(len(members), 'product')}, {counted(len(rules), 'rule')}"
+    title = counted(len(members), "product")
+    if len(place) < len(members):
+        title = f"The top {len(place)} of {title}"
     return Family(title, list(map(words.name, place)), strengths)
 
 
 def _leading_rules(leaders: pl.DataFrame) -> Section:
     rows = leaders["antecedent", "consequent", "confidence", "usual"].rows()
     bars = [
-        Bar(
-            f"{at + 1}. {words.together(left)} → {words.together(right)}",
-            confidence,
-            percent(confidence),
-            other=usual,
-            other_text=percent(usual),
+        (
+            Label(f"{words.together(left)} → {words.together(right)}", *_badge(at)),
+            Bar(confidence, percent(confidence)),
+            against(usual, percent(usual)),
         )
         for at, (left, right, confidence, usual) in enumerate(rows)
     ]
     return Section(
         "The top rule of each family",
         "How often a basket holds the product after the arrow.",
-        [Bars(bars, ("With those before the arrow", "All baskets"))],
+        [Bars(bars, ("Baskets with the first part", "All baskets"))],
     )
+
+
+def _badge(family: int) -> tuple[str, str]:
+    return str(family + 1), colors.of_group(family)
 
 
 def _all_rules(rules: Rules, leaders: pl.DataFrame) -> Section:
@@ -139,13 +164,13 @@ def _all_rules(rules: Rules, leaders: pl.DataFrame) -> Section:
         for part, color, name in zip(classes, colors.AMOUNTS, _LIFTS.values(), strict=True)
     ]
     pins = [
-        Pin(count / baskets, confidence, str(at + 1), colors.of_group(at))
+        Pin(count / baskets, confidence, *_badge(at))
         for at, (count, confidence) in enumerate(leaders["count", "confidence"].rows())
     ]
     both = pl.concat([dots["count", "confidence"], leaders["count", "confidence"]])
     x = Scale.around("Support: share of all baskets", both["count"] / baskets, percent, is_log=True)
     y = Scale.around("Confidence: how often the rule holds", both["confidence"], percent)
-    merged = ", or several that are alike" * (len(dots) < len(rules))
+    merged = ", or several that are alike" if len(dots) < len(rules) else ""
     return Section(
         "How common and how sure the rules are",
         f"Each dot is a rule{merged}. Lift is how many times as likely the rule makes its product."
@@ -181,7 +206,7 @@ def _best_rules(best: pl.DataFrame, total: int) -> Section:
         "The best rules",
         "Ranked by how many more baskets they cover than chance would give. Rules that only repeat"
         " a simpler one are left out.",
-        table=Table(rows, total, styles),  # type: ignore[arg-type]
+        table=Table(rows, total, styles),
     )
 
 
@@ -198,42 +223,45 @@ def _itemsets(found: Itemsets) -> Story:
     best = found._items.shown(steps.first_rows(sets, TOP_ORDER, SHOWN_ROWS), ["items"])
     items, count = best["items", "count"].row(0)
     verb, kind = ("are together", "combinations") if least > 1 else ("is", "products")
-    bars = [Bar(words.together(x), n, percent(n / baskets)) for x, n in best["items", "count"].rows()]
-    figures = [(baskets, "baskets"), (found.summary.counts["items"], "products")]
+    bars = [
+        (Label(words.together(x)), Bar(n, percent(n / baskets)))
+        for x, n in best["items", "count"].rows()
+    ]
+    figures = [figure(baskets, "basket"), figure(found.summary.counts["items"], "product")]
     return Story(
         _TOPIC,
         f"{_named(items)} {verb} in {percent(count / baskets)} of all baskets.",
         found.headline,
-        [(f"{number:,}", noun) for number, noun in [*figures, (len(found), "frequent sets")]],
+        [*figures, figure(len(found), "frequent set")],
         [
             Section(f"The commonest {kind}", "The share of baskets that hold each.", [Bars(bars)]),
             _sizes(sizes),
             *passes,
-            first_rows(found, "The commonest sets", count="{:,}".format, support=percent),
+            first_rows(found, "The commonest sets", _SET_COLUMNS),
         ],
     )
 
 
 def _sizes(sizes: pl.DataFrame) -> Section:
     rows = sizes.head(_MOST_SIZES).rows()
-    bars = [Bar(counted(size, "product"), sets, f"{sets:,}") for size, sets in rows]
+    bars = [(Label(counted(size, "product")), Bar(sets, f"{sets:,}")) for size, sets in rows]
     if larger := sizes["len"][_MOST_SIZES:].sum():
-        bars.append(Bar("More", float(larger), f"{larger:,}"))
+        bars.append((Label("More"), Bar(float(larger), f"{larger:,}")))
     return Section("Frequent sets by size", charts=[Bars(bars)])
 
 
 def _passes(passes: pl.DataFrame) -> Section:
     rows = passes.head(_MOST_SIZES)["size", "candidates", "frequent"].rows()
     bars = [
-        Bar(f"Pass {size}", kept, f"{kept:,}", other=tried, other_text=f"{tried:,}")
+        (Label(f"Pass {size}"), against(tried, f"{tried:,}"), Bar(kept, f"{kept:,}"))
         for size, tried, kept in rows
     ]
     tried, kept = passes["candidates"].sum(), passes["frequent"].sum()
-    part = f" These are the first {len(rows)} passes." * (len(rows) < len(passes))
+    part = f" These are the first {len(rows)} passes." if len(rows) < len(passes) else ""
     return Section(
         f"{kept:,} of Apriori's {counted(int(tried), 'candidate')} survived",
         f"Each pass counts sets of one more product, made from the survivors of the last.{part}",
-        [Bars(bars, ("Survivors", "Candidates"))],
+        [Bars(bars, ("Candidates", "Survivors"))],
     )
 
 
@@ -248,9 +276,13 @@ def _offers(offers: Offers) -> Story:
         topic,
         f"{words.quoted(name)} is offered most, for {count:,} of the {counted(carts, 'cart')}"
         " that a rule fits.",
-        figures=[(f"{len(offers):,}", "offers"), (f"{len(items):,}", "products offered")],
+        figures=[
+            figure(carts, "cart"),
+            figure(len(offers), "offer"),
+            figure(len(items), "product"),
+        ],
         sections=[
             Section("The products offered most", "In how many carts.", [tallies.commonest(items)]),
-            first_rows(offers, "The first offers", confidence=percent),
+            first_rows(offers, "The first offers", _OFFER_COLUMNS),
         ],
     )

@@ -14,16 +14,16 @@ from orework.kernels.arrays import Array, Ints
 from orework.reports import colors, words
 from orework.reports.graphs import Network
 from orework.reports.plots import Curves, Scale, Series
-from orework.reports.rows import Bar, Bars
+from orework.reports.rows import Bar, Bars, Label
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table, nothing_found, tell
-from orework.reports.words import counted, percent
+from orework.reports.words import counted, figure, percent
 
 _TOPIC = "Who belongs together?"
 _MOST_VERTICES, _MOST_EDGES = 400, 5000
 # What a summary graph shows.
 _COMMUNITIES, _HUBS, _LINKS = 20, 8, 60
 _HUB = ROLES.categories.to_list().index("hub")
-_ROLES = "Hubs link several communities, and outliers hang on to one at most."
+_ROLES = "Of those outside a community, hubs link two or more, and outliers touch one at most."
 
 
 @tell.register
@@ -39,16 +39,20 @@ def _communities(found: Communities) -> Story:
     inside = (counts["cores"] + counts["borders"]) / counts["vertices"]
     groups = counted(counts["communities"], "close-knit community", "close-knit communities")
     finding = f"{percent(inside)} of the network's {counts['vertices']:,} members form {groups}."
-    largest = f" The largest has {sizes[0]:,} members." * (len(sizes) > 1)
-    names = {"communities": "communities", "hubs": "hubs", "outliers": "outliers", "edges": "links"}
+    largest = f" The largest has {sizes[0]:,} members." if len(sizes) > 1 else ""
     sections = [
         *(whole or [_summary_network(found, sizes)]),
         _sizes(sizes, counts["communities"]),
         *sweep,
         _members(overview, len(sizes)),
     ]
-    figures = [(f"{counts[key]:,}", name) for key, name in names.items()]
-    return Story(_TOPIC, finding + largest, found.headline, figures, sections)
+    figures = [
+        figure(counts["communities"], "community", "communities"),
+        figure(counts["hubs"], "hub"),
+        figure(counts["outliers"], "outlier"),
+        figure(counts["edges"], "link"),
+    ]
+    return Story(_TOPIC, finding + largest, _ROLES, figures, sections)
 
 
 def _whole_network(found: Communities) -> Section:
@@ -59,14 +63,15 @@ def _whole_network(found: Communities) -> Section:
         nodes.select("community", pl.col("role").cast(pl.String), size=1),
         edges.select(ends.cast(pl.Int64), weight="similarity"),
     )
-    return Section("The network", f"Each disc is a community. {_ROLES}", [network])
+    return Section("The network", "Each disc is a community, and each line a link.", [network])
 
 
 def _summary_network(found: Communities, sizes: list[int]) -> Section:
     count = len(sizes)
     links, _, hubs = found._found.extract(partial(_Ties.of, count=count)).reduce(_Ties.merge)
     between = [
-        (int(a), int(b), int(links[a, b])) for a, b in zip(*np.triu(links, 1).nonzero(), strict=True)
+        (int(a), int(b), int(links[a, b]))
+        for a, b in zip(*np.triu(links, 1).nonzero(), strict=True)
     ]
     edges = sorted(between, key=lambda edge: -edge[2])[:_LINKS]
     for at, reached in enumerate(hubs.tolist()):
@@ -82,7 +87,8 @@ def _summary_network(found: Communities, sizes: list[int]) -> Section:
     which = f"one of the {count} largest communities" if count < total else "a community"
     note = (
         f"The network is too large to draw whole. Each disc is {which}, and the thicker a line, the"
-        " more links it stands for. Diamonds are the hubs with most links to them."
+        " more links it stands for. Diamonds are the hubs with most links to them. Outliers are not"
+        " drawn."
     )
     network = Network(pl.DataFrame(nodes), pl.DataFrame(edges, schema, orient="row"))
     return Section("How the communities are linked", note, [network])
@@ -121,7 +127,7 @@ class _Ties(NamedTuple):
 
 def _sizes(sizes: list[int], total: int) -> Section:
     bars = [
-        Bar(f"Community {at}", size, f"{size:,}", colors.of_group(at))
+        (Label(f"Community {at}"), Bar(size, f"{size:,}", colors.of_group(at)))
         for at, size in enumerate(sizes[:SHOWN_ROWS])
     ]
     which = f"The {len(bars)} largest of {total:,}, by" if len(bars) < total else "By"
@@ -138,11 +144,14 @@ def _sweep(found: Communities) -> Section:
         Series(tried, sweep["coverage"], name="Share in a community"),
         Series(tried, sweep["modularity"], name="Modularity"),
     ]
-    quality = Scale("From 0 to 1", min(sweep["modularity"].to_numpy().min(), 0) - 0.04, 1.05, spell)
+    quality = Scale(
+        "Score, from 0 to 1", min(sweep["modularity"].to_numpy().min(), 0) - 0.04, 1.05, spell
+    )
     return Section(
         "What other settings would give",
-        "A higher epsilon asks for more shared neighbours, and gives tighter communities. Modularity"
-        f" is high when links stay inside them. The dashed line is this run's {found.epsilon:g}.",
+        "A higher epsilon asks for more shared neighbours, and gives tighter communities."
+        " Modularity is high when links stay inside them. The dashed line is this run's"
+        f" {found.epsilon:g}.",
         [
             Curves(x, number, [Series(tried, sweep["communities"])], found.epsilon),
             Curves(x, quality, lines, found.epsilon),
@@ -153,4 +162,4 @@ def _sweep(found: Communities) -> Section:
 def _members(overview: pl.DataFrame, communities: int) -> Section:
     rows = pl.concat([overview.head(min(communities, SHOWN_ROWS)), overview[communities:]])
     rows.columns = ["Community", "Members", "Such as"]
-    return Section("Who is in them", _ROLES, table=Table(rows, styles={"Members": "{:,}".format}))
+    return Section("Who is in them", table=Table(rows, styles={"Members": "{:,}".format}))

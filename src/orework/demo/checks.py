@@ -42,17 +42,16 @@ def rules(shop: Shop) -> Check:
 
 
 def recommend(shop: Shop) -> Check:
-    result = fit_recommender(shop.orders, user="customer", item="product").recommend(n=3)
+    result = fit_recommender(shop.orders, user="customer", item="product").recommend(n=2)
     aisles = {product: aisle for aisle, products in planted.AISLES.items() for product in products}
-    # A staple suits everyone, and so says nothing of taste.
     offers = result.table.select(customer=pl.col("user").cast(str), item=pl.col("item").cast(str))
-    offers = offers.filter(~pl.col("item").is_in(planted.STAPLES)).join(shop.truth, "customer")
-    share = (offers["item"].replace_strict(aisles) == offers["aisle"]).sum() / max(len(offers), 1)
+    offers = offers.join(shop.truth, "customer")
+    share = (offers["item"].replace_strict(aisles, default="") == offers["aisle"]).to_numpy().mean()
     chance = percent(1 / len(planted.AISLES))
     return Check(
         result,
         f"Each customer favours one of {len(planted.AISLES)} aisles.",
-        f"Staples aside, {percent(share)} of offers are from that aisle. Chance gives {chance}.",
+        f"{percent(share)} of offers are from that aisle. Chance gives at most {chance}.",
         share >= _LEAST_FROM_AISLE,
     )
 
@@ -112,10 +111,11 @@ def actions(shop: Shop) -> Check:
             f" {100 * delivery:.0f} more in the country."
         )
 
+    decoy = f"{'A' if has_decoy else 'No'} rule credits the newsletter alone."
     return Check(
         result,
         f"{in_words(planted.MONTHLY_PLAN, planted.SLOW_DELIVERY)} The newsletter does nothing.",
-        f"{in_words(plan, delivery)} {'A' if has_decoy else 'No'} rule credits the newsletter alone.",
+        f"{in_words(plan, delivery)} {decoy}",
         error <= _EFFECT_TOLERANCE and not has_decoy,
     )
 

@@ -27,7 +27,7 @@ AISLES = {
     "Barbecue": ("charcoal", "sausages", "buns", "mustard", "ketchup", "steak", "pickles", "slaw"),
     "Japanese": ("rice", "nori", "soy sauce", "tofu", "miso", "wasabi", "ginger", "green tea"),
 }
-STAPLES = ("milk", "bread", "butter", "apples", "bananas", "cheese", "onions", "potatoes", "soap")
+STAPLES = {"milk": 0.42, "bread": 0.38, "bananas": 0.3}
 # The share of each kind of customer, and their mean age, household, distance and share online.
 KINDS = {
     "families": (0.38, 41, 4.4, 9, 0.55),
@@ -35,7 +35,7 @@ KINDS = {
     "retired": (0.21, 71, 1.7, 3, 0.12),
     "commuters": (0.14, 38, 1.5, 21, 0.85),
 }
-CLUB_SIZES, HUBS, LONERS = (58, 46, 38, 30, 24, 18), 5, 12
+CLUB_SIZES, HUBS, LONERS = (48, 42, 36, 30, 25, 20), 5, 12
 # How much likelier a customer is to leave. Faster delivery matters only to some.
 LEAVING, MONTHLY_PLAN, SLOW_DELIVERY = 0.06, 0.20, 0.30
 
@@ -98,9 +98,9 @@ def _customers(ids: pl.Series, kinds: Ints, random: np.random.Generator) -> pl.D
     risk = LEAVING + MONTHLY_PLAN * (plan == "monthly") + SLOW_DELIVERY * is_waiting
     columns = {
         "customer": ids,
-        "age": random.normal(age, 0.12 * age).clip(18).round().astype(int),
+        "age": np.maximum(random.normal(age, 0.12 * age), 18).round().astype(int),
         "household": random.normal(household, 0.55).clip(1).round().astype(int),
-        "distance km": random.normal(distance, 1 + 0.1 * distance).clip(0.2).round(1),
+        "distance km": np.maximum(random.normal(distance, 1 + 0.1 * distance), 0.2).round(1),
         "share online": random.normal(online, 0.09).clip(0, 1).round(2),
         "area": area,
         "plan": plan,
@@ -117,14 +117,16 @@ def _orders(ids: pl.Series, aisles: Ints, count: int, random: np.random.Generato
     def chance(odds: float | np.ndarray) -> np.ndarray:
         return random.random(count) < odds
 
-    bought = {product: chance(0.45 / (1 + at) ** 0.6) for at, product in enumerate(STAPLES)}
+    bought = {product: chance(share) for product, share in STAPLES.items()}
     for at, (products, (left, right)) in enumerate(zip(AISLES.values(), RULES, strict=True)):
-        liking = np.where(aisles[buyers] == at, 0.16, 0.006)
+        liking = np.where(aisles[buyers] == at, 0.12, 0.004)
         bought |= {product: chance(liking) for product in products}
         # Some come for a meal: the rule's products, and often the next ones on the shelf.
-        is_cooking = chance(liking * (2 - 0.2 * at))
+        is_cooking = chance(liking * (2.4 - 0.2 * at))
         for place, product in enumerate(products[: len(left) + 3]):
-            odds = 1 if product in left else _CONFIDENCE if product == right else 0.85 - 0.08 * place
+            odds = (
+                1 if product in left else _CONFIDENCE if product == right else 0.85 - 0.08 * place
+            )
             bought[product] |= is_cooking & chance(odds)
     bought["milk"] |= ~np.any(list(bought.values()), axis=0)  # No order is empty.
     table = pl.DataFrame({"order": np.arange(1, count + 1), "customer": ids[buyers], **bought})
@@ -133,13 +135,13 @@ def _orders(ids: pl.Series, aisles: Ints, count: int, random: np.random.Generato
 
 
 def _gifts(clubs: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
-    """Clubs send cards among themselves, a hub to three clubs, and a loner to one member."""
+    """Clubs send cards among themselves, a hub to three clubs, and loners only in pairs."""
     members, sizes = len(clubs), np.array(CLUB_SIZES)
-    odds = np.where(clubs[:, None] == clubs, 2.5 / np.sqrt(sizes[clubs]), 0.001)
+    odds = np.where(clubs[:, None] == clubs, 3 / np.sqrt(sizes[clubs]), 0.001)
     pairs = np.argwhere(np.triu(random.random(odds.shape) < odds, 1)).tolist()
     for hub in range(members, members + HUBS):
         for club in random.choice(len(sizes), 3, replace=False):
             pairs.append([hub, random.choice(np.flatnonzero(clubs == club))])
-    pairs += [[members + HUBS + loner, random.integers(members)] for loner in range(LONERS)]
+    pairs += (members + HUBS + np.arange(LONERS)).reshape(-1, 2).tolist()
     senders, receivers = np.array(pairs).T
     return senders, receivers

@@ -40,7 +40,7 @@ def about(shop: Shop) -> str:
     """Where the data comes from."""
     return (
         f"This shop is synthetic: {len(shop.customers):,} customers and"
-        f" {shop.orders['order'].n_unique():,} orders were generated, with patterns planted in them."
+        f" {shop.orders['order'].n_unique():,} orders were generated, with planted patterns."
     )
 
 
@@ -86,7 +86,7 @@ def _index(shop: Shop, stops: list[Stop]) -> Story:
     return Story(
         _TOPIC,
         f"{passed} of the {len(stops)} miners found what was planted in this shop.",
-        f"{about(shop)} The miners were not told what to look for.",
+        f"{about(shop)} The miners were not told the answers.",
         [(f"{count:,}", noun) for count, noun in figures],
         list(map(_section, stops)),
     )
@@ -95,7 +95,10 @@ def _index(shop: Shop, stops: list[Stop]) -> Story:
 def _section(stop: Stop) -> Section:
     command, check, story = stop
     verdict = ("Found", "✓", colors.BLUE) if check.passed else ("Missed", "✗", colors.ORANGE)
-    cards = [Card("Planted", [("", check.planted)]), Card(verdict[0], [("", check.found)], *verdict[1:])]
+    cards = [
+        Card("Planted", [("", check.planted)]),
+        Card(verdict[0], [("", check.found)], *verdict[1:]),
+    ]
     charts = next((part.charts[:1] for part in story.sections if part.charts), ())
     link = "Open the report", f"{command}.html"
     return Section(story.topic, story.finding, charts, cards, link=link)

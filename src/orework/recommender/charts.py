@@ -8,8 +8,8 @@ from orework.recommender.evaluation import Evaluation, evaluate_recommender
 from orework.recommender.histories import Histories
 from orework.recommender.model import Recommender
 from orework.recommender.results import Explanation, Neighbors, Recommendations
-from orework.reports import colors, tallies, words
-from orework.reports.rows import Bar, Bars
+from orework.reports import tallies, words
+from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import (
     SHOWN_ROWS,
     Card,
@@ -29,15 +29,28 @@ _SAMPLE_USERS, _SAMPLE_OFFERS, _REASONS = 4, 2, 2
 _MOST_TRIAL_ROWS = 2_000_000
 _MOST_EASE_ITEMS = 5000
 
+_ITEM = {"item": "Item", "label": "Item"}
+_LIST_COLUMNS = {"user": "User", **_ITEM, "rank": "Rank"}
+_NEIGHBOR_COLUMNS = _ITEM | {
+    "neighbor": "Leads to",
+    "neighbor_label": "Leads to",
+    "score": "Weight",
+}
+_REASON_COLUMNS = _ITEM | {"contribution": "Adds", "share": "Share"}
+_MEASURES = {name: name.title() for name in ("method", "precision", "recall", "coverage")}
+_MEASURES["ndcg"] = "nDCG"
+
 
 @tell.register
 def _model(model: Recommender) -> Story:
     firsts = model._fitted.histories.map(lambda block: block.users.head(_SAMPLE_USERS)).collect()
     lists = model.recommend(pl.concat(firsts).head(_SAMPLE_USERS).to_list(), n=_SAMPLE_OFFERS)
     finding, figures, trial = _trial(model, 10)
-    rows = first_rows(model, "What goes with the most popular items")
+    rows = first_rows(model, "What goes with the most popular items", _NEIGHBOR_COLUMNS)
     sections = [*trial, *_samples(model, lists.table), rows]
-    return Story(_TOPIC, finding or model.headline, model.headline * bool(finding), figures, sections)
+    return Story(
+        _TOPIC, finding or model.headline, model.headline if finding else "", figures, sections
+    )
 
 
 @tell.register
@@ -48,22 +61,29 @@ def _lists(lists: Recommendations) -> Story:
     model: Recommender | None = getattr(lists, "_model", None)
     n, (*_, name, count) = lists.summary.settings["n"], items.row(0)
     detail = f"{counted(len(lists), 'offer')} for {counted(users, 'user')}."
-    finding, figures, sections = "", [], []
+    is_for_all = users > 1 and "users served" not in lists.summary.counts
+    finding, figures, sections = _trial(model, n) if model and is_for_all else ("", [], [])
     if model is not None:
-        if "users served" not in lists.summary.counts and users > 1:
-            finding, figures, sections = _trial(model, n)
         best = lists._tables.map(lambda table: table.filter(pl.col("rank") <= _SAMPLE_OFFERS))
         sample = best.map(lambda table: table.head(_SAMPLE_USERS * _SAMPLE_OFFERS)).collect()
         sections += _samples(model, steps.concat(sample))
     if users > 1:
         note = f"For how many users. In all, the lists hold {counted(len(items), 'item')}."
         sections.append(Section("The items offered most", note, [tallies.commonest(items)]))
-        finding = finding or f"{words.quoted(name)} is offered most, to {count:,} of {users:,} users."
+        finding = (
+            finding or f"{words.quoted(name)} is offered most, to {count:,} of {users:,} users."
+        )
     else:
         first = lists.preview(1).row(0, named=True)
         offer = words.quoted(first.get("label", first["item"]))
         finding = f"The best offer for user {words.name(first['user'])} is {offer}."
-    return Story(_TOPIC, finding, detail, figures, [*sections, first_rows(lists, "The first offers")])
+    return Story(
+        _TOPIC,
+        finding,
+        detail,
+        figures,
+        [*sections, first_rows(lists, "The first offers", _LIST_COLUMNS)],
+    )
 
 
 def _trial(model: Recommender, n: int) -> tuple[str, list[tuple[str, str]], list[Section]]:
@@ -86,9 +106,10 @@ def _trial(model: Recommender, n: int) -> tuple[str, list[tuple[str, str]], list
         )
     except InputError:
         return _untried("No user has enough items to hide some and look for them.")
-    sample = f" The test used {percent(share)} of the users, so the model itself knows more."
     how = "A fifth of each user's items were hidden at random, and the method was fitted again."
-    return _verdict(found), _figures(found), _measures(found, how + sample * (share < 1))
+    if share < 1:
+        how += f" The test used {percent(share)} of the users, so the model itself knows more."
+    return _verdict(found), _figures(found), _measures(found, how)
 
 
 def _untried(reason: str) -> tuple[str, list[tuple[str, str]], list[Section]]:
@@ -111,8 +132,9 @@ def _samples(model: Recommender, offers: pl.DataFrame) -> list[Section]:
             return "because it is popular"
         owned = model.explain(str(offer["user"]), str(offer["item"])).table
         names = [words.quoted(name) for name in _names(owned, "item").head(_REASONS)]
-        others = [counted(len(owned) - _REASONS, "other")] * (len(owned) > _REASONS)
-        return f"because of {words.listed(names + others)}" if names else "by the model"
+        if len(owned) > _REASONS:
+            names.append(counted(len(owned) - _REASONS, "other"))
+        return f"because of {words.listed(names)}" if names else "by the model"
 
     def card(rows: pl.DataFrame) -> Card:
         pairs = zip(_names(rows, "item"), rows.rows(named=True), strict=True)
@@ -121,7 +143,9 @@ def _samples(model: Recommender, offers: pl.DataFrame) -> list[Section]:
 
     cards = list(map(card, offers.partition_by("user", maintain_order=True)[:_SAMPLE_USERS]))
     note = "The first users' best offers, and the items of their own that count most for each."
-    return [Section("What is offered, and why", note, cards=cards, style="reasons")] if cards else []
+    return (
+        [Section("What is offered, and why", note, cards=cards, style="reasons")] if cards else []
+    )
 
 
 def _names(table: pl.DataFrame, column: str, label: str = "label") -> pl.Series:
@@ -136,8 +160,7 @@ def _evaluation(found: Evaluation) -> Story:
         "random": "Some of each user's items, picked at random, were hidden from the methods.",
         None: "The test rows were hidden from the methods.",
     }[split]
-    shares = dict.fromkeys(["precision", "recall", "coverage"], percent)
-    rows = first_rows(found, "All measures", ndcg="{:.4f}".format, **shares)
+    rows = first_rows(found, "All measures", _MEASURES)
     return Story(
         _TOPIC, _verdict(found), found.headline, _figures(found), [*_measures(found, how), rows]
     )
@@ -151,14 +174,12 @@ def _verdict(found: Evaluation) -> str:
     ours, popular = _best(found)["recall"], found.table["recall"][-1]
     who = "Personal offers" if len(found) == 2 else f"Offers by {_best(found)['method']}"
     if popular and ours >= 1.5 * popular:
-        return (
-            f"{who} find {words.short(ours / popular, 2)} times as much of what users go on to"
-            " like as a list of the most popular items does."
-        )
+        times = words.short(ours / popular, 2)
+        return f"{who} find {times} times as many of users' likes as a best-seller list does."
     link = "against" if ours > popular else "which does not beat the"
     return (
-        f"{who} find {percent(ours)} of what users go on to like, {link} {percent(popular)} for a"
-        " list of the most popular items."
+        f"{who} find {percent(ours)} of users' likes, {link} {percent(popular)} for a best-seller"
+        " list."
     )
 
 
@@ -166,17 +187,22 @@ def _figures(found: Evaluation) -> list[tuple[str, str]]:
     best = _best(found)
     return [
         (percent(best["recall"]), "of hidden likes found"),
-        (percent(found.table["recall"][-1]), "found by popularity alone"),
+        (percent(found.table["recall"][-1]), "found by best sellers"),
         (percent(best["coverage"]), "of all items get offered"),
-        (f"{found.summary.counts['test users']:,}", "users tested"),
+        words.figure(found.summary.counts["test users"], "user tested", "users tested"),
     ]
 
 
 def _measures(found: Evaluation, how: str) -> list[Section]:
-    def bars(measure: str) -> list[Bars]:
+    def bars(measure: str, whole: float = 0) -> list[Bars]:
         *methods, (_, popular) = found.table["method", measure].rows()
-        ours = [Bar("Personal" if len(methods) == 1 else x, y, percent(y)) for x, y in methods]
-        return [Bars([*ours, Bar("Most popular", popular, percent(popular), colors.GREY)])]
+        rows = [
+            (Label("Personal" if len(methods) == 1 else name), Bar(value, percent(value)))
+            for name, value in methods
+        ]
+        return [
+            Bars([*rows, (Label("Best sellers"), against(popular, percent(popular)))], (), whole)
+        ]
 
     n = found.summary.settings["n"]
     note = f"{how} This is the share of the hidden likes that a list of {n:,} offers finds."
@@ -185,7 +211,7 @@ def _measures(found: Evaluation, how: str) -> list[Section]:
         Section(
             "Coverage of the catalogue",
             "The share of all items that is offered to at least one user.",
-            bars("coverage"),
+            bars("coverage", whole=1),
         ),
     ]
 
@@ -199,13 +225,18 @@ def _neighbors(found: Neighbors) -> Story:
     rows = rows.filter(pl.col("item") == rows["item"][0])
     item, others = _names(rows, "item")[0], _names(rows, "neighbor", "neighbor_label")
     pairs = zip(others, rows["score"], strict=True)
-    bars = Bars([Bar(words.name(name), score, words.short(score)) for name, score in pairs])
+    bars = Bars(
+        [(Label(words.name(name)), Bar(score, words.short(score))) for name, score in pairs]
+    )
     note = "The weight that having it gives to each other item."
     return Story(
         topic,
         f"{words.quoted(item)} leads most strongly to {words.quoted(others[0])}.",
         found.headline,
-        sections=[Section(f"What goes with {words.quoted(item)}", note, [bars]), first_rows(found)],
+        sections=[
+            Section(f"What goes with {words.quoted(item)}", note, [bars]),
+            first_rows(found, names=_NEIGHBOR_COLUMNS),
+        ],
     )
 
 
@@ -216,7 +247,7 @@ def _explanation(found: Explanation) -> Story:
         return nothing_found(topic, found)
     rows, (user, item) = found.preview(SHOWN_ROWS), found.summary.settings["explain"]
     pairs = list(zip(_names(rows, "item"), rows["contribution"], strict=True))
-    bars = Bars([Bar(words.name(name), part, words.short(part)) for name, part in pairs])
+    bars = Bars([(Label(words.name(name)), Bar(part, words.short(part))) for name, part in pairs])
     return Story(
         topic,
         f"For user {words.name(user)}, {words.quoted(pairs[0][0])} counts most towards"
@@ -224,6 +255,6 @@ def _explanation(found: Explanation) -> Story:
         found.headline,
         sections=[
             Section("What each of the user's items adds to the score", charts=[bars]),
-            first_rows(found, share=percent),
+            first_rows(found, names=_REASON_COLUMNS),
         ],
     )

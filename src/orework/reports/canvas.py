@@ -63,7 +63,7 @@ class Canvas:
     def text(self, x: float, y: float, lines: str | Sequence[str], **style: Any) -> None:
         """Write one line or several, centred on the height y."""
         lines = [lines] if isinstance(lines, str) else lines
-        style = {"size": self.size, "color": INK, "zorder": 6} | style
+        style = {"size": self.size, "color": INK, "zorder": 6, **style}
         baseline = y - (len(lines) - 1) * self.leading / 2 + 0.35 * style["size"]
         for place, line in enumerate(lines):
             self._sheet.text(x, baseline + place * self.leading, line, **style)
@@ -123,7 +123,7 @@ class Canvas:
     def axes(self, x: Scale, y: Scale, height: float) -> Axes:
         """Axes that take the rest of the canvas, with both titles written level."""
         self.text(0, self.top + 8, self.wrap(y.title, self.width, 1), color=MUTED)
-        across, up = _ticks(x, self.width // 70), _ticks(y, int(height // 50))
+        across, up = _ticks(x, self.width // 60), _ticks(y, int(height // 36))
         left = max((self.measure(text) + 10 for text in up.values()), default=1)
         width, bottom = self.width - left - (20 if across else 1), self.top + 30 + height
         self.top = bottom + (48 if across else 26)

@@ -4,12 +4,24 @@ INK = "#1c2430"
 MUTED = "#5b6675"
 GREY = "#a9b2bd"
 FAINT = "#e4e8ed"
+PAPER = "#f1f4f7"
 WHITE = "#ffffff"
 BLUE = "#0072b2"
 ORANGE = "#e69f00"
 
-# Okabe and Ito's palette for colour-blind readers, and two dark colours of Paul Tol's.
-GROUPS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#f0e442", "#882255")
+# Okabe and Ito's palette for colour-blind readers, with two dark colours of Paul Tol's.
+GROUPS = (
+    BLUE,
+    ORANGE,
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#332288",
+    "#882255",
+    "#f0e442",
+    "#555555",
+)
 # From little to much. These differ in lightness, which every reader sees.
 AMOUNTS = ("#b5d3e7", "#62a8d3", BLUE, "#0b2f55")
 

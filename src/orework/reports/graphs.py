@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from orework.kernels.arrays import Floats, Ints
-from orework.reports import colors, layout
-from orework.reports.colors import FAINT, GREY, INK, MUTED
+from orework.reports import colors, layout, words
+from orework.reports.colors import GREY, INK, MUTED, PAPER
 
 if TYPE_CHECKING:
     from orework.reports.canvas import Canvas
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FAMILY_SIZE = 6
 
 # For each number of members, where they sit: half on each side, so that names point outwards.
-_SEATS = {
+_SEATS: dict[int, list[tuple[float, float]]] = {
     1: [(1, 0)],
     2: [(-1, 0), (1, 0)],
     3: [(-0.8, -0.5), (1, 0), (-0.8, 0.5)],
@@ -31,7 +31,7 @@ _MOST_BADGES = 24
 
 
 class Family(NamedTuple):
-    """Up to `FAMILY_SIZE` names, and the strength from 0 to 1 of each arrow between their places."""
+    """Up to `FAMILY_SIZE` names, and the strength, up to 1, of each arrow between their places."""
 
     title: str
     names: Sequence[str]
@@ -57,11 +57,12 @@ class Families:
 
     def _panel(self, canvas: "Canvas", at: int, left: float, width: float, height: float) -> None:
         (title, names, arrows), color, top = self.families[at], colors.of_group(at), canvas.top
-        canvas.box(left, top, width, height, colors.tint(FAINT, 0.45))
+        canvas.box(left, top, width, height, PAPER)
         canvas.badge(left + 20, top + 20, str(at + 1), color)
         canvas.text(left + 38, top + 20, canvas.wrap(title, width - 44, 1), color=MUTED)
         middle = np.array([left + width / 2, top + 16 + height / 2])
-        seats = middle + np.array(_SEATS[len(names)]) * [40, 54]
+        reach = np.clip(width / 2 - max(map(canvas.measure, names)) - 20, 40, 72)
+        seats = middle + np.array(_SEATS[len(names)]) * [reach, 54]
         for (start, end), strength in arrows.items():
             back = arrows.get((end, start), 0)
             if (strength, start) > (back, end):
@@ -89,7 +90,12 @@ class Network:
 
     def draw(self, canvas: "Canvas") -> None:
         roles = [mark for role, mark in _ROLES.items() if role in self.nodes["role"]]
-        canvas.legend([("Community" if self._is_summary else "Member", colors.BLUE, "o"), *roles])
+        canvas.legend(
+            [
+                ("Community, with its size" if self._is_summary else "Member", colors.BLUE, "o"),
+                *roles,
+            ]
+        )
         height = min(380 if canvas.is_narrow else 460, 140 + 24 * len(self.nodes))
         box = complex(canvas.width, height)
         sizes = np.bincount(self._discs, self.nodes["size"].to_numpy())
@@ -99,8 +105,8 @@ class Network:
         places = layout.seat(self._sketch, self._discs, centers, radii)
         points = np.column_stack([places.real, places.imag])
         self._draw_edges(canvas, points)
-        dot = float(np.clip(1.1 * (radii / np.sqrt(sizes)).min(), 4, 12))
-        for disc in np.flatnonzero(is_community):
+        dot = float(np.clip((radii / np.sqrt(sizes)).min(), 4, 12))
+        for disc in np.flatnonzero(is_community).tolist():
             self._draw_community(canvas, disc, centers[disc], radii[disc], points, dot)
         for role, (_, color, shape) in _ROLES.items():
             x, y = points[(self.nodes["role"] == role).to_numpy()].T
@@ -114,13 +120,16 @@ class Network:
         number = self.nodes["community"][int(members[0])]
         color, x, y = colors.of_group(number), center.real, center.imag
         if self._is_summary:
-            canvas.disc(x, y, radius, color, layer=3)
-        else:
-            canvas.disc(x, y, radius, colors.tint(color, 0.15))
-            canvas.dots(xy[members, 0], xy[members, 1], color, dot)
-            x, y = x - 0.74 * radius, y - 0.74 * radius
+            canvas.disc(x, y, radius, colors.tint(color, 0.3), layer=3)
+            size = words.short(self.nodes["size"][int(members[0])])
+            if radius > 27:
+                canvas.text(x, y + 13, size, ha="center")
+            canvas.badge(x, y - 7 if radius > 27 else y, str(number), color)
+            return
+        canvas.disc(x, y, radius, colors.tint(color, 0.15))
+        canvas.dots(xy[members, 0], xy[members, 1], color, dot)
         if number < _MOST_BADGES:
-            canvas.badge(x, y, str(number), color)
+            canvas.badge(x - 0.78 * radius, y - 0.78 * radius, str(number), color)
 
     def _draw_edges(self, canvas: "Canvas", points: Floats) -> None:
         ends, weights = points[self.edges["source", "target"].to_numpy()], self.edges["weight"]
@@ -129,7 +138,7 @@ class Network:
             return
         heaviest = weights.to_numpy().max(initial=1)
         for pair, weight in zip(ends, weights, strict=True):
-            canvas.lines(pair, GREY, 0.6 + 6 * weight / heaviest, 0.7)
+            canvas.lines(pair, GREY, 0.8 + 7 * weight / heaviest)
 
     @cached_property
     def _is_summary(self) -> bool:

@@ -34,8 +34,8 @@ def radii(sizes: Array, box: complex, least: Array) -> Floats:
 
 
 def pack(rough: Points, discs: Ints, radii: Floats, box: complex) -> Points:
-    """The centres of the nodes' discs, spread over the box as in the sketch, with none on another."""
-    centers = _means(rough, discs)
+    """The centres of the nodes' discs, spread over the box as in the sketch, and apart."""
+    centers: Points = _means(rough, discs)
     centers -= np.average(centers, weights=radii**2)
     # Only the order of the distances is kept, as springs fling loose nodes far out.
     order, areas = np.argsort(np.abs(centers), kind="stable"), (radii + _GAP) ** 2
@@ -73,4 +73,4 @@ def seat(rough: Points, discs: Ints, centers: Points, radii: Floats) -> Points:
 
 def _means(points: Points, discs: Ints) -> Points:
     sums = np.bincount(discs, points.real) + 1j * np.bincount(discs, points.imag)
-    return sums / np.bincount(discs)
+    return np.asarray(sums / np.bincount(discs), complex)

@@ -6,16 +6,16 @@ from importlib import import_module
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from orework.errors import OutputError, ParameterError
+from orework.plain_text import one_line
 from orework.redaction import without_secrets
 from orework.reports import colors, words
-from orework.reports.story import Card, Story, Table, tell
+from orework.reports.grid import Grid
+from orework.reports.story import Card, Chart, Story, tell
 from orework.summary import Summary, brief
-from orework.tables import display, sinks
+from orework.tables import sinks
 from orework.tables.result import Result
 from orework.tables.sinks.place import Place
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 # Each chart is drawn for a desk and for a phone, so that its text keeps its size on both.
 _WIDTHS = {"wide": 760, "narrow": 330}
-_MOST_COLUMNS = 9
 _MOST_FACTS = 30
 _LONGEST_TEXT = 600
 
@@ -67,7 +66,12 @@ def story_of(result: Result) -> Story:
 def as_page(story: Story, result: Result | None = None) -> str:
     """A whole document, which ends with the account of the result's run if there is one."""
     summary, inputs = (Summary(), []) if result is None else (result.summary, result._run.inputs)
-    account, notes = _account(summary, inputs), map(without_secrets, summary.notes[:_MOST_FACTS])
+    # A page travels, so it names files but not where they are kept.
+    files = {path: PurePosixPath(path).name for path in map(without_secrets, inputs)}
+    notes = [without_secrets(note) for note in summary.notes[:_MOST_FACTS]]
+    for path, name in files.items():
+        notes = [note.replace(path.removesuffix(name), "") for note in notes]
+    account = _account(summary, list(dict.fromkeys(files.values())))
     return _template().render(story=story, account=account, notes=notes, is_page=True)
 
 
@@ -76,42 +80,19 @@ def as_output(result: Result) -> str:
     return _template().render(story=story_of(result), account=(), notes=(), is_page=False)
 
 
-def _account(summary: Summary, inputs: Sequence[str]) -> list[Card]:
-    # A page travels, so it names files but not where they are kept.
-    files = dict.fromkeys(PurePosixPath(without_secrets(path)).name for path in inputs)
+def _account(summary: Summary, files: Sequence[str]) -> list[Card]:
     read = [("from", words.listed(map(words.name, files)))] if files else []
     read += [("rows read", f"{summary.rows_read:,}")] if summary.rows_read else []
     left_out = [(reason, words.counted(rows, "row")) for reason, rows in summary.left_out.items()]
     facts = {
         "Data": read + [(name, f"{count:,}") for name, count in summary.counts.items()],
         "Settings": [(name, brief(value)) for name, value in summary.settings.items()],
-        "Left out": left_out or [("rows", "none")] * bool(summary.rows_read),
+        "Left out": left_out or ([("rows", "none")] if summary.rows_read else []),
     }
     return [Card(title, rows[:_MOST_FACTS]) for title, rows in facts.items() if rows]
 
 
-class _Column(NamedTuple):
-    name: str
-    is_number: bool
-    cells: list[str]
-
-
-def _columns(table: Table) -> list[_Column]:
-    def spelled(column: pl.Series) -> _Column:
-        if style := table.styles.get(column.name):
-            return _Column(column.name, True, ["" if x is None else style(x) for x in column])
-        return _Column(column.name, column.dtype.is_numeric(), display.cells_of(column))
-
-    return list(map(spelled, table.rows.get_columns()[:_MOST_COLUMNS]))
-
-
-def _extent(table: Table) -> str:
-    hidden = table.rows.width - _MOST_COLUMNS
-    columns = f" Not shown: {words.counted(hidden, 'more column')}." if hidden > 0 else ""
-    return display.extent(len(table.rows), table.total) + columns
-
-
-def _drawings(chart: Any) -> dict[str, str]:
+def _drawings(chart: Chart) -> dict[str, str]:
     from markupsafe import Markup
 
     from orework.reports.canvas import to_svg
@@ -122,7 +103,7 @@ def _drawings(chart: Any) -> dict[str, str]:
 
 def _bounded(value: object) -> object:
     """All plain text passes here on its way into a page, which therefore has a bounded size."""
-    return display.one_line(value, _LONGEST_TEXT) if type(value) is str else value
+    return one_line(value, _LONGEST_TEXT) if type(value) is str else value
 
 
 @cache
@@ -137,5 +118,5 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = {"columns": _columns, "extent": _extent, "drawings": _drawings}
-    return environment.get_template("page.html", globals=helpers | {"ink_on": colors.ink_on})
+    helpers = {"grid_of": Grid.of, "drawings": _drawings, "ink_on": colors.ink_on}
+    return environment.get_template("page.html", globals=helpers)

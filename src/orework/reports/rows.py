@@ -1,99 +1,89 @@
-"""Charts with a labelled row for each thing: bars, intervals and heat maps."""
+"""Charts with a labelled row for each thing: bars and heat maps."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from orework.reports import colors, words
-from orework.reports.colors import BLUE, FAINT, GREY, MUTED, ORANGE
+from orework.reports import colors
+from orework.reports.colors import BLUE, GREY, INK, ORANGE, PAPER
 
 if TYPE_CHECKING:
     from orework.reports.canvas import Canvas
 
-_LABEL_SHARE = 0.46
 _MOST_LINES = 4
+_BADGE_ROOM = 28
+# A cell with less heat is drawn as average, and text that must be smaller gives way to a sign.
+_LEAST_HEAT, _LEAST_SIZE = 0.06, 10
+
+
+class Label(NamedTuple):
+    """A row's text, behind the number that stands for it elsewhere on the page, if there is one."""
+
+    text: str
+    badge: str = ""
+    color: str = BLUE
 
 
 class Bar(NamedTuple):
-    """A value and the text at its end, with perhaps an `other` value to compare it with."""
+    """A value, the text at its end, and perhaps the ends of its interval."""
 
-    label: str
     value: float
     text: str
     color: str = BLUE
-    other: float = 0
-    other_text: str = ""
+    interval: tuple[float, float] | None = None
+
+    @property
+    def ends(self) -> tuple[float, ...]:
+        return 0, self.value, *(self.interval or ())
 
 
 @dataclass(frozen=True)
 class Bars:
-    """Bars from zero. With a `legend` for the values and the others, each row has two."""
+    """Bars from zero, on one scale.
 
-    bars: Sequence[Bar]
-    legend: tuple[str, str] | None = None
+    Attributes:
+        rows: Each label with its bar, or with several to compare.
+        legend: The names of a row's bars, if it has several.
+        whole: What the values are parts of. It is drawn behind them.
+    """
+
+    rows: Sequence[tuple[Label, *tuple[Bar, ...]]]
+    legend: Sequence[str] = ()
+    whole: float = 0
 
     def draw(self, canvas: "Canvas") -> None:
+        labels, first = [row[0] for row in self.rows], self.rows[0][1:]
         if self.legend:
-            canvas.legend([(self.legend[0], BLUE, "s"), (self.legend[1], GREY, "s")])
-        labels = [bar.label for bar in self.bars]
-        left = _label_width(canvas, labels)
-        texts = [text for bar in self.bars for text in (bar.text, bar.other_text)]
-        room = canvas.width - left - max(map(canvas.measure, texts)) - 8
-        ends = [0, *(end for bar in self.bars for end in (bar.value, bar.other))]
+            canvas.legend((x, bar.color, "s") for x, bar in zip(self.legend, first, strict=True))
+        bars = [bar for row in self.rows for bar in row[1:]]
+        ends = [self.whole, *(end for bar in bars for end in bar.ends)]
+        left = _label_width(canvas, labels, 0.48)
+        room = canvas.width - left - max(canvas.measure(bar.text) for bar in bars) - 8
         unit = room / (max(ends) - min(ends) or 1)
-        zero = left - min(ends) * unit
-
-        def draw_bar(y: float, height: int, value: float, color: str, text: str, ink: str) -> None:
-            length = math.copysign(max(abs(value) * unit, 1.5 * bool(value)), value)
-            canvas.box(zero, y - height / 2, length, height, color)
-            canvas.text(zero + max(length, 0) + 6, y, text, color=ink)
-
-        height = 32 if self.legend else 16
-        for bar, y in zip(self.bars, _rows(canvas, labels, left, height), strict=True):
-            draw_bar(y + 8 - height / 2, 16, bar.value, bar.color, bar.text, colors.INK)
-            if self.legend:
-                draw_bar(y + 9, 10, bar.other, GREY, bar.other_text, MUTED)
+        zero, step = left - min(ends) * unit, 20 if len(first) == 1 else 17
+        rows = _rows(canvas, labels, left, step * len(first), 8 if len(first) == 1 else 14)
+        for row, middle in zip(self.rows, rows, strict=True):
+            for place, bar in enumerate(row[1:]):
+                y = middle + step * (place - (len(first) - 1) / 2)
+                if self.whole:
+                    canvas.box(zero, y - step / 2 + 1.5, self.whole * unit, step - 3, PAPER)
+                _draw_bar(canvas, bar, zero, unit, y, step - 3)
 
 
-class Estimate(NamedTuple):
-    """A share, and the ends of its interval."""
+def _draw_bar(canvas: "Canvas", bar: Bar, zero: float, unit: float, y: float, height: int) -> None:
+    length = math.copysign(max(abs(bar.value) * unit, 1.5 if bar.value else 0), bar.value)
+    canvas.box(zero, y - height / 2, length, height, bar.color)
+    if bar.interval:
+        low, high = (zero + end * unit for end in bar.interval)
+        caps = [[(x, y - 4), (x, y + 4)] for x in (low, high)]
+        canvas.lines([[(low, y), (high, y)], *caps], INK, 1.3)
+    canvas.text(zero + max(bar.ends) * unit + 6, y, bar.text)
 
-    value: float
-    low: float
-    high: float
 
-
-@dataclass(frozen=True)
-class Intervals:
-    """Two estimates in each row, on one scale of percentages. One that is None is left out."""
-
-    rows: Sequence[tuple[str, Estimate | None, Estimate | None]]
-    legend: tuple[str, str]
-
-    def draw(self, canvas: "Canvas") -> None:
-        marks = [(ORANGE, "D", 7.5, -8), (BLUE, "o", 10, 8)]
-        canvas.legend((text, *mark[:2]) for text, mark in zip(self.legend, marks, strict=True))
-        labels = [row[0] for row in self.rows]
-        left = _label_width(canvas, labels)
-        ends = [end for row in self.rows for each in row[1:] if each for end in each]
-        low, high = min([0, *ends]), max([0.01, *ends])
-        unit = (canvas.width - left - canvas.measure("-0.055%") - 16) / (high - low)
-
-        def place(share: float) -> float:
-            return left + 6 + (share - low) * unit
-
-        for row, middle in zip(self.rows, _rows(canvas, labels, left, 36), strict=True):
-            canvas.box(left, middle - 18, canvas.width - left, 36, colors.tint(FAINT, 0.45))
-            canvas.lines([(place(0), middle - 18), (place(0), middle + 18)], GREY)
-            for estimate, (color, shape, size, offset) in zip(row[1:], marks, strict=True):
-                if estimate:
-                    x, start, end, y = *map(place, estimate), middle + offset
-                    canvas.lines([(start, y), (end, y)], color, 2.5)
-                    canvas.dots(x, y, color, size, shape)
-                    canvas.text(max(end, x + 4) + 5, y, words.percent(estimate.value))
-        canvas.text(place(0), canvas.top + 2, "0", color=MUTED, ha="center")
-        canvas.top += 12
+def against(value: float, text: str, interval: tuple[float, float] | None = None) -> Bar:
+    """The bar that another is compared with."""
+    return Bar(value, text, GREY, interval)
 
 
 class Cell(NamedTuple):
@@ -112,46 +102,53 @@ class HeatMap:
 
     def draw(self, canvas: "Canvas") -> None:
         canvas.legend([("Above average", BLUE, "s"), ("Below average", ORANGE, "s")])
-        labels = [label for label, _ in self.rows]
-        left = min(_label_width(canvas, labels), 0.34 * canvas.width)
+        labels = [Label(text) for text, _ in self.rows]
+        left = _label_width(canvas, labels, 0.3, needed=46 * len(self.groups))
         step = (canvas.width - left) / len(self.groups)
         for place, group in enumerate(self.groups):
             x = left + (place + 0.5) * step
             canvas.badge(x, canvas.top + 12, str(group), colors.of_group(group))
         canvas.top += 30
         for (_, cells), y in zip(self.rows, _rows(canvas, labels, left, 26, 2), strict=True):
-            for place, (text, heat) in enumerate(cells):
-                color = colors.tint(BLUE if heat > 0 else ORANGE, min(abs(heat), 1))
-                color = color if abs(heat) > 0.06 else colors.tint(FAINT, 0.45)
-                canvas.box(left + place * step + 1, y - 13, step - 2, 26, color)
-                size = min(canvas.size, canvas.size * (step - 2) / (canvas.measure(text) or 1))
-                if size < 10:
-                    text, size = "+" if heat > 0.06 else "\N{MINUS SIGN}" * (heat < -0.06), 12
-                x = left + (place + 0.5) * step
-                canvas.text(x, y, text, ha="center", color=colors.ink_on(color), size=size)
+            for place, cell in enumerate(cells):
+                _draw_cell(canvas, cell, left + (place + 0.5) * step, y, step - 2)
 
 
-def _label_width(canvas: "Canvas", labels: Sequence[str]) -> float:
-    """The room for labels beside their rows, or none if they go above them."""
-    needed = max(map(canvas.measure, labels)) + 13
+def _draw_cell(canvas: "Canvas", cell: Cell, x: float, y: float, width: float) -> None:
+    text, heat = cell
+    color, sign = PAPER, ""
+    if abs(heat) >= _LEAST_HEAT:
+        full, sign = (BLUE, "+") if heat > 0 else (ORANGE, "\N{MINUS SIGN}")
+        color = colors.tint(full, min(abs(heat), 1))
+    size = canvas.size * min(1, (width + 1) / (canvas.measure(text) or 1))
+    if size < _LEAST_SIZE:
+        text, size = sign, canvas.size
+    canvas.box(x - width / 2, y - 13, width, 26, color)
+    canvas.text(x, y, text, ha="center", color=colors.ink_on(color), size=size)
+
+
+def _label_width(
+    canvas: "Canvas", labels: Sequence[Label], share: float, needed: float = 210
+) -> float:
+    """The room for labels beside their rows. On a phone, none unless they leave what is needed."""
+    widest = max(canvas.measure(x.text) + (_BADGE_ROOM if x.badge else 0) for x in labels) + 13
     if canvas.is_narrow:
-        return needed if needed < 0.36 * canvas.width else 0
-    return min(needed, _LABEL_SHARE * canvas.width)
+        return widest if widest + needed <= canvas.width else 0
+    return min(widest, share * canvas.width)
 
 
 def _rows(
-    canvas: "Canvas", labels: Sequence[str], left: float, height: float, gap: float = 12
+    canvas: "Canvas", labels: Sequence[Label], left: float, height: float, gap: float
 ) -> Iterator[float]:
-    """Write each label, and give the middle of its row."""
-    for label in labels:
-        lines = canvas.wrap(label, left - 12 if left else canvas.width, _MOST_LINES)
-        text = len(lines) * canvas.leading
-        if left:
-            taken = max(height, text)
-            canvas.text(left - 12, canvas.top + taken / 2, lines, ha="right")
-            yield canvas.top + taken / 2
-        else:
-            taken = text + height + 7
-            canvas.text(0, canvas.top + text / 2, lines)
-            yield canvas.top + text + 3 + height / 2
+    """Write each label, beside its row or else above it, and give the middle of the row."""
+    for text, badge, color in labels:
+        indent = _BADGE_ROOM if badge else 0
+        lines = canvas.wrap(text, (left - 12 if left else canvas.width) - indent, _MOST_LINES)
+        written = max(len(lines) * canvas.leading, 24 if badge else 0)
+        taken = max(height, written) if left else written + height + 7
+        middle = canvas.top + (taken if left else written) / 2
+        canvas.text(indent, middle, lines)
+        if badge:
+            canvas.badge(12, middle, badge, color)
+        yield middle if left else canvas.top + written + 2 + height / 2
         canvas.top += taken + gap

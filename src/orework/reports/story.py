@@ -7,12 +7,23 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import polars as pl
 
+from orework.reports import words
 from orework.tables.result import Result
 
 if TYPE_CHECKING:
     from orework.reports.canvas import Canvas
 
 SHOWN_ROWS = 10
+
+_SHARES = ["support", "confidence", "precision", "recall", "coverage", "share", "risk", "uplift"]
+_STYLES: dict[str, Callable[[Any], str]] = {
+    **dict.fromkeys(_SHARES, words.percent),
+    **dict.fromkeys(["effect", "mined_effect", "effect_low"], words.points),
+    "count": "{:,.0f}".format,
+    "lift": "{:,.1f}".format,
+    "ndcg": "{:.4f}".format,
+    "confirmed": {True: "yes", False: "no"}.__getitem__,
+}
 
 
 class Chart(Protocol):
@@ -45,7 +56,7 @@ class Section:
     """A heading, a note on how to read what follows, and that.
 
     Attributes:
-        style: Whether the cards hold `prose` under small terms, `figures` beside their terms, or
+        style: Whether the cards hold `prose` under small terms, `profiles` beside their terms, or
             `reasons` under prominent ones.
         link: A text and an address.
     """
@@ -54,7 +65,7 @@ class Section:
     note: str = ""
     charts: Sequence[Chart] = ()
     cards: Sequence[Card] = ()
-    style: Literal["prose", "figures", "reasons"] = "prose"
+    style: Literal["prose", "profiles", "reasons"] = "prose"
     table: Table | None = None
     link: tuple[str, str] | None = None
 
@@ -84,9 +95,17 @@ def tell(result: Result) -> Story:
     return Story("Result", result.headline, sections=[first_rows(result)])
 
 
-def first_rows(result: Result, heading: str = "The first rows", **styles: Any) -> Section:
-    """A result's own preview, with the numbers of some columns in these styles."""
-    return Section(heading, table=Table(result.preview(SHOWN_ROWS), len(result), styles))
+def first_rows(
+    result: Result, heading: str = "The first rows", names: Mapping[str, str] | None = None
+) -> Section:
+    """A result's own preview. With `names`, only those of these columns that it has, so named."""
+    rows = result.preview(SHOWN_ROWS)
+    if names is None:
+        return Section(heading, table=Table(rows, len(result)))
+    # Where a label and an id get one name, the later takes the place of the earlier.
+    sources = {name: column for column, name in names.items() if column in rows}
+    styles = {name: _STYLES[column] for name, column in sources.items() if column in _STYLES}
+    return Section(heading, table=Table(rows.select(**sources), len(result), styles))
 
 
 def nothing_found(topic: str, result: Result, sections: Sequence[Section] = ()) -> Story:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from orework.reports import words
-from orework.reports.rows import Bar, Bars
+from orework.reports.rows import Bar, Bars, Label
 from orework.reports.story import SHOWN_ROWS
 from orework.tables import steps
 from orework.tables.result import Result
@@ -35,4 +35,4 @@ def count_lists(result: Result) -> int:
 def commonest(counts: pl.DataFrame) -> Bars:
     """The first rows of a tally, each named by its last column of values."""
     first = counts.head(SHOWN_ROWS).rows()
-    return Bars([Bar(words.name(value), rows, f"{rows:,}") for *_, value, rows in first])
+    return Bars([(Label(words.name(value)), Bar(rows, f"{rows:,}")) for *_, value, rows in first])

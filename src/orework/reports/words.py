@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterable
 
-from orework.tables import display
+from orework.plain_text import one_line
 
 _LONGEST_NAME = 80
 _MOST_NAMES = 4
@@ -21,6 +21,12 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def figure(count: int, one: str, many: str = "") -> tuple[str, str]:
+    """A number of things, as one of a page's figures."""
+    number, _, noun = counted(count, one, many).partition(" ")
+    return number, noun
+
+
 def percent(share: float) -> str:
     """A share, which reads 0% or 100% only if it is just that.
 
@@ -32,6 +38,11 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1:
         return f"{math.floor(share * 1000) / 10}%"
     return f"{short(share * 100, 2)}%"
+
+
+def points(difference: float) -> str:
+    """The difference of two shares, in percentage points and with its sign."""
+    return ("+" if difference > 0 else "") + short(100 * difference, 2)
 
 
 def short(number: float, digits: int = 3) -> str:
@@ -52,10 +63,10 @@ def short(number: float, digits: int = 3) -> str:
 
 def name(value: object, longest: int = _LONGEST_NAME) -> str:
     """One of the user's values, on one line and of a bounded length."""
-    text = display.one_line("(blank)" if value is None else str(value), longest)
+    text = one_line("(blank)" if value is None else str(value), longest)
     # Unless it is closed off, a Hebrew or Arabic name turns around the figures that follow it.
     is_turned = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
-    return text + _LEFT_TO_RIGHT * is_turned
+    return text + _LEFT_TO_RIGHT if is_turned else text
 
 
 def quoted(value: object) -> str:

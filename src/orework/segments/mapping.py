@@ -22,6 +22,8 @@ _SAMPLE = 1200
 _MOST_COORDINATES = 200
 # The centres decide the plane. The customers only fill in what one or two centres leave open.
 _SAMPLE_WEIGHT = 0.1
+# Differences up to this share of the widest spread between centres keep their proportions.
+_BOUND = 0.7
 
 
 class Map(NamedTuple):
@@ -47,6 +49,11 @@ def map_of(found: Segments) -> Map:
     points, segments = _sample(found)
     middle, stretch = shares @ partition.points[partition.order], np.sqrt(encoding.stretch)
     centers, points = ((x - middle) * stretch for x in (partition.points[partition.order], points))
+    # Far-off values are drawn in, or a few customers would squeeze all others into a corner.
+    bound = _BOUND * np.sqrt(shares @ np.square(centers)).max() or 1
+    centers, points = (np.arcsinh(x / bound) for x in (centers, points))
+    mean = shares @ centers
+    centers, points = centers - mean, points - mean
     spread = np.vstack(
         [centers * np.sqrt(shares)[:, None], points * _SAMPLE_WEIGHT / np.sqrt(len(points) or 1)]
     )

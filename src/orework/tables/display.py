@@ -1,32 +1,19 @@
 """Shows a few rows to a person, in a terminal or a notebook. Users' text always stays text."""
 
 import math
-import re
 from html import escape
 from io import StringIO
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from orework.plain_text import one_line
+from orework.plain_text import printable as printable
+
 if TYPE_CHECKING:
     from rich.table import Table
 
-_MAX_CELL_LENGTH = 200
 _REPR_WIDTH = 100
-# Control characters steer a terminal, and the marks of direction reorder what follows them.
-# Lone surrogates, as in a file name of another encoding, cannot be written.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """`text` with every control character but the line break spelled out."""
-    return "\n".join(_spelled_out(line) for line in text.split("\n"))
-
-
-def one_line(text: str, longest: int = _MAX_CELL_LENGTH) -> str:
-    """`text` with every control character spelled out, and cut short if it is too long."""
-    text = _spelled_out(text[: longest + 1])
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def terminal_table(preview: pl.DataFrame) -> "Table":
@@ -109,7 +96,3 @@ def _spell(value: object, style: str = "") -> str:
     if isinstance(value, list):
         return ", ".join(map(_spell, value))
     return "" if value is None else format(value, style)
-
-
-def _spelled_out(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

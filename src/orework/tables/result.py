@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import polars as pl
 
 from orework.engine import Blocks
+from orework.engine.forks import ForkAware
 from orework.errors import LimitError
 from orework.summary import Summary
 from orework.tables import display
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 MAX_COLLECTED_ROWS = 10_000_000
 
 
-class Result:
+class Result(ForkAware):
     """The rows that a call found. A miner's subclass overrides `headline` and `preview`.
 
     One that can be written as GraphML also sets `has_graph` and overrides `_graph`.

@@ -1,9 +1,10 @@
 """`orework demo`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument
 
 from orework.cli import terminal
 from orework.cli.job import Debug
@@ -36,4 +37,4 @@ def demo(
         " --report rules.html"
     )
     if not has_passed:
-        raise Exit(1)
+        sys.exit(1)
