@@ -6,14 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 PICTURE = Path(__file__).with_name("report.png")
 SHEET = """
 <style>
   body { margin: 0; padding: 28px; display: flex; gap: 24px; background: #e8eef4; }
-  iframe { flex: none; height: 900px; border: 0; border-radius: 12px; box-shadow: 0 2px 12px #0002; }
+  iframe { flex: none; height: 890px; border: 0; border-radius: 12px; box-shadow: 0 2px 12px #0002; }
 </style>
 <iframe src="communities.html" width="720" scrolling="no"></iframe>
 <iframe src="rules.html" width="720" scrolling="no"></iframe>
@@ -26,7 +25,6 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     sheet.write_text(SHEET)
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-lcd-text"]
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-    tab = browser.new_page(viewport={"width": 1924, "height": 956})
+    tab = browser.new_page(viewport={"width": 1924, "height": 946})
     tab.goto(sheet.as_uri())
     tab.screenshot(path=PICTURE)
-Image.open(PICTURE).quantize(256, Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)

@@ -36,7 +36,7 @@ def run(line, status=0):
         (f"itemsets {BASKETS} --min-count 1", "by size"),
         ("recommend ratings.txt", "Accuracy, beside popularity"),
         ("recommend ratings.txt --users 2", "What is offered, and why"),
-        ("recommend ratings.txt --evaluate", "Coverage"),
+        ("recommend ratings.txt --evaluate --test-share 0.5", "Coverage"),
         ("communities graph.txt", "The network"),
         ("segments plans.csv -k 2", "sets each segment apart"),
         (f"actions {CHANGE}", "Before against after"),

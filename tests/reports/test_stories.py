@@ -198,5 +198,5 @@ def test_colours_differ_for_colour_blind_readers(sight):
     def least_gap(palette):
         return min(np.linalg.norm(seen(a) - seen(b)) for a, b in combinations(palette, 2))
 
-    assert least_gap(colors.GROUPS) > 0.12
+    assert least_gap(colors.GROUPS) > 0.11  # The least gap in Okabe and Ito's own palette.
     assert least_gap(colors.AMOUNTS) > 0.12

@@ -34,7 +34,7 @@ _TOPIC = "What should we change?"
 _CONSIDERED, _SHOWN, _PLOTTED = 5000, 6, 1000
 # Light enough for an interval to show on it.
 _AFTER = colors.AMOUNTS[1]
-# A rule that repeats the changes of a better one is shown only with so many times its effect.
+# The changes of a better rule are shown again for a group with so many times the effect.
 _FAR_GREATER = 1.5
 _Z = 1.959964
 _COLUMNS = {
@@ -68,7 +68,7 @@ def _rules(rules: ActionRules) -> Story:
         figure(book.row_count, "case"),
         figure(len(rules), "rule"),
         (points(top["effect"]), "points, by the top rule"),
-        (f"{top['before_cover']:,}", "cases that it could reach"),
+        (f"{top['before_cover']:,}", "cases it could reach"),
     ]
     note = "The best rule for each change, without those that add little to a better one."
     sections = [
@@ -90,7 +90,9 @@ def _distinct(rules: RuleSet, book: Book) -> list[_Rule]:
     while len(rest) and len(chosen) < _SHOWN:
         chosen.append(rule := rest.row(0, named=True))
         repeats = pl.all_horizontal(pl.col("keys").list.contains(key) for key in rule["keys"])
-        rest = rest[1:].filter(~repeats | (pl.col("effect") > _FAR_GREATER * abs(rule["effect"])))
+        is_same = pl.col("keys").list.len() == len(rule["keys"])
+        is_far_greater = pl.col("effect") > _FAR_GREATER * abs(rule["effect"])
+        rest = rest[1:].filter(~repeats | (is_same & is_far_greater))
     return chosen
 
 

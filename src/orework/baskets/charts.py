@@ -55,7 +55,7 @@ def _rules(rules: Rules) -> Story:
         figure(baskets, "basket"),
         figure(rules.summary.counts["items"], "product"),
         figure(len(rules), "rule"),
-        (f"{words.short(top['lift'], 2)}\N{MULTIPLICATION SIGN}", "as likely, by the top rule"),
+        (f"{words.short(top['lift'], 2)}\N{MULTIPLICATION SIGN}", "lift of the top rule"),
     ]
     sections = [
         _family_graphs(families, len(best)),
@@ -84,9 +84,11 @@ def _originals(rules: pl.DataFrame) -> pl.DataFrame:
     A product that is in most baskets rides along in many longer rules, and would join all families.
     """
     arrows = _arrows(rules.with_row_index("rule"))
-    is_new = pl.struct("antecedent", "consequent").is_first_distinct().all().over("rule")
-    is_telling = (pl.col("lift") >= _LEAST_LIFT) | (pl.col("rule") == 0)
-    return rules[arrows.filter(is_new, is_telling)["rule"].unique().sort()]
+    ends = "antecedent", "consequent"
+    pairs = arrows.select(pl.struct(a=pl.min_horizontal(ends), b=pl.max_horizontal(ends)))
+    arrows = arrows.with_columns(is_new=pairs.to_series().is_first_distinct())
+    is_original = pl.col("is_new").all().over("rule") & (pl.col("lift") >= _LEAST_LIFT)
+    return rules[arrows.filter(is_original | (pl.col("rule") == 0))["rule"].unique().sort()]
 
 
 def _families(rules: pl.DataFrame) -> list[pl.DataFrame]:

@@ -11,7 +11,7 @@ from orework.communities.communities import Communities
 from orework.communities.roles import ROLES, Outcome
 from orework.communities.shards import Shard
 from orework.kernels.arrays import Array, Ints
-from orework.reports import colors, words
+from orework.reports import colors
 from orework.reports.graphs import Network
 from orework.reports.plots import Curves, Scale, Series
 from orework.reports.rows import Bar, Bars, Label
@@ -39,7 +39,7 @@ def _communities(found: Communities) -> Story:
     inside = (counts["cores"] + counts["borders"]) / counts["vertices"]
     groups = counted(counts["communities"], "close-knit community", "close-knit communities")
     finding = f"{percent(inside)} of the network's {counts['vertices']:,} members form {groups}."
-    largest = f" The largest has {sizes[0]:,} members." if len(sizes) > 1 else ""
+    largest = f" The largest has {sizes[0]:,}." if len(sizes) > 1 else ""
     sections = [
         *(whole or [_summary_network(found, sizes)]),
         _sizes(sizes, counts["communities"]),
@@ -139,7 +139,7 @@ def _sweep(found: Communities) -> Section:
     tried = sweep["epsilon"]
     x = Scale.around("Epsilon: how alike linked members must be", [*tried, found.epsilon], spell)
     most = max(sweep["communities"].to_list())
-    number = Scale("Communities found", 0, 1.12 * max(most, 1), words.short, is_whole=True)
+    number = Scale("Communities found", 0, 1.12 * max(most, 1), "{:,.0f}".format, is_whole=True)
     lines = [
         Series(tried, sweep["coverage"], name="Share in a community"),
         Series(tried, sweep["modularity"], name="Modularity"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.kernels.arrays import Ints
+from orework.kernels.arrays import Floats, Ints
 
 RULES = (
     (("pasta", "tomatoes"), "basil"),
@@ -96,12 +96,16 @@ def _customers(ids: pl.Series, kinds: Ints, random: np.random.Generator) -> pl.D
     area = np.where(random.random(len(ids)) < np.where(distance > 5, 0.6, 0.1), "country", "town")
     is_waiting = (delivery == "standard") & (area == "country")
     risk = LEAVING + MONTHLY_PLAN * (plan == "monthly") + SLOW_DELIVERY * is_waiting
+
+    def around(means: Floats, spread: Floats | float, least: float, most: float = np.inf) -> Floats:
+        return np.clip(means + spread * random.normal(size=len(ids)), least, most)
+
     columns = {
         "customer": ids,
-        "age": np.maximum(random.normal(age, 0.12 * age), 18).round().astype(int),
-        "household": random.normal(household, 0.55).clip(1).round().astype(int),
-        "distance km": np.maximum(random.normal(distance, 1 + 0.1 * distance), 0.2).round(1),
-        "share online": random.normal(online, 0.09).clip(0, 1).round(2),
+        "age": around(age, 0.12 * age, 18).round().astype(int),
+        "household": around(household, 0.55, 1).round().astype(int),
+        "distance km": around(distance, 1 + 0.1 * distance, 0.2).round(1),
+        "share online": around(online, 0.09, 0, 1).round(2),
         "area": area,
         "plan": plan,
         "delivery": delivery,

@@ -9,19 +9,9 @@ WHITE = "#ffffff"
 BLUE = "#0072b2"
 ORANGE = "#e69f00"
 
-# Okabe and Ito's palette for colour-blind readers, with two dark colours of Paul Tol's.
-GROUPS = (
-    BLUE,
-    ORANGE,
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-    "#332288",
-    "#882255",
-    "#f0e442",
-    "#555555",
-)
+# Okabe and Ito's palette for colour-blind readers, and three dark colours that stay apart from it.
+_OKABE_ITO = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+GROUPS = (*_OKABE_ITO, "#332288", "#994455", "#f0e442", "#222222")
 # From little to much. These differ in lightness, which every reader sees.
 AMOUNTS = ("#b5d3e7", "#62a8d3", BLUE, "#0b2f55")
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.kernels.arrays import Floats, Ints
-from orework.reports import colors, layout, words
+from orework.kernels.arrays import Flags, Floats, Ints
+from orework.reports import colors, layout
 from orework.reports.colors import GREY, INK, MUTED, PAPER
 
 if TYPE_CHECKING:
@@ -121,10 +121,10 @@ class Network:
         color, x, y = colors.of_group(number), center.real, center.imag
         if self._is_summary:
             canvas.disc(x, y, radius, colors.tint(color, 0.3), layer=3)
-            size = words.short(self.nodes["size"][int(members[0])])
-            if radius > 27:
+            size = f"{self.nodes['size'][int(members[0])]:,}"
+            if has_room := radius > max(27, 0.75 * canvas.measure(size)):
                 canvas.text(x, y + 13, size, ha="center")
-            canvas.badge(x, y - 7 if radius > 27 else y, str(number), color)
+            canvas.badge(x, y - 7 if has_room else y, str(number), color)
             return
         canvas.disc(x, y, radius, colors.tint(color, 0.15))
         canvas.dots(xy[members, 0], xy[members, 1], color, dot)
@@ -134,7 +134,11 @@ class Network:
     def _draw_edges(self, canvas: "Canvas", points: Floats) -> None:
         ends, weights = points[self.edges["source", "target"].to_numpy()], self.edges["weight"]
         if not self._is_summary:
-            canvas.lines(ends, MUTED, 0.7, float(np.clip(9 / np.sqrt(len(ends) + 1), 0.15, 0.5)))
+            # The more lines of a kind, the fainter each.
+            for lines in (ends[self._is_inside], ends[~self._is_inside]):
+                canvas.lines(
+                    lines, MUTED, 0.7, float(np.clip(5 / np.sqrt(len(lines) + 1), 0.15, 0.6))
+                )
             return
         heaviest = weights.to_numpy().max(initial=1)
         for pair, weight in zip(ends, weights, strict=True):
@@ -152,11 +156,16 @@ class Network:
         return discs.to_series().to_numpy().astype(np.int64)
 
     @cached_property
+    def _is_inside(self) -> Flags:
+        """Whether each edge stays within one disc."""
+        return np.equal(*self._discs[self.edges["source", "target"].to_numpy().T])
+
+    @cached_property
     def _sketch(self) -> layout.Points:
         pairs = self.edges["source", "target"].to_numpy()
         weights = self.edges["weight"].to_numpy().astype(float)
         if self._is_summary:
             weights = np.sqrt(weights / weights.max(initial=1))
         else:
-            weights *= np.where(self._discs[pairs[:, 0]] == self._discs[pairs[:, 1]], 1, 0.3)
+            weights *= np.where(self._is_inside, 1, 0.3)
         return layout.sketch(len(self.nodes), pairs, weights)

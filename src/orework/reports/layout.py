@@ -54,7 +54,7 @@ def pack(rough: Points, discs: Ints, radii: Floats, box: complex) -> Points:
         if overlaps.max() < 1:
             break
         centers += (overlaps * yielding * apart / np.abs(apart).clip(1e-9)).sum(axis=1)
-    return centers
+    return np.asarray(centers, complex)
 
 
 def seat(rough: Points, discs: Ints, centers: Points, radii: Floats) -> Points:
