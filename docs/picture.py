@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 PICTURE = Path(__file__).with_name("report.png")
 SHEET = """
 <style>
-  body { margin: 0; padding: 28px; display: flex; gap: 24px; background: #e8eef4; }
-  iframe { flex: none; height: 890px; border: 0; border-radius: 12px; box-shadow: 0 2px 12px #0002; }
+  body { margin: 0; padding: 28px; display: flex; gap: 24px; background: #dbe4ed; }
+  iframe { flex: none; height: 890px; border: 0; border-radius: 12px; }
 </style>
 <iframe src="communities.html" width="720" scrolling="no"></iframe>
 <iframe src="rules.html" width="720" scrolling="no"></iframe>
@@ -28,3 +29,4 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     tab = browser.new_page(viewport={"width": 1924, "height": 946})
     tab.goto(sheet.as_uri())
     tab.screenshot(path=PICTURE)
+Image.open(PICTURE).convert("RGB").quantize(256, kmeans=4).save(PICTURE, optimize=True)

@@ -173,7 +173,7 @@ def _reach_and_effect(figures: pl.DataFrame, best: list[_Rule]) -> Section:
         Pin(x["before_cover"], x["effect"], str(at + 1), colors.BLUE) for at, x in enumerate(best)
     ]
     across, up = np.append(reach, [pin.x for pin in pins]), [0, *effect, *(pin.y for pin in pins)]
-    x = Scale.around("Reach: cases that could change", across, words.short, is_log=True)
+    x = Scale.around("Reach: cases that could change", across, words.short, log=True)
     y = Scale.around("Effect, in percentage points", up, points)
     part = (
         f"one of an even sample of {len(drawn):,} rules" if len(drawn) < len(figures) else "a rule"

@@ -129,7 +129,7 @@ def _family(rules: pl.DataFrame) -> Family:
     strengths = {
         (place[start], place[end]): confidence
         for start, end, confidence in surest.rows()
-        if start in place and end in place
+        if start in place and end in place and start != end
     }
     title = counted(len(members), "product")
     if len(place) < len(members):
@@ -170,8 +170,8 @@ def _all_rules(rules: Rules, leaders: pl.DataFrame) -> Section:
         for at, (count, confidence) in enumerate(leaders["count", "confidence"].rows())
     ]
     both = pl.concat([dots["count", "confidence"], leaders["count", "confidence"]])
-    x = Scale.around("Support: share of all baskets", both["count"] / baskets, percent, is_log=True)
-    y = Scale.around("Confidence: how often the rule holds", both["confidence"], percent)
+    x = Scale.around("Support: share of all baskets", both["count"] / baskets, _tick, log=True)
+    y = Scale.around("Confidence: how often the rule holds", both["confidence"], _tick)
     merged = ", or several that are alike" if len(dots) < len(rules) else ""
     return Section(
         "How common and how sure the rules are",
@@ -179,6 +179,10 @@ def _all_rules(rules: Rules, leaders: pl.DataFrame) -> Section:
         " The numbers mark the top rules above.",
         [Scatter(x, y, clouds, pins)],
     )
+
+
+def _tick(share: float) -> str:
+    return percent(share) if round(share, 9) <= 1 else ""
 
 
 def _thinned(rules: Rules) -> pl.DataFrame:

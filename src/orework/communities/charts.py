@@ -52,7 +52,7 @@ def _communities(found: Communities) -> Story:
         figure(counts["outliers"], "outlier"),
         figure(counts["edges"], "link"),
     ]
-    return Story(_TOPIC, finding + largest, _ROLES, figures, sections)
+    return Story(_TOPIC, finding + largest, _ROLES if inside < 1 else "", figures, sections)
 
 
 def _whole_network(found: Communities) -> Section:

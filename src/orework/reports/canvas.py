@@ -80,9 +80,9 @@ class Canvas:
         x, y = np.insert(pairs, 2, np.nan, axis=1).reshape(-1, 2).T
         self._sheet.plot(x, y, color=color, lw=width, alpha=alpha, solid_capstyle="butt")
 
-    def arrow(self, start: Any, end: Any, color: str, width: float, *, both_ways: bool) -> None:
+    def arrow(self, start: Any, end: Any, color: str, width: float) -> None:
         """Point from one dot to another, stopping short of both."""
-        head = f"{'<|' * both_ways}-|>,head_length=6,head_width=2.6"
+        head = "-|>,head_length=6,head_width=2.6"
         style: dict[str, Any] = {"color": color, "lw": width, "shrinkA": 9, "shrinkB": 9}
         self._sheet.add_artist(FancyArrowPatch(start, end, arrowstyle=head, **style))
 
@@ -168,15 +168,18 @@ def to_svg(chart: Chart, width: int) -> str:
 
 def _ticks(scale: Scale, most: int) -> dict[float, str]:
     """The places of an axis's ticks, with their texts."""
-    spell = scale.spell
-    return {} if spell is None else {value: spell(value) for value in _round_values(scale, most)}
+    if (spell := scale.spell) is None:
+        return {}
+    ticks = {value: text for value in _round_values(scale, most) if (text := spell(value))}
+    # Ticks that are finer than their spelling would read the same.
+    return ticks if len(set(ticks.values())) == len(ticks) or most == 1 else _ticks(scale, most - 1)
 
 
 def _round_values(scale: Scale, most: int) -> list[float]:
     def within(values: Iterable[float]) -> list[float]:
         return [value for value in values if scale.low <= round(value, 12) <= scale.high]
 
-    if scale.is_log and scale.high > 5 * scale.low:
+    if scale.is_log:
         powers = 10.0 ** np.arange(np.floor(np.log10(scale.low)), np.log10(scale.high) + 1)
         fine, coarse = within(np.outer(powers, [1, 2, 5]).ravel()), within(powers)
         return fine if len(fine) <= most + 1 else coarse[:: len(coarse) // (most + 1) + 1]

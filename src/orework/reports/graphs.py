@@ -64,10 +64,7 @@ class Families:
         reach = np.clip(width / 2 - max(map(canvas.measure, names)) - 20, 40, 72)
         seats = middle + np.array(_SEATS[len(names)]) * [reach, 54]
         for (start, end), strength in arrows.items():
-            back = arrows.get((end, start), 0)
-            if (strength, start) > (back, end):
-                line = 0.5 + 1.5 * strength**2
-                canvas.arrow(seats[start], seats[end], MUTED, line, both_ways=back > 0)
+            canvas.arrow(seats[start], seats[end], MUTED, 0.5 + 1.5 * strength**2)
         canvas.dots(*seats.T, color, 15)  # type: ignore[call-arg]
         for name, (x, y) in zip(names, seats, strict=True):
             side = np.sign(x - middle[0])
@@ -158,7 +155,8 @@ class Network:
     @cached_property
     def _is_inside(self) -> Flags:
         """Whether each edge stays within one disc."""
-        return np.equal(*self._discs[self.edges["source", "target"].to_numpy().T])
+        ends = self._discs[self.edges["source", "target"].to_numpy()]
+        return np.asarray(ends[:, 0] == ends[:, 1])
 
     @cached_property
     def _sketch(self) -> layout.Points:

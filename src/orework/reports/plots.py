@@ -26,14 +26,14 @@ class Scale(NamedTuple):
     is_whole: bool = False
 
     @classmethod
-    def around(cls, title: str, values: Any, spell: Spelling | None, **kind: bool) -> Self:
-        """An axis that holds these values, with a margin."""
+    def around(cls, title: str, values: Any, spell: Spelling | None, *, log: bool = False) -> Self:
+        """An axis that holds these values, with a margin. `log` allows a logarithmic one."""
         low, high = float(np.asarray(values).min()), float(np.asarray(values).max())
-        if kind.get("is_log"):
-            factor = max((high / low) ** 0.05, 1.1)
-            return cls(title, low / factor, high * factor, spell, **kind)
+        if log and high > 5 * low:
+            factor = (high / low) ** 0.05
+            return cls(title, low / factor, high * factor, spell, is_log=True)
         margin = 0.05 * (high - low or abs(high) or 1)
-        return cls(title, low - margin, high + margin, spell, **kind)
+        return cls(title, low - margin, high + margin, spell)
 
 
 class Series(NamedTuple):

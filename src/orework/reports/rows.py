@@ -145,7 +145,7 @@ def _rows(
         indent = _BADGE_ROOM if badge else 0
         lines = canvas.wrap(text, (left - 12 if left else canvas.width) - indent, _MOST_LINES)
         written = max(len(lines) * canvas.leading, 24 if badge else 0)
-        taken = max(height, written) if left else written + height + 7
+        taken = max(height, written + 4) if left else written + height + 7
         middle = canvas.top + (taken if left else written) / 2
         canvas.text(indent, middle, lines)
         if badge:

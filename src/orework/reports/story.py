@@ -110,5 +110,7 @@ def first_rows(
 
 def nothing_found(topic: str, result: Result, sections: Sequence[Section] = ()) -> Story:
     """The story of an empty result, whose headline says so and then what to try."""
-    finding, stop, advice = result.headline.partition(". ")
-    return Story(topic, finding + stop.strip(), advice, sections=sections)
+    finding, _, advice = result.headline.rpartition(". ")
+    if not finding:
+        return Story(topic, result.headline, sections=sections)
+    return Story(topic, f"{finding}.", advice, sections=sections)

@@ -45,7 +45,7 @@ def _segments(found: Segments) -> Story:
     marks = re.sub(r" \([^()]*\)(?=, |$)", "", description)  # Without the figures in brackets.
     finding = (
         f"{len(found):,} customers fall into {found.k:,} segments. The largest holds"
-        f" {percent(share)}: {marks}."
+        f" {percent(share)}: {words.name(marks, 140)}."
         if found.k > 1
         else f"One segment holds {'the only customer' if len(found) == 1 else 'all customers'}."
     )
@@ -190,7 +190,7 @@ def _profiles(found: Segments, traits: list[_Trait]) -> Section:
 def _figures(profile: pl.DataFrame, segment: int) -> list[tuple[str, str]]:
     """A segment's means and commonest values, each with a name such as "premium, mean"."""
     return [
-        (", ".join(column.name.rsplit("_", 1)), words.name(spell(column[segment])))
+        (", ".join(map(words.name, column.name.rsplit("_", 1))), words.name(spell(column[segment])))
         for column in profile.get_columns()[:_CARD_FIGURES]
     ]
 
