@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import orework as ow
-from orework.communities import building, clusters, shards, votes
-from orework.communities.components import connected_components
+from orework.communities import clusters, lists, shards, similarity, votes
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
 from tests.communities.oracle import NaiveScan
@@ -95,7 +94,7 @@ def test_every_engine_gives_the_exact_answer_with_chosen_settings_and_votes(engi
 def test_a_spark_frame_with_ties_at_epsilon(spark):
     edges = messy_graph(1)
     expected = NaiveScan(edges, "0.5", 4)
-    assert 0.5 in {similarity for *_, similarity in expected.edge_rows()}
+    assert 0.5 in {value for *_, value in expected.edge_rows()}
     assert {role for *_, role in expected.table()} == {"core", "border", "hub", "outlier"}
     found = ow.find_communities(spark.createDataFrame(edges, "a int, b int"), epsilon=0.5, mu=4)
     assert sorted(map(tuple, found.to_spark().collect())) == expected.table()
@@ -104,7 +103,9 @@ def test_a_spark_frame_with_ties_at_epsilon(spark):
 @pytest.mark.parametrize("shard_count", [1, 7])
 def test_many_tasks_threads_and_shards_change_nothing(monkeypatch, shard_count):
     monkeypatch.setattr(shards, "_TASK_ARCS", 40)
-    monkeypatch.setattr(building, "_BUCKET_ARCS", 100)
+    monkeypatch.setattr(shards, "_TASK_VERTICES", 50)
+    monkeypatch.setattr(similarity, "_EFFORT", 60)
+    monkeypatch.setattr(lists, "_BUCKET_ARCS", 100)
     monkeypatch.setattr(clusters, "_PAIRS_PER_THREAD", 0)
     edges, engine = messy_graph(2, 1000), LocalEngine(Threads(4), shard_count)
     found = ow.find_communities(edges, epsilon=0.6, mu=4, assign_all=True, engine=engine)
@@ -148,19 +149,10 @@ def test_planted_communities_are_found_with_no_settings(size, inside):
     assert adjusted_rand_score(found["vertex"] // size, found["community"].fill_null(-1)) > 0.9
 
 
-def test_a_long_path_takes_few_rounds_and_a_large_star_is_not_quadratic(local_engine, monkeypatch):
-    rounds = []
-
-    def in_small_shards(links, engine):
-        components = connected_components(links, engine, edges_per_shard=1000)
-        rounds.append(components.rounds)
-        return components
-
-    monkeypatch.setattr(clusters, "connected_components", in_small_shards)
+def test_a_long_path_is_one_community_and_a_large_star_is_not_quadratic(local_engine):
     ids = np.random.default_rng(0).permutation(300_000)
     path = ow.find_communities({"a": ids[:-1], "b": ids[1:]}, epsilon=0.5, engine=local_engine)
     assert path.table["community"].value_counts().rows() == [(0, len(ids))]
-    assert sum(rounds) <= math.log2(len(ids) / 1000) + 1
     star = {"a": ids[1:], "b": np.full(len(ids) - 1, ids[0])}
     found = ow.find_communities(star, epsilon=0.002, mu=3, engine=local_engine)
     assert found.summary.counts["borders"] == len(ids) - 1

@@ -1,68 +1,93 @@
 """Builds the shards of a simple, undirected graph from tables of edges with the user's ids."""
 
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from orework import memory
-from orework.communities.kernels import building
-from orework.communities.kernels.building import Arcs, Scratch
+from orework.communities.dividing import Division, Piece, divide
 from orework.communities.kernels.graph import Graph
+from orework.communities.lists import neighbor_lists
 from orework.communities.reading import Edges
-from orework.communities.shards import Shard, Shards, owners_of
+from orework.communities.shards import Shard, Shards, exported, with_arcs
+from orework.communities.similarity import Loans, loans_of
 from orework.engine import Threads
 from orework.errors import LimitError
-from orework.kernels.arrays import Codes, Ints, offsets_of, writable
+from orework.kernels.arrays import Array, Codes, Ints, offsets_of
 from orework.tables import steps
-from orework.tables.ids import code_ids
-from orework.tables.numbering import Numbered, number_ids
 from orework.tables.run import Run
 
 # An arc's end and its direction share 32 bits, and so do all the degrees of a community.
 MAX_VERTICES = MAX_EDGES = 2**31 - 1
 
-_BYTES_PER_EDGE = 32
-_SAMPLES_PER_SHARD = 200
-_BUCKET_ARCS = 1 << 16
-_MOST_BUCKETS = 512
+_BYTES_PER_EDGE = 64
+# A sweep keeps 16 labels for each ghost, and an edge may bring two ghosts.
+_BYTES_PER_SWEPT_EDGE = 128
 
 
 class _Census(NamedTuple):
-    """What a shard's own vertices add to the whole: arcs, and distinct edges as they were given."""
+    """What a shard adds to the whole. `named` counts the distinct edges as they were given."""
 
+    vertices: int
+    known: int
     arcs: int
     named: int
     loops: int
     has_capitals: int
 
 
-def build_graph(edges: Edges, run: Run) -> Shards[None]:
-    """Code the ids, merge repeated edges, drop loops, and count all that in the summary."""
-    engine, threads = run.engine, run.engine.threads
-    count = engine.shard_count(edges.rows * _BYTES_PER_EDGE)
-    numbered = number_ids(edges.tables, ["source", "target"], engine, count)
-    if numbered.total > MAX_VERTICES or edges.rows > MAX_EDGES:
-        raise LimitError(
-            f"The graph has {numbered.total:,} vertices and {edges.rows:,} edges, and at most"
-            f" {MAX_EDGES:,} of each are possible.\nKeep a part of it with where=."
-        )
-    fences = _fences(numbered, edges.rows, count)
-    pieces = numbered.tables.chain(numbered.ids).regroup(count, partial(_split, fences=fences))
-    built = Shards(pieces.map(partial(_build, fences=fences, threads=threads)), fences, engine)
-    built = built.checkpoint()
-    census = _Census(*built.add_up(lambda _, census: census))
-    _record(census, numbered.total, edges, run)
+def build_graph(
+    edges: Edges, run: Run, *, with_giants: bool = False, for_sweep: bool = False
+) -> Shards[Any]:
+    """Code the ids, merge repeated edges, drop loops, and count all that in the summary.
+
+    Args:
+        edges: The edges as they were read.
+        run: The call.
+        with_giants: Spread the edges of the largest vertices. Without, every list is whole.
+        for_sweep: Leave room in each shard for the labels of many settings.
+
+    Returns:
+        The shards, each with the `Loans` that `with_similarities` needs.
+    """
+    _check_size(edges.rows, "rows of edges", MAX_EDGES)
+    engine, edge_bytes = run.engine, _BYTES_PER_SWEPT_EDGE if for_sweep else _BYTES_PER_EDGE
+    count = engine.shard_count(edges.rows * edge_bytes)
+    division = divide(edges, count, with_giants=with_giants)
+    pieces = edges.tables.regroup(count, division.split)
+    blocks = pieces.map(partial(_build, division=division, threads=engine.threads))
+    alone = Shards(blocks, count, engine, has_giants=len(division.giants) > 0)
+    met = alone.exchange(_introduce).replace(_meet_ghosts) if count > 1 else alone
+    built = met.map(lambda shard, census: (census, loans_of(shard))).checkpoint()
+    *sums, loads = built.extract(lambda _, state: (*state[0], state[1].loads)).reduce(_add_up)
+    census = _Census(*sums)
+    _record(census, edges, run)
     if census.has_capitals:
         _note_case_variants(built.extract(lambda shard, _: shard.ids.to_frame("id")), count, run)
-    return built.map(lambda *_: None)
+    return replace(built, known=census.known, waves=Loans.waves(loads)).map(
+        lambda _, state: state[1]
+    )
 
 
-def _record(census: _Census, vertices: int, edges: Edges, run: Run) -> None:
+def _check_size(count: int, what: str, most: int) -> None:
+    if count > most:
+        raise LimitError(
+            f"The graph has more than {most:,} {what}, which is the most that is possible.\n"
+            "Keep a part of it with where=."
+        )
+
+
+def _add_up(rows: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return tuple(map(sum, zip(*rows, strict=True)))
+
+
+def _record(census: _Census, edges: Edges, run: Run) -> None:
     edge_count = census.arcs // 2
     both_ways = census.named - edge_count
-    run.summary.counts |= {"vertices": vertices, "edges": edge_count}
+    run.summary.counts |= {"vertices": census.vertices, "edges": edge_count}
     run.summary.leave_out(
         {
             "self-loops": census.loops - edges.lone_vertices,
@@ -91,94 +116,102 @@ def _note_case_variants(ids: steps.Tables, shards: int, run: Run) -> None:
         )
 
 
-def _fences(numbered: Numbered, rows: int, shards: int) -> Ints:
-    """Cuts of the codes that give each shard about as many arcs."""
-    if shards == 1:
-        return np.array([0, numbered.total])
-    stride = rows // (shards * _SAMPLES_PER_SHARD) + 1
-    samples = numbered.tables.map(lambda table: table.gather_every(stride)).reduce(steps.concat)
-    ends = np.sort(samples.to_numpy(), axis=None)
-    return np.array([0, *ends[np.arange(1, shards) * len(ends) // shards], numbered.total])
+def _build(pieces: list[Piece], division: Division, threads: Threads) -> tuple[Shard, _Census]:
+    """A shard that knows nothing of the others yet: its codes are its own, and so are its sizes."""
+    number, count = pieces[0].shard, division.shards
+    ends, giants, ids = division.code(steps.concat([piece.edges for piece in pieces]), threads)
+    _check_size(len(ids), "vertices", MAX_VERTICES)
+    neighbors, degrees, named, loops = neighbor_lists(ends, len(ids), threads)
+    graph = Graph(offsets_of(degrees), neighbors, degrees + np.uint32(1), np.empty(0, np.uint32))
+    cuts = np.array([0, len(ids)])
+    if count > 1:
+        cuts = np.searchsorted(division.owners(ids), np.arange(count + 1))
+    codes, own = np.arange(len(ids), dtype=np.uint32), slice(*cuts[number : number + 2])
+    shard = Shard(number, codes, cuts, cuts, ids[own], graph, giants, [])
+    census = _Census(
+        vertices=len(shard.ids),
+        known=len(ids),
+        arcs=int(degrees[own].sum()),
+        named=int(named[own].sum()),
+        loops=loops + sum(piece.loops for piece in pieces),
+        has_capitals=_has_capitals(shard.ids, threads),
+    )
+    if len(giants):
+        shard, census = _without_giants_lists(shard, census, ends)
+    return (_without_ghosts_lists(shard) if count > 1 else shard), census
 
 
-def _split(table: pl.DataFrame, fences: Ints) -> list[tuple[int, pl.DataFrame]]:
-    """An id goes to the owner of its vertex, and an edge to the owners of both its ends."""
-    shards = len(fences) - 1
-    if shards == 1:
-        return [(0, table)]
-    owners = [owners_of(column.to_numpy(), fences) for column in table if column.name != "id"]
-    if len(owners) == 2:
-        crosses = owners[0] != owners[1]
-        table, owners[1] = pl.concat([table, table.filter(crosses)]), owners[1][crosses]
-    return list(enumerate(steps.split(table, np.concatenate(owners), shards)))
+def _has_capitals(ids: pl.Series, threads: Threads) -> bool:
+    parts = threads.slices(len(ids), least=100_000, most=1_000_000)
+    return ids.dtype == pl.String and any(
+        threads.map(lambda part: ids[part].str.contains(r"\p{Lu}").any(), parts)
+    )
 
 
-def _build(
-    pieces: list[tuple[int, pl.DataFrame]], fences: Ints, threads: Threads
+def _without_giants_lists(shard: Shard, census: _Census, ends: Codes) -> tuple[Shard, _Census]:
+    """Drop the arcs from giants to other vertices. Those of ghosts are counted here and only here.
+
+    A giant's size becomes the number of spokes that lead to it from this shard.
+    """
+    is_giant, starts, neighbors = shard.is_giant(), shard.starts(), shard.graph.neighbors
+    is_dropped = is_giant[starts] & ~is_giant[neighbors]
+    is_foreign = is_giant & ~shard.owns(shard.codes)
+    sources, targets = ends[:, is_foreign[ends[0]] & ~is_giant[ends[1]]].astype(np.int64)
+    census = census._replace(
+        arcs=census.arcs + int(np.count_nonzero(is_foreign[starts[is_dropped]])),
+        named=census.named + pl.Series(sources << 32 | targets).n_unique(),
+    )
+    sizes = shard.graph.sizes.copy()
+    sizes[shard.giants] = np.bincount(starts[shard.owns(neighbors)], minlength=len(sizes))[
+        shard.giants
+    ]
+    graph = with_arcs(shard.graph._replace(sizes=sizes), starts, ~is_dropped)
+    return replace(shard, graph=graph), census
+
+
+def _without_ghosts_lists(shard: Shard) -> Shard:
+    """Ghosts lose their arcs, which lead to the vertices here that their owners know."""
+    offsets, neighbors = shard.graph.offsets, shard.graph.neighbors
+    own, is_giant = shard.own, shard.is_giant()[shard.own]
+
+    def exports(sender: int, arcs: tuple[int, int]) -> Array:
+        if sender == shard.number:
+            return np.empty(0, np.uint32)
+        is_known = is_giant.copy()
+        is_known[neighbors[slice(*arcs)] - own.start] = True
+        return (np.flatnonzero(is_known) + own.start).astype(np.uint32)
+
+    start, stop = offsets[own.start], offsets[own.stop]
+    graph = shard.graph._replace(
+        offsets=offsets.clip(start, stop) - start, neighbors=neighbors[start:stop].copy()
+    )
+    ranges = enumerate(pairwise(offsets[shard.cuts].tolist()))
+    return replace(shard, graph=graph, exports=[exports(*each) for each in ranges])
+
+
+class _Introduction(NamedTuple):
+    """A shard's number of `vertices`; the `places` and `sizes` of some; its `spokes` to giants."""
+
+    vertices: int
+    places: Codes
+    sizes: Codes
+    spokes: Codes
+
+
+def _introduce(shard: Shard, census: _Census) -> tuple[_Census, list[_Introduction]]:
+    places, sizes = shard.codes - np.uint32(shard.own.start), shard.graph.sizes
+    pairs = zip(exported(shard, places), exported(shard, sizes), strict=True)
+    return census, [_Introduction(len(shard.ids), *pair, sizes[shard.giants]) for pair in pairs]
+
+
+def _meet_ghosts(
+    shard: Shard, received: tuple[_Census, list[_Introduction]]
 ) -> tuple[Shard, _Census]:
-    number = pieces[0][0]
-    ids = steps.concat([table for _, table in pieces if "id" in table.columns])["id"]
-    edges = steps.concat([table for _, table in pieces if "id" not in table.columns])
-    if len(fences) == 2:
-        codes = np.arange(len(ids), dtype=np.uint32)
-        sources, targets = (writable(column.to_numpy()) for column in edges)
-    else:
-        ends, vocabulary = code_ids(pl.concat(edges.get_columns()), threads)
-        codes, (sources, targets) = writable(vocabulary.ids.to_numpy()), ends.reshape(2, -1)
-    cuts = np.searchsorted(codes, fences) if len(fences) > 2 else fences
-    first, last = cuts[number : number + 2]
-    arcs, bounds, shift = _deal(sources, targets, len(codes), threads)
-    neighbors, degrees, named = _merge(arcs, bounds, shift, len(codes), threads)
-
-    # Ghosts lose their arcs: all that they have here are those that lead to this shard.
-    offsets = offsets_of(degrees)
-    start, stop = offsets[first], offsets[last]
-    if stop - start < len(neighbors):
-        offsets, neighbors = offsets.clip(start, stop) - start, neighbors[start:stop].copy()
-    graph = Graph(offsets, neighbors, degrees + np.uint32(1), np.empty(0, np.uint32))
-    loops = len(sources) - int(bounds[-1]) // 2
-    has_capitals = ids.dtype == pl.String and bool(ids.str.contains(r"\p{Lu}").any())
-    census = _Census(len(neighbors), int(named[first:last].sum()), loops, has_capitals)
-    return Shard(number, codes, cuts, ids, graph), census
-
-
-def _deal(
-    sources: Codes, targets: Codes, vertices: int, threads: Threads
-) -> tuple[Arcs, Ints, int]:
-    """The arcs in buckets, where each bucket starts, and the logarithm of its vertices."""
-    buckets = min(2 * len(sources) // _BUCKET_ARCS + 1, _MOST_BUCKETS)
-    shift = min((vertices // buckets).bit_length(), 16)
-    parts = threads.slices(len(sources), least=100_000, most=4_000_000)
-    counts = np.zeros((len(parts), (vertices >> shift) + 1), np.int64)
-    tasks = [(sources[part], targets[part], shift, counts[at]) for at, part in enumerate(parts)]
-    threads.map(lambda task: building.count_arcs(*task), tasks)
-    starts = offsets_of(counts.T.ravel())
-    counts[:] = starts[:-1].reshape(-1, len(parts)).T
-    arcs = Arcs(memory.empty(starts[-1], np.uint16), memory.empty(starts[-1], np.uint32))
-    threads.map(lambda task: building.deal_arcs(*task, arcs), tasks)
-    return arcs, starts[:: len(parts)], shift
-
-
-def _merge(
-    arcs: Arcs, bounds: Ints, shift: int, vertices: int, threads: Threads
-) -> tuple[Codes, Codes, Codes]:
-    """All vertices' neighbours in a row, their degrees, and how many targets each was given."""
-    degrees, named = memory.empty(vertices, np.uint32), memory.empty(vertices, np.uint32)
-
-    def merge(bucket: int, scratch: Scratch) -> Codes:
-        part, rows = (
-            slice(*bounds[bucket : bucket + 2]),
-            slice(bucket << shift, bucket + 1 << shift),
-        )
-        own = Arcs(arcs.rows[part], arcs.ends[part])
-        return own.ends[: building.merge_arcs(own, scratch, degrees[rows], named[rows])]
-
-    def new_worker() -> partial[Codes]:
-        ends = memory.empty(np.diff(bounds).max(), np.uint32)
-        marks = np.zeros(vertices, np.uint8)
-        return partial(merge, scratch=Scratch(np.empty(1 << shift, np.int64), ends, marks))
-
-    kept = threads.map_with(new_worker, range(len(bounds) - 1))
-    if (total := sum(map(len, kept))) == len(arcs.ends):
-        return arcs.ends, degrees, named
-    return np.concatenate(kept, out=memory.empty(total, np.uint32)), degrees, named
+    census, letters = received
+    vertices, places, sizes, spokes = zip(*letters, strict=True)
+    fences: Ints = offsets_of(np.array(vertices))
+    _check_size(int(fences[-1]), "vertices", MAX_VERTICES)
+    codes = np.concatenate(places) + fences[:-1].astype(np.uint32).repeat(np.diff(shard.cuts))
+    graph = shard.graph._replace(sizes=np.concatenate(sizes))
+    graph.sizes[shard.giants] = sum(spokes) + 1
+    return replace(shard, codes=codes, fences=fences, graph=graph), census

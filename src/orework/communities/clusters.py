@@ -3,30 +3,49 @@
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import polars as pl
 
 from orework import memory
-from orework.communities.components import connected_components, contract
+from orework.communities import giants
+from orework.communities.components import Links, least_labels
 from orework.communities.kernels import clusters as kernels
 from orework.communities.kernels.clusters import Clusters, Forest, Pairs
 from orework.communities.kernels.graph import NONE
 from orework.communities.kernels.similarity import Ladder, grade_arcs
-from orework.communities.shards import Shard, Shards, owners_of
-from orework.communities.similarity import ladder_of
+from orework.communities.ladder import ladder_of
+from orework.communities.shards import Shard, Shards, stretches
 from orework.engine import Threads
-from orework.kernels.arrays import Bytes, Codes, Ints
+from orework.kernels import union_find
+from orework.kernels.arrays import Array, Bytes, Codes
+
+Kept = TypeVar("Kept")
 
 _PAIRS_PER_THREAD = 50_000
+
+
+class _Joined(NamedTuple):
+    """What a caller of `label_cores` keeps, beside the fields of `Clusters`."""
+
+    kept: Any
+    levels: Bytes
+    core_levels: Bytes
+    labels: Codes
+    overlaps: Array
 
 
 def find_clusters(shards: Shards[Any], epsilons: Sequence[Fraction], mu: int) -> Shards[Clusters]:
     """Label the cores and borders of each setting, ghosts too. `epsilons` rise."""
     threads, ladder = shards.engine.threads, ladder_of(tuple(epsilons))
-    cores = label_cores(shards.map(lambda shard, _: _grade(shard, ladder, mu, threads)))
-    return cores.map(partial(_attach_borders, threads=threads)).share("labels", "overlaps")
+    graded = shards.map(lambda shard, _: _grade(shard, ladder, mu, threads))
+    if shards.has_giants:
+        graded = giants.grade(graded, mu)
+    cores = label_cores(graded.map(lambda _, clusters: (None, clusters)), len(epsilons))
+    attached = cores.map(lambda shard, state: _attach_borders(shard, state[1], threads))
+    if shards.has_giants:
+        attached = giants.attach(attached)
+    return attached.share("labels", "overlaps")
 
 
 def unlabelled(levels: Bytes, core_levels: Bytes, settings: int) -> Clusters:
@@ -35,24 +54,22 @@ def unlabelled(levels: Bytes, core_levels: Bytes, settings: int) -> Clusters:
     return Clusters(levels, core_levels, labels, np.zeros(len(core_levels), np.uint16))
 
 
-def label_cores(graded: Shards[Clusters]) -> Shards[Clusters]:
-    """Label each core, ghosts too, with the least one that it reaches along similar edges.
+def label_cores(
+    graded: Shards[tuple[Kept, Clusters]], settings: int
+) -> Shards[tuple[Kept, Clusters]]:
+    """Label each core with the least one that it reaches along similar edges.
 
-    Labels are filled in place, so `graded` must be new, and not be used again.
+    Of the ghosts, only giants and the cores that are similar to a border get their label. Labels
+    are filled in place, so the clusters must be new, and not be used again. The rest is passed on.
     """
-    threads, fences = graded.engine.threads, graded.fences
-    joined = graded.map(partial(_join_own_cores, threads=threads))
+    threads = graded.engine.threads
+    joined = graded.map(
+        lambda shard, state: _Joined(state[0], *_join_own_cores(shard, state[1], threads))
+    )
     if graded.count == 1:
-        return joined
-    joined = joined.share("labels", "core_levels").checkpoint()
-    links = joined.extract(partial(_links_between_shards, threads=threads)).persist()
-
-    def to_owners(table: pl.DataFrame) -> pl.DataFrame:
-        merged = table.filter(pl.col("vertex") != pl.col("component"))
-        return merged.with_columns(shard=owners_of(merged["vertex"].to_numpy() & NONE, fences))
-
-    merges = connected_components(links, graded.engine).tables.map(to_owners)
-    return joined.deliver(merges).map(_relabel).share("labels")
+        return joined.map(lambda _, state: (state.kept, Clusters(*state[1:])))
+    linked = joined.share("labels", "core_levels").map(_links)
+    return least_labels(linked, settings).map(_relabel)
 
 
 def _grade(shard: Shard, ladder: Ladder, mu: int, threads: Threads) -> Clusters:
@@ -76,7 +93,9 @@ def _join_own_cores(shard: Shard, clusters: Clusters, threads: Threads) -> Clust
     for level in range(settings, 0, -1):
         parts = [pairs[:, stops[level - 1] : stops[level]] for pairs, stops in lists]
         _join([part for part in parts if part.size], level, forest, threads)
-    kernels.label_cores(shard.codes, shard.own.start, shard.own.stop, forest, clusters)
+    for part in stretches(len(shard.ids)):
+        first, last = shard.own.start + part.start, shard.own.start + part.stop
+        kernels.label_cores(shard.codes, first, last, forest, clusters)
     return clusters
 
 
@@ -100,31 +119,50 @@ def _pair_lister(shard: Shard, clusters: Clusters) -> Callable[[Any], tuple[Code
     return list_pairs
 
 
-def _links_between_shards(shard: Shard, clusters: Clusters, threads: Threads) -> pl.DataFrame:
-    """The labels that edges to later shards join. The setting stands above a label's 32 bits."""
-    arcs = np.flatnonzero(shard.graph.neighbors >= shard.own.stop)
-    starts, ends = shard.starts()[arcs], shard.graph.neighbors[arcs]
-    core_levels = np.minimum(clusters.core_levels[starts], clusters.core_levels[ends])
-    levels = np.minimum(clusters.levels[arcs], core_levels)
-    tables = []
-    for setting, labels in enumerate(clusters.labels.T):
-        joins = levels > setting
-        starts, ends, levels = starts[joins], ends[joins], levels[joins]
-        links = pl.DataFrame({"source": labels[starts], "target": labels[ends]})
-        tables.append(contract(links, threads).cast(pl.Int64) + (setting << 32))
-    return pl.concat(tables)
+def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Codes]], list[Links]]:
+    """For each setting, the own roots and the ghosts whose labels may change, and their links."""
+    is_giant, ends = shard.is_giant(), shard.graph.neighbors
+    arcs = np.flatnonzero((joined.levels > 0) & (~shard.owns(ends) | is_giant[ends]))
+    starts, ends, levels = shard.starts()[arcs], ends[arcs], joined.levels[arcs]
+    from_cores, to_cores = (np.minimum(levels, joined.core_levels[each]) for each in (starts, ends))
+    # One end's shard is enough to link an edge, but both have to ask about their own end.
+    is_linked_here = (ends >= shard.own.stop) | is_giant[ends]
+    all_vertices, all_links = [], []
+    for setting, labels in enumerate(joined.labels.T):
+        labels, from_core, to_core = labels.copy(), from_cores > setting, to_cores > setting
+        roots, parents = _roots(shard, labels), np.arange(len(labels), dtype=np.uint32)
+        links = np.flatnonzero(from_core & to_core & is_linked_here)
+        union_find.unite(parents, roots[starts[links]], roots[ends[links]])
+        union_find.flatten(parents)
+        is_asked = np.zeros(len(labels), np.bool_)
+        is_asked[roots[starts[from_core & to_core]]] = True
+        is_asked[roots[ends[to_core & (is_linked_here | ~from_core)]]] = True
+        is_asked[roots[shard.giants[labels[shard.giants] != NONE]]] = True
+        vertices = np.flatnonzero(is_asked).astype(np.uint32)
+        all_vertices.append(vertices)
+        all_links.append(Links(labels[vertices], labels[parents[vertices]]))
+    return (joined, all_vertices), all_links
 
 
-def _relabel(shard: Shard, received: tuple[Clusters, pl.DataFrame]) -> Clusters:
-    """Rename the own roots that turned out to be part of a larger community, and their cores."""
-    clusters, merges = received
-    labels, keys = clusters.labels.copy(), merges["vertex"].to_numpy()
-    own, first_code = labels[shard.own], shard.codes[shard.own][:1].astype(np.int64)
-    roots: Ints = own - first_code[:, np.newaxis]  # Own codes are consecutive.
-    rows, settings = np.nonzero(own != NONE)
-    own[(keys & NONE) - first_code, keys >> 32] = merges["component"].to_numpy() & NONE
-    own[rows, settings] = own[roots[rows, settings], settings]
-    return clusters._replace(labels=labels)
+def _roots(shard: Shard, labels: Codes) -> Codes:
+    """The vertex that each own core is labelled after. All other vertices stand for themselves."""
+    roots, own = np.arange(len(labels), dtype=np.uint32), labels[shard.own]
+    places = own - np.uint32(shard.fences[shard.number] - shard.own.start)  # Own codes are a range.
+    roots[shard.own] = np.where(own == NONE, roots[shard.own], places)
+    return roots
+
+
+def _relabel(
+    shard: Shard, answered: tuple[tuple[_Joined, list[Codes]], list[Codes]]
+) -> tuple[Any, Clusters]:
+    (joined, all_vertices), all_leasts = answered
+    labels = joined.labels.copy()
+    for column, vertices, leasts in zip(labels.T, all_vertices, all_leasts, strict=True):
+        new = column.copy()
+        roots = _roots(shard, new)
+        new[vertices] = leasts
+        column[:] = new[roots]
+    return joined.kept, Clusters(*joined[1:])._replace(labels=labels)
 
 
 def _attach_borders(shard: Shard, clusters: Clusters, threads: Threads) -> Clusters:

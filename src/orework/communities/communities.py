@@ -12,8 +12,9 @@ from orework.communities import sweep, views, votes
 from orework.communities.building import build_graph
 from orework.communities.clusters import find_clusters
 from orework.communities.kernels.graph import NONE
+from orework.communities.numbering import number_communities
 from orework.communities.reading import Edges, read_edges
-from orework.communities.roles import ROLES, Outcome, find_roles, number_communities
+from orework.communities.roles import ROLES, Outcome, find_roles
 from orework.communities.shards import Shard, Shards
 from orework.communities.similarity import with_similarities
 from orework.engine import EngineChoice
@@ -66,7 +67,7 @@ class Communities(Result):
     @cached_property
     def memberships(self) -> pl.DataFrame:
         """Each `vertex` with each `community` that it is in. A border can be in several."""
-        return self._collect(self._found.extract(views.memberships))
+        return self._collect(views.memberships(self._found))
 
     @cached_property
     def similarities(self) -> pl.DataFrame:
@@ -83,7 +84,7 @@ class Communities(Result):
         """The rows of `similarities` as a result of their own, to write or to keep on Spark."""
         ids = self._schema["vertex"]
         schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64()})
-        tables = views.with_ids(self._found).extract(views.edges)
+        tables = views.all_edges(self._found)
         return Result(tables, schema, self.summary.counts["edges"], self._run)
 
     @cached_property
@@ -184,7 +185,7 @@ def find_communities(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         edges = read_edges(data, run, source, target, reading)
-    found, tried = cluster(edges, exact, mu, run, assign_all=assign_all)
+    found, tried = cluster(edges, exact, mu, run, assign_all=assign_all, with_giants=True)
     with run.summary.phase("finish"):
         return Communities(found, tried, run)
 
@@ -195,12 +196,21 @@ def check_epsilon(epsilon: float) -> Fraction:
 
 
 def cluster(
-    edges: Edges, epsilon: Fraction | None, mu: int | None, run: Run, *, assign_all: bool = False
+    edges: Edges,
+    epsilon: Fraction | None,
+    mu: int | None,
+    run: Run,
+    *,
+    assign_all: bool = False,
+    with_giants: bool = False,
 ) -> tuple[Shards[Outcome], pl.DataFrame | None]:
-    """The numbered communities of edges that have been read, and the sweep if one was needed."""
+    """The numbered communities of edges that have been read, and the sweep if one was needed.
+
+    Without `with_giants` each vertex has all its arcs in one shard, as a whole list needs.
+    """
     summary, tried, setting = run.summary, None, 0
     with summary.phase("build"):
-        graph = build_graph(edges, run)
+        graph = build_graph(edges, run, with_giants=with_giants, for_sweep=epsilon is None)
     with summary.phase("compare"):
         graph = with_similarities(graph)
     with summary.phase("cluster"):
@@ -217,7 +227,7 @@ def cluster(
     summary.settings |= {"epsilon": float(epsilon), "mu": mu, "assign_all": bool(assign_all)}
     if assign_all:
         with summary.phase("vote"):
-            found = votes.assign_all(found.checkpoint())
+            found = votes.assign_all(found)
     with summary.phase("finish"):
         return number_communities(found).checkpoint(), tried
 

@@ -1,107 +1,130 @@
-"""Connected components, in a number of rounds that grows with the logarithm of the graph's size.
+"""Joins labels that are linked across shards, in a logarithmic number of rounds.
 
-Each round, a shard gets all edges of its own vertices, and names each of them after the vertex of
-least hash that they reach along those edges. Vertices with one name merge. With a fresh hash, at
-most 3/4 of the vertices are expected to remain, however long the graph's paths are. Once the edges
-fit in one shard, one union-find ends the work, and the names are passed back through the rounds.
+Each shard keeps its links, and a *name* for each of its labels. In a round it tells each name's
+arbiter the least name that it is joined with here, and the arbiter answers with the least that it
+reaches through all that it was told. Names are scrambled between rounds, so at most 3/4 of the
+linked ones are expected to remain, however long the paths are. An arbiter hears of a name once from
+each shard, however many links it has. Few names go to one arbiter, which ends the work at once.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from orework.engine import Engine, Threads
+from orework.communities import questions
+from orework.communities.kernels.graph import NONE
+from orework.communities.questions import Pending, Questions, answer, ask
+from orework.communities.shards import Shard, Shards, distinct
 from orework.kernels import union_find
-from orework.tables import steps
-from orework.tables.ids import code_ids
-from orework.tables.steps import Tables
-
-EDGES_PER_SHARD = 4_000_000
+from orework.kernels.arrays import Codes, offsets_of
 
 
-class Components(NamedTuple):
-    """Tables of each `vertex` and its `component`, and the rounds of merging that it took."""
+class Links(NamedTuple):
+    """The `labels` that a shard asks about in one setting, each linked to one of `others`."""
 
-    tables: Tables
-    rounds: int
+    labels: Codes
+    others: Codes
 
 
-def connected_components(
-    edges: Tables, engine: Engine, edges_per_shard: int = EDGES_PER_SHARD
-) -> Components:
-    """Label every vertex with the least vertex of its component.
+class _Groups(NamedTuple):
+    """The same labels, the `places` of their `names`, and where each name's least partner is."""
 
-    Args:
-        edges: Int64 columns `source` and `target`. A loop keeps a lone vertex in the graph.
-        engine: Where the work runs.
-        edges_per_shard: The most edges to finish in one shard, where the engine would use more.
-    """
-    threads, renamings = engine.threads, list[tuple[Tables, int]]()
-    while (count := steps.count_rows(edges)) > edges_per_shard:
-        if (shards := engine.shard_count(count * 64)) == 1:
+    labels: Codes
+    places: Codes
+    names: Codes
+    partners: Codes
+
+
+_State = tuple[Any, list[_Groups]]
+
+
+def least_labels(
+    shards: Shards[tuple[Any, list[Links]]], settings: int
+) -> Shards[tuple[Any, list[Codes]]]:
+    """For each label, the least that it is linked to, through any shard. The rest is passed on."""
+    named = shards.map(lambda _, state: (state[0], list(map(_first_names, state[1]))))
+    few = questions.FEW // -(-settings // shards.count)
+    are_few = shards.known <= few
+    while not are_few:
+        named = named.checkpoint()
+        links, *names = named.add_up(_census)
+        are_few = max(names) <= few
+        if are_few or not links:
             break
-        names, edges = _merge_vertices(edges, shards, len(renamings), threads)
-        renamings.append((names, shards))
-
-    labels = steps.regroup(edges, ["source"], 1).map(partial(_label, threads=threads))
-    for names, shards in reversed(renamings):
-        labels = _pass_back(labels, names, shards)
-    if renamings:
-        labels = _by_least_vertex(labels.checkpoint(), renamings[0][1])
-    return Components(labels, len(renamings))
+        named = _round(named, are_few=False, is_last=False).map(_rename)
+    return _round(named, are_few=are_few, is_last=True).map(_finish)
 
 
-def contract(edges: pl.DataFrame, threads: Threads) -> pl.DataFrame:
-    """Edges that connect the same vertices as these do, and are fewer than the vertices."""
-    stars = _label(edges, threads).select(source="vertex", target="component")
-    return stars.filter(pl.col("source") != pl.col("target"))
+def _round(named: Shards[_State], *, are_few: bool, is_last: bool) -> Shards[tuple[_State, Codes]]:
+    return answer(ask(named, partial(_write, are_few=are_few, is_last=is_last)).map(_arbitrate))
 
 
-def _label(edges: pl.DataFrame, threads: Threads) -> pl.DataFrame:
-    codes, vocabulary = code_ids(pl.concat([edges["source"], edges["target"]]), threads)
-    roots = np.arange(len(vocabulary), dtype=np.uint32)
-    union_find.unite(roots, codes[: len(edges)], codes[len(edges) :])
+def _first_names(links: Links) -> _Groups:
+    return _Groups(links.labels, *_join(_scrambled(links.labels), _scrambled(links.others)))
+
+
+def _join(lefts: Codes, rights: Codes) -> tuple[Codes, Codes, Codes]:
+    """The places of `lefts` among all names, those names, and the least place that each reaches."""
+    names, places = distinct(np.concatenate([lefts, rights]))
+    roots = np.arange(len(names), dtype=np.uint32)
+    union_find.unite(roots, *places.reshape(2, -1))
     union_find.flatten(roots)
-    return pl.DataFrame({"vertex": vocabulary.ids, "component": vocabulary.ids.gather(roots)})
+    return places[: len(lefts)], names, roots
 
 
-def _merge_vertices(
-    edges: Tables, shards: int, seed: int, threads: Threads
-) -> tuple[Tables, Tables]:
-    """Tables of each `vertex` and its new `name`, and the edges between different names."""
-
-    def name_sources(owned: pl.DataFrame) -> pl.DataFrame:
-        least_hash = pl.col("vertex").min_by(pl.col("vertex").hash(seed)).over("component")
-        names = _label(owned, threads).select(source="vertex", name=least_hash)
-        return owned.join(names, on="source")
-
-    def between_names(joined: pl.DataFrame) -> pl.DataFrame:
-        # Every edge is here in both directions, so one of the two can go.
-        renamed = joined.select("source", target="name")
-        return renamed.filter(pl.col("source") < pl.col("target")).unique()
-
-    both_ways = edges.map(
-        lambda table: pl.concat([table, table.select(source="target", target="source")])
-    )
-    named = steps.regroup(both_ways, ["source"], shards).map(name_sources).checkpoint()
-    names = named.map(lambda table: table.select(vertex="source", name="name").unique())
-    halves = named.map(lambda table: table.select(source="name", vertex="target").unique())
-    return names, steps.join(halves, names, "vertex", shards).map(between_names).checkpoint()
+def _scrambled(names: Codes) -> Codes:
+    """A permutation of the 32-bit numbers that keeps nothing of their order."""
+    mixed = (names + np.uint32(1)) * np.uint32(0x9E37_79B1)
+    mixed = (mixed ^ mixed >> 16) * np.uint32(0x85EB_CA6B)
+    mixed ^= mixed >> 15
+    return mixed
 
 
-def _pass_back(labels: Tables, names: Tables, shards: int) -> Tables:
-    """The labels of a round's vertices. A name without edges is a finished component."""
-    of_names = labels.map(lambda table: table.rename({"vertex": "name"}))
-    joined = steps.join(names, of_names, "name", shards, "left")
-    return joined.map(lambda table: table.select("vertex", pl.coalesce("component", "name")))
+def _census(_: Shard, state: _State) -> list[int]:
+    links = sum(np.count_nonzero(each.names[each.partners] != each.names) for each in state[1])
+    return [int(links), *(len(each.names) for each in state[1])]
 
 
-def _by_least_vertex(labels: Tables, shards: int) -> Tables:
-    def least(table: pl.DataFrame) -> pl.DataFrame:
-        return table.group_by("component").min()
+def _write(shard: Shard, state: _State, are_few: bool, is_last: bool) -> Questions:
+    """Each setting, name, partner and bid. The least bid among those joined is the answer."""
+    parts = []
+    for setting, (labels, places, names, partners) in enumerate(state[1]):
+        bids = names[partners]
+        if is_last:
+            bids = np.full_like(names, NONE)
+            np.minimum.at(bids, places, labels)
+        parts.append([np.full_like(names, setting), names, names[partners], bids])
+    fields = np.concatenate(parts, axis=1)
+    return Questions(fields, fields[0 if are_few else 1] % shard.count, state)
 
-    leasts = steps.regroup(labels.map(least), ["component"], shards).map(least)
-    joined = steps.join(labels, leasts, "component", shards)
-    return joined.map(lambda table: table.select("vertex", component="vertex_right"))
+
+def _arbitrate(_: Shard, asked: tuple[Pending, Codes]) -> tuple[Pending, Codes]:
+    pending, (settings, names, partners, bids) = asked
+    answers = np.empty_like(bids)
+    for setting in np.flatnonzero(np.bincount(settings)):
+        rows = np.flatnonzero(settings == setting)
+        places, known, roots = _join(names[rows], partners[rows])
+        least, groups = np.full_like(known, NONE), roots[places]
+        np.minimum.at(least, groups, bids[rows])
+        answers[rows] = least[groups]
+    return pending, answers
+
+
+def _by_setting(all_groups: list[_Groups], answers: Codes) -> list[tuple[_Groups, Codes]]:
+    cuts = offsets_of(np.array([len(groups.names) for groups in all_groups]))
+    return list(zip(all_groups, np.split(answers, cuts[1:-1]), strict=True))
+
+
+def _rename(_: Shard, answered: tuple[_State, Codes]) -> _State:
+    (kept, all_groups), answers = answered
+    renamed = []
+    for groups, names in _by_setting(all_groups, _scrambled(answers)):
+        places, *joined = _join(names, names[groups.partners])
+        renamed.append(_Groups(groups.labels, places[groups.places], *joined))
+    return kept, renamed
+
+
+def _finish(_: Shard, answered: tuple[_State, Codes]) -> tuple[Any, list[Codes]]:
+    (kept, all_groups), answers = answered
+    return kept, [least[groups.places] for groups, least in _by_setting(all_groups, answers)]

@@ -3,21 +3,24 @@
 Each shard owns a range of the vertices, with all their edges. The other ends of those edges are its
 *ghosts*. A step works on each shard's own vertices, and then tells other shards what it found out
 about their ghosts. One shard has no ghosts, and sends nothing.
+
+A *giant* has too many edges for one shard. Every shard knows it, and its owner holds only its arcs
+to other giants. Its other edges are a single arc each, held by the shard of the other end.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from orework.communities.kernels.graph import NONE, Graph
-from orework.engine import Blocks, Engine
-from orework.kernels.arrays import Array, Codes, Floats, Ints, offsets_of
-from orework.tables import steps
+from orework.engine import Blocks, Engine, Threads
+from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, writable
+from orework.tables.ids import code_ids
 
 State = TypeVar("State")
 New = TypeVar("New")
@@ -25,6 +28,7 @@ Letter = TypeVar("Letter")
 
 # Small enough for a task's lists to stay in the cache, and for Ctrl-C on a dense graph.
 _TASK_ARCS = 1 << 16
+_TASK_VERTICES = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -33,17 +37,28 @@ class Shard:
 
     Attributes:
         number: The shard's place among all.
-        codes: Each vertex's code in the whole graph.
+        codes: Each vertex's code: its place in the whole graph.
         cuts: Shard s owns the vertices from `cuts[s]` to `cuts[s + 1]`.
+        fences: The same as codes.
         ids: The ids of its own vertices.
         graph: The arcs of its own vertices. Ghosts have a size, but no arcs.
+        giants: All giants of the graph, in order.
+        exports: For each other shard, the vertices here that are ghosts there.
     """
 
     number: int
     codes: Codes
     cuts: Ints
+    fences: Ints
     ids: pl.Series
     graph: Graph
+    giants: Codes
+    exports: list[Codes]
+
+    @property
+    def count(self) -> int:
+        """The number of all shards."""
+        return len(self.cuts) - 1
 
     @property
     def own(self) -> slice:
@@ -62,23 +77,18 @@ class Shard:
         offsets = self.graph.offsets
         return max((int(offsets[last] - offsets[first]) for first, last in self.tasks), default=0)
 
-    @cached_property
-    def exports(self) -> list[Codes]:
-        """For each other shard, the vertices here that are ghosts there. For this one, its own."""
-        ends = pl.DataFrame({"vertex": self.starts(), "shard": self.owners(self.graph.neighbors)})
-        exports = by_shard(ends.unique().sort("vertex"), len(self.cuts) - 1)
-        vertices = [table["vertex"].to_numpy() for table in exports]
-        vertices[self.number] = np.arange(self.own.start, self.own.stop, dtype=np.uint32)
-        return vertices
+    def owns(self, vertices: Array) -> Flags:
+        return np.logical_and(vertices >= self.own.start, vertices < self.own.stop)
+
+    def is_giant(self) -> Flags:
+        """For each vertex, whether it is a giant."""
+        flags = np.zeros(self.cuts[-1], np.bool_)
+        flags[self.giants] = True
+        return flags
 
     def starts(self) -> Codes:
         """The vertex at which each arc starts."""
-        return np.repeat(np.arange(len(self.codes), dtype=np.uint32), np.diff(self.graph.offsets))
-
-    def owners(self, vertices: Array) -> Array:
-        """The shard that owns each of these vertices."""
-        shards = np.arange(len(self.cuts) - 1, dtype=np.uint32)
-        return np.repeat(shards, np.diff(self.cuts))[vertices]
+        return np.repeat(np.arange(self.cuts[-1], dtype=np.uint32), np.diff(self.graph.offsets))
 
     def arcs_of(self, vertices: Array) -> tuple[Array, Ints]:
         """The start and the position of each arc of these vertices."""
@@ -87,6 +97,19 @@ class Shard:
         offsets = offsets_of(lengths)
         positions = np.repeat(firsts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return np.repeat(vertices, lengths), positions
+
+    def spokes(self) -> tuple[Codes, Ints, Ints]:
+        """The start, the position and the place in `giants` of the end of each arc to a giant.
+
+        The spokes of all shards together have each edge of each giant once.
+        """
+        arcs = np.flatnonzero(self.is_giant()[self.graph.neighbors])
+        return self.starts()[arcs], arcs, np.searchsorted(self.giants, self.graph.neighbors[arcs])
+
+    def has_no_twin(self, starts: Codes) -> Flags:
+        """For each arc, whether it is the only one of its edge."""
+        is_giant = self.is_giant()
+        return is_giant[self.graph.neighbors] & ~is_giant[starts]
 
     def similarities(self, starts: Array, arcs: Array) -> Floats:
         """The similarity of some arcs, given with their starts."""
@@ -99,13 +122,10 @@ class Shard:
 
         A label is the code of any vertex in the graph, so it may be too large to index with.
         """
-        if len(self.cuts) == 2:
+        if self.count == 1:
             return self.codes, labels
-        flat = pl.Series(labels.ravel())
-        names = flat.unique().sort()
-        places = flat.replace_strict(names, pl.int_range(len(names), dtype=pl.UInt32, eager=True))
-        dense = np.where(labels == NONE, labels, places.to_numpy().reshape(labels.shape))
-        return names.to_numpy(writable=True), dense.astype(np.uint32)
+        names, places = distinct(labels.ravel())
+        return names, np.where(labels == NONE, labels, places.reshape(labels.shape))
 
 
 @dataclass(frozen=True)
@@ -114,17 +134,19 @@ class Shards(Generic[State]):
 
     Attributes:
         blocks: Each shard and its state.
-        fences: Shard s owns the codes from `fences[s]` to `fences[s + 1]`.
+        count: Their number.
         engine: Where they are. Like this whole object, it must stay out of closures.
+        has_giants: Whether the graph has any.
+        known: The vertices that the shards know, ghosts too, added up.
+        waves: The rounds in which the shards lend each other lists.
     """
 
     blocks: Blocks[tuple[Shard, State]]
-    fences: Ints
+    count: int
     engine: Engine
-
-    @property
-    def count(self) -> int:
-        return len(self.fences) - 1
+    has_giants: bool = False
+    known: int = 0
+    waves: int = 1
 
     def map(self, function: Callable[[Shard, State], New]) -> "Shards[New]":
         """Give each shard a new state."""
@@ -144,16 +166,19 @@ class Shards(Generic[State]):
 
     def add_up(self, function: Callable[[Shard, State], Sequence[int]]) -> list[int]:
         """The sums of some numbers that each shard gives."""
-        return [sum(column) for column in zip(*self.extract(function).collect(), strict=True)]
+        return self.extract(function).reduce(_add_columns)  # type: ignore[return-value]
 
     def exchange(
-        self, write: Callable[[Shard, State], Sequence[Letter]]
-    ) -> "Shards[tuple[State, list[Letter]]]":
-        """Each shard writes a letter to every shard, and gets its own in the order of senders."""
+        self, write: Callable[[Shard, State], tuple[New, Sequence[Letter]]]
+    ) -> "Shards[tuple[New, list[Letter]]]":
+        """Each shard keeps a state and writes to every shard. Letters arrive in order of sender."""
 
         def post(pair: tuple[Shard, State]) -> list[tuple[Any, Letter]]:
-            letters = enumerate(write(*pair))
-            return [(pair if to == pair[0].number else None, letter) for to, letter in letters]
+            shard, (kept, letters) = pair[0], write(*pair)
+            return [
+                ((shard, kept) if to == shard.number else None, letter)
+                for to, letter in enumerate(letters)
+            ]
 
         return self._with(self.blocks.regroup(self.count, post).map(_open))
 
@@ -162,10 +187,11 @@ class Shards(Generic[State]):
         if self.count == 1:
             return self
 
-        def write(shard: Shard, state: State) -> list[list[Array]]:
-            return [[getattr(state, field)[rows] for field in fields] for rows in shard.exports]
+        def write(shard: Shard, state: Any) -> tuple[Any, list[tuple[Array, ...]]]:
+            columns = [exported(shard, getattr(state, field)) for field in fields]
+            return state._replace(**dict.fromkeys(fields)), list(zip(*columns, strict=True))
 
-        def read(_: Shard, received: tuple[Any, list[list[Array]]]) -> Any:
+        def read(_: Shard, received: tuple[Any, list[tuple[Array, ...]]]) -> Any:
             # Vertices are in the order of their owners, and so are the letters.
             state, letters = received
             arrays = map(np.concatenate, zip(*letters, strict=True))
@@ -173,31 +199,49 @@ class Shards(Generic[State]):
 
         return self.exchange(write).map(read)
 
-    def deliver(self, tables: steps.Tables) -> "Shards[tuple[State, pl.DataFrame]]":
-        """Bring each shard the rows that name it in their column `shard`."""
+    def deliver(self, parcels: Blocks[list[Letter]]) -> "Shards[tuple[State, list[Letter]]]":
+        """Bring each shard its letters from blocks that are no shards: each has one for each."""
         count = self.count
 
-        def post(block: Any) -> list[tuple[Any, pl.DataFrame | None]]:
-            if isinstance(block, pl.DataFrame):
-                return [(None, rows) for rows in by_shard(block, count)]
+        def post(block: Any) -> list[tuple[Any, Letter | None]]:
+            if isinstance(block, list):
+                return [(None, letter) for letter in block]
             return [(block if to == block[0].number else None, None) for to in range(count)]
 
         everything: Blocks[Any] = self.blocks
-        opened = self._with(everything.chain(tables).regroup(count, post).map(_open))
-        return opened.map(lambda _, received: (received[0], steps.concat(received[1])))
+        return self._with(everything.chain(parcels).regroup(count, post).map(_open))
 
     def _with(self, blocks: Blocks[tuple[Shard, New]]) -> "Shards[New]":
-        return Shards(blocks, self.fences, self.engine)
+        return replace(cast("Shards[New]", self), blocks=blocks)
 
 
-def by_shard(table: pl.DataFrame, shards: int) -> list[pl.DataFrame]:
-    """The rows for each shard, by their column `shard`."""
-    return [table] if shards == 1 else steps.split(table, table["shard"].to_numpy(), shards)
+def exported(shard: Shard, values: Array) -> list[Array]:
+    """For each shard, the rows of `values` for the vertices of this one that it knows."""
+    return [
+        values[shard.own] if to == shard.number else values.take(vertices, axis=0)
+        for to, vertices in enumerate(shard.exports)
+    ]
 
 
-def owners_of(codes: Array, fences: Ints) -> Ints:
-    """The shard that owns each of these codes."""
-    return np.searchsorted(fences[1:], codes, side="right")
+def with_arcs(graph: Graph, starts: Codes, is_kept: Flags) -> Graph:
+    """The graph with only some of its arcs, and without their counts."""
+    offsets = offsets_of(np.bincount(starts[is_kept], minlength=len(graph.sizes)))
+    return Graph(offsets, graph.neighbors[is_kept], graph.sizes, np.empty(0, np.uint32))
+
+
+def distinct(codes: Codes) -> tuple[Codes, Codes]:
+    """The distinct codes in order, and the place of each code among them."""
+    places, vocabulary = code_ids(pl.Series(codes), Threads(1))
+    return writable(vocabulary.ids.to_numpy()), places
+
+
+def stretches(length: int) -> list[slice]:
+    """Cut a pass over `length` vertices, so that Ctrl-C is heard on the way."""
+    return Threads(1).slices(length, least=_TASK_VERTICES, most=_TASK_VERTICES)
+
+
+def _add_columns(rows: Iterable[Sequence[int]]) -> Sequence[int]:
+    return [sum(column) for column in zip(*rows, strict=True)]
 
 
 def _open(pieces: list[tuple[Any, Any]]) -> tuple[Shard, tuple[Any, list[Any]]]:

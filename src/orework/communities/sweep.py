@@ -12,8 +12,10 @@ import polars as pl
 from orework import memory
 from orework.communities.kernels import scores
 from orework.communities.kernels.clusters import Clusters
+from orework.communities.kernels.graph import Graph
 from orework.communities.kernels.scores import SETTINGS
-from orework.communities.shards import Shard, Shards
+from orework.communities.questions import arbiters_of, rows_by_shard
+from orework.communities.shards import Shard, Shards, distinct, stretches, with_arcs
 from orework.engine import Threads
 from orework.kernels.arrays import Array, Bytes, Codes, Words
 
@@ -103,23 +105,37 @@ def _surprise(found: float, expected: float) -> float:
 
 def _report(shard: Shard, clusters: Clusters, threads: Threads) -> _Report:
     levels = memory.empty(len(shard.codes), np.uint8)
-    scores.grade_members(clusters.labels.ravel(), levels)
+    for part in stretches(len(levels)):
+        scores.grade_members(clusters.labels[part].ravel(), levels[part])
     own_levels, sizes = levels[shard.own], shard.graph.sizes[shard.own]
     names, places = shard.dense(clusters.labels[shard.own])
     volumes = memory.empty(len(names) * SETTINGS, np.uint32).reshape(-1, SETTINGS)
-    volumes.fill(0)
-    scores.add_volumes(places, own_levels, sizes, volumes)
+    for part in stretches(len(names)):
+        volumes[part].fill(0)
+    for part in stretches(len(places)):
+        scores.add_volumes(places[part], own_levels[part], sizes[part], volumes)
     return np.array(_sums(shard, clusters.labels, levels, threads), np.uint64), names, volumes
 
 
-def _sums(shard: Shard, labels: Codes, levels: Bytes, threads: Threads) -> _Sums:
+def _compare_ends(
+    shard: Shard, graph: Graph, labels: Codes, levels: Bytes, threads: Threads
+) -> tuple[Array, Array]:
     def compare(task: tuple[int, int]) -> tuple[Array, Array]:
         equal, ends = np.zeros(SETTINGS, np.uint32), np.zeros([SETTINGS + 1] * 2, np.int64)
-        scores.compare_ends(shard.graph, *task, labels.ravel(), levels, equal, ends)
+        scores.compare_ends(graph, *task, labels.ravel(), levels, equal, ends)
         return equal, ends
 
-    tallies = threads.map(compare, shard.tasks or [(0, 0)])
-    equal, ends = (np.sum(each, axis=0, dtype=np.int64) for each in zip(*tallies, strict=True))
+    equal, ends = zip(*threads.map(compare, shard.tasks or [(0, 0)]), strict=True)
+    return np.sum(np.array(equal, np.int64), axis=0), np.sum(ends, axis=0)
+
+
+def _sums(shard: Shard, labels: Codes, levels: Bytes, threads: Threads) -> _Sums:
+    equal, ends = _compare_ends(shard, shard.graph, labels, levels, threads)
+    if len(shard.giants):  # An arc that has no twin also counts the other way round.
+        starts = shard.starts()
+        single = with_arcs(shard.graph, starts, shard.has_no_twin(starts))
+        more_equal, more_ends = _compare_ends(shard, single, labels, levels, threads)
+        equal, ends = equal + more_equal, ends + more_ends.T
     # In setting s, the vertices of the levels up to s have no community.
     outside = ends.cumsum(0).cumsum(1)
     arcs, neither, start_outside, end_outside = (
@@ -144,7 +160,7 @@ def _share_out(report: _Report, shards: int) -> list[_Report]:
     if shards == 1:
         return [report]
     sums, names, volumes = report
-    parts = [names % shards == shard for shard in range(shards)]
+    _, parts = rows_by_shard(arbiters_of(names, shards), shards)
     return [(sums * (at == 0), names[part], volumes[part]) for at, part in enumerate(parts)]
 
 
@@ -153,9 +169,12 @@ def _add_up(reports: list[_Report]) -> Words:
     sums, names, volumes = zip(*reports, strict=True)
     totals = volumes[0]
     if len(reports) > 1:
-        distinct, places = np.unique(np.concatenate(names), return_inverse=True)
-        totals = np.zeros((len(distinct), SETTINGS), np.uint32)
-        np.add.at(totals, places, np.concatenate(volumes))
+        labels, places = distinct(np.concatenate(names))
+        totals = np.zeros((len(labels), SETTINGS), np.uint32)
+        parts = np.split(places, np.cumsum(list(map(len, names)))[:-1])
+        for rows, part in zip(parts, volumes, strict=True):
+            totals[rows] += part
     counts, squares = np.zeros((2, SETTINGS), np.uint64)
-    scores.sum_squares(totals, counts, squares)
+    for stretch in stretches(len(totals)):
+        scores.sum_squares(totals[stretch], counts, squares)
     return np.vstack([sum(sums), counts, squares])

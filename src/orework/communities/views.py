@@ -1,5 +1,7 @@
 """A shard's findings as tables with the user's ids. Shard after shard, their rows are in order."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,10 @@ import polars as pl
 from orework.communities.kernels.graph import NONE
 from orework.communities.roles import ROLES, Outcome
 from orework.communities.shards import Shard, Shards
-from orework.kernels.arrays import Array, Codes, Ints
+from orework.kernels.arrays import Array, Codes, Flags, Ints
+from orework.tables import steps
 from orework.tables.sources.cleaning import cut_into_lists
+from orework.tables.steps import Tables, concat
 
 
 def vertices(shard: Shard, outcome: Outcome) -> pl.DataFrame:
@@ -24,63 +28,116 @@ def vertices(shard: Shard, outcome: Outcome) -> pl.DataFrame:
     )
 
 
-def memberships(shard: Shard, outcome: Outcome) -> pl.DataFrame:
-    """Each own `vertex` with each `community` that it is in."""
-    members = np.flatnonzero(outcome.labels[shard.own] != NONE) + shard.own.start
-    borders, arcs = shard.arcs_of(members[~outcome.is_core[members]])
-    cores = shard.graph.neighbors[arcs]
-    counts = outcome.is_core[cores] & (outcome.levels[arcs] > outcome.setting)
-    pairs = pl.DataFrame(
-        {
-            "vertex": np.append(members, borders[counts]) - shard.own.start,
-            "community": outcome.labels[np.append(members, cores[counts])].astype(np.int64),
-        }
-    )
-    ordered = pairs.unique().sort(pl.all())
-    return ordered.with_columns(vertex=shard.ids.gather(ordered["vertex"]))
+def memberships(found: Shards[Outcome]) -> Tables:
+    """Each `vertex` with each `community` that it is in."""
+    of_giants = pl.DataFrame(schema={"giant": pl.Int64, "community": pl.Int64})
+    if found.has_giants:  # A border has fewer than mu similar neighbours.
+        of_giants = found.extract(_giants_communities).reduce(lambda parts: concat(parts).unique())
+    return found.extract(partial(_memberships, of_giants=of_giants))
+
+
+def _giants_communities(shard: Shard, outcome: Outcome) -> pl.DataFrame:
+    starts, arcs, giants = shard.spokes()
+    counts = _leads_to_core(outcome, arcs, starts) & ~outcome.is_core[shard.giants][giants]
+    communities = outcome.labels[starts[counts]].astype(np.int64)
+    return pl.DataFrame({"giant": giants[counts], "community": communities}).unique()
+
+
+def _leads_to_core(outcome: Outcome, arcs: Ints, ends: Codes) -> Flags:
+    return outcome.is_core[ends] & (outcome.levels[arcs] > outcome.setting)
+
+
+def _memberships(shard: Shard, outcome: Outcome, of_giants: pl.DataFrame) -> pl.DataFrame:
+    giants, theirs = shard.giants[of_giants["giant"].to_numpy()], of_giants["community"].to_numpy()
+
+    def rows(first: int, last: int) -> pl.DataFrame:
+        members = np.flatnonzero(outcome.labels[first:last] != NONE) + first
+        borders, arcs = shard.arcs_of(members[~outcome.is_core[members]])
+        cores = shard.graph.neighbors[arcs]
+        counts, is_here = _leads_to_core(outcome, arcs, cores), (first <= giants) & (giants < last)
+        vertices = np.concatenate([members, borders[counts], giants[is_here]]) - shard.own.start
+        labels = np.append(outcome.labels[np.append(members, cores[counts])], theirs[is_here])
+        pairs = np.sort(vertices << 32 | labels)
+        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+        return pl.DataFrame({"vertex": shard.ids.gather(pairs >> 32), "community": pairs & NONE})
+
+    return concat([rows(*task) for task in shard.tasks or [(0, 0)]])
 
 
 def with_ids(shards: Shards[Any]) -> Shards[tuple[Any, pl.Series]]:
     """Add to each shard's state the ids of all its vertices, ghosts too."""
+
+    def write(shard: Shard, state: Any) -> tuple[Any, list[pl.Series]]:
+        letters = [shard.ids.gather(rows - shard.own.start) for rows in shard.exports]
+        letters[shard.number] = shard.ids
+        return state, letters
+
     if shards.count == 1:
         return shards.map(lambda shard, state: (state, shard.ids))
-    letters = shards.exchange(
-        lambda shard, _: [shard.ids.gather(rows - shard.own.start) for rows in shard.exports]
+    return shards.exchange(write).map(lambda _, state: (state[0], pl.concat(state[1]).rechunk()))
+
+
+def all_edges(found: Shards[Outcome]) -> Tables:
+    """The `source`, `target` and `similarity` of each edge, in order."""
+    named = with_ids(found)
+    if not found.has_giants:
+        return named.extract(edges)
+    unordered = named.extract(_edges_with_codes)
+    return steps.sort(unordered, ["codes"], found.count).map(lambda table: table.drop("codes"))
+
+
+def _edges_with_codes(shard: Shard, state: tuple[Outcome, pl.Series]) -> pl.DataFrame:
+    starts = shard.starts()
+    arcs = np.flatnonzero((starts < shard.graph.neighbors) | shard.has_no_twin(starts))
+    starts, ends = starts[arcs], shard.graph.neighbors[arcs]
+    lesser, greater = np.minimum(starts, ends), np.maximum(starts, ends)
+    table = _edge_table(state[1], lesser, greater, shard.similarities(starts, arcs))
+    return table.with_columns(
+        codes=shard.codes[lesser].astype(np.int64) << 32 | shard.codes[greater]
     )
-    return letters.map(lambda _, received: (received[0], pl.concat(received[1])))
 
 
-def ordered_arcs(shard: Shard, starts: Codes, is_wanted: Array) -> tuple[Codes, Ints]:
-    """The start and the position of the wanted arcs, in order of their start and then their end."""
-    arcs = np.flatnonzero(is_wanted)
-    starts = starts[arcs]
-    order = np.argsort(starts.astype(np.int64) << 32 | shard.graph.neighbors[arcs])
-    return starts[order], arcs[order]
+def _edge_table(ids: pl.Series, starts: Array, ends: Array, similarities: Array) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"source": ids.gather(starts), "target": ids.gather(ends), "similarity": similarities}
+    )
 
 
 def edges(
     shard: Shard, state: tuple[Outcome, pl.Series], *, only_similar: bool = False
 ) -> pl.DataFrame:
-    """The `source`, `target` and `similarity` of each edge whose lesser end is the shard's own."""
-    (outcome, ids), starts = state, shard.starts()
-    is_wanted = starts < shard.graph.neighbors
-    if only_similar:
-        is_wanted &= outcome.levels > outcome.setting
-    starts, arcs = ordered_arcs(shard, starts, is_wanted)
-    return pl.DataFrame(
-        {
-            "source": ids.gather(starts),
-            "target": ids.gather(shard.graph.neighbors[arcs]),
-            "similarity": shard.similarities(starts, arcs),
-        }
+    """The edges whose lesser end is the shard's own, in order, in a graph without giants."""
+    outcome, ids = state
+
+    def is_wanted(starts: Array, arcs: Ints) -> Flags:
+        is_similar = outcome.levels[arcs] > outcome.setting if only_similar else True
+        return (starts < shard.graph.neighbors[arcs]) & is_similar
+
+    return concat(
+        [
+            _edge_table(ids, starts, shard.graph.neighbors[arcs], shard.similarities(starts, arcs))
+            for starts, arcs in _ordered_arcs(shard, is_wanted)
+        ]
     )
 
 
 def neighbors(shard: Shard, ids: pl.Series, is_wanted: Array) -> pl.DataFrame:
-    """Each own `vertex`, and the list of its `neighbors` along the wanted arcs."""
-    starts, arcs = ordered_arcs(shard, shard.starts(), is_wanted)
-    lengths = np.bincount(starts, minlength=len(shard.codes))[shard.own]
-    ends = ids.gather(shard.graph.neighbors[arcs])
-    return pl.DataFrame(
-        {"vertex": shard.ids, "neighbors": cut_into_lists(ends, pl.Series(lengths))}
-    )
+    """Each own `vertex`, and its `neighbors` along the wanted arcs, in a graph without giants."""
+    lengths, ends = np.zeros(len(shard.codes), np.int64), []
+    for starts, arcs in _ordered_arcs(shard, lambda _, arcs: is_wanted[arcs]):
+        np.add.at(lengths, starts, 1)
+        ends.append(ids.gather(shard.graph.neighbors[arcs]))
+    lists = cut_into_lists(pl.concat(ends), pl.Series(lengths[shard.own]))
+    return pl.DataFrame({"vertex": shard.ids, "neighbors": lists})
+
+
+def _ordered_arcs(
+    shard: Shard, is_wanted: Callable[[Array, Ints], Flags]
+) -> Iterator[tuple[Array, Ints]]:
+    """Task by task, the start and the position of the wanted arcs, by their start and their end."""
+    for first, last in shard.tasks or [(0, 0)]:
+        starts, arcs = shard.arcs_of(np.arange(first, last))
+        wanted = is_wanted(starts, arcs)
+        starts, arcs = starts[wanted], arcs[wanted]
+        order = np.argsort(starts << 32 | shard.graph.neighbors[arcs])
+        yield starts[order], arcs[order]

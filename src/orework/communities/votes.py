@@ -10,13 +10,18 @@ from orework.communities.clusters import label_cores, unlabelled
 from orework.communities.kernels import roles
 from orework.communities.kernels.clusters import Clusters
 from orework.communities.kernels.graph import NONE
+from orework.communities.questions import Pending, Questions, answer, arbiters_of, ask
 from orework.communities.roles import Outcome
-from orework.communities.shards import Shard, Shards
+from orework.communities.shards import Shard, Shards, distinct, stretches
 from orework.engine import Threads
+from orework.kernels.arrays import Array, Codes, Ints
 from orework.tables import steps
+from orework.tables.steps import Tables
 
 # Each wave is a round on Spark, and a long tail would need as many as it has vertices.
 WAVES = 4
+
+_BALLOT = {"voter": pl.UInt32, "label": pl.UInt32, "votes": pl.Int64}
 
 
 def assign_all(found: Shards[Outcome]) -> Shards[Outcome]:
@@ -26,17 +31,24 @@ def assign_all(found: Shards[Outcome]) -> Shards[Outcome]:
     falls into connected pieces, and each of those is voted on as a whole.
     """
     for _ in range(WAVES):
-        wave = found.map(partial(_wave, threads=found.engine.threads)).checkpoint()
+        elected = pl.DataFrame(schema=_BALLOT)
+        if found.has_giants:
+            found = found.checkpoint()
+            elected = _leaders(found.extract(_giants_ballots), found.count).reduce(_best)
+        wave = found.map(partial(_wave, elected=elected, threads=found.engine.threads)).checkpoint()
         labelled, left = wave.add_up(lambda _, state: state[1:])
+        found = wave.map(lambda _, state: state[0])
         if not labelled:
             return found
-        found = wave.map(lambda _, state: state[0]).share("labels")
+        found = found.share("labels")
         if not left:
             return found
-    return _assign_pieces(found.checkpoint())
+    return _assign_pieces(found)
 
 
-def _wave(shard: Shard, outcome: Outcome, threads: Threads) -> tuple[Outcome, int, int]:
+def _wave(
+    shard: Shard, outcome: Outcome, elected: pl.DataFrame, threads: Threads
+) -> tuple[Outcome, int, int]:
     """The outcome after one wave, the own vertices that it labelled, and those that are left."""
     names, places = shard.dense(outcome.labels)
     labels = places.copy()
@@ -46,57 +58,94 @@ def _wave(shard: Shard, outcome: Outcome, threads: Threads) -> tuple[Outcome, in
         return lambda task: roles.vote(shard.graph, *task, places, votes, labels)
 
     threads.map_with(new_worker, shard.tasks)
-    roles.translate(labels, names, labels)
+    for part in stretches(len(labels)):
+        roles.translate(labels[part], names, labels[part])
+    labels[shard.giants[elected["voter"].to_numpy()]] = elected["label"].to_numpy()
     before, after = (np.count_nonzero(each[shard.own] == NONE) for each in (places, labels))
     return outcome._replace(labels=labels), int(before - after), int(after)
 
 
+def _giants_ballots(shard: Shard, outcome: Outcome) -> pl.DataFrame:
+    """The votes for the giants that have no label. Each is known by its place among the giants."""
+    starts, arcs, giants = shard.spokes()
+    voters = np.where(outcome.labels[shard.giants][giants] == NONE, giants, NONE)
+    return _ballots(shard, starts, arcs, voters, outcome.labels[starts])
+
+
+def _ballots(shard: Shard, starts: Array, arcs: Ints, voters: Array, labels: Codes) -> pl.DataFrame:
+    """The `votes` that some arcs cast for each `voter` and `label`, other than `NONE`."""
+    cast = np.flatnonzero((voters != NONE) & (labels != NONE))
+    votes = (shard.similarities(starts[cast], arcs[cast]) * roles.VOTE_SCALE).astype(np.int64)
+    return _totals(pl.DataFrame([voters[cast], labels[cast], votes], _BALLOT, orient="col"))
+
+
+def _totals(ballots: pl.DataFrame) -> pl.DataFrame:
+    return ballots.group_by("voter", "label").sum()
+
+
+def _leaders(ballots: Tables, shards: int) -> Tables:
+    """A few labels for each voter, among which is its winner. One voter can have very many."""
+    totals = steps.regroup(ballots, ["voter", "label"], shards).map(_totals)
+    return totals.map(lambda table: _best([table]))
+
+
+def _best(totals: list[pl.DataFrame]) -> pl.DataFrame:
+    return steps.concat(totals).sort(-pl.col("votes"), "label").unique("voter", keep="first")
+
+
 def _assign_pieces(found: Shards[Outcome]) -> Shards[Outcome]:
-    pieces = label_cores(found.map(_unlabelled_as_cores))
-    named = pieces.extract(
-        lambda shard, clusters: pl.DataFrame({"piece": clusters.labels[shard.own, 0]}).with_columns(
-            shard=shard.number
-        )
-    )
-    both = found.deliver(named).checkpoint()
-    ballots = steps.regroup(both.extract(_ballots), ["piece"], found.count)
-    return both.deliver(ballots.map(_elect)).map(_join_winners).share("labels")
+    labelled = label_cores(found.map(_unlabelled_as_cores), settings=1)
+    pieces = labelled.map(lambda _, state: (state[0], state[1].labels[:, 0])).checkpoint()
+    leaders = _leaders(pieces.extract(_pieces_ballots), found.count)
+    # The pieces go to the same arbiters as their leading labels, and are answered with the best.
+    parcels = leaders.map(partial(_by_arbiter, shards=found.count))
+    asked = ask(pieces, _ask_for_pieces).deliver(parcels)
+    return answer(asked.map(_elect)).map(_join_winners).share("labels")
 
 
-def _unlabelled_as_cores(shard: Shard, outcome: Outcome) -> Clusters:
+def _unlabelled_as_cores(shard: Shard, outcome: Outcome) -> tuple[Outcome, Clusters]:
     """Clusters whose communities will be the connected pieces without a label."""
     is_left = np.zeros(len(shard.codes), np.uint8)
     is_left[shard.own] = outcome.labels[shard.own] == NONE
-    return unlabelled(np.ones(len(shard.graph.neighbors), np.uint8), is_left, settings=1)
+    return outcome, unlabelled(np.ones(len(shard.graph.neighbors), np.uint8), is_left, settings=1)
 
 
-def _ballots(shard: Shard, state: tuple[Outcome, pl.DataFrame]) -> pl.DataFrame:
-    """Each piece's votes for each label. Every piece here has a row, if only for `NONE`."""
-    labels, pieces = state[0].labels, state[1]["piece"].to_numpy()
-    starts, arcs = shard.arcs_of(np.flatnonzero(pieces != NONE) + shard.own.start)
-    choices = labels[shard.graph.neighbors[arcs]]
-    votes = (shard.similarities(starts, arcs) * roles.VOTE_SCALE).astype(np.int64)
-    ballots = pl.DataFrame(
-        {
-            "piece": pieces[starts - shard.own.start],
-            "label": choices,
-            "votes": votes * (choices != NONE),
-        }
+def _pieces_ballots(shard: Shard, state: tuple[Outcome, Codes]) -> pl.DataFrame:
+    labels, pieces = state[0].labels, state[1]
+    starts, arcs = shard.arcs_of(np.flatnonzero(labels[shard.own] == NONE) + shard.own.start)
+    ballots = _ballots(shard, starts, arcs, pieces[starts], labels[shard.graph.neighbors[arcs]])
+    if not len(shard.giants):
+        return ballots
+    starts = shard.starts()
+    arcs = np.flatnonzero(shard.has_no_twin(starts))
+    starts, giants = starts[arcs], shard.graph.neighbors[arcs]
+    return pl.concat([ballots, _ballots(shard, starts, arcs, pieces[giants], labels[starts])])
+
+
+def _ask_for_pieces(shard: Shard, state: tuple[Outcome, Codes]) -> Questions:
+    outcome, pieces = state
+    vertices = np.flatnonzero(outcome.labels[shard.own] == NONE) + shard.own.start
+    names, places = distinct(pieces[vertices])
+    return Questions(
+        names[np.newaxis], arbiters_of(names, shard.count), (outcome, vertices, places)
     )
-    return ballots.group_by("piece", "label").sum().with_columns(shard=shard.number)
 
 
-def _elect(ballots: pl.DataFrame) -> pl.DataFrame:
-    totals = ballots.group_by("piece", "label").agg(pl.sum("votes"))
-    winners = totals.sort(-pl.col("votes"), "label").unique("piece", keep="first")
-    return ballots.select("piece", "shard").unique().join(winners, on="piece")
+def _by_arbiter(leaders: pl.DataFrame, shards: int) -> list[pl.DataFrame]:
+    return steps.split(leaders, arbiters_of(leaders["voter"].to_numpy(), shards), shards)
 
 
-def _join_winners(
-    shard: Shard, received: tuple[tuple[Outcome, pl.DataFrame], pl.DataFrame]
-) -> Outcome:
-    (outcome, pieces), winners = received
+def _elect(
+    _: Shard, state: tuple[tuple[Pending, Codes], list[pl.DataFrame]]
+) -> tuple[Pending, Codes]:
+    (pending, [pieces]), leaders = state
+    winners = _best(leaders)
+    elected = pl.Series(pieces).replace_strict(winners["voter"], winners["label"], default=NONE)
+    return pending, elected.cast(pl.UInt32).to_numpy()
+
+
+def _join_winners(_: Shard, answered: tuple[tuple[Outcome, Ints, Codes], Codes]) -> Outcome:
+    (outcome, vertices, places), winners = answered
     labels = outcome.labels.copy()
-    elected = pieces["piece"].replace_strict(winners["piece"], winners["label"], default=NONE)
-    labels[shard.own] = np.minimum(labels[shard.own], elected.to_numpy())
+    labels[vertices] = winners[places]
     return outcome._replace(labels=labels)

@@ -59,12 +59,17 @@ def vote(graph: Graph, first: int, last: int, labels: Codes, votes: Ints, chosen
 
 
 @kernel
-def measure_communities(labels: Codes, first: int, last: int, sizes: Codes, leasts: Codes) -> None:
-    """For each label, count its vertices in first..last, and lower `leasts` to its least of all."""
-    for vertex, label in enumerate(labels):
+def measure_communities(
+    labels: Codes, start: int, first: int, last: int, sizes: Codes, leasts: Codes
+) -> None:
+    """For each label, count its vertices in first..last, and lower `leasts` to its least of all.
+
+    `labels` are those of the vertices from `start` on.
+    """
+    for index, label in enumerate(labels):
         if label != NONE:
-            sizes[label] += first <= vertex < last
-            leasts[label] = min(leasts[label], vertex)
+            sizes[label] += first <= start + index < last
+            leasts[label] = min(leasts[label], start + index)
 
 
 @kernel

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from orework.communities.kernels.graph import Graph, arcs_of, fetch_ahead
-from orework.kernels.arrays import Bytes, Ints, signed, unsigned
+from orework.kernels.arrays import Bytes, Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch, product_exceeds
 from orework.kernels.jit import helper, kernel
 
@@ -37,45 +37,56 @@ class Ladder(NamedTuple):
 
 
 @kernel
-def count_shared(graph: Graph, first: int, last: int, scratch: Scratch) -> None:
-    """Fill `graph.shared`, in both directions, for the edges whose heavier end is in first..last.
+def list_lighter(graph: Graph, rivals: Codes, first: int, last: int, scratch: Scratch) -> int:
+    """List the arcs of first..last that lead to a lighter vertex, each with that vertex's own arcs.
 
-    Only the lighter end's neighbours are read for each edge, so a hub costs no more than its
-    leaves. Each edge has one heavier end, so no two threads write to one place.
+    A vertex weighs its size at the start of an arc, and its value in `rivals` at the end. Returns
+    the number of arcs, and leaves the neighbours of `first` marked if there are any.
     """
-    count, done = _list_lighter(graph, first, last, scratch), 0
-    for vertex in range(first, last):
-        stop = graph.offsets[vertex + 1]
-        if done == count or scratch.arcs[done] >= stop:
-            continue
-        _mark(graph, vertex, scratch.marks, 1)
-        while done < count and scratch.arcs[done] < stop:
-            ahead = scratch.starts[unsigned(done + LOOK_AHEAD)]
-            prefetch(graph.neighbors, ahead)
-            prefetch(graph.neighbors, ahead + 16)
-            prefetch(graph.shared, ahead)
-            prefetch(graph.shared, ahead + 16)
-            _count_edge(graph, vertex, scratch, unsigned(done))
-            done += 1
-        _mark(graph, vertex, scratch.marks, 0)
-
-
-@helper
-def _list_lighter(graph: Graph, first: int, last: int, scratch: Scratch) -> int:
-    """List the arcs that lead to a lighter vertex, each with that vertex's own arcs."""
     count = unsigned(0)
     for vertex in range(first, last):
         weight = signed(graph.sizes[vertex]) << 32 | vertex
         for arc in arcs_of(graph, vertex):
-            fetch_ahead(graph, arc, graph.sizes, 1)
+            fetch_ahead(graph, arc, rivals, 1)
             neighbor = graph.neighbors[arc]
             scratch.arcs[count] = arc
-            count += unsigned(signed(graph.sizes[neighbor]) << 32 | neighbor < weight)
+            count += unsigned(signed(rivals[neighbor]) << 32 | neighbor < weight)
     for index in range(count):
         neighbor = graph.neighbors[unsigned(scratch.arcs[index])]
         scratch.starts[index] = graph.offsets[neighbor]
         scratch.stops[index] = graph.offsets[neighbor + unsigned(1)]
+    if count:
+        _mark(graph, first, scratch.marks, 1)
     return signed(count)
+
+
+@kernel
+def count_shared(
+    graph: Graph, vertex: int, done: int, count: int, effort: int, scratch: Scratch
+) -> tuple[int, int]:
+    """Fill `graph.shared`, in both directions, for the listed arcs from `done` on.
+
+    Only the lighter end's neighbours are read for each edge, so a hub costs no more than its
+    leaves. Each edge has one heavier end, so no two threads write to one place. It pauses after
+    reading `effort` of them, and returns the `vertex` that is marked and the arcs that are `done`.
+    """
+    while done < count and effort > 0:
+        if scratch.arcs[done] >= graph.offsets[vertex + 1]:
+            _mark(graph, vertex, scratch.marks, 0)
+            while scratch.arcs[done] >= graph.offsets[vertex + 1]:
+                vertex += 1
+            _mark(graph, vertex, scratch.marks, 1)
+        ahead = scratch.starts[unsigned(done + LOOK_AHEAD)]
+        prefetch(graph.neighbors, ahead)
+        prefetch(graph.neighbors, ahead + 16)
+        prefetch(graph.shared, ahead)
+        prefetch(graph.shared, ahead + 16)
+        _count_edge(graph, vertex, scratch, unsigned(done))
+        effort -= scratch.stops[unsigned(done)] - scratch.starts[unsigned(done)] + LOOK_AHEAD
+        done += 1
+    if done == count:
+        _mark(graph, vertex, scratch.marks, 0)
+    return vertex, done
 
 
 @helper
@@ -86,12 +97,45 @@ def _mark(graph: Graph, vertex: int, marks: Bytes, mark: int) -> None:
 
 @helper
 def _count_edge(graph: Graph, vertex: int, scratch: Scratch, index: int) -> None:
-    shared, back = 2, unsigned(0)
+    forth = unsigned(scratch.arcs[index])
+    shared, back = 2, forth  # A giant may have no arc back.
     for arc in range(unsigned(scratch.starts[index]), unsigned(scratch.stops[index])):
         neighbor = graph.neighbors[arc]
         shared += scratch.marks[neighbor]
         back = arc if neighbor == vertex else back
-    graph.shared[unsigned(scratch.arcs[index])] = graph.shared[back] = shared
+    graph.shared[forth] = graph.shared[back] = shared
+
+
+@kernel
+def count_for_giants(graph: Graph, rivals: Codes, first: int, last: int, spokes: Ints) -> None:
+    """Add to the arcs that lead to giants what `count_shared` missed, as their lists are not whole.
+
+    Giants have a size of zero here. If a giant is a neighbour of both ends of an edge, then each
+    end is a neighbour that the other shares with the giant. `spokes` has a -1 for each vertex.
+    """
+    for vertex in range(first, last):
+        if not _note_spokes(graph, vertex, spokes):
+            continue
+        size = graph.sizes[vertex]
+        for edge in arcs_of(graph, vertex):
+            other = graph.neighbors[edge]
+            if signed(rivals[other]) << 32 | other < signed(size) << 32 | vertex:
+                for arc in arcs_of(graph, other):
+                    spoke = spokes[graph.neighbors[arc]]
+                    if spoke >= 0:
+                        graph.shared[spoke] += graph.sizes[other] > 0
+                        graph.shared[arc] += size > 0
+        for edge in arcs_of(graph, vertex):
+            spokes[graph.neighbors[edge]] = -1
+
+
+@helper
+def _note_spokes(graph: Graph, vertex: int, spokes: Ints) -> bool:
+    found = False
+    for arc in arcs_of(graph, vertex):
+        if graph.sizes[graph.neighbors[arc]] == 0:
+            spokes[graph.neighbors[arc]], found = arc, True
+    return found
 
 
 @kernel

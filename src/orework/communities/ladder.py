@@ -1,0 +1,34 @@
+"""Values of epsilon in the form in which a kernel compares with them exactly."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from orework.communities.kernels.similarity import STEPS, Ladder
+
+# A squared similarity is a fraction whose denominator is a product of two sizes.
+_MAX_DENOMINATOR = 2**62
+
+
+@lru_cache(maxsize=8)
+def ladder_of(epsilons: Sequence[Fraction]) -> Ladder:
+    """What the kernel needs to compare similarities with these rising values, exactly."""
+    bars = [*(_just_below(epsilon**2) for epsilon in epsilons), Fraction(1)]
+    # A step to spare covers the rounding of the kernel's division.
+    passed = [int(epsilon**2 * STEPS) + 2 for epsilon in epsilons]
+    floors = np.searchsorted(passed, np.arange(STEPS + 1), side="right").astype(np.uint8)
+    numerators, denominators = np.array([bar.as_integer_ratio() for bar in bars]).T.copy()
+    return Ladder(numerators, denominators, floors)
+
+
+def _just_below(value: Fraction) -> Fraction:
+    """The greatest fraction below `value` whose denominator is at most `_MAX_DENOMINATOR`."""
+    nearest = value.limit_denominator(_MAX_DENOMINATOR)
+    if nearest < value:
+        return nearest
+    # Its left neighbour a/b in the Farey sequence has the greatest b with p * b - q * a = 1.
+    p, q = nearest.as_integer_ratio()
+    b = _MAX_DENOMINATOR - (_MAX_DENOMINATOR - pow(p, -1, q)) % q
+    return Fraction((p * b - 1) // q, b)
