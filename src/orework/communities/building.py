@@ -11,6 +11,7 @@ import polars as pl
 from orework.communities.dividing import Division, Piece, divide
 from orework.communities.kernels.graph import Graph
 from orework.communities.lists import neighbor_lists
+from orework.communities.packing import Packed
 from orework.communities.reading import Edges
 from orework.communities.shards import Shard, Shards, exported, with_arcs
 from orework.communities.similarity import Loans, loans_of
@@ -23,9 +24,9 @@ from orework.tables.run import Run
 # An arc's end and its direction share 32 bits, and so do all the degrees of a community.
 MAX_VERTICES = MAX_EDGES = 2**31 - 1
 
-_BYTES_PER_EDGE = 64
+_BYTES_PER_EDGE = 32
 # A sweep keeps 16 labels for each ghost, and an edge may bring two ghosts.
-_BYTES_PER_SWEPT_EDGE = 128
+_BYTES_PER_SWEPT_EDGE = 96
 
 
 class _Census(NamedTuple):
@@ -196,6 +197,10 @@ class _Introduction(NamedTuple):
     places: Codes
     sizes: Codes
     spokes: Codes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        packed = Packed(self.places, rises=True), Packed(self.sizes)
+        return _Introduction, (self.vertices, *packed, self.spokes)
 
 
 def _introduce(shard: Shard, census: _Census) -> tuple[_Census, list[_Introduction]]:

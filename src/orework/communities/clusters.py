@@ -119,15 +119,15 @@ def _pair_lister(shard: Shard, clusters: Clusters) -> Callable[[Any], tuple[Code
     return list_pairs
 
 
-def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Codes]], list[Links]]:
-    """For each setting, the own roots and the ghosts whose labels may change, and their links."""
+def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Bytes]], list[Links]]:
+    """For each setting, a bit for each own root or ghost whose label may change, and its link."""
     is_giant, ends = shard.is_giant(), shard.graph.neighbors
     arcs = np.flatnonzero((joined.levels > 0) & (~shard.owns(ends) | is_giant[ends]))
     starts, ends, levels = shard.starts()[arcs], ends[arcs], joined.levels[arcs]
     from_cores, to_cores = (np.minimum(levels, joined.core_levels[each]) for each in (starts, ends))
     # One end's shard is enough to link an edge, but both have to ask about their own end.
     is_linked_here = (ends >= shard.own.stop) | is_giant[ends]
-    all_vertices, all_links = [], []
+    all_asked, all_links = [], []
     for setting, labels in enumerate(joined.labels.T):
         labels, from_core, to_core = labels.copy(), from_cores > setting, to_cores > setting
         roots, parents = _roots(shard, labels), np.arange(len(labels), dtype=np.uint32)
@@ -138,10 +138,10 @@ def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Codes]], 
         is_asked[roots[starts[from_core & to_core]]] = True
         is_asked[roots[ends[to_core & (is_linked_here | ~from_core)]]] = True
         is_asked[roots[shard.giants[labels[shard.giants] != NONE]]] = True
-        vertices = np.flatnonzero(is_asked).astype(np.uint32)
-        all_vertices.append(vertices)
+        vertices = np.flatnonzero(is_asked)
+        all_asked.append(np.packbits(is_asked))
         all_links.append(Links(labels[vertices], labels[parents[vertices]]))
-    return (joined, all_vertices), all_links
+    return (joined, all_asked), all_links
 
 
 def _roots(shard: Shard, labels: Codes) -> Codes:
@@ -153,14 +153,14 @@ def _roots(shard: Shard, labels: Codes) -> Codes:
 
 
 def _relabel(
-    shard: Shard, answered: tuple[tuple[_Joined, list[Codes]], list[Codes]]
+    shard: Shard, answered: tuple[tuple[_Joined, list[Bytes]], list[Codes]]
 ) -> tuple[Any, Clusters]:
-    (joined, all_vertices), all_leasts = answered
+    (joined, all_asked), all_leasts = answered
     labels = joined.labels.copy()
-    for column, vertices, leasts in zip(labels.T, all_vertices, all_leasts, strict=True):
+    for column, asked, leasts in zip(labels.T, all_asked, all_leasts, strict=True):
         new = column.copy()
         roots = _roots(shard, new)
-        new[vertices] = leasts
+        new[np.flatnonzero(np.unpackbits(asked))] = leasts
         column[:] = new[roots]
     return joined.kept, Clusters(*joined[1:])._replace(labels=labels)
 

@@ -44,15 +44,22 @@ class Communities(Result):
     has_graph = True
 
     def __init__(self, found: Shards[Outcome], tried: pl.DataFrame | None, run: Run) -> None:
-        self._found, self._tried = found, tried
-        tally = self._found.extract(_tally).reduce(_add_tallies)
+        self._outcomes, self._tried = found, tried
+        # Numbering the table needs no arcs, so they stay behind.
+        numbered = number_communities(found.replace(_without_arcs)).checkpoint()
+        tally = numbered.extract(_tally).reduce(_add_tallies)
         counts = run.summary.counts
         counts["communities"] = tally.communities
         counts |= zip((f"{role}s" for role in ROLES.categories), tally.roles.tolist(), strict=True)
         if run.summary.settings["assign_all"]:
             counts["assigned by vote"] = tally.assigned - counts["cores"] - counts["borders"]
         schema = pl.Schema({"vertex": tally.id_type, "community": pl.Int64(), "role": ROLES})
-        super().__init__(self._found.extract(views.vertices), schema, counts["vertices"], run)
+        super().__init__(numbered.extract(views.vertices), schema, counts["vertices"], run)
+
+    @cached_property
+    def _found(self) -> Shards[Outcome]:
+        """The graph, with the numbers of the communities as its labels."""
+        return number_communities(self._outcomes).checkpoint()
 
     @property
     def epsilon(self) -> float:
@@ -84,7 +91,7 @@ class Communities(Result):
         """The rows of `similarities` as a result of their own, to write or to keep on Spark."""
         ids = self._schema["vertex"]
         schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64()})
-        tables = views.all_edges(self._found)
+        tables = views.all_edges(self._outcomes)
         return Result(tables, schema, self.summary.counts["edges"], self._run)
 
     @cached_property
@@ -96,7 +103,7 @@ class Communities(Result):
         """
         if self._tried is not None:
             return self._tried
-        clusters = find_clusters(self._found, sweep.EPSILONS, self.mu)
+        clusters = find_clusters(self._outcomes, sweep.EPSILONS, self.mu)
         return sweep.score_settings(clusters, self.mu, self.summary.counts)
 
     @property
@@ -204,7 +211,7 @@ def cluster(
     assign_all: bool = False,
     with_giants: bool = False,
 ) -> tuple[Shards[Outcome], pl.DataFrame | None]:
-    """The numbered communities of edges that have been read, and the sweep if one was needed.
+    """The communities of edges that have been read, and the sweep if one was needed.
 
     Without `with_giants` each vertex has all its arcs in one shard, as a whole list needs.
     """
@@ -228,8 +235,14 @@ def cluster(
     if assign_all:
         with summary.phase("vote"):
             found = votes.assign_all(found)
-    with summary.phase("finish"):
-        return number_communities(found).checkpoint(), tried
+    return found.checkpoint(), tried
+
+
+def _without_arcs(shard: Shard, outcome: Outcome) -> tuple[Shard, Outcome]:
+    own = shard.own
+    return shard.bare(), outcome._replace(
+        labels=outcome.labels[own], is_core=outcome.is_core[own], levels=outcome.levels[:0]
+    )
 
 
 def _tally(shard: Shard, outcome: Outcome) -> _Tally:

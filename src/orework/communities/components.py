@@ -7,6 +7,7 @@ linked ones are expected to remain, however long the paths are. An arbiter hears
 each shard, however many links it has. Few names go to one arbiter, which ends the work at once.
 """
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from orework.communities.kernels.graph import NONE
 from orework.communities.questions import Pending, Questions, answer, ask
 from orework.communities.shards import Shard, Shards, distinct
 from orework.kernels import union_find
-from orework.kernels.arrays import Codes, offsets_of
+from orework.kernels.arrays import Codes
 
 
 class Links(NamedTuple):
@@ -36,32 +37,77 @@ class _Groups(NamedTuple):
     partners: Codes
 
 
-_State = tuple[Any, list[_Groups]]
+_Linked = tuple[Any, list[Links]]
+_Named = tuple[Any, list[_Groups]]
 
 
-def least_labels(
-    shards: Shards[tuple[Any, list[Links]]], settings: int
-) -> Shards[tuple[Any, list[Codes]]]:
+def least_labels(shards: Shards[_Linked], settings: int) -> Shards[tuple[Any, list[Codes]]]:
     """For each label, the least that it is linked to, through any shard. The rest is passed on."""
-    named = shards.map(lambda _, state: (state[0], list(map(_first_names, state[1]))))
     few = questions.FEW // -(-settings // shards.count)
-    are_few = shards.known <= few
-    while not are_few:
-        named = named.checkpoint()
+    if (most := shards.known) > few:
+        shards = shards.checkpoint()
+        most = max(shards.add_up(lambda _, state: [len(links.labels) for links in state[1]]))
+    if most <= few:
+        return _round(shards, _all_links)
+    named = shards.map(lambda _, state: (state[0], list(map(_first_names, state[1]))))
+    are_linked = True
+    while are_linked and most > few:
+        named = _round(named, _partners).map(_rename).checkpoint()
         links, *names = named.add_up(_census)
-        are_few = max(names) <= few
-        if are_few or not links:
-            break
-        named = _round(named, are_few=False, is_last=False).map(_rename)
-    return _round(named, are_few=are_few, is_last=True).map(_finish)
+        are_linked, most = links > 0, max(names)
+    return _round(named, partial(_bids, are_few=most <= few)).map(_finish)
 
 
-def _round(named: Shards[_State], *, are_few: bool, is_last: bool) -> Shards[tuple[_State, Codes]]:
-    return answer(ask(named, partial(_write, are_few=are_few, is_last=is_last)).map(_arbitrate))
+def _round(
+    shards: Shards[Any], write: Callable[[Shard, Any], Questions]
+) -> Shards[tuple[Any, list[Codes]]]:
+    """What each shard kept, and for each setting the answers to its questions."""
+    answered = answer(ask(shards, write).map(_arbitrate))
+    return answered.map(lambda _, state: (state[0][0], np.split(state[1], state[0][1])))
 
 
-def _first_names(links: Links) -> _Groups:
-    return _Groups(links.labels, *_join(_scrambled(links.labels), _scrambled(links.others)))
+def _questions(
+    shard: Shard, parts: Sequence[Sequence[Codes]], kept: Any, are_few: bool
+) -> Questions:
+    """From each setting's names, partners and perhaps bids."""
+    lengths = [len(part[0]) for part in parts]
+    settings = np.arange(len(parts), dtype=np.uint32).repeat(lengths)
+    fields = np.array([settings, *map(np.concatenate, zip(*parts, strict=True))])
+    to = settings * shard.count // len(parts) if are_few else fields[1] % shard.count
+    return Questions(fields, to, (kept, np.cumsum(lengths)[:-1]))
+
+
+def _all_links(shard: Shard, state: _Linked) -> Questions:
+    return _questions(shard, state[1], state[0], are_few=True)
+
+
+def _partners(shard: Shard, state: _Named) -> Questions:
+    parts = [(groups.names, groups.names[groups.partners]) for groups in state[1]]
+    return _questions(shard, parts, state, are_few=False)
+
+
+def _bids(shard: Shard, state: _Named, are_few: bool) -> Questions:
+    """In the last round each name bids the least of its labels."""
+    parts = []
+    for labels, places, names, partners in state[1]:
+        bids = np.full_like(names, NONE)
+        np.minimum.at(bids, places, labels)
+        parts.append((names, names[partners], bids))
+    return _questions(shard, parts, (state[0], [groups.places for groups in state[1]]), are_few)
+
+
+def _arbitrate(_: Shard, asked: tuple[Pending, Codes]) -> tuple[Pending, Codes]:
+    """For each name, the least name that it is joined with, or the least bid if there are bids."""
+    pending, (settings, names, partners, *bids) = asked
+    answers = np.empty_like(names)
+    for setting in np.flatnonzero(np.bincount(settings)):
+        rows = np.flatnonzero(settings == setting)
+        places, least, roots = _join(names[rows], partners[rows])
+        if bids:
+            least = np.full_like(least, NONE)
+            np.minimum.at(least, roots[places], bids[0][rows])
+        answers[rows] = least[roots][places]
+    return pending, answers
 
 
 def _join(lefts: Codes, rights: Codes) -> tuple[Codes, Codes, Codes]:
@@ -73,6 +119,19 @@ def _join(lefts: Codes, rights: Codes) -> tuple[Codes, Codes, Codes]:
     return places[: len(lefts)], names, roots
 
 
+def _first_names(links: Links) -> _Groups:
+    return _Groups(links.labels, *_join(_scrambled(links.labels), _scrambled(links.others)))
+
+
+def _rename(_: Shard, answered: tuple[_Named, list[Codes]]) -> _Named:
+    (kept, all_groups), all_answers = answered
+    renamed = []
+    for groups, names in zip(all_groups, map(_scrambled, all_answers), strict=True):
+        places, *joined = _join(names, names[groups.partners])
+        renamed.append(_Groups(groups.labels, places[groups.places], *joined))
+    return kept, renamed
+
+
 def _scrambled(names: Codes) -> Codes:
     """A permutation of the 32-bit numbers that keeps nothing of their order."""
     mixed = (names + np.uint32(1)) * np.uint32(0x9E37_79B1)
@@ -81,50 +140,11 @@ def _scrambled(names: Codes) -> Codes:
     return mixed
 
 
-def _census(_: Shard, state: _State) -> list[int]:
+def _census(_: Shard, state: _Named) -> list[int]:
     links = sum(np.count_nonzero(each.names[each.partners] != each.names) for each in state[1])
     return [int(links), *(len(each.names) for each in state[1])]
 
 
-def _write(shard: Shard, state: _State, are_few: bool, is_last: bool) -> Questions:
-    """Each setting, name, partner and bid. The least bid among those joined is the answer."""
-    parts = []
-    for setting, (labels, places, names, partners) in enumerate(state[1]):
-        bids = names[partners]
-        if is_last:
-            bids = np.full_like(names, NONE)
-            np.minimum.at(bids, places, labels)
-        parts.append([np.full_like(names, setting), names, names[partners], bids])
-    fields = np.concatenate(parts, axis=1)
-    return Questions(fields, fields[0 if are_few else 1] % shard.count, state)
-
-
-def _arbitrate(_: Shard, asked: tuple[Pending, Codes]) -> tuple[Pending, Codes]:
-    pending, (settings, names, partners, bids) = asked
-    answers = np.empty_like(bids)
-    for setting in np.flatnonzero(np.bincount(settings)):
-        rows = np.flatnonzero(settings == setting)
-        places, known, roots = _join(names[rows], partners[rows])
-        least, groups = np.full_like(known, NONE), roots[places]
-        np.minimum.at(least, groups, bids[rows])
-        answers[rows] = least[groups]
-    return pending, answers
-
-
-def _by_setting(all_groups: list[_Groups], answers: Codes) -> list[tuple[_Groups, Codes]]:
-    cuts = offsets_of(np.array([len(groups.names) for groups in all_groups]))
-    return list(zip(all_groups, np.split(answers, cuts[1:-1]), strict=True))
-
-
-def _rename(_: Shard, answered: tuple[_State, Codes]) -> _State:
-    (kept, all_groups), answers = answered
-    renamed = []
-    for groups, names in _by_setting(all_groups, _scrambled(answers)):
-        places, *joined = _join(names, names[groups.partners])
-        renamed.append(_Groups(groups.labels, places[groups.places], *joined))
-    return kept, renamed
-
-
-def _finish(_: Shard, answered: tuple[_State, Codes]) -> tuple[Any, list[Codes]]:
-    (kept, all_groups), answers = answered
-    return kept, [least[groups.places] for groups, least in _by_setting(all_groups, answers)]
+def _finish(_: Shard, answered: tuple[Any, list[Codes]]) -> tuple[Any, list[Codes]]:
+    (kept, all_places), all_leasts = answered
+    return kept, [least[places] for least, places in zip(all_leasts, all_places, strict=True)]

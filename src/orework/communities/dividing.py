@@ -4,7 +4,7 @@ No round is spent on numbering the vertices: each shard codes the ids that it ge
 place in the whole along with the sizes of its ghosts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,16 @@ class Piece(NamedTuple):
     shard: int
     edges: pl.DataFrame
     loops: int = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        narrow = pl.DataFrame(
+            [ids.shrink_dtype() if ids.dtype.is_integer() else ids for ids in self.edges]
+        )
+        return _widen, (self.shard, narrow, self.loops, self.edges.dtypes[0])
+
+
+def _widen(shard: int, edges: pl.DataFrame, loops: int, dtype: pl.DataType) -> Piece:
+    return Piece(shard, edges.cast(dtype), loops)
 
 
 class Division(NamedTuple):

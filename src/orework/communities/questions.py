@@ -11,7 +11,7 @@ from orework.kernels.arrays import Array, Codes, Ints, offsets_of
 State = TypeVar("State")
 
 # So few questions are better answered in one shard, which saves rounds.
-FEW = 4_000_000
+FEW = 8_000_000
 
 
 class Questions(NamedTuple):
@@ -26,7 +26,7 @@ class Pending(NamedTuple):
     """What a shard kept, the order in which its questions went, and how many came from each."""
 
     kept: Any
-    order: Ints | None
+    order: Codes | None
     lengths: Ints
 
 
@@ -35,12 +35,14 @@ def ask(
 ) -> Shards[tuple[Pending, Codes]]:
     """Bring each shard the fields of the questions that are put to it."""
 
-    def post(shard: Shard, state: State) -> tuple[tuple[Any, Ints | None], list[Codes]]:
+    def post(shard: Shard, state: State) -> tuple[tuple[Any, Codes | None], list[Codes]]:
         fields, to, kept = write(shard, state)
-        if shard.count == 1:
-            return (kept, None), [fields]
+        if (to[:-1] <= to[1:]).all():
+            return (kept, None), np.split(
+                fields, to.searchsorted(np.arange(1, shard.count)), axis=1
+            )
         order, parts = rows_by_shard(to, shard.count)
-        return (kept, order), [fields.take(rows, axis=1) for rows in parts]
+        return (kept, order.astype(np.uint32)), [fields.take(rows, axis=1) for rows in parts]
 
     def receive(_: Shard, received: tuple[Any, list[Codes]]) -> tuple[Pending, Codes]:
         (kept, order), letters = received

@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from orework.communities.kernels.graph import NONE, Graph
+from orework.communities.packing import Packed
 from orework.engine import Blocks, Engine, Threads
 from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, writable
 from orework.tables.ids import code_ids
@@ -55,6 +56,13 @@ class Shard:
     giants: Codes
     exports: list[Codes]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        offsets, *others = self.graph
+        graph = Graph(Packed(offsets, rises=True), *map(Packed, others))  # type: ignore[arg-type]
+        codes, *exports = (Packed(each, rises=True) for each in [self.codes, *self.exports])
+        fields = self.number, codes, self.cuts, self.fences, self.ids, graph, self.giants, exports
+        return Shard, fields
+
     @property
     def count(self) -> int:
         """The number of all shards."""
@@ -76,6 +84,13 @@ class Shard:
         """The most arcs in one of the tasks."""
         offsets = self.graph.offsets
         return max((int(offsets[last] - offsets[first]) for first, last in self.tasks), default=0)
+
+    def bare(self) -> "Shard":
+        """Only its own vertices, without arcs."""
+        nothing, cuts = np.empty(0, np.uint32), (self.cuts - self.own.start).clip(0, len(self.ids))
+        graph = Graph(np.zeros(1, np.int64), nothing, nothing, nothing)
+        codes = self.codes[self.own]
+        return Shard(self.number, codes, cuts, self.fences, self.ids, graph, nothing, [])
 
     def owns(self, vertices: Array) -> Flags:
         return np.logical_and(vertices >= self.own.start, vertices < self.own.stop)

@@ -7,7 +7,7 @@ those lists can be many times a shard's own size, so they are lent in as many *w
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from orework import memory
 from orework.communities.kernels import places, similarity
 from orework.communities.kernels.graph import Graph
 from orework.communities.kernels.similarity import LOOK_AHEAD, Scratch
+from orework.communities.packing import Packed
 from orework.communities.shards import Shard, Shards
 from orework.engine import Threads
 from orework.engine.threads import stop_if_cancelled
@@ -41,6 +42,9 @@ class Loans(NamedTuple):
     vertices: list[Codes]
     loads: Ints
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Loans, ([Packed(each, rises=True) for each in self.vertices], self.loads)
+
     @staticmethod
     def waves(loads: Ints) -> int:
         """The number of waves for the sum of all shards' loads."""
@@ -55,12 +59,18 @@ class _Lists(NamedTuple):
     lengths: Codes
     neighbors: Codes
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Lists, (Packed(self.vertices, rises=True), *map(Packed, self[1:]))
+
 
 class _Counts(NamedTuple):
     """What is to be added to some spots in lists that were lent."""
 
     spots: Codes
     counts: Codes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Counts, (Packed(self.spots, rises=True), Packed(self.counts))
 
 
 class _Counting(NamedTuple):
@@ -69,6 +79,10 @@ class _Counting(NamedTuple):
     loans: list[Codes]
     shared: Codes
     owed: list[_Counts]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        loans = [Packed(loan, rises=True) for loan in self.loans]
+        return _Counting, (loans, Packed(self.shared), self.owed)
 
 
 _Letter = tuple[_Lists, _Counts]
