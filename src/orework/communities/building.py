@@ -17,7 +17,7 @@ from orework.communities.shards import Shard, Shards, exported, with_arcs
 from orework.communities.similarity import Loans, loans_of
 from orework.engine import Threads
 from orework.errors import LimitError
-from orework.kernels.arrays import Array, Codes, Ints, offsets_of
+from orework.kernels.arrays import Codes, Ints, offsets_of
 from orework.tables import steps
 from orework.tables.run import Run
 
@@ -175,12 +175,12 @@ def _without_ghosts_lists(shard: Shard) -> Shard:
     offsets, neighbors = shard.graph.offsets, shard.graph.neighbors
     own, is_giant = shard.own, shard.is_giant()[shard.own]
 
-    def exports(sender: int, arcs: tuple[int, int]) -> Array:
+    def exports(sender: int, arcs: tuple[int, int]) -> Codes:
         if sender == shard.number:
             return np.empty(0, np.uint32)
         is_known = is_giant.copy()
         is_known[neighbors[slice(*arcs)] - own.start] = True
-        return (np.flatnonzero(is_known) + own.start).astype(np.uint32)
+        return shard.codes[own][is_known]
 
     start, stop = offsets[own.start], offsets[own.stop]
     graph = shard.graph._replace(

@@ -134,7 +134,7 @@ def _rename(_: Shard, answered: tuple[_Named, list[Codes]]) -> _Named:
 
 def _scrambled(names: Codes) -> Codes:
     """A permutation of the 32-bit numbers that keeps nothing of their order."""
-    mixed = (names + np.uint32(1)) * np.uint32(0x9E37_79B1)
+    mixed: Codes = (names + np.uint32(1)) * np.uint32(0x9E37_79B1)
     mixed = (mixed ^ mixed >> 16) * np.uint32(0x85EB_CA6B)
     mixed ^= mixed >> 15
     return mixed

@@ -93,7 +93,8 @@ class Shard:
         return Shard(self.number, codes, cuts, self.fences, self.ids, graph, nothing, [])
 
     def owns(self, vertices: Array) -> Flags:
-        return np.logical_and(vertices >= self.own.start, vertices < self.own.stop)
+        is_own: Flags = (vertices >= self.own.start) & (vertices < self.own.stop)
+        return is_own
 
     def is_giant(self) -> Flags:
         """For each vertex, whether it is a giant."""

@@ -77,6 +77,11 @@ def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int
     reports = clusters.extract(partial(_report, threads=clusters.engine.threads))
     shared_out = reports.regroup(clusters.count, partial(_share_out, shards=clusters.count))
     totals = shared_out.map(_add_up).reduce(partial(np.sum, axis=0))
+    return tabulate(totals, mu, counts)
+
+
+def tabulate(totals: Array, mu: int, counts: Mapping[str, int]) -> pl.DataFrame:
+    """The sweep from the rows of `_Sums`, the communities, and the sum of their squared volumes."""
     *sums, communities, squares = totals.astype(np.float64)
     members, volume, between, inside, loners = sums
     arcs, coverage = max(2 * counts["edges"], 1), members / counts["vertices"]
