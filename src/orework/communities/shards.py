@@ -177,7 +177,7 @@ class Shards(Generic[State]):
         return self.blocks.map(lambda pair: function(*pair))
 
     def checkpoint(self) -> "Shards[State]":
-        """Compute the shards and keep them. Merely persisted, their plan doubles at each reuse."""
+        """Compute the shards only once. Merely persisted, their plan may double at each reuse."""
         return self._with(self.blocks.checkpoint())
 
     def add_up(self, function: Callable[[Shard, State], Sequence[int]]) -> list[int]:
