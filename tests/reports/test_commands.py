@@ -18,7 +18,7 @@ CHANGE = "plans.csv --target left --undesired yes --desired no --flexible plan -
 def among_small_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("orders.csv").write_text("order,item\n1,jam\n1,tea\n2,jam\n2,tea\n3,tea\n4,oats\n")
-    Path("ratings.txt").write_text("1,10,5\n1,20,4\n1,30,4\n2,10,5\n2,20,5\n3,30,4\n3,10,4\n")
+    Path("ratings.txt").write_text("1,10,5\n1,20,5\n1,30,5\n2,10,5\n2,20,5\n3,30,1\n3,10,5\n")
     Path("graph.txt").write_text("1 2\n2 3\n1 3\n3 4\n")
     Path("plans.csv").write_text("plan,left\n" + "month,yes\n" * 9 + "year,no\n" * 9)
 

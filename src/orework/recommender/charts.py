@@ -58,7 +58,7 @@ def _lists(lists: Recommendations) -> Story:
     if not len(lists):
         return nothing_found(_TOPIC, lists)
     items, users = tallies.offered_items(lists), tallies.count_lists(lists)
-    model: Recommender | None = getattr(lists, "_model", None)
+    model = lists._model
     n, (*_, name, count) = lists.summary.settings["n"], items.row(0)
     detail = f"{counted(len(lists), 'offer')} for {counted(users, 'user')}."
     is_for_all = users > 1 and "users served" not in lists.summary.counts

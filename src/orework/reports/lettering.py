@@ -44,7 +44,6 @@ def _advance(letter: str) -> float:
 
 @cache
 def _font() -> FT2Font:
-    regular = font_manager.FontProperties(MEASURED_FONT, "normal", "normal", "normal", "normal")
-    font = FT2Font(font_manager.findfont(regular))
+    font = FT2Font(font_manager.findfont(MEASURED_FONT))
     font.set_size(_UNITS, 72)
     return font

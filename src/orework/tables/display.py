@@ -1,7 +1,6 @@
-"""Shows a few rows to a person, in a terminal or a notebook. Users' text always stays text."""
+"""Shows a few rows to a person, as text. Users' text always stays text."""
 
 import math
-from html import escape
 from io import StringIO
 from typing import TYPE_CHECKING
 
@@ -50,26 +49,6 @@ def as_text(headline: str, preview: pl.DataFrame, rows: int) -> str:
         console.print(terminal_table(preview))
     lines = [printable(headline), *page.getvalue().splitlines(), extent(preview.height, rows)]
     return "\n".join(line.rstrip() for line in lines).rstrip()
-
-
-def as_html(headline: str, preview: pl.DataFrame, rows: int) -> str:
-    """A result in a notebook."""
-    sides = ["right" if dtype.is_numeric() else "left" for dtype in preview.dtypes]
-
-    def html_row(tag: str, cells: list[str] | tuple[str, ...]) -> str:
-        tagged = (
-            f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=True)
-        )
-        return f"<tr>{''.join(tagged)}</tr>"
-
-    body = "".join(html_row("td", row) for row in _cells(preview))
-    # The classes stop Jupyter from reading the text between two dollar signs as mathematics.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(headline)}</p>'
-        f"<table><thead>{html_row('th', preview.columns)}</thead><tbody>{body}</tbody></table>"
-        f"<small>{extent(preview.height, rows)}</small></div>"
-    )
 
 
 def _cells(preview: pl.DataFrame) -> list[tuple[str, ...]]:
