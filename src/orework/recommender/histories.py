@@ -14,7 +14,7 @@ from orework.recommender import matrices
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.tables.ids import UNKNOWN, Vocabulary
 
-_USERS_AT_ONCE = 500_000  # Ctrl-C waits for this many to be indexed.
+_USERS_AT_ONCE = 500_000  # Ctrl-C waits for this many to be indexed or looked up.
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,22 @@ class Histories:
             return ones
         return matrices.only_entries(ones, self.seen.values != 0)
 
-    def everyone(self, n: int) -> Iterator["Query"]:
-        """Queries for all of these users, each few enough to hold n items for at once."""
-        for rows in matrices.runs_of(self.seen, n):
-            seen = matrices.rows_of(self.seen, rows)
-            yield Query(seen, np.arange(seen.row_count), self.users[rows])
+    def in_runs(self, per_user: int = 0) -> Iterator["Histories"]:
+        """The same users, few enough at a time to hold this many more items for each."""
+        for rows in matrices.runs_of(self.seen, per_user):
+            yield Histories(self.users[rows], matrices.rows_of(self.seen, rows))
+
+    def everyone(self) -> "Query":
+        """A query for all of these users."""
+        return Query(self.seen, np.arange(len(self.users)), self.users)
 
     def among(self, wanted: pl.Series) -> "Query":
         """A query for the wanted users who are here, tagged with their places among the wanted."""
-        rows = Vocabulary(self.users).encode(wanted)
-        places = np.flatnonzero(rows != UNKNOWN)
-        return Query(self.seen, rows[places].astype(np.int64), pl.Series("user", places))
+        known, step = Vocabulary(wanted), max(_USERS_AT_ONCE, len(wanted))
+        runs = (self.users.slice(first, step) for first in range(0, len(self.users) + 1, step))
+        places = np.concatenate([known.encode(users) for users in runs])
+        rows = np.flatnonzero(places != UNKNOWN)
+        return Query(self.seen, rows, pl.Series("user", places[rows].astype(np.int64)))
 
     def row_of(self, user: object) -> int | None:
         """The row of the user with just this id, from an index that is made on first use."""

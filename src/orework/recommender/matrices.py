@@ -40,9 +40,13 @@ def row_of_each(matrix: Matrix) -> Codes:
 
 def only_entries(matrix: Matrix, is_kept: Flags) -> Matrix:
     """The same rows with only some of their entries."""
-    kept = np.flatnonzero(is_kept)
-    values = matrix.values[kept] if len(matrix.values) else ONES
-    return Matrix(np.searchsorted(kept, matrix.offsets), matrix.columns[kept], values)
+    parts = []
+    for rows in runs_of(matrix, 0):  # Ctrl-C is answered between runs.
+        offsets, columns, values = rows_of(matrix, rows)
+        kept = np.flatnonzero(is_kept[matrix.offsets[rows.start] : matrix.offsets[rows.stop]])
+        kept_values = values[kept] if len(values) else ONES
+        parts.append(Matrix(np.searchsorted(kept, offsets), columns[kept], kept_values))
+    return stacked(parts)
 
 
 def rows_of(matrix: Matrix, rows: slice) -> Matrix:

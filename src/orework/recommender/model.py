@@ -209,7 +209,9 @@ class Recommender(Answer, Model):
     ) -> Recommendations:
         size = users * request.n * BYTES_PER_ROW
         memory.require(size // run.engine.shard_count(size), "The result", FEWER_ROWS)
-        queries = histories.flat_map(partial(Histories.everyone, n=request.n))
+        queries = histories.flat_map(
+            lambda block: map(Histories.everyone, block.in_runs(request.n))
+        )
         scored = self._fitted.weights.score(queries, request, run.engine)
         tables = scored.map(partial(self._fitted.shelf.recommendations, request)).persist()
         return Recommendations(tables, steps.count_rows(tables), run)
