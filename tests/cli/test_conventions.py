@@ -150,7 +150,9 @@ def test_a_signal_ends_the_command_cleanly(number):
     def heed_ctrl_c():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with subprocess.Popen([*TOY, "slow"], stderr=PIPE, preexec_fn=heed_ctrl_c) as process:
+    with subprocess.Popen(
+        [*TOY, "slow", "--quiet"], stderr=PIPE, preexec_fn=heed_ctrl_c
+    ) as process:
         assert process.stderr.readline() == b"digging\n"
         process.send_signal(number)
         assert process.stderr.read() == b""

@@ -19,6 +19,7 @@ from typer.core import TyperGroup
 
 from orework.cli import commands
 from orework.cli.registration import register
+from orework.plain_text import printable
 from orework.redaction import without_secrets
 
 
@@ -34,8 +35,6 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
-            from orework.tables.display import printable
-
             error.message = printable(without_secrets(error.message))
             raise
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orework.cli.spelling import respell
+from orework.plain_text import printable
 from orework.redaction import without_secrets
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ def console(*, stderr: bool = False) -> "Console":
 
 def say(text: str, style: str = "", *, stderr: bool = False) -> None:
     """Print lines that may hold the user's text, and leave their wrapping to the terminal."""
-    from orework.tables.display import printable
-
     console(stderr=stderr).print(printable(text), style=style, soft_wrap=True)
 
 

@@ -138,7 +138,8 @@ def _actions(engine: Engine) -> None:
 def _large_data(engine: Engine) -> None:
     crowded = _Crowded(engine.threads)
     orework.association_rules(_lines(8), basket="order", item="item", min_count=50, engine=crowded)
-    _communities(crowded)
+    star = {"hub": np.zeros(60_000, np.int64), "spoke": np.arange(60_000)}
+    orework.find_communities(star, source="hub", target="spoke", epsilon=0.5, engine=crowded)
     _actions(crowded)
 
 

@@ -61,7 +61,7 @@ def to_contents(fitted: Fitted) -> Contents:
         "ignore_case": fitted.ignore_case,
     }
     weights = fitted.weights.parts.map(matrices.to_table)
-    histories = fitted.histories.map(
+    histories = fitted.histories.flat_map(Histories.in_runs).map(
         lambda block: matrices.to_table(block.seen).with_columns(user=block.users)
     )
     return Contents(values, {"items": items, "weights": weights, "histories": histories})

@@ -18,4 +18,5 @@ def adjacency(
     """Turn an edge list into adjacency lists, with lines such as: 1 2,6."""
     from orework.hadoop.pscan import run_adjacency
 
+    job.check_apart_from(path)
     job.report(job.mine(run_adjacency, path, overwrite=job.overwrite))

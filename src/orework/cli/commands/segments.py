@@ -133,8 +133,10 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
             sinks.check_file(self.dump, self._inputs)
         if self.files is not None:
             check_folder(self.files, self._inputs, self.overwrite)
-        paths = filter(None, [self.output, self.summary, self.save, self.dump, self.files])
-        sinks.check_apart([*paths, *self._recipe_outputs])
+
+    @property
+    def _outputs(self) -> list[str | None]:
+        return [*super()._outputs, self.dump, self.files, *self._recipe_outputs]
 
     def _save(self, result: "Result") -> None:
         assert isinstance(result, orework.Segments)
