@@ -2,6 +2,9 @@
 
 import inspect
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -80,3 +83,10 @@ def test_hadoop_apriori_writes_a_folder_for_each_pass():
     assert "[1, 2]\t4" in Path("out/pass2/part-r-00000").read_text().splitlines()
     assert "--overwrite" in run(line, status=2).stderr
     run(f"{line} --overwrite")
+
+
+def test_a_plain_job_imports_no_library_that_it_does_not_need():
+    command = [sys.executable, "-X", "importtime", "-m", "orework", "rules", *COLUMNS.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert re.search(r" polars\n", done.stderr)
+    assert not re.findall(r" (pandas|matplotlib|jinja2|networkx|pyspark)\n", done.stderr)

@@ -67,6 +67,6 @@ def member_calls(result):
             method = getattr(result, name)
             parameters = inspect.signature(method).parameters.values()
             needed = [p for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
-            yield name, partial(method, *["x.csv"] * len(needed))
+            yield name, partial(method, *[result] * len(needed))
         else:
             yield name, partial(getattr, result, name)
