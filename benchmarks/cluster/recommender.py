@@ -95,7 +95,8 @@ def formula(rows, result):
     groups = max(2, math.ceil(16 * likes / _SHARD_BYTES - 1))
     weights = 6 * items * _NEIGHBORS
     tiles = 3 * likes * min(groups, likes / users)
-    return Cost(12, 16 * rows + tiles + groups * weights, weights)
+    counts = 32 * items * min(math.ceil(32 * rows / _SHARD_BYTES), 32)
+    return Cost(10, 12 * rows + tiles + groups * weights, weights + counts)
 
 
 CASE = Case(
@@ -108,7 +109,7 @@ CASE = Case(
         Race(
             f"Recommender: cosine, {_NEIGHBORS} neighbours, top {_N} for all",
             "Spark SQL joins",
-            3_000_000,
+            1_200_000,
             ours,
             joins,
             agree,
