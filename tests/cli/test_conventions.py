@@ -48,7 +48,7 @@ def run_in_a_terminal(*arguments):
 def test_help_shows_an_example_and_loads_nothing_heavy(command):
     done = run(sys.executable, "-X", "importtime", "-m", "orework", *command.split(), "--help")
     assert re.search(rf"Example:\s+orework {command}", re.sub(r"\x1b\[[\d;]*m", "", done.stdout))
-    assert not re.search(r"\b(numba|numpy|polars|pyarrow|pyspark)\b", done.stderr)
+    assert not re.search(r"\b(numba|numpy|polars|pyarrow|pydantic|pyspark)\b", done.stderr)
 
 
 def test_version():
@@ -100,7 +100,7 @@ def test_output_and_summary_are_saved_quietly():
         ("in.csv --conf memory", "--conf is given as KEY=VALUE"),
         ("crash -o out.txt", "names no format"),
         ("crash -o old.csv", "pass --overwrite."),
-        ("crash -o out.csv --summary ./out.csv", "both name"),
+        ("crash -o out.csv --summary ./out.csv", "would be lost"),
         ("in.tsv -o in.tsv", "would change the input"),
         ("in.tsv --summary in.tsv", "would change the input"),
     ],
@@ -150,7 +150,9 @@ def test_a_signal_ends_the_command_cleanly(number):
     def heed_ctrl_c():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with subprocess.Popen([*TOY, "slow"], stderr=PIPE, preexec_fn=heed_ctrl_c) as process:
+    with subprocess.Popen(
+        [*TOY, "slow", "--quiet"], stderr=PIPE, preexec_fn=heed_ctrl_c
+    ) as process:
         assert process.stderr.readline() == b"digging\n"
         process.send_signal(number)
         assert process.stderr.read() == b""

@@ -50,10 +50,14 @@ def running_or_new(master: str | None, conf: Mapping[str, str]) -> SparkSession:
 
 def ship_package(session: SparkSession) -> None:
     """Let the session's executors import orework."""
-    if session not in _sessions_with_package:
-        with our_errors():
+    if session in _sessions_with_package:
+        return
+    with our_errors():
+        if hasattr(session, "sparkContext"):  # Before Spark 4, only Connect has artifacts.
+            session.sparkContext.addPyFile(_package_archive())
+        else:
             session.addArtifact(_package_archive(), pyfile=True)
-        _sessions_with_package.add(session)
+    _sessions_with_package.add(session)
 
 
 def _create(settings: Mapping[str, str]) -> SparkSession:
@@ -69,13 +73,12 @@ def _launch(master: str, conf: Mapping[str, str]) -> SparkSession:
     # Only spark-submit reads this setting. A session that Python starts reads the variable.
     if python := conf.get("spark.pyspark.python"):
         os.environ["PYSPARK_PYTHON"] = python
+    if master.startswith(("local", "yarn")):
+        # Spark would run `python3`, but only this interpreter is known to have the dependencies.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         settings |= _ON_ONE_MACHINE
-    elif master == "yarn" and "PYSPARK_PYTHON" not in os.environ:
-        # Executors run `python3`. On a machine that has this environment too, that is now ours.
-        settings["spark.executorEnv.PATH"] = f"{Path(sys.executable).parent}:$PATH"
     try:
         return _create({**settings, **conf})
     except EngineError as error:
