@@ -1,6 +1,7 @@
 """Small jobs that between them call every kernel, with each type of array that it can be given."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,19 +11,25 @@ import polars as pl
 import orework
 from orework.engine import Engine, Threads
 from orework.engine.local import LocalEngine
+from orework.kernels import sheets
 from orework.tables.ids import look_up
 
 # Codes take 8, 16 or 32 bits, by the number of items.
 _ITEM_COUNTS = (8, 300, 66_000)
 _ID_TYPES = [np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)]
-# Several shards bring in the steps that only a cluster needs.
-_ENGINES = (LocalEngine(Threads(1)), LocalEngine(Threads(1), shards=2))
+
+
+class _Crowded(LocalEngine):
+    """Takes the steps that a cluster needs for data that fits no shard."""
+
+    def shard_count(self, size: int) -> int:
+        return 3 if size else 2
 
 
 def warm_up(part: Callable[[Engine], None]) -> None:
-    """Run one of `PARTS`."""
-    for engine in _ENGINES:
-        part(engine)
+    """Run one of `PARTS`. Several shards bring in the steps that only a cluster needs."""
+    for shards in (1, 2):
+        part(LocalEngine(Threads(1), shards))
 
 
 def _lines(items: int) -> pl.DataFrame:
@@ -46,6 +53,11 @@ def _reading(engine: Engine) -> None:
         (baskets := Path(folder, "baskets.txt")).write_text("1 2 3\n1 2\n2 3 4 5\n")
         orework.frequent_itemsets(table, basket="order", item="item", engine=engine)
         orework.frequent_itemsets(baskets, engine=engine)
+        for name in ("lines.jsonl", "lines.xlsx"):
+            orework.extract(lines.head()).write(Path(folder, name))
+            orework.extract(Path(folder, name), engine=engine)
+    # Nothing at hand writes an xlsb workbook.
+    sheets.scan_binary(np.frombuffer(b"", np.uint8), np.zeros(sheets.STATE_LENGTH, np.int64))
     orework.frequent_itemsets(lines.sort("order"), basket="order", item="item", engine=engine)
     for count in _ITEM_COUNTS:
         for dtype in _ID_TYPES:
@@ -101,25 +113,34 @@ def _segments(engine: Engine) -> None:
     for dtype in (pl.Float64, pl.Float32):
         customers = _customers().select("trade", pl.col("spend").cast(dtype))
         orework.find_segments(customers, k=3, engine=engine).predict(customers)
+        orework.find_segments(customers, init="canopy", t1=3, t2=2, engine=engine)
 
 
 def _actions(engine: Engine) -> None:
     customers = _customers()
-    for method, least in (("aar", None), ("aras", 0.1)):
-        rules = orework.action_rules(
-            customers if method == "aar" else customers.head(20),
-            target="left",
-            undesired="a",
-            desired="b",
-            stable=["trade", "age"],
-            flexible=["plan", "spend"],
-            method=method,
-            min_count=1,
-            min_confidence=least,
-            engine=engine,
-        )
-        rules.advise(customers)
-        rules.validate(customers)
+    mine = partial(
+        orework.action_rules,
+        target="left",
+        undesired="a",
+        desired="b",
+        stable=["trade", "age"],
+        flexible=["plan", "spend"],
+        min_count=1,
+        engine=engine,
+    )
+    rules = mine(customers, min_confidence=0.1)
+    rules.advise(customers)
+    rules.validate(customers)
+    mine(customers, vote=3)
+    mine(customers.head(20), method="aras", min_confidence=0.1)
+
+
+def _large_data(engine: Engine) -> None:
+    crowded = _Crowded(engine.threads)
+    orework.association_rules(_lines(8), basket="order", item="item", min_count=50, engine=crowded)
+    star = {"hub": np.zeros(60_000, np.int64), "spoke": np.arange(60_000)}
+    orework.find_communities(star, source="hub", target="spoke", epsilon=0.5, engine=crowded)
+    _actions(crowded)
 
 
 PARTS = {
@@ -129,4 +150,5 @@ PARTS = {
     "communities": _communities,
     "segments": _segments,
     "actions": _actions,
+    "large data": _large_data,
 }
