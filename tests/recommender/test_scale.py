@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import orework as ow
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
+from orework.hadoop.itemcf import run_itemcf
 from orework.recommender import dealing, matrices
 from orework.recommender.coding import code_ratings
 from orework.recommender.training import Training
@@ -128,3 +129,15 @@ def test_lists_that_cannot_fit_are_refused_before_any_is_made():
     model = ow.fit_recommender({"user": np.arange(300_000), "item": np.arange(300_000)})
     with pytest.raises(ow.LimitError, match=r"The result would need 5,760\.0 GB.*\nLower n"):
         model.recommend(n=300_000)
+
+
+def test_the_hadoop_jobs_count_items_that_everyone_has(tmp_path):
+    table = likes(1500, each=1, items=12, hubs=2).with_columns(rating=2)
+    for name, engine in [("one", "local"), ("many", SHARDED)]:
+        run_itemcf(table, [tmp_path / f"{name}{job}" for job in range(1, 6)], engine=engine)
+    one, many = (
+        "".join(part.read_text() for part in sorted(tmp_path.glob(f"{name}2/part-*")))
+        for name in ("one", "many")
+    )
+    assert "\n0:1\t1500\n" in one
+    assert many == one

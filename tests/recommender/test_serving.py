@@ -249,3 +249,8 @@ def test_text_items_join_with_the_users_own_table(shop):
     prices = pl.DataFrame({"item": ["007", "9"], "price": [3, 2]})
     for result in [shop.recommend(["cy"], n=2), shop.recommend(n=1), shop.similar(["007", "9"])]:
         assert set(result.table.join(prices, on="item")["price"]) == {2, 3}
+
+
+def test_boolean_users_keep_their_type():
+    model = ow.fit_recommender({"user": [True, True, False], "item": [1, 2, 1]})
+    assert model.recommend([False]).table["user", "item"].rows() == [(False, 2)]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from orework import memory, options
-from orework.kernels.arrays import Codes, Ints
+from orework.kernels.arrays import Codes, Ints, writable
 from orework.recommender import matrices
 from orework.recommender.catalogue import Catalogue, Ids
 from orework.recommender.histories import Histories, Query
@@ -79,14 +79,13 @@ class Shelf:
         found = multiply_row(scoring(weights, request, block.seen), row, slate.best)
         if found < request.n:
             query = Query(block.seen, np.array([row]), block.users.slice(row, 1))
-            best = Matrix(
-                np.array([0, found]), slate.best.columns[:found], slate.best.values[:found]
-            )
+            _, items, scores = slate.best
+            best = Matrix(np.array([0, found]), items[:found], scores[:found])
             return self.recommendations(request, Scored(query, best))
         slate.codes[:] = slate.best.columns
         table = block.users.new_from_index(row, request.n).to_frame()
-        items, scores = self.catalogue.gather(slate.places), slate.scores[slate.every_row]
-        return table.hstack([*items, slate.ranks, scores, slate.sources], in_place=True)
+        rest = slate.ranks, slate.scores[slate.every_row], slate.sources
+        return table.hstack([*self.catalogue.gather(slate.places), *rest], in_place=True)
 
     def neighbors(self, scored: Scored) -> pl.DataFrame:
         """The rows of `Neighbors`, for a query with one item in each row."""
@@ -126,9 +125,12 @@ class _Slate:
     """
 
     def __init__(self, n: int, column_type: np.dtype[Any]) -> None:
-        self.best = Matrix(np.zeros(2, np.int64), np.zeros(n, column_type), np.zeros(n, np.float32))
-        self.codes = np.zeros(n, np.uint32)
-        self.places, self.scores = pl.Series(self.codes), pl.Series("score", self.best.values)
+        self.places = pl.Series(np.zeros(n, np.uint32))
+        self.scores = pl.Series("score", np.zeros(n, np.float32))
+        self.codes, values = (
+            writable(series.to_numpy(allow_copy=False)) for series in (self.places, self.scores)
+        )
+        self.best = Matrix(np.zeros(2, np.int64), np.zeros(n, column_type), values)
         self.every_row = pl.Series(np.arange(n, dtype=np.uint32))
         self.ranks = pl.Series("rank", np.arange(1, n + 1))
         self.sources = _SOURCES.new_from_index(0, n)

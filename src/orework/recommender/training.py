@@ -18,8 +18,6 @@ from orework.recommender.product import NO_BAN, best_of_parts, multiply
 from orework.recommender.tiles import Tile
 from orework.tables.ids import look_up
 
-Shard = Tile
-
 _BYTES_PER_CELL = 16
 
 
@@ -90,12 +88,6 @@ class Training:
     tiles: Blocks[Tile]
     group_count: int
     engine: Engine
-    likes: Blocks[Matrix]
-
-    @property
-    def shards(self) -> Blocks[Tile]:
-        """All likes as one tile."""
-        return tiles.cut(self.likes, [np.arange(self.width)], self.engine.threads)
 
     @classmethod
     def of(
@@ -109,7 +101,7 @@ class Training:
         cells = int(np.minimum(census.reach, width).sum()) if by_rating else 0
         groups = tiles.group_items(census.popularity, cells, engine)
         likes = liked.map(lambda pair: matrices.with_columns_as(pair[1], narrow))
-        return cls(census, tiles.cut(likes, groups, threads), len(groups), engine, likes)
+        return cls(census, tiles.cut(likes, groups, threads), len(groups), engine)
 
     @property
     def width(self) -> int:
