@@ -1,12 +1,14 @@
 """What a report shows of itemsets, rules and offers."""
 
 import math
+from copy import deepcopy
 
 import polars as pl
 
 from orework.baskets.itemsets import Itemsets
 from orework.baskets.offers import Offers
-from orework.baskets.rules import Rules
+from orework.baskets.rules import _BY_LEVERAGE, Rules
+from orework.lattice.search import Found
 from orework.lattice.top import TOP_ORDER
 from orework.reports import colors, tallies, words
 from orework.reports.graphs import FAMILY_SIZE, Families, Family
@@ -15,9 +17,10 @@ from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table, first_rows, nothing_found, tell
 from orework.reports.words import counted, figure, percent
 from orework.tables import steps
+from orework.tables.run import Run
 
 _TOPIC = "What is bought together?"
-_RULES_IN_FAMILIES = 300
+_RULES_TO_PRUNE, _RULES_IN_FAMILIES = 200_000, 300
 _MOST_FAMILIES = 6
 _LEAST_LIFT = 1.1
 _MOST_SIZES = 20
@@ -40,9 +43,13 @@ _LIFTS = {0: "Lift under 2", 2: "2 to 5", 5: "5 to 10", 10: "10 or more"}
 def _rules(rules: Rules) -> Story:
     if not len(rules):
         return nothing_found(_TOPIC, rules)
-    best = rules.preview(_RULES_IN_FAMILIES).with_columns(
-        pl.col("antecedent", "consequent").cast(pl.List(pl.String)),
-        usual=pl.col("confidence") / pl.col("lift"),
+    best = (
+        _strongest(rules)
+        .preview(_RULES_IN_FAMILIES)
+        .with_columns(
+            pl.col("antecedent", "consequent").cast(pl.List(pl.String)),
+            usual=pl.col("confidence") / pl.col("lift"),
+        )
     )
     families = _families(_originals(best))
     leaders = pl.concat(family.head(1) for family in families[:_MOST_FAMILIES])
@@ -64,6 +71,16 @@ def _rules(rules: Rules) -> Story:
         _best_rules(best, len(rules)),
     ]
     return Story(_TOPIC, finding, rules.headline, figures, sections)
+
+
+def _strongest(rules: Rules) -> Rules:
+    """The rules of highest leverage, since to prune tens of millions would take a minute."""
+    if len(rules) <= _RULES_TO_PRUNE:
+        return rules
+    top = steps.first_rows(rules._coded.tables, _BY_LEVERAGE, _RULES_TO_PRUNE)
+    run = Run(rules._run.engine, deepcopy(rules.summary))
+    found = Found(run.engine.spread([top]), len(top))
+    return Rules(found, rules._items, rules._basket_count, None, run)
 
 
 def _named(items: list[str]) -> str:

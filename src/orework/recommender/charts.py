@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from orework.errors import InputError
+from orework.errors import InputError, LimitError
 from orework.recommender import matrices
 from orework.recommender.evaluation import Evaluation, evaluate_recommender
 from orework.recommender.histories import Histories
@@ -104,6 +104,8 @@ def _trial(model: Recommender, n: int) -> tuple[str, list[tuple[str, str]], list
             engine=engine,
             **fitted.method.settings,
         )
+    except LimitError:
+        return _untried("There was not enough memory for a second fit.")
     except InputError:
         return _untried("No user has enough items to hide some and look for them.")
     how = "A fifth of each user's items were hidden at random, and the method was fitted again."
