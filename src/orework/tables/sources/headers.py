@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from orework.tables.sources.spellings import MISSING
@@ -90,11 +90,11 @@ def has_header(rows: Sequence[Row], names: Sequence[str] | None) -> bool:
 
 def starts_with_units(body: Sequence[Row]) -> bool:
     """Whether the first row below a header has only words, and only in columns of figures."""
-    tops = [(top, cells) for top, cells in _columns(body) if _is_present(top)]
-    return bool(tops) and all(
-        not _DIGIT.search(top) and len(cells) >= _SEVERAL and all(map(is_figure, cells))
-        for top, cells in tops
-    )
+    tops = list(filter(_is_present, body[0]))
+    if not tops or any(map(_DIGIT.search, tops)):
+        return False
+    columns = (cells for top, cells in _columns(body) if _is_present(top))
+    return all(len(cells) >= _SEVERAL and all(map(is_figure, cells)) for cells in columns)
 
 
 def _is_title(rows: Sequence[Row], index: int) -> bool:
@@ -132,13 +132,11 @@ def _unperiodic(row: Row) -> Row:
     return [cell for cell in row if not _PERIOD.fullmatch(cell)]
 
 
-def _columns(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
+def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, list[str]]]:
     """Each cell of the first row, with the other values below it."""
-    columns = zip(rows[0], zip_longest(*rows, fillvalue=""), strict=False)
-    return [
-        (top, [cell for cell in cells if cell != top and _is_present(cell)])
-        for top, cells in columns
-    ]
+    for top, cells in zip(rows[0], zip_longest(*rows, fillvalue=""), strict=False):
+        values = set(filter(_is_present, set(cells))) - {top}
+        yield top, list(filter(values.__contains__, cells))
 
 
 def _is_present(cell: str) -> bool:

@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from types import NoneType
@@ -166,6 +167,8 @@ def _parse(batch: _Batch, schema: pl.Schema, names: list[str]) -> Part:
 def _load(text: bytes, part: Part) -> tuple[list[dict[str, Any]], Fault | None]:
     """The objects, up to the first that is not valid. Polars does not tell which that is."""
     objects, decoder = [], json.JSONDecoder(parse_int=str, parse_float=str)
+    with suppress(ValueError):
+        return decoder.decode(f"[{b','.join(text.splitlines()).decode()}]"), None
     for index, line in enumerate(text.splitlines()):
         try:
             objects.append(decoder.decode(line.decode()))

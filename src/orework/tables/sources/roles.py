@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -71,9 +71,9 @@ class Typing:
             if role is Role.CATEGORY:
                 evidence[key] = cells.rename("value").drop_nulls().value_counts()
             elif role in _SPELLED and cells.dtype == pl.String:
-                evidence[key] = self._spellings(role).survey(cells, part)
+                evidence[key] = self._spellings[role].survey(cells, part)
             elif role is Role.ANY and cells.dtype == pl.String:
-                evidence[key] = gather_clues(cells, part, self._all_spellings())
+                evidence[key] = gather_clues(cells, part, self._spellings)
             elif role is Role.LEVEL or (role is Role.ANY and cells.dtype in _CODED):
                 evidence[key] = gather_clues(cells, part, {})
         return evidence
@@ -95,11 +95,11 @@ class Typing:
         return converters
 
     def _parser(self, column: Column, surveys: Sequence[Survey], ledger: Ledger) -> Converter:
-        parse = self._spellings(column.role).settle(column, surveys, ledger).parse
+        parse = self._spellings[column.role].settle(column, surveys, ledger).parse
         return partial(_parse_floats, parse) if column.role is Role.NUMBER else parse
 
     def _told(self, column: Column, clues: Sequence[Clues], ledger: Ledger) -> Converter:
-        role = tell_role(clues, self._all_spellings())
+        role = tell_role(clues, self._spellings)
         if role is not Role.LEVEL:
             surveys = [each.surveys[role] for each in clues]
             return self._parser(column._replace(role=role), surveys, ledger)
@@ -107,11 +107,9 @@ class Typing:
             return clean_text
         return Levels.of(counts).convert
 
-    def _all_spellings(self) -> dict[Role, Spellings]:
-        return {role: self._spellings(role) for role in _SPELLED}
-
-    def _spellings(self, role: Role) -> Spellings:
-        return spellings_for(role, self.reading, self.separator)
+    @cached_property
+    def _spellings(self) -> dict[Role, Spellings]:
+        return {role: spellings_for(role, self.reading, self.separator) for role in _SPELLED}
 
     def _clean(self, cells: pl.Series, column: Column) -> pl.Series:
         lower, role, dtype = bool(self.reading.get("ignore_case")), column.role, cells.dtype

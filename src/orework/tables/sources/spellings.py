@@ -46,6 +46,7 @@ _DIGITS = r"(\d{1,3}([.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}|\d+)([.,\uff0e]\d*
 # A number in any of the spellings. Both Python and Polars can match it.
 NUMBER_LIKE = rf"^[-+(\u2212]?{_BEFORE}?[-(]?({_DIGITS})([eE][-+]?\d+)?[-)]?{_AFTER}?[-)]?$"
 _PROBE = 64
+_SAMPLE = 10_000
 _NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
 _PLAIN_FRACTION = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 
@@ -97,12 +98,16 @@ class Spellings(NamedTuple):
         """Try every spelling on a column of clean text."""
         if plain := self._survey_plain(cells, cells, part):
             return plain
-        values = cells.unique(maintain_order=True).drop_nulls()
-        values = values.filter(~values.str.to_lowercase().is_in(MISSING))
+        # Leaving out repeats costs more than it saves if there are few.
+        has_repeats = cells.head(_SAMPLE).n_unique() < 0.99 * _SAMPLE
+        values = (cells.unique(maintain_order=True) if has_repeats else cells).drop_nulls()
+        short = values.filter(values.str.len_bytes() <= max(map(len, MISSING)))
+        if len(missing := short.filter(short.str.to_lowercase().is_in(MISSING))):
+            values = values.filter(~values.is_in(missing.unique().implode()))
         return self.survey_values(values, cells, part)
 
     def survey_values(self, values: pl.Series, cells: pl.Series, part: Part) -> Survey:
-        """The same, given the distinct `values` that are not missing, in order of appearance."""
+        """The same, given the `values` that are not missing, in order of appearance."""
 
         def first(marks: pl.Series) -> Cell:
             value = values[marks.arg_true()[0]]
@@ -281,13 +286,20 @@ def _parse_usual_dates(cells: pl.Series, day: str) -> pl.Series:
 
 def _parse_dates(cells: pl.Series, day: str) -> pl.Series:
     """Dates in the format `day`, each with or without a time of day."""
+    clocks = [""] if re.search("%[HITRs+]", day) else list(_CLOCKS)
+    if len(cells) > _SAMPLE:  # The one that fits the first cells will most likely fit all.
+        clocks.sort(key=lambda clock: _parse_times(cells.head(_PROBE), day, clock).null_count())
     times = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True)
-    for clock in ("",) if re.search("%[HITRs+]", day) else _CLOCKS:
+    for clock in clocks:
         if times.null_count() == cells.null_count():
             break
-        try:
-            parsed = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
-        except pl.exceptions.PolarsError as error:
-            raise ParameterError(f"date_format={day!r} cannot be used: {error}") from error
-        times = times.fill_null(parsed.dt.replace_time_zone(None))
+        times = times.fill_null(_parse_times(cells, day, clock))
     return times
+
+
+def _parse_times(cells: pl.Series, day: str, clock: str) -> pl.Series:
+    try:
+        parsed = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise ParameterError(f"date_format={day!r} cannot be used: {error}") from error
+    return parsed.dt.replace_time_zone(None)

@@ -92,11 +92,10 @@ def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spelling
 
 
 def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
-    floats = numbers.to_numpy()
     found = {
         "code": texts.str.contains(_CODE).any(),
-        "long": (abs(floats) >= _EXACT).any(),
-        "fraction": texts.str.contains_any([".", "e", "E"]).any(),
+        "long": (abs(numbers.to_numpy()) >= _EXACT).any(),
+        "fraction": texts.str.contains("[.eE]").any(),
     }
     return frozenset(trait for trait, is_found in found.items() if is_found)
 
