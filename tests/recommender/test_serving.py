@@ -217,7 +217,8 @@ def test_an_explanation_adds_up_to_the_score(local_engine, method):
 
 def test_an_explanation_in_words(shop):
     assert shop.explain("cy", "tea").headline.startswith("For user 'cy', 'Tea' scores 0.6")
-    assert shop.explain("zed", "8").headline.startswith("Nothing that user 'zed' has")
+    assert shop.explain("di", "8").headline.startswith("Nothing that user 'di' has")
+    assert shop.explain("zed", "8").headline.startswith("The model does not know user 'zed'")
     with pytest.raises(ow.ParameterError, match="item= names 'caviar'"):
         shop.explain("cy", "caviar")
 
@@ -235,3 +236,16 @@ def test_new_rows_whose_rating_may_have_another_name_are_refused():
     with pytest.raises(ow.OreworkError, match="rating="):
         model.recommend_for(history)
     assert model.recommend_for(history, rating="stars").table["source"].to_list() == ["popular"]
+
+
+@pytest.mark.parametrize("n", [1, 4, 30])
+def test_a_list_stays_as_it_is_when_the_next_is_made(n):
+    model = ow.fit_recommender(table_of(tastes(50, 40, 6)), neighbors=5, labels={0: "Tea"})
+    tables = [model.recommend(user, n=n).table for user in range(50)]
+    assert_frame_equal(pl.concat(tables), model.recommend(n=n).table)
+
+
+def test_text_items_join_with_the_users_own_table(shop):
+    prices = pl.DataFrame({"item": ["007", "9"], "price": [3, 2]})
+    for result in [shop.recommend(["cy"], n=2), shop.recommend(n=1), shop.similar(["007", "9"])]:
+        assert set(result.table.join(prices, on="item")["price"]) == {2, 3}

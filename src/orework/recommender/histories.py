@@ -1,7 +1,9 @@
 """What some users have: the rows of X."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ from orework.kernels.arrays import Ints
 from orework.recommender import matrices
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.tables.ids import UNKNOWN, Vocabulary
+
+_USERS_AT_ONCE = 500_000  # Ctrl-C waits for this many to be indexed or looked up.
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,22 @@ class Histories:
             return ones
         return matrices.only_entries(ones, self.seen.values != 0)
 
+    def in_runs(self, per_user: int = 0) -> Iterator["Histories"]:
+        """The same users, few enough at a time to hold this many more items for each."""
+        for rows in matrices.runs_of(self.seen, per_user):
+            yield Histories(self.users[rows], matrices.rows_of(self.seen, rows))
+
     def everyone(self) -> "Query":
         """A query for all of these users."""
         return Query(self.seen, np.arange(len(self.users)), self.users)
 
     def among(self, wanted: pl.Series) -> "Query":
         """A query for the wanted users who are here, tagged with their places among the wanted."""
-        rows = Vocabulary(self.users).encode(wanted)
-        places = np.flatnonzero(rows != UNKNOWN)
-        return Query(self.seen, rows[places].astype(np.int64), pl.Series("user", places))
+        known, step = Vocabulary(wanted), max(_USERS_AT_ONCE, len(wanted))
+        runs = (self.users.slice(first, step) for first in range(0, len(self.users) + 1, step))
+        places = np.concatenate([known.encode(users) for users in runs])
+        rows = np.flatnonzero(places != UNKNOWN)
+        return Query(self.seen, rows, pl.Series("user", places[rows].astype(np.int64)))
 
     def row_of(self, user: object) -> int | None:
         """The row of the user with just this id, from an index that is made on first use."""
@@ -46,7 +57,11 @@ class Histories:
 
     @cached_property
     def _rows(self) -> dict[object, int]:
-        return dict(zip(self.users.to_list(), range(len(self.users)), strict=True))
+        rows: dict[object, int] = {}
+        for first in range(0, len(self.users), _USERS_AT_ONCE):
+            users = self.users.slice(first, _USERS_AT_ONCE).to_list()
+            rows.update(zip(users, count(first)))
+        return rows
 
 
 class Query(NamedTuple):
@@ -55,3 +70,6 @@ class Query(NamedTuple):
     seen: Matrix
     rows: Ints
     tags: Any
+
+
+NO_ITEMS = Query(matrices.one_each(np.arange(0)), np.arange(0), None)
