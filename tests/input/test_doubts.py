@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from datetime import datetime
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -164,6 +165,20 @@ def test_ids_that_a_spreadsheet_has_lost_are_refused(save, local_engine, cell):
 def test_ids_that_an_export_has_shielded(save):
     path = save('a,b\n="007",7\n007,1E+2\n')
     assert ow.find_communities(path).table["vertex"].to_list() == ["007", "1E+2", "7"]
+
+
+def test_ids_that_differ_by_case_are_reported_or_merged(local_engine):
+    table = {"id": ["ann", "Bob", "Ann"], "item": ["tea", "jam", "oil"], "x": [1, 2, 4]}
+    calls = {
+        "baskets": partial(ow.frequent_itemsets, basket="id", item="item"),
+        "users": partial(ow.fit_recommender, user="id", item="item"),
+        "customers": partial(ow.find_segments, id="id", k=1),
+    }
+    for noun, call in calls.items():
+        notes = call(table, engine=local_engine).summary.notes
+        assert f"2 {noun} differ only by case, such as 'Ann' and 'ann'" in " ".join(notes)
+        if noun != "customers":
+            assert call(table, ignore_case=True).summary.counts[noun] == 2
 
 
 def test_an_item_that_may_mean_none_is_reported():

@@ -71,11 +71,11 @@ def _order_lines(
     columns = {"basket": Column(basket, Role.ID), "item": Column(item, Role.ID)}
     if label is not None:
         columns["label"] = Column(label, Role.TEXT)
-    if quantity is None:
-        return source.read(columns)
-    columns["quantity"] = Column(quantity, Role.NUMBER)
-    lines = source.read(columns, leave_out={"returns": pl.col("quantity") <= 0})
-    return lines.map(lambda block: block.drop("quantity"))
+    if quantity is not None:
+        columns["quantity"] = Column(quantity, Role.NUMBER)
+    lines = source.read(columns, {} if quantity is None else {"returns": pl.col("quantity") <= 0})
+    source.note_odd_ids(lines, "basket", "baskets")
+    return lines if quantity is None else lines.map(lambda block: block.drop("quantity"))
 
 
 def _lists(source: Source, basket: str | None, item: str) -> Blocks[pl.DataFrame]:

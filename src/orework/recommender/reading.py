@@ -91,6 +91,8 @@ def read_lines(source: Source, columns: Columns) -> Tables:
         leave_out[f"blank {named['rating']}"] = pl.col("rating").is_null()
     wanted = {part: Column(name, _ROLES[part]) for part, name in named.items()}
     lines = source.read(wanted, leave_out)
+    if "user" in named:
+        source.note_odd_ids(lines, "user", "users")
     return lines.map(lambda table: table.drop("quantity", strict=False))
 
 

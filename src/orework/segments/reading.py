@@ -69,6 +69,7 @@ def read_customers(source: Source, wishes: Wishes) -> Table:
 
     if id_name := wishes.id:
         identity.require_unique(tables, id_name, facts.rows, engine)
+        source.note_odd_ids(tables, ID, "customers")
     elif id_name := next(iter(ids), None):
         tables = identity.with_ids(tables, id_name)
     else:

@@ -124,6 +124,12 @@ def test_dates(typed, cells, expected):
     assert typed(cells, Role.TIME).to_list() == [datetime(*fields) for fields in expected]
 
 
+def test_many_distinct_times_in_two_spellings(typed):
+    times = pl.datetime_range(date(2024, 1, 1), date(2024, 2, 1), "1m", eager=True)
+    cells = times.dt.to_string("%F %H:%M").append(pl.Series(["NULL", "2024-03-01"]))
+    assert typed(cells, Role.TIME).to_list() == [*times, None, datetime(2024, 3, 1)]
+
+
 def test_ambiguous_dates_need_their_format(typed):
     cells = ["01/02/2024", "03/04/2024 10:30"]
     with pytest.raises(InputError, match='date_format="%d/%m/%Y" or date_format="%m/%d/%Y"'):

@@ -10,6 +10,7 @@ from orework.engine import Blocks
 from orework.errors import InputError
 from orework.tables.reading import Reading
 from orework.tables.run import Run
+from orework.tables.sources.cleaning import note_case_variants
 from orework.tables.sources.columns import Column, cells_of, find_column
 from orework.tables.sources.condition import Condition
 from orework.tables.sources.frames import Frame
@@ -17,6 +18,9 @@ from orework.tables.sources.layout import Layout
 from orework.tables.sources.parts import Account, BadCutError, Ledger, Origin, Part
 from orework.tables.sources.roles import Converter, Typing
 from orework.tables.sources.text import TextFiles
+
+_NOTED_ROWS = 10_000
+_NOTED_BLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,17 @@ class Source:
             parts, accounts = self._read(typing, leave_out or {}, cut=False)
         self._record(accounts)
         return parts.map(_table)
+
+    def note_odd_ids(self, tables: Blocks[pl.DataFrame], key: str, noun: str) -> None:
+        """Report the case variants in the first rows of a column whose ids are never gathered."""
+
+        def head(numbered: tuple[int, pl.DataFrame]) -> pl.Series:
+            place, table = numbered
+            return table[key].head(_NOTED_ROWS * (place < _NOTED_BLOCKS))
+
+        ids = pl.concat(tables.enumerate().map(head).collect()).head(_NOTED_ROWS)
+        if not ids.dtype.is_numeric():
+            note_case_variants(ids.unique(maintain_order=True), noun, self.run.summary)
 
     def _read(
         self, typing: Typing, leave_out: Mapping[str, pl.Expr], *, cut: bool

@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from orework.errors import InputError, ParameterError
+from orework.errors import InputError
 from orework.tables.reading import Reading
 from orework.tables.sources.columns import Column, Role, shown
+from orework.tables.sources.dates import DAYS, parse_given, parse_usual_dates
+from orework.tables.sources.numbers import parse_numbers, units_of
 from orework.tables.sources.parts import Ledger, Part
 
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "<na>", "nat")
@@ -22,29 +24,6 @@ FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromke
     ("0", "0.0", "false", "f", "no", "n"), False
 )
 
-_DAYS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
-    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
-    *("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y"),
-    *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d/%B/%Y", "%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y"),
-)
-_CLOCKS = (
-    *("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M"),
-    *("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %H:%M:%S%.f %z", " %H:%M:%S%.f UTC", "T%H:%M%#z"),
-    *(" %I:%M:%S%.f %p", " %I:%M %p", ", %H:%M:%S", ", %H:%M", ", %I:%M:%S %p", ", %I:%M %p"),
-)
-_FIELDS = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "B": "[A-Za-z]+"}
-_FIELDS["A"] = _FIELDS["B"]
-_SIGNS = "$€£¥₹₩₽₺₪฿₫₱₦"
-_CODES = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|kr\.?|zł|Kč"
-_CURRENCY = rf"[A-Z]{{0,2}}[{_SIGNS}]"
-_BEFORE = rf"(?:{_CURRENCY}\s*|(?:{_CODES})\s+)"
-_AFTER = rf"(?:\s*(?:{_CURRENCY}|%)|\s+(?:{_CODES}))"
-_UNIT = rf"{_CURRENCY}|%|{_CODES}"
-_FULL_WIDTH = {chr(ord(each) + 0xFEE0): each for each in "0123456789.,-+%"}
-_DIGITS = r"(\d{1,3}([.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}|\d+)([.,\uff0e]\d*)?|[.,]\d+"
-# A number in any of the spellings. Both Python and Polars can match it.
-NUMBER_LIKE = rf"^[-+(\u2212]?{_BEFORE}?[-(]?({_DIGITS})([eE][-+]?\d+)?[-)]?{_AFTER}?[-)]?$"
 _PROBE = 64
 _SAMPLE = 10_000
 _NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
@@ -128,7 +107,7 @@ class Spellings(NamedTuple):
             if (differs := readings[one].cast(readings[other].dtype) != readings[other]).any():
                 survey.conflicts[one, other] = first(differs)
         if self.are_numbers and readings:
-            units = _units_of(values)
+            units = units_of(values)
             survey.units.update(
                 {unit: first(units == unit) for unit in units.drop_nulls().unique()}
             )
@@ -182,10 +161,6 @@ class Spellings(NamedTuple):
         return self.choices[best]
 
 
-def may_be_number(text: str) -> bool:
-    return re.match(NUMBER_LIKE, text) is not None
-
-
 def misfit(column: Column, value: object, expected: str, advice: str = "") -> str:
     """What follows a row's place in the message on a cell that does not fit its role."""
     problem = f", column {shown(column.name)}: {shown(value)} is not {expected}."
@@ -198,7 +173,7 @@ def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spelli
         return Spellings([Spelling("", _parse_flags)], "true, false, 1 or 0")
     whole = Spelling("", lambda cells: cells.cast(pl.Int64, strict=False))
     marks = reading.get("decimal") or ".,"
-    numbers = [Spelling(f'decimal="{mark}"', partial(_parse_numbers, mark=mark)) for mark in marks]
+    numbers = [Spelling(f'decimal="{mark}"', partial(parse_numbers, mark=mark)) for mark in marks]
     if role is Role.NUMBER:
         advice = "Correct the cell, or leave its row out with where=."
         return Spellings(
@@ -206,17 +181,9 @@ def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spelli
         )
     advice = 'Say how dates are spelled, as in date_format="%d/%m/%Y %H:%M".'
     if given := reading.get("date_format"):
-        return Spellings([Spelling("", partial(_parse_given, day=given))], f"a date as {given}")
-    dates = [
-        Spelling(f'date_format="{day}"', partial(_parse_usual_dates, day=day)) for day in _DAYS
-    ]
+        return Spellings([Spelling("", partial(parse_given, day=given))], f"a date as {given}")
+    dates = [Spelling(f'date_format="{day}"', partial(parse_usual_dates, day=day)) for day in DAYS]
     return Spellings([*dates, whole, numbers[0]], "a date in the column's spelling", advice)
-
-
-def _units_of(numbers: pl.Series) -> pl.Series:
-    """The currency or % of each number, or else a blank. A zero needs none, and has null."""
-    units = numbers.str.extract(_UNIT, 0).fill_null("")
-    return units.set(~numbers.str.contains("[1-9]"), None)
 
 
 def _require_one_unit(column: Column, surveys: Sequence[Survey], ledger: Ledger) -> None:
@@ -240,66 +207,3 @@ def _has_point(separator: str | None, value: str) -> bool:
 
 def _parse_flags(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
-
-
-def _parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False) if mark == "." else None
-    if numbers is None or numbers.null_count() > cells.null_count():
-        numbers = _respell(cells, mark).cast(pl.Float64, strict=False)
-    return numbers.set(~numbers.is_finite().fill_null(True), None)
-
-
-def _respell(cells: pl.Series, mark: str) -> pl.Series:
-    """Numbers with a unit, thousands marks or an accountant's minus, as a program writes them."""
-    if cells.str.contains(r"[^-+0-9.,() ]").any():
-        cells = _without_units(cells)
-    thousands = rf"[{',' if mark == '.' else '.'}'\x{{2019}}\s]"
-    digits = rf"(\d*|[1-9]\d{{0,2}}({thousands}\d{{2,3}})*{thousands}\d{{3}})"
-    signed = pl.first().str.replace(r"^\((.+)\)$|^(.+)-$|^\x{2212}(.+)$", "-$1$2$3")
-    fits = signed.str.contains(rf"^[-+]?{digits}([{mark}]\d*)?([eE][-+]?\d+)?$")
-    plain = signed.str.replace_all(thousands, "").str.replace(mark, ".", literal=True)
-    return cells.to_frame().select(pl.when(fits).then(plain)).to_series()
-
-
-def _without_units(cells: pl.Series) -> pl.Series:
-    """A percentage becomes the share that a spreadsheet holds for it."""
-    text = pl.first().str.replace_many(_FULL_WIDTH).str.replace(r"([0-9])\s*%([-)]?)$", "${1}e-2$2")
-    bare = text.str.replace(rf"^([-+(\u2212]?){_BEFORE}", "$1").str.replace(
-        rf"{_AFTER}([-)]?)$", "$1"
-    )
-    return cells.to_frame().select(bare).to_series()
-
-
-def _parse_given(cells: pl.Series, day: str) -> pl.Series:
-    """A spreadsheet turns some cells of a column into dates of its own, which arrive as ISO."""
-    times = _parse_dates(cells, day)
-    if times.null_count() == cells.null_count() or day.startswith("%Y"):
-        return times
-    return times.fill_null(_parse_usual_dates(cells, _DAYS[0]))
-
-
-def _parse_usual_dates(cells: pl.Series, day: str) -> pl.Series:
-    # Left to itself, the parser would take the 01 of 01/02/03 for a year.
-    shape = re.sub("%(.)", lambda field: _FIELDS[field[1]], day.replace(".", r"\."))
-    return _parse_dates(cells.set(~cells.str.contains(f"^{shape}($|[ ,T])"), None), day)
-
-
-def _parse_dates(cells: pl.Series, day: str) -> pl.Series:
-    """Dates in the format `day`, each with or without a time of day."""
-    clocks = [""] if re.search("%[HITRs+]", day) else list(_CLOCKS)
-    if len(cells) > _SAMPLE:  # The one that fits the first cells will most likely fit all.
-        clocks.sort(key=lambda clock: _parse_times(cells.head(_PROBE), day, clock).null_count())
-    times = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True)
-    for clock in clocks:
-        if times.null_count() == cells.null_count():
-            break
-        times = times.fill_null(_parse_times(cells, day, clock))
-    return times
-
-
-def _parse_times(cells: pl.Series, day: str, clock: str) -> pl.Series:
-    try:
-        parsed = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
-    except pl.exceptions.PolarsError as error:
-        raise ParameterError(f"date_format={day!r} cannot be used: {error}") from error
-    return parsed.dt.replace_time_zone(None)

@@ -11,8 +11,9 @@ import polars as pl
 
 from orework.tables.sources.cleaning import clean_text
 from orework.tables.sources.columns import FAILED_FORMULA, MAX_LEVELS, Role
+from orework.tables.sources.numbers import NUMBER_LIKE
 from orework.tables.sources.parts import Part
-from orework.tables.sources.spellings import MISSING, NUMBER_LIKE, Cell, Spellings, Survey
+from orework.tables.sources.spellings import MISSING, Cell, Spellings, Survey
 
 _SHAPES = {
     Role.NUMBER: NUMBER_LIKE,
