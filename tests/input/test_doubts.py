@@ -46,10 +46,10 @@ def test_forms_of_baskets(save, local_engine, text, columns):
 
 
 def test_names_with_commas_are_not_split(save):
-    text = as_text(
-        [["id", "name"], [1, "Lee, Ann"], [2, "Lee, Bob"], [3, "Poe, Cy"], [4, "Poe, Di"]]
-    )
-    assert len(ow.frequent_itemsets(save(text), basket="id", item="name", min_count=1)) == 4
+    names = ["Shirt, red", "Shirt, blue", "Hat, red", "Hat, blue"]
+    path = save(as_text([["id", "name"], *enumerate(names)]))
+    found = ow.frequent_itemsets(path, basket="id", item="name", min_count=1)
+    assert sorted(found.table["items"].explode()) == sorted(names)
 
 
 @pytest.mark.parametrize("title", ["Shop report,,\n,,\n", "Items\n"])

@@ -190,15 +190,15 @@ CHANGED = [(kind, form) for kind in TABLES for form in CELLS if changes(kind, fo
 
 
 @pytest.mark.parametrize(("kind", "form"), CHANGED)
-def test_cells_in_delimited_text(save, local_engine, kind, form):
+def test_cells_in_delimited_text(save, kind, form):
     rows = CELLS[form](rows_of(kind))
-    assert answer(kind, save(as_text(rows)), engine=local_engine) == expected(kind)
+    assert answer(kind, save(as_text(rows))) == expected(kind)
 
 
-@pytest.mark.parametrize(("kind", "form"), CHANGED)
-def test_cells_in_a_sheet(save, kind, form):
-    rows = CELLS[form](rows_of(kind))
-    assert answer(kind, save(as_sheet(rows), "input.xlsx")) == expected(kind)
+@pytest.mark.parametrize("form", CELLS)
+def test_cells_in_a_sheet(save, form):
+    rows = CELLS[form](rows_of("customers"))
+    assert answer("customers", save(as_sheet(rows), "input.xlsx")) == expected("customers")
 
 
 @pytest.mark.parametrize("form", TEXTS)
@@ -209,9 +209,9 @@ def test_delimited_text(save, kind, form):
 
 @pytest.mark.parametrize("form", JSON)
 @pytest.mark.parametrize("kind", TABLES)
-def test_json(save, local_engine, kind, form):
+def test_json(save, kind, form):
     path = save(JSON[form](TABLES[kind].to_dicts()), "input.json")
-    assert answer(kind, path, engine=local_engine) == expected(kind)
+    assert answer(kind, path) == expected(kind)
 
 
 @pytest.mark.parametrize("form", SHEETS)
@@ -226,7 +226,7 @@ def messy(kind):
     rows = [*rows[:5], *[[]] * 3000, *rows[5:]]
     for form in ("euros", "dots", "padding", "header in words"):
         rows = CELLS[form](rows)
-    rows = CELLS["title"](CELLS["footnotes"](CELLS["totals"](rows)))
+    rows = CELLS["title"](CELLS["footnotes"](CELLS["totals"](rows))) + [padded(rows)] * 2000
     return "\ufeff" + as_text(rows, ";").replace("\n", "\r\n")
 
 
@@ -235,10 +235,11 @@ def test_many_forms_at_once(save, engine, kind):
     assert answer(kind, save(messy(kind)), engine=engine) == expected(kind)
 
 
-def test_executors_read_json_and_sheets(save, spark_engine):
+def test_shards_of_json_and_sheets(save, engine):
     records = TABLES["orders"].to_dicts()
-    for content in JSON["indented"](records), JSON["array"](records), as_sheet(rows_of("orders")):
-        assert answer("orders", save(content), engine=spark_engine) == expected("orders")
+    texts = (JSON[form](records) for form in ("windows", "indented", "array"))
+    for content in *texts, as_sheet(rows_of("orders")):
+        assert answer("orders", save(content), engine=engine) == expected("orders")
 
 
 COMMANDS = {

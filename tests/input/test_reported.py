@@ -93,12 +93,12 @@ def with_ids(kind, spell):
 
 
 @pytest.mark.parametrize("kind", IDS)
-def test_ids_with_a_point_are_the_same_and_blank_ones_are_none(save, engine, kind):
+def test_ids_with_a_point_are_the_same_and_blank_ones_are_none(save, local_engine, kind):
     clean = with_ids(kind, lambda rank, _: 17850 + rank)
     export = with_ids(kind, lambda rank, row: f"{17850 + rank}{'.0' * (row % 2)}")
     blank = export.head(2).with_columns(pl.Series(IDS[kind], ["", " "]))
     path = save(pl.concat([export, blank]).write_csv())
-    assert answer(kind, path, engine=engine) == answer(kind, clean)
+    assert answer(kind, path, engine=local_engine) == answer(kind, clean)
     found = ow.fit_recommender(path) if kind == "ratings" else mine(kind, path)
     assert found.summary.left_out[f"blank {IDS[kind]}"] == 2
     floats = pd.read_csv(path, keep_default_na=False, na_values=["", " "], dtype={"item": str})

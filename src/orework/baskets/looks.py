@@ -1,7 +1,6 @@
 """What the first rows of a text file look like, to one who was told that it holds baskets."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -89,12 +88,12 @@ def are_order_lines(rows: Sequence[Row]) -> bool:
 def divider_of(cells: Sequence[str]) -> str:
     """The mark at which cells such as `tea,jam` split into items, or else a blank."""
     for mark in ",;|":
-        lists = {cell: {item.strip() for item in cell.split(mark)} for cell in cells}
-        counts = Counter(item for items in lists.values() for item in items)
-        long = [items for items in lists.values() if len(items) > 1]
-        # The words of a name such as `Smith, Ann` do not all turn up in other cells.
-        shared = [items for items in long if sum(counts[item] > 1 for item in items) > 1]
-        if 2 * len(long) > len(lists) and 2 * len(shared) > len(long):
+        lists = [[item.strip() for item in cell.split(mark)] for cell in set(cells)]
+        long = [items for items in lists if len(items) > 1]
+        # The parts of a name such as `Shirt, red` keep their places. Items do not.
+        firsts = {items[0] for items in lists}
+        moving = firsts & {item for items in long for item in items[1:]}
+        if 2 * len(long) > len(lists) and 4 * len(moving) > len(firsts):
             return mark
     return ""
 

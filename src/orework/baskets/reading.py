@@ -147,7 +147,8 @@ def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> N
             f"{_NAME_THE_COLUMNS} {skip}"
         )
     if is_open and looks.starts_with_title(body, lines.layout.is_first_apart):
-        raise InputError(f"{table.name} seems to begin with the title {listed(body[0])}.\n{skip}")
+        title = listed(list(filter(None, body[0])))
+        raise InputError(f"{table.name} seems to begin with the title {title}.\n{skip}")
     if leading_id is None and looks.counts_lines(body):
         raise InputError(
             f"The first column of {lines.name} counts the lines.\n"

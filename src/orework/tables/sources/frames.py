@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
@@ -122,11 +123,10 @@ class SparkFrame:
 
     @cached_property
     def schema(self) -> pl.Schema:
-        return (
-            pl.DataFrame(self._select(self.columns).limit(0).toArrow())
-            .rename(dict(zip(_plain_names(self.columns), self.columns, strict=True)))
-            .schema
-        )
+        from orework.engine.spark.engine import schema_of
+
+        types = schema_of(self._select(self.columns)).dtypes()
+        return pl.Schema(zip(self.columns, types, strict=True))
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
         names, name = dict(zip(_plain_names(columns), columns, strict=True)), self.name
@@ -146,6 +146,11 @@ def catalog_table(name: str, engine: Engine) -> SparkFrame | None:
     return None if frame is None else SparkFrame(frame, name)
 
 
+def loaded(name: str) -> Any:
+    """A module, if the program uses it. This waits for a thread that is still importing it."""
+    return import_module(name) if sys.modules.get(name) else None
+
+
 def in_memory(data: Any) -> Frame:
     """The origin for a table, a column, a dict of columns, a list of dicts or a list of lists."""
     if isinstance(data, pl.DataFrame):
@@ -154,7 +159,7 @@ def in_memory(data: Any) -> Frame:
         return _Lazy(data)
     if isinstance(data, pl.Series):
         return _Eager(data.to_frame(data.name or "items"))
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
+    if (pandas := loaded("pandas")) and isinstance(data, pandas.DataFrame | pandas.Series):
         return _Pandas(pandas.DataFrame(data))
     if hasattr(data, "__arrow_c_stream__"):
         return _Arrow(pa.table(data))

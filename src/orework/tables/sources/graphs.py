@@ -1,7 +1,6 @@
 """Origins that are whole graphs: GML, GraphML, Matrix Market, and other libraries' objects."""
 
 import re
-import sys
 from collections.abc import Sequence
 from io import BytesIO
 from itertools import islice
@@ -14,7 +13,7 @@ import polars as pl
 from orework.errors import InputError
 from orework.kernels.arrays import Array
 from orework.tables.sources.files import File, Format
-from orework.tables.sources.frames import Frame
+from orework.tables.sources.frames import Frame, loaded
 from orework.tables.sources.limits import MOST_IMPLIED
 from orework.tables.sources.parts import MEMORY
 
@@ -44,12 +43,12 @@ class GraphFrame(Frame):
 
 def in_memory(data: Any) -> GraphFrame | None:
     """The origin for a NetworkX or igraph graph or a SciPy matrix, and None for anything else."""
-    if (networkx := sys.modules.get("networkx")) and isinstance(data, networkx.Graph):
+    if (networkx := loaded("networkx")) and isinstance(data, networkx.Graph):
         return _of_networkx(data, list(data))
-    if (igraph := sys.modules.get("igraph")) and isinstance(data, igraph.Graph):
+    if (igraph := loaded("igraph")) and isinstance(data, igraph.Graph):
         names = data.vs["name"] if "name" in data.vs.attributes() else range(data.vcount())
         return GraphFrame(_ids(names), np.array(data.get_edgelist(), np.int64), data.is_weighted())
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
+    if (sparse := loaded("scipy.sparse")) and sparse.issparse(data):
         return _of_matrix(data, MEMORY, first_id=0)
     return None
 
