@@ -8,7 +8,7 @@ from importlib.metadata import version
 import psutil
 from llvmlite.binding import get_host_cpu_name
 
-from benchmarks.timing import measure_call
+from benchmarks.timing import measure_call, measure_with_avx2
 
 
 def print_machine():
@@ -51,20 +51,36 @@ def race(peer, workloads, *, mean, least=0):
         mean: The target for the geometric mean of the ratios.
         least: The target for the lowest ratio.
     """
-    print_header(
-        "Workload", "Rows", "orework", f"{peer} {version(peer)}", "Ratio", "MB", "Peer's MB"
-    )
-    ratios = []
-    for name, sides in workloads.items():
-        ours, theirs = map(measure_call, sides)
-        if ours.answer != theirs.answer:
-            raise SystemExit(f"{name}: orework gave {ours.answer}, and {peer} {theirs.answer}")
-        ratios.append(theirs.seconds / ours.seconds)
-        times = duration(ours), duration(theirs), f"{ratios[-1]:.1f}"
+    peer = f"{peer} {version(peer)}"
+    print_header("Workload", "Rows", "orework", peer, "Ratio", "With AVX2", "MB", "Peer's MB")
+    ratios = Ratios()
+    for name, (our_side, their_side) in workloads.items():
+        ours, theirs = measure_call(our_side), measure_call(their_side)
+        narrow = measure_with_avx2(our_side)
+        if not ours.answer == narrow.answer == theirs.answer:
+            raise SystemExit(f"{name}: {ours.answer}, {narrow.answer}; {peer}: {theirs.answer}")
+        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow)
         print_row(name, f"{ours.answer[0]:,}", *times, megabytes(ours), megabytes(theirs))
-    found = statistics.geometric_mean(ratios)
-    target = f"{mean}x" + (f", none under {least}x" if least else "")
-    print_target(
-        f"Geometric mean {found:.1f}x, lowest {min(ratios):.1f}x. Target {target}",
-        found >= mean and min(ratios) >= least,
-    )
+    ratios.print_targets(mean, least)
+
+
+class Ratios:
+    """A peer's times over ours, with all of the processor's instructions and with AVX2 only."""
+
+    def __init__(self):
+        self._native, self._narrow = [], []
+
+    def add(self, theirs, ours, narrow):
+        """Keep one workload's two ratios, and spell them."""
+        self._native.append(theirs.seconds / ours.seconds)
+        self._narrow.append(theirs.seconds / narrow.seconds)
+        return f"{self._native[-1]:.1f}", f"{self._narrow[-1]:.1f}"
+
+    def print_targets(self, mean, least=0):
+        target = f"{mean}x" + (f", none under {least}x" if least else "")
+        for title, ratios in ("Geometric mean", self._native), ("With AVX2", self._narrow):
+            found = statistics.geometric_mean(ratios)
+            print_target(
+                f"{title} {found:.1f}x, lowest {min(ratios):.1f}x. Target {target}",
+                found >= mean and min(ratios) >= least,
+            )

@@ -5,12 +5,12 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
@@ -37,6 +37,12 @@ def measure_call(side):
     first call, beyond the memory held before it. For orework it includes loading the kernels.
     """
     return in_new_process(_measure_here, side)
+
+
+def measure_with_avx2(side):
+    """Like `measure_call`, with kernels that are compiled for a processor without AVX-512."""
+    with patch.dict(os.environ, NUMBA_CPU_NAME="x86-64-v3", NUMBA_CPU_FEATURES=""):
+        return measure_call(side)
 
 
 def in_new_process(function, *arguments):
@@ -93,10 +99,3 @@ def _watch(process):
         peak = max(peak, peak_of(process.pid))
         time.sleep(0.005)
     return peak
-
-
-def measure_first_run(command):
-    """Time a command with an empty cache of compiled kernels, and then with a full one."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {"NUMBA_CACHE_DIR": cache}
-        return measure_command(command, 1, environment), measure_command(command, 3, environment)

@@ -12,7 +12,7 @@ import orework as ow
 from benchmarks.actions import data, sides
 from benchmarks.actions.sides import Workload
 from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run
+from benchmarks.timing import OREWORK, measure_call, measure_command
 
 MILLION = 1_000_000
 SEARCH_HEAVY = [
@@ -94,17 +94,6 @@ def commands():
             )
 
 
-def first_run():
-    print_header("1,000 rows", "Empty cache", "Warm cache")
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
-        table, roles = data.subscribers(1000)
-        table.write_csv(source)
-        for options in [[], ["--method", "aras", "--vote", "2", "--prune"]]:
-            runs = measure_first_run([*_command(source, target, roles), *options])
-            print_row(f"`{' '.join(['actions', *options])}`", *map(duration, runs))
-
-
 def vote():
     """Not a matter of speed: how far the vote's rules are from the exact ones."""
     cells = "kept / lost / invented"
@@ -144,6 +133,5 @@ BENCHMARKS = {
     "advice": advice,
     "scale": scale,
     "commands": commands,
-    "first_run": first_run,
     "vote": vote,
 }

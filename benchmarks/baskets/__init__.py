@@ -10,7 +10,7 @@ import polars as pl
 import orework as ow
 from benchmarks.baskets import data, sides
 from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run
+from benchmarks.timing import OREWORK, measure_call, measure_command
 
 # For each input, the least count for itemsets, and a higher one for rules and for Apriori.
 MIN_COUNTS = {
@@ -102,20 +102,6 @@ def commands():
                 )
 
 
-def first_run():
-    print_header("1,000 baskets", "Empty cache", "Warm cache")
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
-        data.shop(1000).write_csv(source)
-        for task, *options in [
-            ["itemsets"],
-            ["itemsets", "--algorithm", "apriori"],
-            ["rules", "--prune"],
-        ]:
-            runs = measure_first_run([*_command(task, source, target), "--min-count", 5, *options])
-            print_row(f"`{' '.join([task, *options])}`", *map(duration, runs))
-
-
 def pruning():
     print_header(
         "From the second pass on", "Passes", "Possible", "Joined", "After pruning", "Frequent"
@@ -150,6 +136,5 @@ BENCHMARKS = {
     "apriori": apriori,
     "scale": scale,
     "commands": commands,
-    "first_run": first_run,
     "pruning": pruning,
 }

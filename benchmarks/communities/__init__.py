@@ -13,7 +13,7 @@ import polars as pl
 import orework as ow
 from benchmarks.communities import data, sides
 from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run
+from benchmarks.timing import OREWORK, measure_call, measure_command
 
 GRAPHS = [
     "email-Enron",
@@ -82,16 +82,6 @@ def commands():
             print_row(name, *map(duration, runs), ratio, *map(megabytes, runs))
 
 
-def first_run():
-    print_header("10,000 edges", "Empty cache", "Warm cache")
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
-        data.planted(10_000).write_csv(source)
-        for options in FIXED, ["--assign-all"]:
-            runs = measure_first_run([*_command(source, target), *options])
-            print_row(f"`{' '.join(map(str, options))}`", *map(duration, runs))
-
-
 def quality():
     if labelled := data.labelled():
         ours, leiden = map(statistics.mean, _compare(labelled))
@@ -152,6 +142,5 @@ BENCHMARKS = {
     "automatic": automatic,
     "scale": scale,
     "commands": commands,
-    "first_run": first_run,
     "quality": quality,
 }

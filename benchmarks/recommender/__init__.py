@@ -1,7 +1,6 @@
 """The recommender against sparse_dot_topn, implicit and similaripy, and its accuracy."""
 
 import math
-import statistics
 import sys
 import tempfile
 import time
@@ -13,8 +12,8 @@ import polars as pl
 
 import orework as ow
 from benchmarks.recommender import data, sides
-from benchmarks.report import duration, megabytes, print_header, print_row, print_target
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run, public_data
+from benchmarks.report import Ratios, duration, megabytes, print_header, print_row, print_target
+from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2, public_data
 
 WORKLOADS = [*data.PUBLIC, "dense", "power law", "text ids", "a million items"]
 PEERS = ["sparse_dot_topn", "implicit", "similaripy"]
@@ -22,8 +21,18 @@ PEERS = ["sparse_dot_topn", "implicit", "similaripy"]
 
 def cosine(workloads=WORKLOADS):
     peers = [f"{peer} {version(peer)}" for peer in PEERS]
-    print_header("Workload", "orework", peers[0], "Ratio", *peers[1:], "MB", "Peer's MB", "Default")
-    ratios, defaults = [], []
+    print_header(
+        "Workload",
+        "orework",
+        peers[0],
+        "Ratio",
+        "With AVX2",
+        *peers[1:],
+        "MB",
+        "Peer's MB",
+        "Default",
+    )
+    ratios, defaults = Ratios(), []
     for name in filter(data.is_at_hand, workloads):
         ours, default = (
             measure_call(partial(sides.ours, name, it)) for it in ["cosine", "rp3beta"]
@@ -34,15 +43,12 @@ def cosine(workloads=WORKLOADS):
         if name != "a million items":
             others = [duration(measure_call(partial(sides.theirs, it, name))) for it in PEERS[1:]]
         _check_agreement(name, ours.answer, first.answer)
-        ratios.append(first.seconds / ours.seconds)
+        narrow = measure_with_avx2(partial(sides.ours, name, "cosine"))
+        _check_agreement(name, narrow.answer, first.answer)
         defaults.append(default.seconds / ours.seconds)
-        times = duration(ours), duration(first), f"{ratios[-1]:.1f}", *others
+        times = duration(ours), duration(first), *ratios.add(first, ours, narrow), *others
         print_row(name, *times, megabytes(ours), megabytes(first), f"{defaults[-1]:.2f}")
-    mean = statistics.geometric_mean(ratios)
-    print_target(
-        f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target 3x, none under 2x",
-        mean >= 3 and min(ratios) >= 2,
-    )
+    ratios.print_targets(3, 2)
     print_target(
         f"The default costs at most {max(defaults):.2f}x cosine. Target 1.3x", max(defaults) <= 1.3
     )
@@ -96,16 +102,6 @@ def commands():
             print_row(name, *map(duration, runs), ratio, *map(megabytes, runs))
 
 
-def first_run():
-    print_header("10,000 ratings", "Empty cache", "Warm cache")
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
-        data.power_law(1000, 1000, 10_000).write_csv(source)
-        for options in [[], ["--evaluate"]]:
-            runs = measure_first_run([*_command(source, target), *options])
-            print_row(f"`{' '.join(['recommend', *options])}`", *map(duration, runs))
-
-
 def accuracy():
     if public_data() is None:
         print("This needs the public data sets.")
@@ -157,6 +153,5 @@ BENCHMARKS = {
     "one_user": one_user,
     "scale": scale,
     "commands": commands,
-    "first_run": first_run,
     "accuracy": accuracy,
 }

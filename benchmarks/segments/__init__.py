@@ -9,48 +9,47 @@ from importlib.metadata import version
 from pathlib import Path
 
 import orework as ow
-from benchmarks.report import duration, megabytes, print_header, print_row, print_target
+from benchmarks.report import Ratios, duration, megabytes, print_header, print_row, print_target
 from benchmarks.segments import data, sides
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_first_run, public_data
+from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2, public_data
 
 
 def same_start():
     peers = (f"{name} {version(name)}" for name in ["scikit-learn", "faiss-cpu"])
-    print_header("20 steps, float32", "orework", next(peers), "Ratio", *peers, "MB", "Peer's MB")
-    ratios = []
+    print_header(
+        "20 steps, float32", "orework", next(peers), "Ratio", "With AVX2", *peers, "MB", "Peer's MB"
+    )
+    ratios = Ratios()
     for name, workload in data.SAME_START.items():
         ours, theirs, faiss = (
             measure_call(partial(side, *workload))
             for side in [sides.our_steps, sides.sklearn_steps, sides.faiss_steps]
         )
-        for steps, inertia in [theirs.answer, faiss.answer]:
+        narrow = measure_with_avx2(partial(sides.our_steps, *workload))
+        for steps, inertia in [theirs.answer, faiss.answer, narrow.answer]:
             if steps != ours.answer[0] or not math.isclose(inertia, ours.answer[1], rel_tol=1e-3):
                 raise SystemExit(f"{name}: orework gave {ours.answer}, a peer {steps, inertia}")
-        ratios.append(theirs.seconds / ours.seconds)
-        times = duration(ours), duration(theirs), f"{ratios[-1]:.1f}", duration(faiss)
+        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow), duration(faiss)
         print_row(name, *times, megabytes(ours), megabytes(theirs))
-    mean = statistics.geometric_mean(ratios)
-    print_target(
-        f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target 2.5x, none under 1.5x",
-        mean >= 2.5 and min(ratios) >= 1.5,
-    )
+    ratios.print_targets(2.5, 1.5)
 
 
 def defaults(title, workloads):
     """Inertias are shown as shares of the peer's mean over the same seeds."""
     peer = f"scikit-learn {version('scikit-learn')}"
-    print_header(title, "orework", peer, "Ratio", "Inertia", "Worst seed", "MB", "Peer's MB")
-    ratios, qualities = [], []
+    print_header(
+        title, "orework", peer, "Ratio", "With AVX2", "Inertia", "Worst seed", "MB", "Peer's MB"
+    )
+    ratios, qualities = Ratios(), []
     for name, workload in workloads.items():
         ours = measure_call(partial(sides.our_defaults, *workload))
         theirs = measure_call(partial(sides.sklearn_defaults, *workload))
-        ratios.append(theirs.seconds / ours.seconds)
+        narrow = measure_with_avx2(partial(sides.our_defaults, *workload))
         qualities.append(statistics.mean(ours.answer) / theirs.answer)
-        times = duration(ours), duration(theirs), f"{ratios[-1]:.1f}"
+        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow)
         inertias = f"{qualities[-1]:.5f}", f"{max(ours.answer) / theirs.answer:.5f}"
         print_row(name, *times, *inertias, megabytes(ours), megabytes(theirs))
-    mean = statistics.geometric_mean(ratios)
-    print_target(f"Geometric mean {mean:.1f}x, lowest {min(ratios):.1f}x. Target 4x", mean >= 4)
+    ratios.print_targets(4)
     print_target(f"Highest inertia {max(qualities):.6f}. Target 1 or less", max(qualities) <= 1)
 
 
@@ -91,16 +90,6 @@ def commands():
             print_row(f"{rows:,} x (6 + 4)", *times, megabytes(ours), megabytes(theirs))
 
 
-def first_run():
-    print_header("1,000 customers", "Empty cache", "Warm cache")
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
-        data.customers(1000).write_csv(source)
-        for options in [[], ["--init", "canopy", "--t1", "5", "--t2", "4"]]:
-            runs = measure_first_run([*OREWORK, "segments", source, "-o", target, "-q", *options])
-            print_row(f"`{' '.join(['segments', *options])}`", *map(duration, runs))
-
-
 BENCHMARKS = {
     "same_start": same_start,
     "numbers": partial(defaults, "Defaults, numbers", data.NUMBER_TABLES),
@@ -109,5 +98,4 @@ BENCHMARKS = {
     "optimum": optimum,
     "scale": scale,
     "commands": commands,
-    "first_run": first_run,
 }

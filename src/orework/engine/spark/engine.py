@@ -45,7 +45,9 @@ class SparkEngine:
         return cls(running_or_new(master, conf or {}), threads)
 
     def shard_count(self, size: int) -> int:
-        return max(self._parallelism, -(-size // self._shard_bytes))
+        # Whole waves of tasks, so that no core idles through the last.
+        waves = -(-size // (self._shard_bytes * self._parallelism))
+        return max(waves, 1) * self._parallelism
 
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
         parcels = (Parcel((index,), block, index) for index, block in enumerate(blocks))
