@@ -119,10 +119,10 @@ def test_each_format_is_written(folder, rules, tmp_path):
     assert files == {name: (tmp_path / name).read_bytes() for name in files}
 
 
-def test_models_summaries_and_exports_live_on_hdfs(folder):
+def test_models_reports_and_exports_live_on_hdfs(folder):
     folder.put(FILES)
     command = f"{COMMANDS['segments']} --save @/model/ --summary @/run.json --files @/each"
-    run(command, folder)
+    run(f"{command} --report @/page.html", folder)
     assert "exists already" in run(command, folder, status=2).output
     run(f"{command} --overwrite", folder)
     run("apply @/model @/customers.csv -o @/again.parquet", folder)
@@ -130,6 +130,7 @@ def test_models_summaries_and_exports_live_on_hdfs(folder):
     first, again = (pl.read_parquet(files[name]) for name in ("out/a.parquet", "again.parquet"))
     assert_frame_equal(again[first.columns], first)
     assert files["each/members.csv"].count(b"\n") == 301
+    assert b"<svg" in files["page.html"]
     assert b'"engine": "local"' in files["run.json"]
 
 

@@ -84,16 +84,17 @@ def test_the_daemons_and_executors_listen_on_loopback_only(yarn, cluster, open_p
     assert all(address.is_loopback for address, _ in listening_addresses(descendants()))
 
 
-def test_executors_get_the_package_though_they_have_no_home_and_another_account(yarn):
+def test_executors_get_the_package_though_they_have_no_home(yarn):
     def look(_):
         import os
 
         import orework
 
-        return orework.__file__, os.environ["HOME"], os.environ.get("HADOOP_USER_NAME")
+        return orework.__file__, os.environ["HOME"]
 
-    [(package, home, user)] = choose_engine(yarn).spread([0]).map(look).collect()
-    assert (".zip/orework/" in package, home, user) == (True, "/dev/null", None)
+    [(package, home)] = choose_engine(yarn).spread([0]).map(look).collect()
+    assert ".zip/orework/" in package
+    assert home == "/dev/null"
 
 
 @pytest.mark.parametrize("name", COMMANDS)

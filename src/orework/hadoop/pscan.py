@@ -64,7 +64,7 @@ def run_pscan(
     with run.summary.phase("read"):
         edges = read_edges(data, run, None, None, reading)
         sinks.check_job_folders(folders, run.inputs, overwrite)
-    found, _ = cluster(edges, exact, None, run)
+    found, _ = cluster(edges, exact, None, run, with_giants=not stages)
     with run.summary.phase("finish"):
         communities = _communities(found)
         lines = [communities.map(lambda table: _lines(table, "label", "\t", _listed("vertex")))]

@@ -8,6 +8,7 @@ import pytest
 
 from orework.errors import InputError, OutputError
 from orework.tables import locations, sinks
+from orework.tables.hdfs.settings import client_settings
 from orework.tables.sources.files import find_files
 
 
@@ -46,3 +47,14 @@ def test_hdfs_says_what_it_lacks(monkeypatch, url, is_installed, advice):
         find_files(url)
     with pytest.raises(OutputError, match=advice):
         sinks.check_target(url, [], overwrite=False)
+
+
+def test_only_the_settings_that_locate_hdfs_are_passed_on(tmp_path, monkeypatch):
+    written = {"head": "main", "fs.default.name": "hdfs://${head}:9000", "fs.s3a.secret.key": "x"}
+    properties = "".join(
+        f"<property><name>{name}</name><value> {value} </value></property>"
+        for name, value in written.items()
+    )
+    (tmp_path / "core-site.xml").write_text(f"<configuration>{properties}</configuration>")
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+    assert client_settings() == {"fs.defaultFS": "hdfs://main:9000"}

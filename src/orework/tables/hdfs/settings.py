@@ -1,6 +1,7 @@
 """What Hadoop's own client would take from its surroundings: the settings, and the user."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,6 +20,7 @@ _FOR_CLIENTS = (
     "hadoop.security.authentication",
     "hadoop.security.key.provider.path",
 )
+_REFERENCE = re.compile(r"\$\{([^}]+)\}")
 _DEFAULT_PORT = 8020
 _ATTEMPTS = "dfs.client.failover.max.attempts"
 
@@ -36,9 +38,12 @@ def client_settings() -> dict[str, str]:
             raise ValueError(f"{path} is not valid XML ({error})") from None
         for each in properties:
             name, value = (each.findtext(tag, "").strip() for tag in ("name", "value"))
-            if name.startswith(_FOR_CLIENTS):
-                settings[name] = value
-    return settings
+            settings["fs.defaultFS" if name == "fs.default.name" else name] = value
+    return {
+        name: _REFERENCE.sub(lambda found: settings.get(found[1], found[0]), value)
+        for name, value in settings.items()
+        if name.startswith(_FOR_CLIENTS)
+    }
 
 
 def resolve(scheme: str, authority: str, settings: Mapping[str, str]) -> tuple[str, dict[str, str]]:
