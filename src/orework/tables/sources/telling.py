@@ -11,8 +11,9 @@ import polars as pl
 
 from orework.tables.sources.cleaning import clean_text
 from orework.tables.sources.columns import FAILED_FORMULA, MAX_LEVELS, Role
+from orework.tables.sources.numbers import NUMBER_LIKE
 from orework.tables.sources.parts import Part
-from orework.tables.sources.spellings import MISSING, NUMBER_LIKE, Cell, Spellings, Survey
+from orework.tables.sources.spellings import MISSING, Cell, Spellings, Survey
 
 _SHAPES = {
     Role.NUMBER: NUMBER_LIKE,
@@ -92,11 +93,10 @@ def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spelling
 
 
 def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
-    floats = numbers.to_numpy()
     found = {
         "code": texts.str.contains(_CODE).any(),
-        "long": (abs(floats) >= _EXACT).any(),
-        "fraction": texts.str.contains_any([".", "e", "E"]).any(),
+        "long": (abs(numbers.to_numpy()) >= _EXACT).any(),
+        "fraction": texts.str.contains("[.eE]").any(),
     }
     return frozenset(trait for trait, is_found in found.items() if is_found)
 
