@@ -98,6 +98,19 @@ def test_a_summary_graph_counts_the_links_between_communities(local_engine):
     assert graph.nodes["size"].to_list() == [15] * 20 + [1] * 8
 
 
+@pytest.mark.parametrize("assign_all", [False, True])
+def test_a_summary_graph_keeps_the_edges_of_a_giant(assign_all, monkeypatch):
+    monkeypatch.setattr("orework.communities.dividing._GIANT_ARCS", 0)
+    edges = samples.network(samples.PLAIN, 90, 5)
+    star = pl.DataFrame({"column_0": "giant", "column_1": edges["column_0"].unique()})
+    options = {"data": pl.concat([edges, star]), "epsilon": 0.6, "assign_all": assign_all}
+    one, many = (
+        ow.find_communities(**options, engine=LocalEngine(Threads(1), shards=n)) for n in (1, 8)
+    )
+    assert many._found.has_giants
+    assert chart_of(many, "linked").edges.equals(chart_of(one, "linked").edges)
+
+
 def test_the_map_keeps_segments_apart_and_outlives_its_file(tmp_path):
     samples.customers(samples.PLAIN).drop("left", "name 8").write_csv(tmp_path / "customers.csv")
     found = ow.find_segments(tmp_path / "customers.csv", k=3)

@@ -9,7 +9,7 @@ import polars as pl
 
 from orework.communities.communities import Communities
 from orework.communities.roles import ROLES, Outcome
-from orework.communities.shards import Shard
+from orework.communities.shards import Shard, Shards
 from orework.kernels.arrays import Array, Ints
 from orework.reports import colors
 from orework.reports.graphs import Network
@@ -68,7 +68,10 @@ def _whole_network(found: Communities) -> Section:
 
 def _summary_network(found: Communities, sizes: list[int]) -> Section:
     count = len(sizes)
-    links, _, hubs = found._found.extract(partial(_Ties.of, count=count)).reduce(_Ties.merge)
+    ties = [found._found.extract(partial(_Ties.of, count=count)).reduce(_Ties.merge)]
+    if found._found.has_giants:
+        ties.append(_Ties.of_giants(found._found, count))
+    links, _, hubs = _Ties.merge(ties)
     between = [
         (int(a), int(b), int(links[a, b]))
         for a, b in zip(*np.triu(links, 1).nonzero(), strict=True)
@@ -103,10 +106,14 @@ class _Ties(NamedTuple):
 
     @classmethod
     def of(cls, shard: Shard, outcome: Outcome, count: int) -> "_Ties":
+        """Those of a shard's own vertices, but for giants."""
+        is_giant = shard.is_giant()
+
         def of_task(first: int, last: int) -> _Ties:
             starts, arcs = shard.arcs_of(np.arange(first, last))
             ends = outcome.labels[shard.graph.neighbors[arcs]]
-            starts, ends = starts[ends < count], ends[ends < count]
+            is_counted = (ends < count) & ~is_giant[starts]
+            starts, ends = starts[is_counted], ends[is_counted]
             homes = outcome.labels[starts].astype(np.int64)
             is_hub = outcome.roles[starts - shard.own.start] == _HUB
             hubs, places = np.unique(starts[is_hub], return_inverse=True)
@@ -116,6 +123,26 @@ class _Ties(NamedTuple):
             return cls.merge([ties])
 
         return cls.merge([of_task(*task) for task in shard.tasks or [(0, 0)]])
+
+    @classmethod
+    def of_giants(cls, shards: Shards[Outcome], count: int) -> "_Ties":
+        """A giant's edges are spread over all shards, and only its owner knows its role."""
+
+        def of_shard(shard: Shard, outcome: Outcome) -> tuple[Ints, Array, Array, Array]:
+            giants, (starts, _, places) = shard.giants, shard.spokes()
+            ends = outcome.labels[starts]
+            arcs = np.bincount((places * count + ends)[ends < count], None, len(giants) * count)
+            is_own, is_hub = shard.owns(giants), np.zeros(len(giants), np.bool_)
+            is_hub[is_own] = outcome.roles[giants[is_own] - shard.own.start] == _HUB
+            return arcs.reshape(-1, count), is_hub, shard.codes[giants], outcome.labels[giants]
+
+        parts, flags, (codes, *_), (homes, *_) = zip(
+            *shards.extract(of_shard).collect(), strict=True
+        )
+        arcs, between = np.sum(parts, axis=0), np.zeros((count, count), np.int64)
+        np.add.at(between, homes[homes < count], arcs[homes < count])
+        is_hub = np.any(flags, axis=0) & arcs.any(axis=1)
+        return cls(between, codes[is_hub], arcs[is_hub])
 
     @classmethod
     def merge(cls, parts: Sequence["_Ties"]) -> "_Ties":
