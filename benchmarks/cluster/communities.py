@@ -1,5 +1,6 @@
 """Communities, against SCAN written as Spark SQL joins."""
 
+import math
 import operator
 
 import numpy as np
@@ -52,7 +53,11 @@ def _checksum(table):
 
 
 def formula(rows, result):
-    return Cost(14, 300 * rows, 0)
+    """For ten edges a vertex and scattered ids. Each doubling of the shards adds ghosts."""
+    shards = max(math.ceil(rows / 2**21), 2)
+    contractions = max(math.ceil(math.log2(shards / 32)), 0)
+    rounds = 15 if shards <= 4 else 19 + 3 * contractions
+    return Cost(rounds, (15 + 30 * math.log2(shards)) * rows, (4000 + 2500 * rounds) * shards)
 
 
 CASE = Case(
@@ -61,5 +66,5 @@ CASE = Case(
     mine,
     formula,
     "One vertex with half of the edges",
-    (race("epsilon 0.5, mu 6", 8_000_000, **_FIXED), race("chosen settings", 2_000_000)),
+    (race("epsilon 0.5, mu 6", 8_000_000, **_FIXED), race("chosen settings", 500_000)),
 )

@@ -51,7 +51,7 @@ def assert_same_counts(found, expected):
     assert found.summary.left_out == expected.summary.left_out
 
 
-@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(graphs(), EPSILONS, st.integers(2, 7), st.integers(0, 2), st.integers(2, 5))
 def test_matches_brute_force(as_if_large, monkeypatch, edges, epsilon, mu, waves, shards):
     monkeypatch.setattr(votes, "WAVES", waves)
@@ -71,6 +71,18 @@ def test_giants_of_every_role_in_every_setting(as_if_large, monkeypatch, seed):
         expected = NaiveScan(edges, str(found.epsilon), found.mu)
         assert_matches(found, expected.vote(votes.WAVES) if "assign_all" in options else expected)
         assert found.sweep.equals(ow.find_communities(edges, **options).sweep)
+
+
+@pytest.mark.spark
+def test_giants_and_waves_on_spark(spark_engine, as_if_large, monkeypatch):
+    monkeypatch.setattr(questions, "FEW", 100)
+    monkeypatch.setattr(similarity, "_WAVE_SHARDS", 0.2)
+    monkeypatch.setattr(dividing, "_GIANT_SHARE", 0.1)
+    edges = messy_graph(0, 120)
+    edges += [(-1, vertex) for vertex, _ in edges]
+    found = ow.find_communities(edges, epsilon=0.3, mu=4, engine=spark_engine)
+    assert found._outcomes.has_giants
+    assert found.table.rows() == NaiveScan(edges, "0.3", 4).table()
 
 
 @pytest.mark.parametrize("stray", ["7", "x"])

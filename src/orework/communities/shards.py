@@ -252,7 +252,7 @@ def distinct(codes: Codes) -> tuple[Codes, Codes]:
 
 
 def stretches(length: int) -> list[slice]:
-    """Cut a pass over `length` vertices, so that Ctrl-C is heard on the way."""
+    """Cut a pass over `length` vertices or arcs, so that Ctrl-C is heard on the way."""
     return Threads(1).slices(length, least=_TASK_VERTICES, most=_TASK_VERTICES)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from orework.communities.kernels.graph import NONE
 from orework.communities.roles import ROLES, Outcome
-from orework.communities.shards import Shard, Shards
+from orework.communities.shards import Shard, Shards, stretches
 from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.tables import steps
 from orework.tables.sources.cleaning import cut_into_lists
@@ -140,4 +140,5 @@ def _ordered_arcs(
         wanted = is_wanted(starts, arcs)
         starts, arcs = starts[wanted], arcs[wanted]
         order = np.argsort(starts << 32 | shard.graph.neighbors[arcs])
-        yield starts[order], arcs[order]
+        for part in stretches(len(order)):
+            yield starts[order[part]], arcs[order[part]]
