@@ -1,8 +1,8 @@
 """SCAN as Spark SQL joins, for one value of epsilon or for a sweep.
 
 A sweep shares one pass of similarities and one loop, with a column of labels for each setting. The
-*level* of an edge or a vertex is the number of settings in which it is similar or a core. Components
-are found by passing on the least label until none changes, which takes a round for each hop.
+*level* of an edge or a vertex is the number of settings in which it is similar or a core. The
+least label is passed on until none changes, which takes a round for each hop.
 """
 
 from functools import partial
