@@ -7,7 +7,7 @@ import orework as ow
 from benchmarks.cluster.case import Case, Cost, Race
 
 _LENGTH, _ITEMS, _BUNDLES, _PART_BASKETS = 10, 20_000, 500, 200_000
-_SUPPORT = 0.0002
+_SUPPORT = 0.001
 
 
 def generate(rows, skewed):
