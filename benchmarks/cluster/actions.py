@@ -27,7 +27,7 @@ def generate(rows, skewed):
 def mine(spark, folder):
     roles = {"stable": _COLUMNS[:7], "flexible": _COLUMNS[7:]}
     return ow.action_rules(
-        folder, target="left", undesired=1, desired=0, **roles, min_support=0.005, engine=spark
+        folder, target="left", undesired=1, desired=0, **roles, min_support=0.01, engine=spark
     )
 
 

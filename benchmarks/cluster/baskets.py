@@ -64,7 +64,7 @@ CASE = Case(
         Race(
             f"Itemsets: baskets of {_LENGTH} items, support {_SUPPORT}",
             "MLlib's FPGrowth",
-            30_000_000,
+            3_000_000,
             ours,
             mllib,
             lambda ours, theirs: ours == theirs,
