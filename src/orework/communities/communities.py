@@ -12,8 +12,9 @@ from orework.communities import sweep, views, votes
 from orework.communities.building import build_graph
 from orework.communities.clusters import find_clusters
 from orework.communities.kernels.graph import NONE
+from orework.communities.numbering import number_communities
 from orework.communities.reading import Edges, read_edges
-from orework.communities.roles import ROLES, Outcome, find_roles, number_communities
+from orework.communities.roles import ROLES, Outcome, find_roles
 from orework.communities.shards import Shard, Shards
 from orework.communities.similarity import with_similarities
 from orework.engine import EngineChoice
@@ -43,15 +44,22 @@ class Communities(Result):
     has_graph = True
 
     def __init__(self, found: Shards[Outcome], tried: pl.DataFrame | None, run: Run) -> None:
-        self._found, self._tried = found, tried
-        tally = self._found.extract(_tally).reduce(_add_tallies)
+        self._outcomes, self._tried = found, tried
+        # Numbering the table needs no arcs, so they stay behind.
+        numbered = number_communities(found.replace(_without_arcs)).checkpoint()
+        tally = numbered.extract(_tally).reduce(_add_tallies)
         counts = run.summary.counts
         counts["communities"] = tally.communities
         counts |= zip((f"{role}s" for role in ROLES.categories), tally.roles.tolist(), strict=True)
         if run.summary.settings["assign_all"]:
             counts["assigned by vote"] = tally.assigned - counts["cores"] - counts["borders"]
         schema = pl.Schema({"vertex": tally.id_type, "community": pl.Int64(), "role": ROLES})
-        super().__init__(self._found.extract(views.vertices), schema, counts["vertices"], run)
+        super().__init__(numbered.extract(views.vertices), schema, counts["vertices"], run)
+
+    @cached_property
+    def _found(self) -> Shards[Outcome]:
+        """The graph, with the numbers of the communities as its labels."""
+        return number_communities(self._outcomes).checkpoint()
 
     @property
     def epsilon(self) -> float:
@@ -66,7 +74,7 @@ class Communities(Result):
     @cached_property
     def memberships(self) -> pl.DataFrame:
         """Each `vertex` with each `community` that it is in. A border can be in several."""
-        return self._collect(self._found.extract(views.memberships))
+        return self._collect(views.memberships(self._found))
 
     @cached_property
     def similarities(self) -> pl.DataFrame:
@@ -83,7 +91,7 @@ class Communities(Result):
         """The rows of `similarities` as a result of their own, to write or to keep on Spark."""
         ids = self._schema["vertex"]
         schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64()})
-        tables = views.with_ids(self._found).extract(views.edges)
+        tables = views.all_edges(self._outcomes)
         return Result(tables, schema, self.summary.counts["edges"], self._run)
 
     @cached_property
@@ -95,7 +103,7 @@ class Communities(Result):
         """
         if self._tried is not None:
             return self._tried
-        clusters = find_clusters(self._found, sweep.EPSILONS, self.mu)
+        clusters = find_clusters(self._outcomes, sweep.EPSILONS, self.mu)
         return sweep.score_settings(clusters, self.mu, self.summary.counts)
 
     @property
@@ -184,7 +192,7 @@ def find_communities(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         edges = read_edges(data, run, source, target, reading)
-    found, tried = cluster(edges, exact, mu, run, assign_all=assign_all)
+    found, tried = cluster(edges, exact, mu, run, assign_all=assign_all, with_giants=True)
     with run.summary.phase("finish"):
         return Communities(found, tried, run)
 
@@ -195,12 +203,21 @@ def check_epsilon(epsilon: float) -> Fraction:
 
 
 def cluster(
-    edges: Edges, epsilon: Fraction | None, mu: int | None, run: Run, *, assign_all: bool = False
+    edges: Edges,
+    epsilon: Fraction | None,
+    mu: int | None,
+    run: Run,
+    *,
+    assign_all: bool = False,
+    with_giants: bool = False,
 ) -> tuple[Shards[Outcome], pl.DataFrame | None]:
-    """The numbered communities of edges that have been read, and the sweep if one was needed."""
+    """The communities of edges that have been read, and the sweep if one was needed.
+
+    Without `with_giants` each vertex has all its arcs in one shard, as a whole list needs.
+    """
     summary, tried, setting = run.summary, None, 0
     with summary.phase("build"):
-        graph = build_graph(edges, run)
+        graph = build_graph(edges, run, with_giants=with_giants, for_sweep=epsilon is None)
     with summary.phase("compare"):
         graph = with_similarities(graph)
     with summary.phase("cluster"):
@@ -217,9 +234,15 @@ def cluster(
     summary.settings |= {"epsilon": float(epsilon), "mu": mu, "assign_all": bool(assign_all)}
     if assign_all:
         with summary.phase("vote"):
-            found = votes.assign_all(found.checkpoint())
-    with summary.phase("finish"):
-        return number_communities(found).checkpoint(), tried
+            found = votes.assign_all(found)
+    return found.checkpoint(), tried
+
+
+def _without_arcs(shard: Shard, outcome: Outcome) -> tuple[Shard, Outcome]:
+    own = shard.own
+    return shard.bare(), outcome._replace(
+        labels=outcome.labels[own], is_core=outcome.is_core[own], levels=outcome.levels[:0]
+    )
 
 
 def _tally(shard: Shard, outcome: Outcome) -> _Tally:
