@@ -1,5 +1,7 @@
 """Action rules, for which Spark has no peer."""
 
+import os
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,8 @@ from benchmarks.cluster.case import Case, Cost
 
 _SIZES, _PART_ROWS = [2, 3, 4, 6, 5, 3, 2, 4, 3, 5, 4, 6, 3, 4, 5], 1_000_000
 _COLUMNS = [f"c{at}" for at in range(len(_SIZES))]
+# What the search comes to, for any large number of rows.
+_LONGEST_TERM, _COUNTS = 4, 600_000
 
 
 def generate(rows, skewed):
@@ -32,7 +36,11 @@ def mine(spark, folder):
 
 
 def formula(rows, result):
-    return Cost(12, 0, 0)
+    # Beside those of the values, there are bitsets for three classes and for the weights.
+    bitsets, cores, terms = rows * (sum(_SIZES) + 4) // 8, os.cpu_count(), 50 * len(result)
+    if bitsets <= 64 << 20:
+        return Cost(9, cores * bitsets, terms)
+    return Cost(9 + _LONGEST_TERM, 2 * terms, terms + 4 * _COUNTS * cores)
 
 
 CASE = Case(generate, 4 * (len(_SIZES) + 1), mine, formula, "A value in 95% of the rows")

@@ -1,5 +1,7 @@
 """Itemsets, against MLlib's FPGrowth."""
 
+import os
+
 import numpy as np
 import polars as pl
 
@@ -51,7 +53,11 @@ def _digest(itemsets, count):
 
 
 def formula(rows, result):
-    return Cost(12, 16 * rows, 0)
+    """While no branch is large. The bytes of the two shuffles are those after compression."""
+    shards = max(os.cpu_count(), -(-16 * rows // (64 << 20)))
+    merged_by_driver = shards if shards <= 32 else -(-shards // 32)
+    shuffled = 5 * rows + 0.4 * (_LENGTH + 5) * rows
+    return Cost(9, shuffled, 18 * result.summary.counts["items"] * merged_by_driver)
 
 
 CASE = Case(

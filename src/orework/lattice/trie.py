@@ -8,6 +8,8 @@ from orework.engine import Threads
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
 from orework.lattice.kernels.trie import Walk, insert_sets, mark_redundant
 
+_SETS_PER_CALL = 100_000
+
 
 class Trie(NamedTuple):
     """The table of edges, each set's node, and the size of the longest set."""
@@ -25,9 +27,19 @@ def build_trie(sets: Csr, groups: Codes | None = None) -> Trie:
     """A trie of ascending sets, or one for each group of them."""
     groups = np.zeros(sets.row_count, np.uint32) if groups is None else groups
     nodes, length = np.empty(sets.row_count, np.int64), 4 << sets.row_count.bit_length()
-    while not insert_sets(sets, groups, edges := np.full(length, -1), nodes):
+    while not _insert_all(sets, groups, edges := np.full(length, -1), nodes):
         length *= 2
     return Trie(edges, nodes, int(np.diff(sets.offsets).max(initial=0)))
+
+
+def _insert_all(sets: Csr, groups: Codes, edges: Ints, nodes: Ints) -> bool:
+    """Whether all sets went in before the table was half full."""
+    room = len(edges) // 2
+    for first in range(0, len(nodes), _SETS_PER_CALL):
+        last = min(first + _SETS_PER_CALL, len(nodes))
+        if not (room := insert_sets(sets, groups, edges, nodes, first, last, room)):
+            return False
+    return True
 
 
 def first_equals(sets: Csr) -> Ints:

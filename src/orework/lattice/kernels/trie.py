@@ -33,13 +33,15 @@ def _slot(edges: Ints, key: int) -> int:
 
 
 @kernel
-def insert_sets(sets: Csr, groups: Codes, edges: Ints, nodes: Ints) -> bool:
-    """Add each ascending set to its group's trie and note its node, unless the table fills up.
+def insert_sets(
+    sets: Csr, groups: Codes, edges: Ints, nodes: Ints, first: int, last: int, room: int
+) -> int:
+    """Add ascending sets first..last to their groups' tries, and note their nodes.
 
-    `edges` starts as all -1, and its length is a power of two.
+    `edges` starts as all -1, and its length is a power of two. It may take `room` more edges.
+    Returns the room that is left. At 0, not all sets may be in.
     """
-    room = len(edges) // 2
-    for index in range(len(nodes)):
+    for index in range(first, last):
         node = _root_of(edges, groups[index])
         for item in sets.values[sets.offsets[index] : sets.offsets[index + 1]]:
             key = node << 32 | item
@@ -47,9 +49,9 @@ def insert_sets(sets: Csr, groups: Codes, edges: Ints, nodes: Ints) -> bool:
             room -= edges[node] == -1
             edges[node] = key
             if not room:
-                return False
+                return 0
         nodes[index] = node
-    return True
+    return room
 
 
 @helper
