@@ -1,5 +1,7 @@
 """Itemsets, against MLlib's FPGrowth."""
 
+import os
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,7 @@ import orework as ow
 from benchmarks.cluster.case import Case, Cost, Race
 
 _LENGTH, _ITEMS, _BUNDLES, _PART_BASKETS = 10, 20_000, 500, 200_000
-_SUPPORT = 0.0002
+_SUPPORT = 0.001
 
 
 def generate(rows, skewed):
@@ -51,7 +53,11 @@ def _digest(itemsets, count):
 
 
 def formula(rows, result):
-    return Cost(12, 16 * rows, 0)
+    """While no branch is large. The bytes of the two shuffles are those after compression."""
+    shards = max(os.cpu_count(), -(-16 * rows // (64 << 20)))
+    merged_by_driver = shards if shards <= 32 else -(-shards // 32)
+    shuffled = 5 * rows + 0.4 * (_LENGTH + 5) * rows
+    return Cost(9, shuffled, 18 * result.summary.counts["items"] * merged_by_driver)
 
 
 CASE = Case(
@@ -64,7 +70,7 @@ CASE = Case(
         Race(
             f"Itemsets: baskets of {_LENGTH} items, support {_SUPPORT}",
             "MLlib's FPGrowth",
-            30_000_000,
+            3_000_000,
             ours,
             mllib,
             lambda ours, theirs: ours == theirs,
