@@ -71,11 +71,11 @@ def _order_lines(
     columns = {"basket": Column(basket, Role.ID), "item": Column(item, Role.ID)}
     if label is not None:
         columns["label"] = Column(label, Role.TEXT)
-    if quantity is None:
-        return source.read(columns)
-    columns["quantity"] = Column(quantity, Role.NUMBER)
-    lines = source.read(columns, leave_out={"returns": pl.col("quantity") <= 0})
-    return lines.map(lambda block: block.drop("quantity"))
+    if quantity is not None:
+        columns["quantity"] = Column(quantity, Role.NUMBER)
+    lines = source.read(columns, {} if quantity is None else {"returns": pl.col("quantity") <= 0})
+    source.note_odd_ids(lines, "basket", "baskets")
+    return lines if quantity is None else lines.map(lambda block: block.drop("quantity"))
 
 
 def _lists(source: Source, basket: str | None, item: str) -> Blocks[pl.DataFrame]:
@@ -147,7 +147,8 @@ def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> N
             f"{_NAME_THE_COLUMNS} {skip}"
         )
     if is_open and looks.starts_with_title(body, lines.layout.is_first_apart):
-        raise InputError(f"{table.name} seems to begin with the title {listed(body[0])}.\n{skip}")
+        title = listed(list(filter(None, body[0])))
+        raise InputError(f"{table.name} seems to begin with the title {title}.\n{skip}")
     if leading_id is None and looks.counts_lines(body):
         raise InputError(
             f"The first column of {lines.name} counts the lines.\n"
