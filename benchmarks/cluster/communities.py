@@ -66,5 +66,5 @@ CASE = Case(
     mine,
     formula,
     "One vertex with half of the edges",
-    (race("epsilon 0.5, mu 6", 8_000_000, **_FIXED), race("chosen settings", 500_000)),
+    (race("epsilon 0.5, mu 6", 8_000_000, **_FIXED),),
 )
