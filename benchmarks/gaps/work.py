@@ -15,9 +15,9 @@ from benchmarks.gaps import data
 from benchmarks.timing import OREWORK
 
 _SHEET_ROWS = 100_000
-_BASKETS = {"basket": "order", "item": "product"}
-_ACTIONS = {"target": "left", "undesired": "yes", "desired": "no", "stable": ["age", "region"]}
-_ACTIONS |= {"flexible": ["plan", "payment", "support"]}
+BASKETS = {"basket": "order", "item": "product"}
+ACTIONS = {"target": "left", "undesired": "yes", "desired": "no", "stable": ["age", "region"]}
+ACTIONS |= {"flexible": ["plan", "payment", "support"]}
 
 
 class Desk:
@@ -61,8 +61,8 @@ def _shown(make, desk):
 
 def baskets(desk):
     path, least = desk.file("orders"), {"min_count": max(desk.rows // 50_000, 3)}
-    sets = partial(ow.frequent_itemsets, path, **_BASKETS)
-    rules = partial(ow.association_rules, path, **_BASKETS)
+    sets = partial(ow.frequent_itemsets, path, **BASKETS)
+    rules = partial(ow.association_rules, path, **BASKETS)
     found = cache(partial(rules, **least, min_confidence=0.3))
     yield "itemsets", _call(sets, **least)
     yield "itemsets, no threshold", _call(sets)
@@ -74,7 +74,7 @@ def baskets(desk):
     yield "rules, pruned", _call(rules, **least, prune=True)
     yield "rules, p-values", _call(rules, **least, p_value=True)
     yield "rules, two consequents", _call(rules, **least, max_consequent=2)
-    yield "apply", _on(found, "apply", path, **_BASKETS, n=3)
+    yield "apply", _on(found, "apply", path, **BASKETS, n=3)
     yield from desk.saving(found)
     yield from _shown(found, desk)
 
@@ -126,13 +126,13 @@ def segments(desk):
 
 def actions(desk):
     path = desk.file("customers")
-    mine = partial(ow.action_rules, path, **_ACTIONS)
+    mine = partial(ow.action_rules, path, **ACTIONS)
     found = cache(mine)
     yield "aar", _call(mine)
     for method in ["aras", "sargs"]:
         yield method, _call(mine, method=method, min_count=2, min_confidence=0.5)
     yield "vote", _call(mine, vote=4, min_support=0.002, min_confidence=0.3)
-    columns = [*_ACTIONS["stable"], *_ACTIONS["flexible"]]
+    columns = [*ACTIONS["stable"], *ACTIONS["flexible"]]
     yield "lers", _call(ow.classification_rules, path, target="left", columns=columns)
     yield "validate", _on(found, "validate", path)
     yield "advise", _on(found, "advise", path, id="id")
@@ -146,7 +146,7 @@ def reads(desk):
     def prepare(ending, write):
         table, path = desk.reading("orders")(), desk.folder / f"orders.{ending}"
         write(table.head(_SHEET_ROWS) if ending == "xlsx" else table, path)
-        return _finished(partial(ow.frequent_itemsets, path, **_BASKETS, max_size=1, min_count=1))
+        return _finished(partial(ow.frequent_itemsets, path, **BASKETS, max_size=1, min_count=1))
 
     def write_gzip(table, path):
         path.write_bytes(gzip.compress(table.write_csv().encode(), 1))
@@ -172,7 +172,7 @@ def writes(desk):
             model = ow.fit_recommender(desk.file("ratings"))
             return model.recommend(n=max(10 * min(rows, desk.rows) // desk.rows, 1))
         top = min(rows, desk.rows) // 5
-        return ow.frequent_itemsets(desk.file("orders"), **_BASKETS, top=top)
+        return ow.frequent_itemsets(desk.file("orders"), **BASKETS, top=top)
 
     def floor(kind, ending, write):
         table = result(kind, ending if ending == "xlsx" else "").table
