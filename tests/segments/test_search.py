@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import orework as ow
+from orework.segments import facts, identity, lloyd, partition, sampling, tiling
 from tests.segments import oracle
 from tests.segments.samples import blobs, customers
 
@@ -57,6 +58,28 @@ def test_order_engine_and_threads_change_nothing(engine, rows):
     assert_frame_equal(usual.table.sort("id"), other.table.sort("id"))
     assert_frame_equal(usual.centers, other.centers)
     assert_frame_equal(usual.segments, other.segments)
+
+
+def test_small_tasks_and_single_steps_change_nothing(monkeypatch):
+    table = customers(12_000)
+    usual = ow.find_segments(table, max_k=3, threads=1)
+    monkeypatch.setattr(lloyd, "_STEPS_A_CALL", 0)
+    monkeypatch.setattr(facts, "_MEASURED_AT_ONCE", 1000)
+    monkeypatch.setattr(tiling, "_ENCODED_AT_ONCE", 640)
+    monkeypatch.setattr(sampling, "_DRAWN_FROM_AT_ONCE", 1280)
+    monkeypatch.setattr(partition, "_ROWS_A_TASK", 700)
+    other = ow.find_segments(table, max_k=3, threads=4)
+    assert_frame_equal(usual.table, other.table)
+    assert_frame_equal(usual.scores, other.scores)
+
+
+def test_a_repeated_id_is_found_across_tasks(monkeypatch):
+    monkeypatch.setattr(identity, "_HASHED_AT_ONCE", 50)
+    ids = [f"c{number}" for number in range(999)]
+    assert len(ow.find_segments({"id": ids, "x": range(999)}, k=2)) == 999
+    for repeated in ids[::100]:
+        with pytest.raises(ow.InputError, match=f"the id '{repeated}' is repeated"):
+            ow.find_segments({"id": [*ids, repeated], "x": range(1000)}, k=2)
 
 
 def test_a_file_gives_what_the_table_does(tmp_path):

@@ -1,5 +1,7 @@
 """Lloyd's steps and canopies, against the oracle and scikit-learn."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -74,6 +76,18 @@ def test_no_segment_is_empty(local_engine, steps):
     table = {"x": [0, 0, 0, 1, 5, 5, 9, 9]}
     options = {"init": {"x": [0, 0, 100, 200]}, "max_iter": steps, "engine": local_engine}
     assert ow.find_segments(table, **options).table["segment"].n_unique() == 4
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(pl.Float64, 1e200), (pl.Float32, -1e30)])
+def test_a_value_that_has_no_distance_is_refused(local_engine, dtype, value):
+    table = pl.DataFrame({"x": [1, 2, 50, 60]}, {"x": dtype})
+    found, far = ow.find_segments(table, k=2, engine=local_engine), {"x": [3.0, None, value]}
+    message = re.escape(f"Column 'x' has the value {value:g}, which is too far")
+    with pytest.raises(ow.InputError, match=message):
+        found.predict(far)
+    with pytest.raises(ow.InputError, match=message):
+        ow.find_segments(table, init=far, engine=local_engine)
+    assert ow.find_segments(table, k=2, scale="robust").predict(far).table["distance"].max() < 9
 
 
 def canopy_centers(points, t1, t2, engine, monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orework.engine import Threads
 from orework.segments.tallies import figures_of
 from tests.segments import oracle
 
@@ -17,15 +18,17 @@ def test_figures_match_brute_force(local_engine, rows, shards):
     table = pl.DataFrame(rows, {"group": pl.Int64, "whole": pl.Int64}, orient="row")
     whole = pl.col("whole")
     table = table.with_columns(real=whole / 3, text=whole.cast(pl.String))
+    table = table.with_columns(level=table["text"].cast(pl.Enum(sorted(map(str, range(-3, 13))))))
     blocks = local_engine.spread([table[::2], table.clear(), table[1::2]])
-    for name, figures in figures_of(blocks, "group", table.columns[1:], shards).items():
+    for name, figures in figures_of(blocks, "group", table.columns[1:], shards, Threads(2)).items():
         groups = table.drop_nulls().partition_by("group")
         assert {row.pop("segment"): row for row in figures.to_dicts()} == {
-            group["group"][0]: pytest.approx(oracle.figures(group[name])) for group in groups
+            group["group"][0]: pytest.approx(oracle.figures(group[name.replace("level", "text")]))
+            for group in groups
         }
 
 
 def test_the_median_of_flags_is_a_share(local_engine):
     table = pl.DataFrame({"group": 0, "flag": [True, False, None, True, False]})
-    [figures] = figures_of(local_engine.spread([table]), "group", ["flag"], 2).values()
+    [figures] = figures_of(local_engine.spread([table]), "group", ["flag"], 2, Threads(1)).values()
     assert figures["mean", "median", "commonest"].rows() == [(0.5, 0.5, False)]

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Engine, Threads
 from orework.errors import LimitError
 from orework.kernels.arrays import Floats, Ints, offsets_of
+from orework.progress import stop_if_cancelled
 from orework.segments.features import Encoding
+from orework.segments.kernels.tiles import TILE
 from orework.segments.rows import Picked, Rows
 
 # Longer inputs go in two stages. The blocks are fixed, so that no engine changes the canopies.
@@ -26,6 +28,18 @@ class Thresholds(NamedTuple):
     t2: float
 
 
+class _Piece(NamedTuple):
+    """A block's `rows` for a shard. Both that and they start at a place among all rows."""
+
+    shard_start: int
+    start: int
+    rows: Rows
+
+    def between(self, start: int, stop: int) -> Picked:
+        places = np.clip([start - self.start, stop - self.start], 0, self.rows.count)
+        return self.rows.pick(np.arange(*places))
+
+
 def find_canopies(
     blocks: Blocks[Rows], thresholds: Thresholds, encoding: Encoding, engine: Engine
 ) -> Floats:
@@ -36,18 +50,32 @@ def find_canopies(
     most = MAX_CANOPIES if count < _MANY_ROWS else min(MAX_CANOPIES, int(count * _NEARLY_ALL))
     canopies = partial(_canopies, thresholds=thresholds, most=most, encoding=encoding)
 
-    def cut(numbered: tuple[int, Rows]) -> list[Picked]:
-        index, rows = numbered
-        edges = (np.arange(stages + 1) * size - starts[index]).clip(0, rows.count)
-        return [rows.pick(np.arange(*edges[stage : stage + 2])) for stage in range(stages)]
+    row_bytes = 8 * len(encoding.columns)
+    # A shard takes whole stages, and each of its threads one at a time.
+    span = size * -(-stages // engine.shard_count(count * row_bytes))
+    firsts = range(0, count, span)
 
-    def of_rows(pieces: list[Picked]) -> Floats:
-        rows = Rows.of(Picked.merge(pieces), encoding, threads)
+    def cut(numbered: tuple[int, Rows]) -> list[_Piece]:
+        index, rows = numbered
+        pieces = []
+        for first in firsts:
+            start, stop = np.clip([first, first + span] - starts[index], 0, rows.count).tolist()
+            start -= start % TILE
+            pieces.append(_Piece(first, int(starts[index]) + start, rows.part(start, stop)))
+        return pieces
+
+    def of_stage(pieces: list[_Piece], first: int) -> Floats:
+        picked = Picked.merge([piece.between(first, first + size) for piece in pieces])
+        rows = Rows.of(picked, encoding, threads if stages == 1 else Threads(1))
         return canopies(
             rows.count, lambda row: rows.nearest(rows.points(np.array([row]))).best, rows.mean
         )
 
-    centers = np.concatenate(blocks.enumerate().regroup(stages, cut).map(of_rows).collect())
+    def of_shard(pieces: list[_Piece]) -> Floats:
+        own = range(pieces[0].shard_start, min(pieces[0].shard_start + span, count), size)
+        return np.concatenate(threads.map(partial(of_stage, pieces), own))
+
+    centers = np.concatenate(blocks.enumerate().regroup(len(firsts), cut).map(of_shard).collect())
     if stages == 1:
         return centers
     return canopies(
@@ -70,6 +98,7 @@ def _canopies(
     is_covered = np.zeros(count, np.bool_)
     centers: list[Floats] = []
     while not is_covered[founder := int(is_covered.argmin())]:
+        stop_if_cancelled()
         if len(centers) == most:
             raise _too_many(thresholds, most, encoding)
         distances = np.sqrt(squared_distances(founder)[founder:])

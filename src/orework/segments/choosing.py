@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework import progress
+from orework.engine import Threads
 from orework.kernels.arrays import Floats
 from orework.segments.rows import Rows
-from orework.segments.search import Search, Solution
+from orework.segments.search import Solution, search
 
 # The fall breaks off at k if no later segment gains more than this share of what the k-th did.
 _BREAK = 0.3
@@ -28,10 +28,9 @@ class Choice(NamedTuple):
 def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
     """Try each k up to `max_k`, on the sample."""
     most = len(sample.distinct(max_k + _LOOK_AHEAD))
-    search, solutions = Search(sample, seed), []
-    for k in range(1, most + 1):
-        solutions.append(search.best(k))
-        progress.listener().advance(k, most)
+    # Each k has a thread, and any that are left over share its rows. The slowest starts first.
+    shared = sample.with_threads(Threads(max(sample.threads.count // most, 1)))
+    solutions = sample.threads.map(lambda k: search(shared, k, seed), range(most, 0, -1))[::-1]
     inertias = np.array([solution.inertia for solution in solutions])
     scores = pl.DataFrame(
         {

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection, Sequence
+from functools import reduce
+from itertools import islice, product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,12 +11,13 @@ import polars as pl
 
 from orework.engine import Threads
 from orework.kernels.arrays import Ints, writable
-from orework.segments.features import as_numbers
-from orework.segments.kernels.tiles import TILE, measure_numbers
+from orework.segments.features import as_codes, as_numbers
+from orework.segments.kernels.tiles import TILE, count_codes, measure_numbers
 from orework.tables.sources.columns import cells_of
 from orework.tables.steps import Tables
 
-_MEASURED_AT_ONCE = 1 << 20
+_MEASURED_AT_ONCE = 1 << 18
+_CELLS_FOR_THREADS = 1 << 20
 
 
 class Moments(NamedTuple):
@@ -71,9 +74,17 @@ def measure(tables: Tables, names: Sequence[str], log: Collection[str], threads:
     """Measure these columns, those in `log` after taking logarithms."""
 
     def of_table(table: pl.DataFrame) -> Facts:
-        pool = threads if table.height * len(names) > _MEASURED_AT_ONCE else Threads(1)
-        facts = pool.map(lambda name: _measure(cells_of(table, name), name in log), names)
-        return Facts(len(table), table.schema, dict(zip(names, facts, strict=True)))
+        columns = {name: cells_of(table, name) for name in names}
+
+        def of_part(task: tuple[str, int]) -> Fact:
+            name, start = task
+            return _measure(columns[name].slice(start, _MEASURED_AT_ONCE), name in log)
+
+        starts = range(0, len(table) or 1, _MEASURED_AT_ONCE)
+        pool = threads if len(table) * len(names) > _CELLS_FOR_THREADS else Threads(1)
+        parts = iter(pool.map(of_part, list(product(names, starts))))
+        facts = {name: reduce(_add, islice(parts, len(starts))) for name in names}
+        return Facts(len(table), table.schema, facts)
 
     return tables.map(of_table).reduce(_merge)
 
@@ -83,14 +94,10 @@ def _measure(cells: pl.Series, log: bool) -> Fact:
         return None
     if isinstance(cells.dtype, pl.Enum):
         counts = np.zeros(len(cells.dtype.categories) + 1, np.int64)
-        codes, found = cells.to_physical().drop_nulls().value_counts()
-        counts[codes.to_numpy()], counts[-1] = found.to_numpy(), cells.null_count()
+        count_codes(as_codes(cells, blank=len(counts) - 1), counts)
         return counts
-    moments = Moments(0, 0.0, 0.0, math.inf, -math.inf)
-    for start in range(0, len(cells), _MEASURED_AT_ONCE):
-        values = as_numbers(cells.slice(start, _MEASURED_AT_ONCE), log=log)
-        moments = moments.merge(Moments(*measure_numbers(writable(values), np.empty((5, TILE)))))
-    return moments
+    moments = Moments(*measure_numbers(writable(as_numbers(cells, log=log)), np.empty((5, TILE))))
+    return moments if moments.filled else Moments(0, 0.0, 0.0, math.inf, -math.inf)
 
 
 def _merge(parts: list[Facts]) -> Facts:

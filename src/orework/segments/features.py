@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from orework.kernels.arrays import Array, Codes, Floats, offsets_of
+from orework.kernels.arrays import Array, Codes, Floats, offsets_of, writable
 from orework.tables.sources import Role, clean_ids
 
 Kind: TypeAlias = Literal["number", "time", "flag"]
@@ -76,6 +76,8 @@ class Category:
     def places(self, values: pl.Series) -> Codes:
         """The place of each text among the levels, whatever its case, or one past the last."""
         known = pl.Series([level for level in self.levels if level is not None], dtype=pl.String)
+        if values.equals(known):
+            return np.arange(len(known), dtype=np.uint32)
         places = values.cast(pl.Enum(known), strict=False).to_physical().cast(pl.UInt32)
         if places.has_nulls():
             # Cleaned as ids are, so that a code of 1.0 is also the code 1.
@@ -125,6 +127,11 @@ class Encoding:
         return np.concatenate([np.ones(len(self.numbers)), *levels])
 
     @cached_property
+    def level_weights(self) -> Floats:
+        """The part of `stretch` that is for levels."""
+        return self.stretch[len(self.numbers) :]
+
+    @cached_property
     def middle(self) -> Floats:
         """The point at the centre of all customers."""
         levels = ([*category.shares, 0] for category in self.categories)
@@ -156,11 +163,19 @@ class Encoding:
         return gaps
 
 
+def as_codes(cells: pl.Series, *, blank: int) -> Codes:
+    """The codes of an enum, with `blank` for null."""
+    codes = cells.to_physical()
+    if codes.has_nulls():
+        codes = codes.cast(pl.UInt32).fill_null(blank)
+    return writable(codes.to_numpy().astype(np.uint32, copy=False))
+
+
 def as_numbers(cells: pl.Series, *, log: bool) -> Array:
     """Numbers, times or flags as float64, or as the float32 that they were, with NaN for null."""
     if cells.dtype == pl.Datetime:
         cells = cells.to_physical() / _MICROSECONDS_A_DAY
-    if log or cells.dtype != pl.Float32:
+    if cells.dtype != pl.Float64 and (log or cells.dtype != pl.Float32):
         cells = cells.cast(pl.Float64)
     values = cells.to_numpy()
     # This logarithm is defined for zero, and for refunds and debts too.

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+import numpy as np
 import polars as pl
 
 from orework.engine import Engine, Threads
 from orework.errors import InputError
+from orework.kernels.arrays import Array
 from orework.tables import steps
 from orework.tables.sources import Source
 from orework.tables.sources.cleaning import clean_id_column
@@ -17,6 +19,8 @@ from orework.tables.steps import Tables
 
 # The name of the ids in blocks. It is padded, unlike the names in any header.
 ID = " id"
+
+_HASHED_AT_ONCE = 1 << 18
 
 _ID_WORDS = {"id", "key", "uuid", "guid", "customerid", "custid", "clientid", "userid"}
 _OWN_ID = re.compile("(customer|cust|client|user|member)?id")
@@ -73,7 +77,7 @@ def find_flaws(
     tables: Tables, names: Sequence[str], rows: int, engine: Engine
 ) -> Mapping[str, str]:
     """For each of these columns that cannot identify a customer, the reason. One shuffle."""
-    shards = engine.shard_count(16 * rows * len(names))
+    shards, threads = engine.shard_count(16 * rows * len(names)), engine.threads
 
     def split(table: pl.DataFrame) -> list[tuple[pl.DataFrame, ...]]:
         columns = (_as_ids(cells_of(table, name)).to_frame("id") for name in names)
@@ -82,7 +86,7 @@ def find_flaws(
         )
 
     def flaws_of(pieces: list[tuple[pl.DataFrame, ...]]) -> dict[str, str]:
-        flaws = (_flaw(steps.concat(tables)["id"]) for tables in zip(*pieces, strict=True))
+        flaws = (_flaw(steps.concat(tables)["id"], threads) for tables in zip(*pieces, strict=True))
         return {name: flaw for name, flaw in zip(names, flaws, strict=True) if flaw}
 
     def merge(parts: list[dict[str, str]]) -> dict[str, str]:
@@ -100,12 +104,34 @@ def require_unique(tables: Tables, name: str, rows: int, engine: Engine) -> None
         )
 
 
-def _flaw(ids: pl.Series) -> str | None:
+def _flaw(ids: pl.Series, threads: Threads) -> str | None:
     if ids.has_nulls():
         return "some cells are blank or no ids"
-    if (ids.dtype.is_integer() and (ids[1:] > ids[:-1]).all()) or ids.n_unique() == len(ids):
+    if ids.dtype.is_integer() and (ids[1:] > ids[:-1]).all():
         return None
-    return f"the id {shown(ids.filter(ids.is_duplicated()).cast(pl.String).min())} is repeated"
+    parts = [ids[part] for part in threads.slices(len(ids), least=50_000, most=_HASHED_AT_ONCE)]
+    if not len(shared := _shared_hashes(parts, threads)):
+        return None
+    hashes = pl.Series(shared).implode()
+    suspects = pl.concat(threads.map(lambda part: part.filter(part.hash().is_in(hashes)), parts))
+    repeated = suspects.filter(suspects.is_duplicated()).cast(pl.String).min()
+    return None if repeated is None else f"the id {shown(repeated)} is repeated"
+
+
+def _shared_hashes(parts: list[pl.Series], threads: Threads) -> Array:
+    """The hashes that two ids have. Each range of hashes is sorted apart from the others."""
+    fences = np.arange(1, len(parts), dtype=np.uint64) * np.uint64((2**64 - 1) // len(parts))
+
+    def by_range(ids: pl.Series) -> list[Array]:
+        hashes = np.sort(ids.hash().to_numpy())
+        return np.split(hashes, hashes.searchsorted(fences))
+
+    def repeats(pieces: tuple[Array, ...]) -> Array:
+        hashes = np.sort(np.concatenate(pieces))
+        return hashes[1:].compress(hashes[1:] == hashes[:-1])
+
+    ranges = list(zip(*threads.map(by_range, parts), strict=True))
+    return np.concatenate(threads.map(repeats, ranges))
 
 
 def _words(name: str) -> list[str]:

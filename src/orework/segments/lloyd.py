@@ -11,8 +11,12 @@ from orework.engine import Blocks
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats, Ints
 from orework.segments.features import Encoding
-from orework.segments.kernels.tracking import move_centers
-from orework.segments.rows import Rows, Totals
+from orework.segments.kernels import tracking
+from orework.segments.kernels.tracking import Course, move_centers
+from orework.segments.rows import Rows, Totals, Tracker
+
+# So many steps on the rows of one task still leave Ctrl-C its second.
+_STEPS_A_CALL = 300
 
 
 class Pace(NamedTuple):
@@ -60,6 +64,18 @@ def converge(
         if moved <= pace.least_move:
             return Converged(means, step, is_settled=True)
     return Converged(means, pace.max_iter, is_settled=False)
+
+
+def converge_here(sample: Rows, tracker: Tracker, centers: Floats, pace: Pace) -> Converged:
+    """`converge` on rows that are at hand. If they are few, it is one call of a kernel."""
+    encoding = sample.encoding
+    tracker.restart(centers, sample)
+    if len(tracker.tasks) > 1 or pace.max_iter > _STEPS_A_CALL:
+        return converge(lambda moved: tracker.move_to(moved, sample), centers, pace, encoding)
+    space = encoding.stretch, encoding.level_starts
+    course = Course(centers.copy(), centers.copy(), np.empty_like(centers), *space)
+    ending = tracking.converge(*tracker.tasks[0], tracker.targets, tracker.crowd, course, *pace)
+    return Converged(course.means, *ending)
 
 
 def converge_on(blocks: Blocks[Rows], centers: Floats, pace: Pace, encoding: Encoding) -> Converged:

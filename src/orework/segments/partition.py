@@ -6,13 +6,16 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks
-from orework.kernels.arrays import Floats, Ints
+from orework import memory
+from orework.engine import Blocks, Threads
+from orework.kernels.arrays import Array, Floats, Ints
 from orework.segments import lloyd
 from orework.segments.features import Category, Encoding
 from orework.segments.rows import Nearest, Rows
 from orework.segments.sampling import Customers
 from orework.tables.steps import Tables
+
+_ROWS_A_TASK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,19 @@ class Partition:
         """The centre of each segment."""
         return np.argsort(self.numbers)
 
-    def members(self, ids: pl.Series, found: Nearest) -> pl.DataFrame:
+    def members(self, ids: pl.Series, found: Nearest, threads: Threads) -> pl.DataFrame:
         """The rows of a result."""
-        segments = self.numbers.take(found.labels)
-        return pl.DataFrame({"id": ids, "segment": segments, "distance": np.sqrt(found.best)})
+        segments, distances = memory.empty(len(ids), np.int64), memory.empty(len(ids), np.float64)
+
+        def fill(rows: slice) -> None:
+            self.numbers.take(found.labels[rows], out=segments[rows], mode="clip")
+            np.sqrt(found.best[rows], out=distances[rows])
+
+        threads.map(fill, _tasks(len(ids)))
+        return pl.DataFrame({"id": ids, "segment": segments, "distance": distances})
 
     def assign(self, ids: pl.Series, rows: Rows) -> pl.DataFrame:
-        return self.members(ids, rows.nearest(self.points))
+        return self.members(ids, rows.nearest(self.points), rows.threads)
 
     def centers(self) -> pl.DataFrame:
         """Each segment's centre in the columns' own units, with a category's commonest level."""
@@ -82,11 +91,11 @@ def center_name(column: str) -> str:
 
 
 def divide(
-    blocks: Blocks[Customers], centers: Floats, encoding: Encoding
+    blocks: Blocks[Customers], centers: Floats, encoding: Encoding, threads: Threads
 ) -> tuple[Partition, Tables]:
     """Give each row to its nearest centre, and number the segments by falling size."""
     while True:
-        found, (sizes, errors) = _nearest_of_all(blocks, centers)
+        found, (sizes, errors) = _nearest_of_all(blocks, centers, threads)
         if not len(empty := np.flatnonzero(sizes == 0)):
             break
         # The row that an empty centre moves onto stays with it, so this ends within k rounds.
@@ -95,15 +104,24 @@ def divide(
         centers[empty] = outliers.points
     ranking = np.lexsort([*centers.T[::-1].round(9), -sizes])
     partition = Partition(encoding, centers, sizes.astype(np.int64), errors, np.argsort(ranking))
-    return partition, found.map(lambda pair: partition.members(*pair))
+    return partition, found.map(lambda pair: partition.members(*pair, threads))
 
 
 def _nearest_of_all(
-    blocks: Blocks[Customers], centers: Floats
+    blocks: Blocks[Customers], centers: Floats, threads: Threads
 ) -> tuple[Blocks[tuple[pl.Series, Nearest]], Floats]:
     def tally(pair: tuple[pl.Series, Nearest]) -> Floats:
-        labels, k = pair[1].labels.astype(np.int64), len(centers)
-        return np.array([np.bincount(labels, None, k), np.bincount(labels, pair[1].best, k)], float)
+        def of_part(rows: slice) -> list[Array]:
+            labels, k = pair[1].labels[rows].astype(np.int64), len(centers)
+            return [np.bincount(labels, None, k), np.bincount(labels, pair[1].best[rows], k)]
+
+        sums: Floats = np.sum(threads.map(of_part, _tasks(len(pair[0]))), axis=0, dtype=float)
+        return sums
 
     found = blocks.map(lambda block: (block.ids, block.rows.nearest(centers))).persist()
     return found, found.map(tally).reduce(lambda parts: np.sum(parts, axis=0))
+
+
+def _tasks(count: int) -> list[slice]:
+    """They do not depend on the threads, so neither does any sum."""
+    return Threads(1).slices(count, least=_ROWS_A_TASK, most=_ROWS_A_TASK)

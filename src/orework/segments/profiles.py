@@ -116,18 +116,26 @@ def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -
                 "Name its column with on=, and the customers' with key=."
             )
         run.summary.leave_out({"no such customer": int(strays)})
-    table = pl.DataFrame({"segment": range(k)}).join(
-        figures, "segment", "left", maintain_order="left"
-    )
+    covered = _for_each_segment(figures.drop_nulls("segment").sort("segment"), k)
+    table = pl.DataFrame({"segment": range(k)}).hstack(covered)
     shards = run.engine.shard_count(run.summary.rows_read * _BYTES_PER_CELL * len(names))
-    for key, of_column in figures_of(tables, SEGMENT, list(names), shards).items():
+    of_columns = figures_of(tables, SEGMENT, list(names), shards, run.engine.threads)
+    for key, of_column in of_columns.items():
         named = of_column.rename({part: f"{names[key]}_{part}" for part in of_column.columns[1:]})
-        table = table.join(named, "segment", "left", maintain_order="left")
+        table = table.hstack(_for_each_segment(named, k))
     counts = (name for name in table.columns[1:] if name in HEAD or name.endswith("_count"))
     table = table.with_columns(
         table.get_column(name).fill_null(0).cast(pl.Int64) for name in counts
     )
     return Profile(table, run)
+
+
+def _for_each_segment(figures: pl.DataFrame, k: int) -> list[pl.Series]:
+    """The other columns of a table in order of `segment`, with nulls for those that it lacks."""
+    if len(figures) < k:
+        every = pl.DataFrame({"segment": range(k)})
+        figures = every.join(figures, "segment", "left", maintain_order="left")
+    return figures.get_columns()[1:]
 
 
 def _coverage(table: pl.DataFrame) -> pl.DataFrame:

@@ -16,6 +16,9 @@ from orework.kernels.arrays import Floats
 from orework.segments.features import Encoding
 from orework.segments.rows import Picked, Rows
 
+# Whole tiles.
+_DRAWN_FROM_AT_ONCE = 1 << 17
+
 
 class Customers(NamedTuple):
     """A block of rows with their ids."""
@@ -25,13 +28,17 @@ class Customers(NamedTuple):
 
 
 class _Drawn(NamedTuple):
-    facts: pl.DataFrame
+    ids: pl.Series
+    lots: Floats
+    odds: Floats
     picked: Picked
 
     @classmethod
     def merge(cls, parts: Sequence["_Drawn"]) -> "_Drawn":
-        facts, picked = zip(*parts, strict=True)
-        return cls(pl.concat(facts), Picked.merge(picked))
+        if len(parts) == 1:
+            return parts[0]
+        ids, lots, odds, picked = zip(*parts, strict=True)
+        return cls(pl.concat(ids), np.concatenate(lots), np.concatenate(odds), Picked.merge(picked))
 
 
 def luck(ids: pl.Series, seed: int) -> Floats:
@@ -41,7 +48,9 @@ def luck(ids: pl.Series, seed: int) -> Floats:
     else:
         texts = ids.cast(pl.String)
         whole = texts.cast(pl.Int64, strict=False)
-        hashes = whole.hash(seed).zip_with(whole.is_not_null(), texts.hash(seed))
+        hashes = texts.hash(seed)
+        if whole.count():
+            hashes = whole.hash(seed).zip_with(whole.is_not_null(), hashes)
     lots: Floats = hashes.to_numpy() * 2.0**-64
     return lots
 
@@ -51,17 +60,26 @@ def draw_sample(
 ) -> Rows:
     """About this share of all rows, with weights. From a share of 1, all of them."""
 
-    def draw(block: Customers) -> _Drawn:
-        odds, lots = np.ones(len(block.ids)), luck(block.ids, seed)
+    def draw(ids: pl.Series, rows: Rows) -> _Drawn:
+        odds, lots = np.ones(len(ids)), luck(ids, seed)
         if share < 1:
-            odds = block.rows.nearest(encoding.middle[None]).best
+            odds = rows.nearest(encoding.middle[None]).best
             odds *= share / 2 / (encoding.variance or 1)
             odds += share / 2
-        rows = np.flatnonzero(lots <= odds)
-        facts = {"lot": lots[rows], "id": block.ids.gather(rows), "odds": odds[rows]}
-        return _Drawn(pl.DataFrame(facts), block.rows.pick(rows))
+        drawn = np.flatnonzero(lots <= odds)
+        drawn_ids = ids.gather(drawn) if share < 1 else ids
+        return _Drawn(drawn_ids, lots[drawn], odds[drawn], rows.pick(drawn))
 
-    facts, picked = blocks.map(draw).reduce(_Drawn.merge)
-    ordered = facts.with_row_index().sort("lot", "id")
-    weights = 1 / ordered["odds"].to_numpy().clip(max=1)
-    return Rows.of(picked.at(ordered["index"].to_numpy()), encoding, threads, weights)
+    def draw_from(block: Customers) -> _Drawn:
+        def of_part(start: int) -> _Drawn:
+            ids = block.ids.slice(start, _DRAWN_FROM_AT_ONCE)
+            return draw(ids, block.rows.part(start, start + len(ids)))
+
+        starts = range(0, len(block.ids) or 1, _DRAWN_FROM_AT_ONCE)
+        return _Drawn.merge(block.rows.run(of_part, starts))
+
+    ids, lots, odds, picked = blocks.map(draw_from).reduce(_Drawn.merge)
+    order = lots.argsort()
+    if not np.diff(lots[order]).all():  # Such as those of "7" and "07".
+        order = np.lexsort([ids.rank().to_numpy(), lots])
+    return Rows.of(picked.at(order), encoding, threads, 1 / np.minimum(odds[order], 1))

@@ -10,9 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Array, Floats, Ints
-from orework.segments.lloyd import Pace, converge
-from orework.segments.rows import Nearest, Rows
+from orework.kernels.arrays import Floats
+from orework.progress import stop_if_cancelled
+from orework.segments.kernels import drawing
+from orework.segments.kernels.drawing import ERROR, UTILITY, WEIGHT
+from orework.segments.kernels.tiles import TILE
+from orework.segments.lloyd import Pace, converge_here
+from orework.segments.rows import Nearest, Rows, Tracker
 
 MOMENTUM = 0.75
 
@@ -26,70 +30,75 @@ _ROWS_SEARCHED, _MOST_ATTEMPTS = 2000, 5
 
 
 class Solution(NamedTuple):
-    """Centres, with the sample's distances from them and its weighted inertia."""
+    """Centres, with the sample's distances from them, what `appraise` adds up, and the inertia."""
 
     centers: Floats
     nearest: Nearest
+    sums: Floats
     inertia: float
 
 
 _inertia = attrgetter("inertia")
 
 
-class Search:
-    """The search on one sample. It depends on nothing but the sample's order and the seed."""
+def search(sample: Rows, k: int, seed: int) -> Solution:
+    """The best `k` centres that can be found. Only the sample's order and the seed shape them."""
+    searcher = _Searcher(sample, k, seed)
+    attempts = min(max(_ROWS_SEARCHED // sample.count, 1), _MOST_ATTEMPTS)
+    return min((searcher.attempt() for _ in range(attempts)), key=_inertia)
 
-    def __init__(self, sample: Rows, seed: int) -> None:
-        self._sample, self._seed = sample, seed
-        self._random = np.random.default_rng(seed)
+
+class _Searcher:
+    def __init__(self, sample: Rows, k: int, seed: int) -> None:
+        self._sample, self._k = sample, k
+        self._breath = min(_BREATH, k) if k > 1 else 0
+        self._tracker = Tracker(sample, k + self._breath)
+        self._random = np.random.default_rng([seed, k])
         self._pace = Pace.of(_MOST_STEPS, _TOLERANCE, sample.encoding)._replace(momentum=MOMENTUM)
 
-    def best(self, k: int) -> Solution:
-        """The best `k` centres that can be found."""
-        self._random = np.random.default_rng([self._seed, k])
-        attempts = np.clip(_ROWS_SEARCHED // self._sample.count, 1, _MOST_ATTEMPTS)
-        return min((self._attempt(k) for _ in range(attempts)), key=_inertia)
-
-    def _attempt(self, k: int) -> Solution:
-        best = latest = self._settle(self._spread_out(k))
-        size = min(_BREATH, k) if k > 1 else 0
+    def attempt(self) -> Solution:
+        best = latest = self._settle(self._spread_out())
+        size = self._breath
         while size and best.inertia:
-            latest = self._breathe_out(self._breathe_in(latest, size), k)
+            latest = self._breathe_out(self._breathe_in(latest, size))
             size -= latest.inertia > best.inertia * (1 - _LEAST_GAIN)
             best = min(best, latest, key=_inertia)
         return best
 
-    def _spread_out(self, k: int) -> Floats:
+    def _spread_out(self) -> Floats:
         """k-means++: draw each centre by its squared distance from those before it."""
-        sample = self._sample
-        centers = [sample.points(self._draw(sample.weights))]
-        distances = np.full(sample.count, np.inf)
-        while len(centers) < k:
-            np.minimum(distances, sample.nearest(centers[-1]).best, out=distances)
-            centers.append(sample.points(self._draw(distances * sample.weights)))
-        return np.concatenate(centers)
+        sample, (first, *shares) = self._sample, self._random.random(self._k).tolist()
+        totals = np.cumsum(sample.weights)
+        rows = [int(totals.searchsorted(first * totals[-1]))]
+        space = sample.tiles, sample.encoding.level_weights, sample.weights
+        odds, scratch = np.full(sample.count, np.inf), np.empty(2 * TILE)
+        for share in shares:
+            stop_if_cancelled()
+            rows.append(drawing.draw_next(*space, rows[-1], share, odds, scratch))
+        return sample.points(np.array(rows))
 
     def _breathe_in(self, solution: Solution, count: int) -> Solution:
         """Split the centres of largest error, each towards one of its rows."""
-        centers, (labels, distances, _), _ = solution
-        errors = distances * self._sample.weights
-        badness: Array = np.bincount(labels, errors, len(centers))
+        centers, (labels, distances, _), sums, _ = solution
+        badness = sums[:, ERROR]
         if count % 2 == 0:
             # In many dimensions two small clusters under one centre have less error than a large
             # one, but more for each row. So breaths of even size go by the mean.
-            badness = badness / np.bincount(labels, self._sample.weights, len(centers)).clip(1)
-        worst = np.argsort(-badness, kind="stable")[:count]
-        rows = np.concatenate([self._draw(errors * (labels == label)) for label in worst])
-        twins = centers[worst] + _NUDGE * (self._sample.points(rows) - centers[worst])
+            badness = badness / np.maximum(sums[:, WEIGHT], 1)
+        worst = (-badness).argsort(kind="stable")[:count]
+        lots, rows = np.full(len(centers), -1.0), np.zeros(len(centers), np.int64)
+        lots[worst] = self._random.random(count) * sums[worst, ERROR]
+        drawing.draw_members(labels, distances, self._sample.weights, lots, rows)
+        parents = centers[worst]
+        twins = parents + _NUDGE * (self._sample.points(rows[worst]) - parents)
         return self._settle(np.concatenate([centers, twins]))
 
-    def _breathe_out(self, solution: Solution, k: int) -> Solution:
+    def _breathe_out(self, solution: Solution) -> Solution:
         """Remove the centres whose rows have another nearly as near."""
-        centers, (labels, best, second), _ = solution
-        utility = np.bincount(labels, (second - best) * self._sample.weights, len(centers))
+        centers, k = solution.centers.copy(), self._k
         removed: list[int] = []
         spared: set[int] = set()
-        for label in np.argsort(utility, kind="stable").tolist():
+        for label in solution.sums[:, UTILITY].argsort(kind="stable").tolist():
             if len(removed) == len(centers) - k:
                 break
             if label not in spared:
@@ -98,15 +107,17 @@ class Search:
                 gaps = self._sample.encoding.squared_gaps(centers, centers[label])
                 gaps[removed] = np.inf
                 spared.add(int(gaps.argmin()))
-        return self._settle(np.delete(centers, removed, axis=0))
+        # The last centres fill the gaps, so that most rows keep their labels.
+        movers = (label for label in range(k, len(centers)) if label not in removed)
+        for label in removed:
+            if label < k:
+                centers[label] = centers[next(movers)]
+        return self._settle(centers[:k])
 
     def _settle(self, centers: Floats) -> Solution:
+        stop_if_cancelled()
         sample = self._sample
-        centers = converge(sample.totals, centers, self._pace, sample.encoding).centers
-        nearest = sample.nearest(centers, with_second=True)
-        return Solution(centers, nearest, float((nearest.best * sample.weights).sum()))
-
-    def _draw(self, odds: Floats) -> Ints:
-        """One row, by these odds."""
-        totals = np.cumsum(odds)
-        return np.searchsorted(totals, [self._random.random() * totals[-1]])
+        centers = converge_here(sample, self._tracker, centers, self._pace).centers
+        nearest, sums = sample.nearest(centers, with_second=True), np.zeros((len(centers), 3))
+        drawing.appraise(*nearest, sample.weights, sums)
+        return Solution(centers, nearest, sums, float(sums[:, ERROR].sum()))

@@ -107,7 +107,7 @@ def find_segments(
     pace = Pace.of(max_iter, tol, encoding)
     centers, scores = find_centers(blocks, table.facts.rows, encoding, start, pace, run)
     with summary.phase("finish"):
-        partition, members = divide(blocks, centers, encoding)
+        partition, members = divide(blocks, centers, encoding, workers)
     summary.settings |= {"k": len(centers), "scale": chosen_scale, **start.settings}
     return Segments(partition, members, (table.id, table.id_type), scores, source, run)
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from orework import options
-from orework.engine import Blocks, Threads, is_spark
-from orework.engine.local import LocalBlocks, LocalEngine
+from orework.engine import Blocks
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats
 from orework.segments import lloyd
@@ -18,9 +18,9 @@ from orework.segments.canopy import Thresholds, find_canopies
 from orework.segments.choosing import choose_k
 from orework.segments.features import Encoding
 from orework.segments.partition import center_name
-from orework.segments.rows import Rows
+from orework.segments.rows import Rows, Tracker
 from orework.segments.sampling import Customers, draw_sample
-from orework.segments.search import MOMENTUM, Search
+from orework.segments.search import MOMENTUM, search
 from orework.tables import steps
 from orework.tables.run import Run
 from orework.tables.sources import Column, Data, Role, open_source
@@ -79,6 +79,7 @@ def find_centers(
     """Find the start, and take Lloyd's steps from it."""
     rows, scores, summary = blocks.map(lambda block: block.rows), None, run.summary
     lloyd.require_distinct(start.k or 1, count, noun="")
+    take_steps = partial(lloyd.converge_on, rows, encoding=encoding)
     with summary.phase("start"):
         if start.thresholds:
             centers = find_canopies(rows, start.thresholds, encoding, run.engine)
@@ -92,12 +93,11 @@ def find_centers(
             centers, scores = _search(sample, start, run)
             pace = pace._replace(momentum=MOMENTUM)
             if size >= count:  # These are all the rows, so further steps cost next to nothing.
-                rows, pace = LocalBlocks([sample]), pace._replace(least_move=0)
+                pace = pace._replace(least_move=0)
+                take_steps = partial(lloyd.converge_here, sample, Tracker(sample, len(centers)))
     lloyd.require_distinct(len(centers), count, noun="")
     with summary.phase("steps"):
-        centers, summary.counts["steps"], is_settled = lloyd.converge_on(
-            rows, centers, pace, encoding
-        )
+        centers, summary.counts["steps"], is_settled = take_steps(centers, pace)
     if pace.max_iter and not is_settled:
         summary.notes.append(f"The centres were still moving after max_iter={pace.max_iter} steps.")
     return Found(centers, scores)
@@ -105,7 +105,7 @@ def find_centers(
 
 def _search(sample: Rows, start: Start, run: Run) -> Found:
     if start.k is not None:
-        return Found(Search(sample, start.seed).best(start.k).centers, None)
+        return Found(search(sample, start.k, start.seed).centers, None)
     centers, scores, reason = choose_k(sample, start.max_k, start.seed)
     run.summary.notes.append(
         f"The number of segments was chosen as {len(centers)}: {reason}. To set it, pass k=."
@@ -131,9 +131,10 @@ def _given_centers(data: Data, k: int | None, encoding: Encoding, run: Run) -> F
     names = [center_name(column.name) for column in encoding.columns]
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] == len(names):
         data = pl.DataFrame(data, names, orient="row")
-    # A Spark DataFrame needs its engine. Anything else is small, and is read here.
-    engine = run.engine if is_spark(data) else LocalEngine(Threads(1))
-    source = open_source(data, Run(engine, inputs=run.inputs), {})
+    # A run of its own, as these rows are no customers. They are few, so they pick their engine.
+    own = Run.start(data, None, 1)
+    own.inputs = run.inputs
+    source = open_source(data, own, {})
     columns = {}
     for column, name in zip(encoding.columns, names, strict=True):
         role = column.role
@@ -143,4 +144,4 @@ def _given_centers(data: Data, k: int | None, encoding: Encoding, run: Run) -> F
     table = steps.concat(source.read(columns).collect())
     if k not in (None, len(table)):
         raise ParameterError(f"init= has {len(table):,} centres, but k={k}.\nLeave out k=.")
-    return Rows.encode(table, encoding, engine.threads).points(np.arange(len(table)))
+    return Rows.encode(table, encoding, own.engine.threads).points(np.arange(len(table)))

@@ -5,24 +5,28 @@ whole segment, and a median is found by its rank in the one range that holds it.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks
+from orework.engine import Blocks, Threads
+from orework.kernels.arrays import Array, Ints, offsets_of
 from orework.tables import steps
 from orework.tables.steps import Tables
 
 # For each column, a table of `segment`, `value` and the `rows` that have both, in order.
 Tallies: TypeAlias = Mapping[str, pl.DataFrame]
 
-_value, _rows = pl.col("value"), pl.col("rows")
+_CELLS_FOR_THREADS = 1 << 18
 
 
-def figures_of(tables: Tables, segment: str, names: Sequence[str], shards: int) -> Tallies:
+def figures_of(
+    tables: Tables, segment: str, names: Sequence[str], shards: int, threads: Threads
+) -> Tallies:
     """For each of these columns, a table of `segment` and its figures."""
-    tallies = tables.map(lambda table: _tallies(table, segment, names))
+    tallies = tables.map(lambda table: _tallies(table, segment, names, threads))
     ranges = _by_range(tallies, shards).persist().enumerate()
 
     def summed_up(pair: tuple[int, Tallies]) -> Tallies:
@@ -37,18 +41,45 @@ def figures_of(tables: Tables, segment: str, names: Sequence[str], shards: int) 
     return {name: _figures(parts[name], medians[name]) for name in names}
 
 
-def _tallies(table: pl.DataFrame, segment: str, names: Sequence[str]) -> Tallies:
-    ordered = table.drop_nulls(segment).group_by(segment=segment).agg(pl.col(names).sort())
-    ordered = ordered.sort("segment")
-    return {name: _runs(ordered.select("segment", value=name).explode("value")) for name in names}
+def _tallies(table: pl.DataFrame, segment: str, names: Sequence[str], threads: Threads) -> Tallies:
+    table = table.drop_nulls(segment) if table[segment].has_nulls() else table
+    segments = table[segment].to_numpy()
+    order = segments.astype(np.min_scalar_type(segments.max(initial=0))).argsort(kind="stable")
+    bounds = offsets_of(np.bincount(segments))
+
+    def tally(cells: pl.Series) -> pl.DataFrame:
+        if cells.dtype != pl.String:
+            return _tally_by_sorting(cells, order, bounds)
+        pairs = pl.DataFrame({"segment": segments, "value": cells}).drop_nulls()
+        counted = pairs.group_by("segment", "value").agg(rows=pl.len().cast(pl.Int64))
+        return counted.sort("segment", "value")
+
+    pool = threads if len(table) * len(names) > _CELLS_FOR_THREADS else Threads(1)
+    return dict(zip(names, pool.map(tally, [table[name] for name in names]), strict=True))
 
 
-def _runs(cells: pl.DataFrame) -> pl.DataFrame:
-    cells, segment = cells.drop_nulls(), pl.col("segment")
-    is_first = _value.ne_missing(_value.shift()) | segment.ne_missing(segment.shift())
-    firsts = cells.select(is_first.arg_true()).to_series()
-    lengths = np.diff(firsts.to_numpy().astype(np.int64), append=len(cells))
-    return cells[firsts].with_columns(rows=lengths)
+def _tally_by_sorting(cells: pl.Series, order: Ints, bounds: Ints) -> pl.DataFrame:
+    """Segment s has the rows `order[bounds[s] : bounds[s + 1]]`."""
+    physical = cells.to_physical()
+    if cells.has_nulls():
+        is_filled = cells.is_not_null().to_numpy()[order]
+        order, bounds = order[is_filled], offsets_of(is_filled)[bounds]
+        physical = physical.fill_null(strategy="zero")
+    values = physical.to_numpy().take(order)
+    if values.itemsize < 4:  # NumPy sorts narrower types without vectors.
+        values = values.astype(np.int32)
+    for start, stop in pairwise(bounds.tolist()):
+        values[start:stop].sort()
+    is_first = np.ones(len(values) + 1, np.bool_)
+    is_first[1:-1], is_first[bounds] = values[1:] != values[:-1], True
+    edges = np.flatnonzero(is_first)
+    distinct = pl.Series(values[edges[:-1]])
+    if isinstance(cells.dtype, pl.Enum):
+        distinct = cells.dtype.categories.gather(distinct)
+    segments = np.arange(len(bounds) - 1).repeat(np.diff(edges.searchsorted(bounds)))
+    return pl.DataFrame(
+        {"segment": segments, "value": distinct.cast(cells.dtype), "rows": np.diff(edges)}
+    )
 
 
 def _merged(parts: Sequence[Tallies]) -> Tallies:
@@ -90,56 +121,72 @@ def _sample(tallies: Tallies) -> Tallies:
 
 
 def _summed_up(tally: pl.DataFrame, shard: int) -> pl.DataFrame:
-    total = _value.to_physical().cast(pl.Float64).dot(_rows) if _has_mean(tally) else pl.lit(0.0)
-    return tally.group_by("segment").agg(
-        shard=shard,
-        count=_rows.sum(),
-        total=total,
-        value=_value.filter(_rows == _rows.max()).min(),
-        rows=_rows.max(),
+    segments, rows = _arrays(tally, "segment", "rows")
+    firsts, commonest = _firsts_and_commonest(segments, rows)
+    values = tally["value"].to_physical().to_numpy() if _has_mean(tally) else 0
+    return pl.DataFrame(
+        {
+            "segment": segments[firsts],
+            "shard": np.full(len(firsts), shard),
+            "count": np.add.reduceat(rows, firsts),
+            "total": np.add.reduceat(rows.astype(np.float64) * values, firsts),
+            "value": tally["value"].gather(commonest),
+            "rows": rows[commonest],
+        }
     )
+
+
+def _firsts_and_commonest(segments: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Where each of the ordered segments starts, and its first place with the most rows."""
+    firsts = np.flatnonzero(np.diff(segments, prepend=-1))
+    most = np.maximum.reduceat(rows, firsts).repeat(np.diff(firsts, append=len(rows)))
+    peaks = np.flatnonzero(rows == most)
+    return firsts, peaks[peaks.searchsorted(firsts)]
 
 
 def _middles(tally: pl.DataFrame, parts: pl.DataFrame, shard: int) -> pl.DataFrame:
     """The lower and the upper middle value of each segment, if they lie in this shard."""
     if not _has_mean(tally):
-        return tally.clear()["segment", "value"]
-    count, own = pl.col("count"), pl.col("own")
-    before = count.filter(pl.col("shard") < shard).sum()
-    shares = parts.group_by("segment").agg(
-        rank=pl.concat_list((count.sum() - 1) // 2 - before, count.sum() // 2 - before),
-        own=count.filter(pl.col("shard") == shard).sum(),
+        return tally.clear()
+    segments, shards, counts = _arrays(parts, "segment", "shard", "count")
+    count, before, own = (
+        np.bincount(segments, counts * is_counted).astype(np.int64)
+        for is_counted in (True, shards < shard, shards == shard)
     )
-    wanted = shares.explode("rank").filter(pl.col("rank").is_between(0, own, "left"))
-    ends, firsts = (
-        tally["rows"].cum_sum(),
-        tally["segment"].search_sorted(wanted["segment"], "left"),
-    )
-    ranks = ends.gather(firsts) - tally["rows"].gather(firsts) + wanted["rank"]
-    return tally["segment", "value"][ends.search_sorted(ranks, "right")]
+    ranks = np.array([(count - 1) // 2, count // 2]) - before
+    wanted = (offsets_of(own)[:-1] + ranks)[(ranks >= 0) & (ranks < own)]
+    return tally[tally["rows"].to_numpy().cumsum().searchsorted(wanted, "right")]
 
 
 def _figures(parts: pl.DataFrame, middles: pl.DataFrame) -> pl.DataFrame:
-    count, dtype = pl.col("count").sum(), parts.schema["value"]
-    commonest = _value.filter(_rows == _rows.max()).min()
-    figures = parts.group_by("segment").agg(
-        count=count,
-        mean=pl.col("total").sum() / count,
-        commonest=commonest if _has_mean(parts) else commonest.cast(pl.String),
-        commonest_count=_rows.max(),
-        commonest_share=_rows.max() / count,
+    # Values rise with the shards, so the first of a segment's commonest is the least.
+    order = np.lexsort(_arrays(parts, "shard", "segment"))
+    segments, counts, totals, rows = (
+        each[order] for each in _arrays(parts, "segment", "count", "total", "rows")
     )
-    if not _has_mean(parts):
-        return figures.drop("mean")
-    is_time = dtype == pl.Datetime
-    medians = middles.group_by("segment").agg(
-        median=(_value if is_time else _value.cast(pl.Float64)).mean()
-    )
-    mean = pl.col("mean").round().cast(pl.Int64).cast(dtype) if is_time else pl.col("mean")
-    return figures.join(medians, "segment").select(
-        "segment", "count", mean, "median", pl.col("^commonest.*$")
-    )
+    firsts, commonest = _firsts_and_commonest(segments, rows)
+    count, values = np.add.reduceat(counts, firsts), parts["value"].gather(order[commonest])
+    figures: dict[str, Array | pl.Series] = {"segment": segments[firsts], "count": count}
+    if _has_mean(parts):
+        figures |= _averages(np.add.reduceat(totals, firsts) / count, middles)
+    figures["commonest"] = values if _has_mean(parts) else values.cast(pl.String)
+    figures |= {"commonest_count": rows[commonest], "commonest_share": rows[commonest] / count}
+    return pl.DataFrame(figures)
+
+
+def _averages(means: Array, middles: pl.DataFrame) -> dict[str, Array | pl.Series]:
+    """The mean and the median, from each segment's two middle values."""
+    values = middles["value"]
+    pairs = values.to_physical().to_numpy()[middles["segment"].to_numpy().argsort()].reshape(-1, 2)
+    if values.dtype != pl.Datetime:
+        return {"mean": means, "median": pairs.mean(axis=1, dtype=np.float64)}
+    ticks = {"mean": means.round().astype(np.int64), "median": pairs.sum(axis=1) // 2}
+    return {name: pl.Series(each).cast(values.dtype) for name, each in ticks.items()}
+
+
+def _arrays(table: pl.DataFrame, *names: str) -> list[Array]:
+    return [table[name].to_numpy() for name in names]
 
 
 def _has_mean(tally: pl.DataFrame) -> bool:
-    return tally.schema["value"] not in (pl.String, pl.Enum)
+    return not isinstance(tally["value"].dtype, pl.String | pl.Enum)

@@ -54,15 +54,44 @@ def measure_numbers(values: Array, lanes: Floats) -> tuple[int, float, float, fl
 
 
 @kernel
+def count_codes(codes: Codes, counts: Ints) -> None:
+    """Add one to the count of each code."""
+    for code in codes:
+        counts[code] += 1
+
+
+@kernel
 def fill_numbers(
-    values: Array, center: float, factor: float, limit: float, column: int, numbers: Array
-) -> None:
-    """Centre, scale and clip the values, into one column of the tiles. NaN takes the centre."""
+    values: Array,
+    center: float,
+    factor: float,
+    limit: float,
+    bound: float,
+    column: int,
+    numbers: Array,
+) -> int:
+    """Centre, scale and clip the values, into one column of the tiles. NaN takes the centre.
+
+    Returns how many are then beyond `bound`.
+    """
+    beyond = 0
     for tile in range(len(numbers)):
         source, target = values[tile * TILE : (tile + 1) * TILE], numbers[tile, column]
         for row in range(len(source)):
             scaled = (source[row] - center) * factor
-            target[row] = min(max(scaled, -limit), limit) if scaled == scaled else 0.0
+            scaled = min(max(scaled, -limit), limit) if scaled == scaled else 0.0
+            beyond += abs(scaled) > bound
+            target[row] = scaled
+    return beyond
+
+
+@kernel
+def fill_levels(cells: Codes, levels: Codes, column: int, codes: Codes) -> None:
+    """Look up the level of each cell, into one column of the tiles."""
+    for tile in range(len(codes)):
+        source, target = cells[tile * TILE : (tile + 1) * TILE], codes[tile, column]
+        for row in range(len(source)):
+            target[row] = levels[source[row]]
 
 
 @kernel

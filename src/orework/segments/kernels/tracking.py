@@ -14,7 +14,7 @@ import numpy as np
 from orework.kernels.arrays import Array, Codes, Floats, Ints, signed, unsigned
 from orework.kernels.jit import helper, kernel, step
 from orework.segments.kernels import vectors
-from orework.segments.kernels.nearest import BEST, LABEL, SECOND, Targets, scan_tile
+from orework.segments.kernels.nearest import BEST, LABEL, SECOND, Targets, aim, scan_tile
 from orework.segments.kernels.tiles import TILE, Tiles, add_row, copy_row
 
 # Margins are narrowed by far more than the rounding error of a float32 distance.
@@ -27,7 +27,7 @@ class Track(NamedTuple):
 
     Attributes:
         weights: What each row counts for. Empty if all count once.
-        labels: Each row's centre. At first it is the number of centres, which stands for none.
+        labels: Each row's centre. At first it is `len(sizes)`, which stands for none.
         deadlines: The total drift at which a row's label comes into doubt.
         sums: A line for each centre, as `add_row` fills it.
         sizes: The number of rows of each centre.
@@ -56,6 +56,51 @@ class Scratch(NamedTuple):
     homes: Ints
     slots: Codes
     found: Array
+
+
+class Course(NamedTuple):
+    """Centres on their way, and the space that they move in.
+
+    Attributes:
+        means: The mean of each one's rows.
+        centers: Where each one is, which with momentum is beyond its mean.
+        before: Where each one was.
+        stretch: What a squared difference in each coordinate counts for.
+        level_starts: Where each category's levels start.
+    """
+
+    means: Floats
+    centers: Floats
+    before: Floats
+    stretch: Floats
+    level_starts: Codes
+
+
+@kernel
+def converge(
+    track: Track,
+    scratch: Scratch,
+    targets: Targets,
+    crowd: int,
+    course: Course,
+    max_iter: int,
+    least_move: float,
+    momentum: float,
+) -> tuple[int, bool]:
+    """All steps on a track that holds every row. Returns their number, and whether they settled."""
+    means, centers, before, stretch, level_starts = course
+    drift = 0.0
+    for taken in range(max_iter):
+        aim(centers, stretch[track.tiles.numbers.shape[1] :], level_starts, targets)
+        follow(track, targets, drift, crowd, scratch)
+        for line in range(len(centers)):
+            for column in range(len(stretch)):
+                before[line, column] = centers[line, column]
+        push = momentum if taken else 0.0
+        if move_centers(track.sums, track.sizes, stretch, push, means, centers) <= least_move:
+            return taken + 1, True
+        drift += drift_of(before, centers, stretch)
+    return max_iter, False
 
 
 @kernel
