@@ -1,10 +1,10 @@
 """Checks of option values, worded alike in every miner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational, Real
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from orework.errors import ParameterError
 
@@ -66,3 +66,18 @@ def one_of(name: str, value: object, choices: Sequence[Choice]) -> Choice:
         if isinstance(value, str) and value.strip().casefold() == choice:
             return choice
     raise ParameterError(f"{name} is one of {', '.join(choices)}, but got {value!r}.")
+
+
+def is_single(value: object) -> bool:
+    """Whether this is one value, such as a name or an id, and not several."""
+    return isinstance(value, str) or not isinstance(value, Iterable)
+
+
+def as_list(values: object) -> list[Any]:
+    """An option that takes one value or several, as a list."""
+    if isinstance(values, list):
+        return values
+    if getattr(values, "ndim", None) == 2:
+        # A pandas table would give the names of its columns.
+        raise ParameterError("A table is no list of values.\nPass one of its columns.")
+    return [values] if is_single(values) else list(cast(Iterable[Any], values))

@@ -1,4 +1,4 @@
-"""Makes users' text safe to show: it cannot steer a terminal, nor reorder what follows it."""
+"""Text for people. Users' text cannot steer a terminal, nor reorder what follows it."""
 
 import re
 
@@ -15,6 +15,16 @@ def one_line(text: str, longest: int = 200) -> str:
     """`text` with every control character spelled out, and cut short if it is too long."""
     text = _spelled_out(text[: longest + 1])
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """A number of things.
+
+    Examples:
+        >>> counted(1, "rule"), counted(1200, "community", "communities")
+        ('1 rule', '1,200 communities')
+    """
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def _spelled_out(text: str) -> str:

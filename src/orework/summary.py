@@ -30,6 +30,11 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def rows_kept(self) -> int:
+        """The rows that were read and not left out."""
+        return self.rows_read - sum(self.left_out.values())
+
     def leave_out(self, rows_by_reason: Mapping[str, int]) -> None:
         """Count rows that take no part in the result."""
         for reason, rows in rows_by_reason.items():

@@ -14,6 +14,7 @@ from orework.actions.rules import ActionRules, Validation
 from orework.actions.ruleset import RuleSet
 from orework.actions.table import CAVEAT
 from orework.actions.wording import Wording
+from orework.plain_text import counted
 from orework.reports import colors, tallies, words
 from orework.reports.plots import Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Label
@@ -26,7 +27,7 @@ from orework.reports.story import (
     nothing_found,
     tell,
 )
-from orework.reports.words import counted, figure, percent, points, quoted
+from orework.reports.words import figure, percent, points, quoted
 
 _Rule: TypeAlias = dict[str, Any]
 

@@ -10,12 +10,13 @@ from orework.baskets.offers import Offers
 from orework.baskets.rules import _BY_LEVERAGE, Rules
 from orework.lattice.search import Found
 from orework.lattice.top import TOP_ORDER
+from orework.plain_text import counted
 from orework.reports import colors, tallies, words
 from orework.reports.graphs import FAMILY_SIZE, Families, Family
 from orework.reports.plots import Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table, first_rows, nothing_found, tell
-from orework.reports.words import counted, figure, percent
+from orework.reports.words import figure, percent
 from orework.tables import steps
 from orework.tables.run import Run
 

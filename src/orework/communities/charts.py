@@ -11,12 +11,13 @@ from orework.communities.communities import Communities
 from orework.communities.roles import ROLES, Outcome
 from orework.communities.shards import Shard, Shards
 from orework.kernels.arrays import Array, Ints
+from orework.plain_text import counted
 from orework.reports import colors
 from orework.reports.graphs import Network
 from orework.reports.plots import Curves, Scale, Series
 from orework.reports.rows import Bar, Bars, Label
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table, nothing_found, tell
-from orework.reports.words import counted, figure, percent
+from orework.reports.words import figure, percent
 
 _TOPIC = "Who belongs together?"
 _MOST_VERTICES, _MOST_EDGES = 400, 5000

@@ -9,8 +9,9 @@ from orework.baskets.rules import association_rules
 from orework.communities.communities import find_communities
 from orework.demo import shop as planted
 from orework.demo.shop import Shop
+from orework.plain_text import counted
 from orework.recommender.model import fit_recommender
-from orework.reports.words import counted, listed, percent
+from orework.reports.words import listed, percent
 from orework.segments.segments import find_segments
 from orework.tables.result import Result
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from orework.errors import InputError, LimitError
+from orework.plain_text import counted
 from orework.recommender import matrices
 from orework.recommender.evaluation import Evaluation, evaluate_recommender
 from orework.recommender.histories import Histories
@@ -19,7 +20,7 @@ from orework.reports.story import (
     nothing_found,
     tell,
 )
-from orework.reports.words import counted, percent
+from orework.reports.words import percent
 from orework.tables import steps
 from orework.tables.sources.frames import Spread
 

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from orework.plain_text import one_line
-from orework.reports import words
+from orework.plain_text import counted, one_line
 from orework.reports.story import Table
 from orework.tables import display
 
@@ -47,5 +46,5 @@ class Grid(NamedTuple):
         stacks = "always" if width > _TABLET else "phone" if width > _PHONE else ""
         remark = display.extent(len(table.rows), table.total)
         if hidden := table.rows.width - len(columns):
-            remark += f" Not shown: {words.counted(hidden, 'more column')}."
+            remark += f" Not shown: {counted(hidden, 'more column')}."
         return cls(columns, stacks, remark)

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from orework.errors import OutputError, ParameterError
-from orework.plain_text import one_line
+from orework.plain_text import counted, one_line
 from orework.redaction import without_secrets
 from orework.reports import colors, words
 from orework.reports.grid import Grid
@@ -83,7 +83,7 @@ def as_output(result: Result) -> str:
 def _account(summary: Summary, files: Sequence[str]) -> list[Card]:
     read = [("from", words.listed(map(words.name, files)))] if files else []
     read += [("rows read", f"{summary.rows_read:,}")] if summary.rows_read else []
-    left_out = [(reason, words.counted(rows, "row")) for reason, rows in summary.left_out.items()]
+    left_out = [(reason, counted(rows, "row")) for reason, rows in summary.left_out.items()]
     facts = {
         "Data": read + [(name, f"{count:,}") for name, count in summary.counts.items()],
         "Settings": [(name, brief(value)) for name, value in summary.settings.items()],

@@ -4,21 +4,11 @@ import math
 import unicodedata
 from collections.abc import Iterable
 
-from orework.plain_text import one_line
+from orework.plain_text import counted, one_line
 
 _LONGEST_NAME = 80
 _MOST_NAMES = 4
 _LEFT_TO_RIGHT = "\u200e"
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    """A number of things.
-
-    Examples:
-        >>> counted(1, "rule"), counted(1200, "community", "communities")
-        ('1 rule', '1,200 communities')
-    """
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def figure(count: int, one: str, many: str = "") -> tuple[str, str]:

@@ -9,6 +9,7 @@ import polars as pl
 from orework.engine import Blocks
 from orework.engine.forks import ForkAware
 from orework.errors import LimitError
+from orework.plain_text import counted
 from orework.summary import Summary
 from orework.tables import display
 from orework.tables.run import Run
@@ -48,12 +49,17 @@ class Result(ForkAware):
 
     def _collect(self, tables: Blocks[pl.DataFrame]) -> pl.DataFrame:
         """The rows of the result, in this or another form, on the driver."""
-        if self._run.engine.distributed and len(self) > MAX_COLLECTED_ROWS:
-            raise LimitError(
-                f"The result has {len(self):,} rows, and at most {MAX_COLLECTED_ROWS:,} are brought"
-                " to Spark's driver.\nSave it with .write(path), or in Python use .to_spark()."
-            )
+        advice = "Save it with .write(path), or in Python use .to_spark()."
+        self._require_room(len(self), "The result has {:,} rows", advice)
         return pl.concat(tables.collect(), rechunk=False)
+
+    def _require_room(self, rows: int, finding: str, advice: str) -> None:
+        """Refuse to bring too many rows to the driver. `finding` has a field for their number."""
+        if self._run.engine.distributed and rows > MAX_COLLECTED_ROWS:
+            raise LimitError(
+                f"{finding.format(rows)}, and at most {MAX_COLLECTED_ROWS:,} are brought to Spark's"
+                f" driver.\n{advice}"
+            )
 
     @property
     def summary(self) -> Summary:
@@ -63,7 +69,7 @@ class Result(ForkAware):
     @property
     def headline(self) -> str:
         """One sentence on the finding, or on what to try when there is none."""
-        return f"{len(self):,} {'row' if len(self) == 1 else 'rows'}."
+        return f"{counted(len(self), 'row')}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The best rows, with the columns that are worth showing."""
