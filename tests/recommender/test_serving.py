@@ -45,7 +45,7 @@ def check_list(rows, scores, eligible, popularity, n):
     ]
 
 
-@pytest.mark.filterwarnings("ignore:.*does not know")
+@pytest.mark.filterwarnings("ignore:.*no item is called")
 @pytest.mark.parametrize("method", ["rp3beta", "cooccurrence"])
 @settings(max_examples=40)
 @given(small_ratings, st.integers(1, 12), some_items, some_items, st.booleans())
@@ -152,7 +152,7 @@ def test_one_row_makes_a_model(local_engine, method, tmp_path):
 
 
 def test_filters_take_labels_and_warn_of_unknown_items(shop):
-    with pytest.warns(UserWarning, match="exclude= names 'Salt', which the model does not know"):
+    with pytest.warns(UserWarning, match="exclude= names 'Salt', but no item is called so"):
         found = shop.recommend("cy", only=["tea", 9, "11"], exclude=["OATS", "Salt"])
     assert found.table["item", "label"].rows() == [("007", "Tea"), ("11", "11")]
 

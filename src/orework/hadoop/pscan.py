@@ -14,6 +14,7 @@ from orework.communities.reading import read_edges
 from orework.communities.roles import Outcome
 from orework.communities.shards import Shard, Shards
 from orework.engine import Blocks, EngineChoice
+from orework.plain_text import counted
 from orework.tables import sinks, steps
 from orework.tables.reading import Reading
 from orework.tables.result import Result
@@ -31,7 +32,7 @@ class AdjacencyLists(Result):
 
     @property
     def headline(self) -> str:
-        return f"{len(self):,} adjacency {'list' if len(self) == 1 else 'lists'}."
+        return f"{counted(len(self), 'adjacency list')}."
 
 
 def run_pscan(

@@ -14,11 +14,11 @@ from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, offsets_of, writable
 from orework.kernels.sorter import new_sorter
 from orework.recommender import dealing
-from orework.recommender.catalogue import Catalogue
 from orework.recommender.histories import Histories
 from orework.recommender.kernels.matrix import Lines, Matrix, merge_repeats
 from orework.recommender.matrices import close_gaps, only_entries, rows_of, runs_of
 from orework.tables import steps
+from orework.tables.catalogue import Catalogue, add_labels, count_labels
 from orework.tables.grouping import group
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, code_ids, look_up, order_keys
 from orework.tables.run import Run
@@ -122,10 +122,6 @@ def _code_block(
     sampled_share: float, threads: Threads, table: pl.DataFrame
 ) -> tuple[pl.DataFrame, _Survey]:
     codes, vocabulary = code_ids(table["item"], threads)
-    labels = None
-    if "label" in table:
-        labels = table.group_by("item", "label").len("lines").cast({"lines": pl.Int64})
-        labels = labels.with_columns(pl.col(pl.Enum).cast(pl.String))
     levels = _NONE
     if "rating" in table:
         # Most columns that are not a scale show it in their first rows.
@@ -134,27 +130,24 @@ def _code_block(
         levels = distinct.sort().head(MOST_LEVELS + 1).to_numpy()
     users = _plain(table["user"] if sampled_share else table["user"].clear())
     sample = dealing.sample_of(users, sampled_share)
-    survey = _Survey(vocabulary, levels, sample, all_whole(users), labels)
+    survey = _Survey(vocabulary, levels, sample, all_whole(users), count_labels(table))
     if sampled_share:
         table = table.with_columns(users)  # Each piece of an Enum would carry all of its ids.
     return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), survey
 
 
 def _merge(parts: list[_Survey]) -> _Survey:
-    labels = [part.labels for part in parts if part.labels is not None]
     return _Survey(
         Vocabulary.merge([part.vocabulary for part in parts]),
         np.unique(np.concatenate([part.levels for part in parts]))[: MOST_LEVELS + 1],
         pl.concat(part.users for part in parts),
         all(part.users_are_whole for part in parts),
-        pl.concat(labels).group_by("item", "label").sum() if labels else None,
+        add_labels([part.labels for part in parts]),
     )
 
 
 def _catalogue_of(survey: _Survey, run: Run) -> Catalogue:
     note_case_variants(survey.vocabulary.ids, "items", run.summary)
-    if survey.labels is None:
-        return Catalogue(survey.vocabulary)
     return Catalogue.labelled(survey.vocabulary, survey.labels)
 
 

@@ -9,7 +9,6 @@ import polars as pl
 from orework import options
 from orework.engine import EngineChoice
 from orework.errors import InputError, ParameterError
-from orework.recommender.catalogue import as_list
 from orework.recommender.coding import code_ratings
 from orework.recommender.measures import Totals, Trial
 from orework.recommender.methods import check_min_rating, choose_methods
@@ -93,7 +92,7 @@ def evaluate_recommender(
         [('cosine', 1.0), ('popular', 0.0)]
     """
     methods = choose_methods(
-        as_list(method),
+        options.as_list(method),
         neighbors=neighbors,
         prune=prune,
         alpha=alpha,

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from orework.errors import InputError
-from orework.recommender.catalogue import Catalogue
 from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.methods import Method, check_min_rating
 from orework.recommender.reading import (
@@ -16,6 +15,7 @@ from orework.recommender.reading import (
 )
 from orework.recommender.training import Census
 from orework.summary import Summary
+from orework.tables.catalogue import Catalogue
 from orework.tables.ids import UNKNOWN
 from orework.tables.run import Run
 from orework.tables.sources import Data, open_source
@@ -53,8 +53,7 @@ def record_census(
     """Say in the summary what is about to be fitted. There must be a like to fit."""
     if not (likes := int(census.popularity.sum())):
         raise InputError(f"No rating reaches min_rating={min_rating:g}.\nLower it.")
-    lines = summary.rows_read - sum(summary.left_out.values())
-    summary.leave_out({"repeated pairs": lines - census.pairs})
+    summary.leave_out({"repeated pairs": summary.rows_kept - census.pairs})
     summary.counts |= {"users": census.users, "items": len(census.popularity), "likes": likes}
     summary.settings |= method.settings
     if min_rating is not None:

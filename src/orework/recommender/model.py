@@ -10,9 +10,9 @@ import polars as pl
 from orework import memory, options
 from orework.engine import Blocks, EngineChoice
 from orework.errors import ParameterError
-from orework.recommender import fitting, matrices, storage
+from orework.plain_text import counted
+from orework.recommender import fitting, matrices, storing
 from orework.recommender import users as by_id
-from orework.recommender.catalogue import Ids, as_list
 from orework.recommender.histories import NO_ITEMS, Histories, Query
 from orework.recommender.intake import read_dataset, record_census
 from orework.recommender.methods import choose_methods
@@ -22,14 +22,15 @@ from orework.recommender.reading import (
     History,
     Labels,
 )
-from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations, counted
+from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations
 from orework.recommender.serving import BYTES_PER_ROW, Shelf
-from orework.recommender.storage import Fitted
+from orework.recommender.storing import Fitted
 from orework.recommender.training import Training
 from orework.recommender.tuning import choose_method
 from orework.recommender.weights import FEWER_ROWS, Request
 from orework.summary import Summary
 from orework.tables import steps
+from orework.tables.catalogue import Ids
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.run import Run
@@ -179,12 +180,12 @@ class Recommender(Answer, Model):
         return True
 
     def _contents(self) -> Contents:
-        return storage.to_contents(self._fitted)
+        return storing.to_contents(self._fitted)
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
         saved.require({"users", "items"} <= run.summary.counts.keys(), "its summary lacks counts")
-        return cls(storage.from_saved(saved, run.engine), run)
+        return cls(storing.from_saved(saved, run.engine), run)
 
     def _new_run(self, **settings: Any) -> Run:
         engine = self._run.engine
@@ -195,7 +196,7 @@ class Recommender(Answer, Model):
         if users is None:
             with run.summary.phase("recommend"):
                 return self._lists(fitted.histories, self.summary.counts["users"], request, run)
-        users = as_list(users)
+        users = options.as_list(users)
         if len(users) == 1 and (table := by_id.quick_list(fitted, users[0], request)) is not None:
             return Recommendations.of(table, run)
         with run.summary.phase("recommend"):

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from orework.errors import InputError, ParameterError
-from orework.recommender.catalogue import is_cell
+from orework.options import is_single
 from orework.tables import steps
 from orework.tables.run import Run
 from orework.tables.sources import Column, Data, Role, Source, clean_ids, open_source
@@ -180,10 +180,10 @@ def _name_them(source: Source, options: str, more: str = "") -> InputError:
 
 
 def _is_keyed_by_id(data: object) -> bool:
-    return isinstance(data, Mapping) and all(map(is_cell, data.values()))
+    return isinstance(data, Mapping) and all(map(is_single, data.values()))
 
 
 def _is_list_of_ids(data: object) -> bool:
     if isinstance(data, list | tuple | set | frozenset | range):
-        return all(map(is_cell, data))
+        return all(map(is_single, data))
     return isinstance(data, pl.Series) or getattr(data, "ndim", None) == 1

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
+from orework.plain_text import counted
 from orework.tables import steps
 from orework.tables.result import Result
 from orework.tables.run import Run
@@ -13,11 +14,6 @@ from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
     from orework.recommender.model import Recommender
-
-
-def counted(count: int, noun: str) -> str:
-    """A number of things, in words."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Answer(Result):

@@ -11,12 +11,12 @@ import polars as pl
 from orework import memory, options
 from orework.kernels.arrays import Codes, Ints, writable
 from orework.recommender import matrices
-from orework.recommender.catalogue import Catalogue, Ids
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.filling import fill_rows
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.recommender.product import NO_BAN, column_factors, multiply_row
 from orework.recommender.weights import FEWER_ROWS, Request, Scored, scoring
+from orework.tables.catalogue import Catalogue, Ids
 
 BYTES_PER_ROW = 64
 

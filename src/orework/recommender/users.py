@@ -10,15 +10,15 @@ import polars as pl
 from orework.engine import Blocks, Engine
 from orework.errors import ParameterError
 from orework.recommender import matrices
-from orework.recommender.catalogue import as_text
 from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.product import NO_BAN
 from orework.recommender.reading import Columns, History, is_empty, read_history
-from orework.recommender.storage import Fitted
+from orework.recommender.storing import Fitted
 from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
+from orework.tables.catalogue import as_text
 from orework.tables.ids import UNKNOWN
 from orework.tables.run import Run
 

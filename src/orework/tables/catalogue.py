@@ -96,7 +96,7 @@ class Catalogue:
         exact = pl.col("exact")
         found = found.with_columns(code=pl.when(exact != UNKNOWN).then(exact).otherwise("code"))
         if missing := found.filter(pl.col("code").is_null())["name"].to_list():
-            message = f"{option}= names {listed(missing)}, which no item is called."
+            message = f"{option}= names {listed(missing)}, but no item is called so."
             if must_exist:
                 raise ParameterError(message + self._closest_to(missing[0]))
             warnings.warn(message + self._closest_to(missing[0]), stacklevel=4)

@@ -31,11 +31,6 @@ def schema_of(tables: Tables) -> pl.Schema:
     return tables.map(lambda table: table.schema).reduce(lambda schemas: schemas[0])
 
 
-def size_in_bytes(tables: Tables) -> int:
-    """About how much memory all blocks take together, for `Engine.shard_count`."""
-    return tables.map(lambda table: int(table.estimated_size())).reduce(sum)
-
-
 def regroup(tables: Tables, by: Keys, shards: int) -> Tables:
     """The same rows in `shards` blocks, with those that agree on `by` together and in order."""
     return tables.regroup(shards, lambda table: split_by_hash(table, by, shards)).map(concat)

@@ -9,7 +9,6 @@ import polars as pl
 
 from orework.engine import Blocks, Engine
 from orework.recommender import matrices
-from orework.recommender.catalogue import Catalogue
 from orework.recommender.histories import Histories
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.methods import METHODS, Method
@@ -17,7 +16,7 @@ from orework.recommender.reading import Columns
 from orework.recommender.serving import Shelf
 from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
 from orework.tables import soundness
-from orework.tables.ids import Vocabulary
+from orework.tables.catalogue import Catalogue
 from orework.tables.models import Contents, SavedModel
 
 _NUMBERS = pl.List(pl.Float32)
@@ -50,10 +49,7 @@ class Fitted:
 
 def to_contents(fitted: Fitted) -> Contents:
     """What to save. Histories and unpruned weights are written from where they are."""
-    catalogue = fitted.shelf.catalogue
-    items = pl.DataFrame({"id": catalogue.vocabulary.ids, "popularity": fitted.shelf.popularity})
-    if catalogue.labels is not None:
-        items = items.with_columns(label=catalogue.labels)
+    items = fitted.shelf.catalogue.to_table().with_columns(popularity=fitted.shelf.popularity)
     values = {
         "method": asdict(fitted.method),
         "columns": fitted.columns.named,
@@ -74,8 +70,7 @@ def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
     saved.require(method.name in METHODS, f"its method {method.name!r} is unknown")
     are_counted = soundness.has_columns(items, {"popularity": pl.Int64})
     saved.require(width and are_counted and soundness.are_items(items), "its items are unsound")
-    catalogue = Catalogue(Vocabulary(items["id"]), items.get_column("label", default=None))
-    shelf = Shelf(catalogue, items["popularity"].to_numpy())
+    shelf = Shelf(Catalogue.from_table(items), items["popularity"].to_numpy())
 
     weights: Weights
     if method.by_rating:
