@@ -74,7 +74,9 @@ def is_single(value: object) -> bool:
 
 
 def as_list(values: object) -> list[Any]:
-    """An option that takes one value or several, as a list."""
+    """An option that takes one value or several, as a list. None is no value."""
+    if values is None:
+        return []
     if isinstance(values, list):
         return values
     if getattr(values, "ndim", None) == 2:
