@@ -22,8 +22,10 @@ SPARK_DEFAULTS = {
     "spark.yarn.jars": f"local:{Path(pyspark.__file__).parent}/jars/*",
     "spark.executor.instances": 2,
     "spark.scheduler.minRegisteredResourcesRatio": 1,
-    # One application loses an executor in each of several tests. YARN would end it at the fourth.
-    "spark.executor.maxNumFailures": 20,
+    # In cluster mode the driver ignores its host setting, and goes by this variable.
+    "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": LOOPBACK,
+    "spark.executorEnv.SPARK_LOCAL_IP": LOOPBACK,
+    "spark.yarn.maxAppAttempts": 1,
     # The rest only saves time.
     "spark.yarn.report.interval": "200ms",
     "spark.yarn.scheduler.heartbeat.interval-ms": "500ms",
@@ -64,7 +66,7 @@ def open_ports():
     seen, is_over = set(), threading.Event()
 
     def watch():
-        while not is_over.wait(2):
+        while not is_over.wait(3):
             seen.update(listening_addresses(descendants()))
 
     threading.Thread(target=watch, daemon=True).start()
@@ -111,6 +113,7 @@ def folder(cluster):
 @pytest.fixture(scope="session")
 def yarn(cluster):
     """The session that `--master yarn` starts, with two executors."""
-    session = start_spark("yarn").session
+    # It loses an executor in each of several tests, and Spark would give up at the fourth.
+    session = start_spark("yarn", {"spark.executor.maxNumFailures": "10"}).session
     yield session
     session.stop()
