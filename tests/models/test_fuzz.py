@@ -16,7 +16,7 @@ import pytest
 import orework as ow
 from tests.models.damage import damage
 
-ROUNDS = int(os.environ.get("OREWORK_FUZZ", 60))
+ROUNDS = int(os.environ.get("OREWORK_FUZZ", 150))
 
 _random = np.random.default_rng(0)
 LINES = pl.DataFrame(
