@@ -1,5 +1,7 @@
 """Action rules, for which Spark has no peer."""
 
+import os
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,8 @@ from benchmarks.cluster.case import Case, Cost
 
 _SIZES, _PART_ROWS = [2, 3, 4, 6, 5, 3, 2, 4, 3, 5, 4, 6, 3, 4, 5], 1_000_000
 _COLUMNS = [f"c{at}" for at in range(len(_SIZES))]
+# What the search comes to, for any large number of rows.
+_LONGEST_TERM, _COUNTS = 4, 600_000
 
 
 def generate(rows, skewed):
@@ -27,12 +31,16 @@ def generate(rows, skewed):
 def mine(spark, folder):
     roles = {"stable": _COLUMNS[:7], "flexible": _COLUMNS[7:]}
     return ow.action_rules(
-        folder, target="left", undesired=1, desired=0, **roles, min_support=0.005, engine=spark
+        folder, target="left", undesired=1, desired=0, **roles, min_support=0.01, engine=spark
     )
 
 
 def formula(rows, result):
-    return Cost(12, 0, 0)
+    # Beside those of the values, there are bitsets for three classes and for the weights.
+    bitsets, cores, terms = rows * (sum(_SIZES) + 4) // 8, os.cpu_count(), 50 * len(result)
+    if bitsets <= 64 << 20:
+        return Cost(9, cores * bitsets, terms)
+    return Cost(9 + _LONGEST_TERM, 2 * terms, terms + 4 * _COUNTS * cores)
 
 
 CASE = Case(generate, 4 * (len(_SIZES) + 1), mine, formula, "A value in 95% of the rows")
