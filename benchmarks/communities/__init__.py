@@ -24,6 +24,7 @@ GRAPHS = [
     "planted",
     "LFR",
 ]
+LONG = "planted, 15M edges"
 FIXED = ["--epsilon", 0.5, "--mu", 6]
 
 
@@ -69,17 +70,19 @@ def commands():
     script = [sys.executable, Path(__file__).with_name("peer_script.py")]
     with tempfile.TemporaryDirectory() as folder:
         source, ours, theirs = (Path(folder, name) for name in ["in.csv", "a.parquet", "b.parquet"])
-        for name in filter(data.is_at_hand, ["email-Enron", "com-dblp", "LFR"]):
-            data.load(name).write_csv(source)
+        for name in [*filter(data.is_at_hand, ["email-Enron", "com-dblp"]), LONG]:
+            (data.planted(15_000_000) if name == LONG else data.load(name)).write_csv(source)
+            repeats = 1 if name == LONG else 3
             runs = [
-                measure_command([*_command(source, ours), *FIXED]),
-                measure_command([*script, source, theirs]),
+                measure_command([*_command(source, ours), *FIXED], repeats),
+                measure_command([*script, source, theirs], repeats),
             ]
             our_answer = sides.our_answer(pl.read_parquet(ours).cast({"vertex": pl.Int64}))
             if our_answer != sides.peer_answer(pl.read_parquet(theirs)):
                 raise SystemExit(f"{name}: the two sides disagree")
-            ratio = f"{runs[1].seconds / runs[0].seconds:.1f}"
-            print_row(name, *map(duration, runs), ratio, *map(megabytes, runs))
+            ratio = runs[1].seconds / runs[0].seconds
+            print_row(name, *map(duration, runs), f"{ratio:.1f}", *map(megabytes, runs))
+    print_target(f"Where the script takes {duration(runs[1])}: {ratio:.1f}x. Target 2x", ratio >= 2)
 
 
 def quality():

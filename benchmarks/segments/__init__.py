@@ -82,12 +82,16 @@ def commands():
     script = [sys.executable, Path(__file__).with_name("peer_script.py")]
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in.csv"), Path(folder, "out.parquet")
-        for rows in [10_000, 2_000_000]:
+        for rows, runs in [(10_000, 3), (3_500_000, 1)]:
             data.customers(rows).write_csv(source, float_precision=3)
-            ours = measure_command([*OREWORK, "segments", source, "-k", 8, "-o", target, "-q"])
-            theirs = measure_command([*script, source, 8, target])
+            ours = measure_command(
+                [*OREWORK, "segments", source, "-k", 8, "-o", target, "-q"], runs
+            )
+            theirs = measure_command([*script, source, 8, target], runs)
             times = duration(ours), duration(theirs), f"{theirs.seconds / ours.seconds:.1f}"
             print_row(f"{rows:,} x (6 + 4)", *times, megabytes(ours), megabytes(theirs))
+    ratio = theirs.seconds / ours.seconds
+    print_target(f"Where the script takes {duration(theirs)}: {ratio:.1f}x. Target 2x", ratio >= 2)
 
 
 BENCHMARKS = {
