@@ -17,6 +17,7 @@ from orework.communities.kernels.graph import NONE
 from orework.communities.questions import Pending, Questions, answer, arbiters_of, ask
 from orework.communities.roles import Outcome
 from orework.communities.shards import Shard, Shards, distinct, stretches
+from orework.engine import Threads
 from orework.kernels.arrays import Codes, Ints, offsets_of
 
 # What an arbiter keeps: its pending questions, and the place of each one's community.
@@ -33,7 +34,8 @@ def number_communities(found: Shards[Outcome]) -> Shards[Outcome]:
         ranked = wholes.map(lambda _, state: (state[0], _ranks(state[1])))
     else:
         ranked = answer(ask(wholes, _to_least).exchange(_tell_sizes).map(_ranks_among_all))
-    return answer(ranked.map(lambda _, state: (state[0][0], state[1][state[0][1]]))).map(_renumber)
+    answered = answer(ranked.map(lambda _, state: (state[0][0], state[1][state[0][1]])))
+    return answered.map(partial(_renumber, threads=found.engine.threads))
 
 
 def _parts(shard: Shard, outcome: Outcome, arbiters: int) -> Questions:
@@ -94,10 +96,14 @@ def _ranks_among_all(
     return pending, _ranks(wholes) + ahead.astype(np.uint32)
 
 
-def _renumber(_: Shard, answered: tuple[tuple[Outcome, int, Ints], Codes]) -> Outcome:
+def _renumber(
+    _: Shard, answered: tuple[tuple[Outcome, int, Ints], Codes], threads: Threads
+) -> Outcome:
     (outcome, names, used), numbers = answered
     table, labels = memory.empty(names, np.uint32), memory.empty(len(outcome.labels), np.uint32)
     table[used] = numbers
-    for part in stretches(len(labels)):
-        roles.translate(outcome.labels[part], table, labels[part])
+    threads.map(
+        lambda part: roles.translate(outcome.labels[part], table, labels[part]),
+        stretches(len(labels)),
+    )
     return outcome._replace(labels=labels)

@@ -29,7 +29,7 @@ Letter = TypeVar("Letter")
 
 # Small enough for a task's lists to stay in the cache, and for Ctrl-C on a dense graph.
 _TASK_ARCS = 1 << 16
-_TASK_VERTICES = 1 << 19
+_TASK_VERTICES = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -252,7 +252,7 @@ def distinct(codes: Codes) -> tuple[Codes, Codes]:
 
 
 def stretches(length: int) -> list[slice]:
-    """Cut a pass over `length` vertices or arcs, so that Ctrl-C is heard on the way."""
+    """Cut a pass over `length` vertices or arcs, for threads and so that Ctrl-C is heard."""
     return Threads(1).slices(length, least=_TASK_VERTICES, most=_TASK_VERTICES)
 
 

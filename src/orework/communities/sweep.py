@@ -74,9 +74,10 @@ def best_setting(sweep: pl.DataFrame) -> int:
 
 def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int]) -> pl.DataFrame:
     """A row for each of `EPSILONS`, from their clusters and the graph's vertices and edges."""
-    reports = clusters.extract(partial(_report, threads=clusters.engine.threads))
+    threads = clusters.engine.threads
+    reports = clusters.extract(partial(_report, threads=threads))
     shared_out = reports.regroup(clusters.count, partial(_share_out, shards=clusters.count))
-    totals = shared_out.map(_add_up).reduce(partial(np.sum, axis=0))
+    totals = shared_out.map(partial(_add_up, threads=threads)).reduce(partial(np.sum, axis=0))
     return tabulate(totals, mu, counts)
 
 
@@ -110,13 +111,14 @@ def _surprise(found: float, expected: float) -> float:
 
 def _report(shard: Shard, clusters: Clusters, threads: Threads) -> _Report:
     levels = memory.empty(len(shard.codes), np.uint8)
-    for part in stretches(len(levels)):
-        scores.grade_members(clusters.labels[part].ravel(), levels[part])
+    threads.map(
+        lambda part: scores.grade_members(clusters.labels[part].ravel(), levels[part]),
+        stretches(len(levels)),
+    )
     own_levels, sizes = levels[shard.own], shard.graph.sizes[shard.own]
     names, places = shard.dense(clusters.labels[shard.own])
     volumes = memory.empty(len(names) * SETTINGS, np.uint32).reshape(-1, SETTINGS)
-    for part in stretches(len(names)):
-        volumes[part].fill(0)
+    threads.map(lambda part: volumes[part].fill(0), stretches(len(names)))
     for part in stretches(len(places)):
         scores.add_volumes(places[part], own_levels[part], sizes[part], volumes)
     return np.array(_sums(shard, clusters.labels, levels, threads), np.uint64), names, volumes
@@ -169,7 +171,7 @@ def _share_out(report: _Report, shards: int) -> list[_Report]:
     return [(sums * (at == 0), names[part], volumes[part]) for at, part in enumerate(parts)]
 
 
-def _add_up(reports: list[_Report]) -> Words:
+def _add_up(reports: list[_Report], threads: Threads) -> Words:
     """The rows of `_Sums`, then the number of communities and the sum of their squared volumes."""
     sums, names, volumes = zip(*reports, strict=True)
     totals = volumes[0]
@@ -179,7 +181,10 @@ def _add_up(reports: list[_Report]) -> Words:
         parts = np.split(places, np.cumsum(list(map(len, names)))[:-1])
         for rows, part in zip(parts, volumes, strict=True):
             totals[rows] += part
-    counts, squares = np.zeros((2, SETTINGS), np.uint64)
-    for stretch in stretches(len(totals)):
-        scores.sum_squares(totals[stretch], counts, squares)
-    return np.vstack([sum(sums), counts, squares])
+
+    def square(stretch: slice) -> Words:
+        counts_and_squares = np.zeros((2, SETTINGS), np.uint64)
+        scores.sum_squares(totals[stretch], *counts_and_squares)
+        return counts_and_squares
+
+    return np.vstack([sum(sums), sum(threads.map(square, stretches(len(totals))))])

@@ -12,7 +12,7 @@ from orework.communities.kernels.clusters import Clusters
 from orework.communities.kernels.graph import NONE
 from orework.communities.questions import Pending, Questions, answer, arbiters_of, ask
 from orework.communities.roles import Outcome
-from orework.communities.shards import Shard, Shards, distinct, stretches
+from orework.communities.shards import Shard, Shards, distinct
 from orework.engine import Threads
 from orework.kernels.arrays import Array, Codes, Ints
 from orework.tables import steps
@@ -50,18 +50,15 @@ def _wave(
     shard: Shard, outcome: Outcome, elected: pl.DataFrame, threads: Threads
 ) -> tuple[Outcome, int, int]:
     """The outcome after one wave, the own vertices that it labelled, and those that are left."""
-    names, places = shard.dense(outcome.labels)
-    labels = places.copy()
+    labels = outcome.labels.copy()
 
     def new_worker() -> Callable[[tuple[int, int]], None]:
-        votes = np.zeros(len(names), np.int64)
-        return lambda task: roles.vote(shard.graph, *task, places, votes, labels)
+        box = np.empty((4 * shard.task_arcs + 1, 2), np.int64)
+        return lambda task: roles.vote(shard.graph, *task, outcome.labels, box, labels)
 
     threads.map_with(new_worker, shard.tasks)
-    for part in stretches(len(labels)):
-        roles.translate(labels[part], names, labels[part])
     labels[shard.giants[elected["voter"].to_numpy()]] = elected["label"].to_numpy()
-    before, after = (np.count_nonzero(each[shard.own] == NONE) for each in (places, labels))
+    before, after = (np.count_nonzero(each[shard.own] == NONE) for each in (outcome.labels, labels))
     return outcome._replace(labels=labels), int(before - after), int(after)
 
 

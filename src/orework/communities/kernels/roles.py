@@ -38,24 +38,35 @@ def _is_hub(graph: Graph, vertex: int, clusters: Clusters, setting: int) -> bool
 
 
 @kernel
-def vote(graph: Graph, first: int, last: int, labels: Codes, votes: Ints, chosen: Codes) -> None:
+def vote(graph: Graph, first: int, last: int, labels: Codes, box: Ints, chosen: Codes) -> None:
     """Set `chosen` to each vertex's label or, if it has none, to the one that its neighbours elect.
 
-    A tie goes to the lesser label. `votes` has a zero for each label, and is left so.
+    A tie goes to the lesser label. `box` is scratch for a hash table of a label and its votes, with
+    four lines for each arc of a vertex and one more.
     """
     for vertex in range(first, last):
-        winner, most = labels[vertex], 0
-        if winner == NONE:
-            for arc in arcs_of(graph, vertex):
-                label = labels[graph.neighbors[arc]]
-                if label != NONE:
-                    votes[label] += signed(similarity(graph, vertex, arc) * VOTE_SCALE)
-                    if votes[label] > most or (votes[label] == most and label < winner):
-                        winner, most = label, votes[label]
-            for arc in arcs_of(graph, vertex):
-                if labels[graph.neighbors[arc]] != NONE:
-                    votes[labels[graph.neighbors[arc]]] = 0
-        chosen[vertex] = winner
+        label = signed(labels[vertex])
+        chosen[vertex] = _elect(graph, vertex, labels, box) if label == NONE else label
+
+
+@helper
+def _elect(graph: Graph, vertex: int, labels: Codes, box: Ints) -> int:
+    size, winner, most = 1, NONE, 0
+    while size < 2 * (graph.offsets[vertex + 1] - graph.offsets[vertex]):
+        size *= 2
+    for line in range(size):
+        box[line, 0], box[line, 1] = NONE, 0
+    for arc in arcs_of(graph, vertex):
+        label = signed(labels[graph.neighbors[arc]])
+        if label != NONE:
+            line = (label * 0x9E37_79B1 & 0xFFFF_FFFF) * size >> 32
+            while box[line, 0] != NONE and box[line, 0] != label:
+                line = (line + 1) & (size - 1)
+            votes = box[line, 1] + signed(similarity(graph, vertex, arc) * VOTE_SCALE)
+            box[line, 0], box[line, 1] = label, votes
+            if votes > most or (votes == most and label < winner):
+                winner, most = label, votes
+    return winner
 
 
 @kernel
