@@ -35,9 +35,11 @@ class _Piece(NamedTuple):
     start: int
     rows: Rows
 
-    def between(self, start: int, stop: int) -> Picked:
-        places = np.clip([start - self.start, stop - self.start], 0, self.rows.count)
-        return self.rows.pick(np.arange(*places))
+    def between(self, start: int, stop: int) -> tuple[Rows, int]:
+        """Its tiles with the rows between two such places, and how many rows precede those."""
+        start, stop = (min(max(at - self.start, 0), self.rows.count) for at in (start, stop))
+        skipped = start % TILE
+        return self.rows.part(start - skipped, stop), skipped
 
 
 def find_canopies(
@@ -57,18 +59,19 @@ def find_canopies(
 
     def cut(numbered: tuple[int, Rows]) -> list[_Piece]:
         index, rows = numbered
-        pieces = []
+        start, pieces = int(starts[index]), []
         for first in firsts:
-            start, stop = np.clip([first, first + span] - starts[index], 0, rows.count).tolist()
-            start -= start % TILE
-            pieces.append(_Piece(first, int(starts[index]) + start, rows.part(start, stop)))
+            part, skipped = _Piece(first, start, rows).between(first, first + span)
+            pieces.append(_Piece(first, max(first, start) - skipped, part))
         return pieces
 
     def of_stage(pieces: list[_Piece], first: int) -> Floats:
-        picked = Picked.merge([piece.between(first, first + size) for piece in pieces])
-        rows = Rows.of(picked, encoding, threads if stages == 1 else Threads(1))
+        rows, skipped = _stage(pieces, first, first + size)
+        rows = rows.with_threads(threads if stages == 1 else Threads(1))
         return canopies(
-            rows.count, lambda row: rows.nearest(rows.points(np.array([row]))).best, rows.mean
+            rows.count - skipped,
+            lambda row: rows.nearest(rows.points(np.array([row + skipped]))).best[skipped:],
+            lambda members: rows.mean(members + skipped),
         )
 
     def of_shard(pieces: list[_Piece]) -> Floats:
@@ -83,6 +86,16 @@ def find_canopies(
         lambda row: encoding.squared_gaps(centers, centers[row]),
         lambda rows: centers[rows].mean(axis=0),
     )
+
+
+def _stage(pieces: list[_Piece], start: int, stop: int) -> tuple[Rows, int]:
+    """Like `_Piece.between`, for all pieces. Rows are copied only if several have some."""
+    parts = [piece.between(start, stop) for piece in pieces]
+    parts = [(rows, skipped) for rows, skipped in parts if rows.count > skipped]
+    if len(parts) == 1:
+        return parts[0]
+    picked = Picked.merge([rows.pick(np.arange(skipped, rows.count)) for rows, skipped in parts])
+    return Rows.of(picked, parts[0][0].encoding, Threads(1)), 0
 
 
 def _canopies(

@@ -35,8 +35,9 @@ class Pace(NamedTuple):
 
     @classmethod
     def of(cls, max_iter: int, tol: float, encoding: Encoding) -> "Pace":
-        """As in scikit-learn, `tol` is a share of the mean variance of a column."""
-        return cls(max_iter, tol * encoding.variance / len(encoding.columns))
+        """As in scikit-learn, `tol` is a share of the mean variance of a coordinate."""
+        flags = sum(len(category.levels) for category in encoding.categories)
+        return cls(max_iter, tol * encoding.variance / (len(encoding.numbers) + flags))
 
 
 class Converged(NamedTuple):
@@ -74,7 +75,8 @@ def converge_here(sample: Rows, tracker: Tracker, centers: Floats, pace: Pace) -
         return converge(lambda moved: tracker.move_to(moved, sample), centers, pace, encoding)
     space = encoding.stretch, encoding.level_starts
     course = Course(centers.copy(), centers.copy(), np.empty_like(centers), *space)
-    ending = tracking.converge(*tracker.tasks[0], tracker.targets, tracker.crowd, course, *pace)
+    [(track, scratch)] = tracker.tasks
+    ending = tracking.converge(track, scratch, tracker.targets, tracker.crowd, course, *pace)
     return Converged(course.means, *ending)
 
 

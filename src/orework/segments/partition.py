@@ -50,7 +50,9 @@ class Partition:
             np.sqrt(found.best[rows], out=distances[rows])
 
         threads.map(fill, _tasks(len(ids)))
-        return pl.DataFrame({"id": ids, "segment": segments, "distance": distances})
+        return pl.DataFrame(
+            [ids.alias("id"), pl.Series("segment", segments), pl.Series("distance", distances)]
+        )
 
     def assign(self, ids: pl.Series, rows: Rows) -> pl.DataFrame:
         return self.members(ids, rows.nearest(self.points), rows.threads)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from orework.engine import Engine
@@ -18,6 +19,7 @@ from orework.tables.steps import Tables
 
 # In blocks the profiled columns are called by their place, so that no name of the user's can clash.
 KEY, SEGMENT, CUSTOMERS = " key", " segment", " customers"
+_MEMBER = " member"
 HEAD = ["segment", "customers", "rows"]
 _BYTES_PER_CELL = 24
 
@@ -99,11 +101,22 @@ def attach(related: Tables, members: Tables, engine: Engine, *, is_key_shared: b
         )
     else:
         members = members.map(lambda table: table.with_columns(pl.lit(1).alias(CUSTOMERS)))
-    return steps.join(related, members, KEY, shards, "left")
+    return steps.cogroup(related, members, KEY, shards).map(lambda pair: _joined(*pair))
+
+
+def _joined(related: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    """All rows of a key are here, so its customers can be counted with just one of them."""
+    members = members.with_row_index(_MEMBER)
+    table = related.join(members, KEY, "left", maintain_order="left")
+    places, rows = table[_MEMBER].fill_null(len(members)).to_numpy(), np.arange(len(table))
+    counted = np.empty(len(members) + 1, np.int64)
+    counted[places] = rows
+    customers = table[CUSTOMERS] * pl.Series(counted[places] == rows)
+    return table.drop(KEY, _MEMBER).with_columns(customers)
 
 
 def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -> Profile:
-    """The profile of rows that have a `SEGMENT`, and with a `KEY` also `CUSTOMERS`."""
+    """The profile of rows that have a `SEGMENT`, and if they are related rows also `CUSTOMERS`."""
     names = {key: prefix + column.name for key, column in subject.columns.items()}
     tables = tables.persist()
     figures = tables.map(_coverage).reduce(
@@ -139,9 +152,7 @@ def _for_each_segment(figures: pl.DataFrame, k: int) -> list[pl.Series]:
 
 
 def _coverage(table: pl.DataFrame) -> pl.DataFrame:
-    # The join has brought each key's rows into one block, so no customer counts twice.
-    covered = pl.col(CUSTOMERS).filter(pl.col(KEY).is_first_distinct()).sum()
     figures = table.group_by(segment=SEGMENT).agg(
-        customers=covered if CUSTOMERS in table else pl.len(), rows=pl.len()
+        customers=pl.sum(CUSTOMERS) if CUSTOMERS in table else pl.len(), rows=pl.len()
     )
     return figures.cast({"customers": pl.Int64, "rows": pl.Int64})

@@ -262,11 +262,12 @@ class Segments(Result, Model):
                 identity.require_unique(tables, id, count, run.engine)
             else:
                 tables = steps.number_rows(tables, ID)
-        about = self.segments[:, 4:]
+        about = self.segments.get_columns()[4:]
 
         def assign(table: pl.DataFrame) -> pl.DataFrame:
             members = partition.assign(table[ID], Rows.encode(table, partition.encoding, workers))
-            return members.hstack(about[members["segment"]])
+            rows = members["segment"].cast(pl.get_index_type())
+            return members.hstack(workers.map(lambda cells: cells.gather(rows), about))
 
         with run.summary.phase("predict"):
             predicted = tables.map(assign).persist()

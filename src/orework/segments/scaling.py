@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from orework.engine import Threads
 from orework.errors import InputError, ParameterError
 from orework.kernels.arrays import Ints
 from orework.segments.facts import Moments
@@ -31,10 +32,12 @@ _EVEN_SPLIT = 0.5
 _SINGLE_RANGE, _GREATEST = (1e-12, 1e12), 1e140
 
 
-def learn_encoding(table: Table, scale: Scale, weights: Weights, log: Collection[str]) -> Encoding:
+def learn_encoding(
+    table: Table, scale: Scale, weights: Weights, log: Collection[str], threads: Threads
+) -> Encoding:
     """The encoding of the table's columns, without those that weigh nothing."""
     facts = table.facts
-    quartiles = _quartiles(table, log) if scale == "robust" else {}
+    quartiles = _quartiles(table, log, threads) if scale == "robust" else {}
     columns: list[Number | Category] = []
     reaches = []
     for name, fact in facts.columns.items():
@@ -128,21 +131,27 @@ def _reach(number: Number, moments: Moments) -> float:
     return reach
 
 
-def _quartiles(table: Table, log: Collection[str]) -> dict[str, list[float]]:
+def _quartiles(table: Table, log: Collection[str], threads: Threads) -> dict[str, list[float]]:
     """Of each number: exact, or for a long table those of a sample."""
     names = [name for name, fact in table.facts.columns.items() if isinstance(fact, Moments)]
     share = _QUARTILE_ROWS / table.facts.rows
 
     def draw(rows: pl.DataFrame) -> pl.DataFrame:
-        drawn = np.flatnonzero(luck(rows[ID], 0) <= share)
-        return pl.DataFrame({name: cells_of(rows, name).gather(drawn) for name in names})
+        def of_part(part: slice) -> pl.DataFrame:
+            drawn = np.flatnonzero(luck(rows[ID][part], 0) <= share)
+            return pl.DataFrame({name: cells_of(rows, name)[part].gather(drawn) for name in names})
+
+        parts = threads.slices(len(rows), least=_QUARTILE_ROWS // 4, most=_QUARTILE_ROWS)
+        return steps.concat(threads.map(of_part, parts))
+
+    def of_column(name: str) -> list[float]:
+        # Sorting on vectors is quicker than the selections that it saves.
+        values = np.sort(as_numbers(cells_of(sample, name).drop_nulls(), log=name in log))
+        return [*map(float, np.quantile(values.astype(np.float64), [0.25, 0.5, 0.75]))]
 
     sample = table.tables.map(draw).reduce(steps.concat)
-    return {
-        name: np.quantile(values.astype(np.float64), [0.25, 0.5, 0.75]).tolist()
-        for name in names
-        if len(values := as_numbers(cells_of(sample, name).drop_nulls(), log=name in log))
-    }
+    filled = [name for name in names if cells_of(sample, name).count()]
+    return dict(zip(filled, threads.map(of_column, filled), strict=True))
 
 
 def _rounded(value: float, size: float | None = None) -> float:

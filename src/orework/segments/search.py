@@ -54,7 +54,8 @@ class _Searcher:
         self._breath = min(_BREATH, k) if k > 1 else 0
         self._tracker = Tracker(sample, k + self._breath)
         self._random = np.random.default_rng([seed, k])
-        self._pace = Pace.of(_MOST_STEPS, _TOLERANCE, sample.encoding)._replace(momentum=MOMENTUM)
+        of_column = sample.encoding.variance / len(sample.encoding.columns)
+        self._pace = Pace(_MOST_STEPS, _TOLERANCE * of_column, MOMENTUM)
 
     def attempt(self) -> Solution:
         best = latest = self._settle(self._spread_out())

@@ -71,8 +71,8 @@ def find_segments(
         t1: A customer joins every canopy whose founder is nearer than this.
         t2: A customer founds a canopy if no founder is nearer than this.
         max_iter: The most steps of Lloyd's method.
-        tol: Stop once a step's squared moves add up to this share of a column's mean variance.
-            With 0, stop when nothing moves.
+        tol: Stop once a step's squared moves add up to this share of a column's mean variance,
+            where each level counts as a column. With 0, stop when nothing moves.
         seed: Decides the sample and the draws of `init="auto"`.
         engine: `"local"`, `"spark"` or a SparkSession. A Spark DataFrame implies Spark.
         threads: The threads for kernels. By default all cores, or on Spark those of a task.
@@ -97,7 +97,7 @@ def find_segments(
         parsed = parse_weights(weights, source.resolve)
         wishes = _wishes(source, id, columns, categories, log, parsed)
         table = read_customers(source, wishes)
-        encoding = learn_encoding(table, chosen_scale, parsed, wishes.log)
+        encoding = learn_encoding(table, chosen_scale, parsed, wishes.log, workers)
 
         def encode(rows: pl.DataFrame) -> Customers:
             return Customers(rows[ID], Rows.encode(rows, encoding, workers))
