@@ -15,6 +15,8 @@ from tests.cluster.daemons import JARS, QUICK_JVM, running_cluster
 from tests.cluster.folders import USER, Folder
 from tests.cluster.processes import LOOPBACK, descendants, listening_addresses
 
+collect_ignore = ["job.py"]  # A program, which the search for doctests would run.
+
 SPARK_DEFAULTS = {
     "spark.driver.host": LOOPBACK,
     "spark.driver.bindAddress": LOOPBACK,
