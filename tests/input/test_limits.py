@@ -48,3 +48,13 @@ def test_reading_stops_before_the_memory_is_full(save, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda: 500)
     with pytest.raises(ow.LimitError, match="Reading more of"):
         ow.extract(save("a,b\n" + "1,2\n" * 1000))
+
+
+def test_a_condition_of_too_many_terms(save):
+    path = save("a,b\n" + "".join(f"{n},x{n}\n" for n in range(50)))
+    for sql in (" OR ".join(f"a = {n}" for n in range(20_000)), "a" + " + 1" * 1000 + " > 0"):
+        with pytest.raises(ow.ParameterError, match="more than 1,000 names"):
+            ow.extract(path, where=sql)
+    numbers = ", ".join(map(str, range(-3000, 7)))
+    texts = ", ".join(f"'x{n}', 'this OR that'" for n in range(4, 3000))
+    assert len(ow.extract(path, where=f"a IN ({numbers}) AND b IN ({texts})")) == 3

@@ -15,6 +15,16 @@ DISTINCT = {
     "unsigned": pl.Series(WIDE.view(np.uint64)),
     "near the top": pl.Series([2**64 - 1, 2**64 - 2, 1], dtype=pl.UInt64),
     "text": "customer " + pl.Series(WIDE).cast(pl.String),
+    "text of every length": pl.Series(
+        [letter * n + end for letter in "aé" for n in range(1, 70) for end in ("", "b", "\0")]
+        + [""]
+    ),
+    # So many that some share the 32 bits of hash that the table keeps.
+    "text that differs in the middle": "customer "
+    + pl.int_range(300_000, eager=True).cast(pl.String).str.zfill(7)
+    + " of the north",
+    "flags": pl.Series([True, False]),
+    "zoned times": pl.Series(range(99)).cast(pl.Datetime("ms", "Asia/Tokyo")),
     "dates": pl.Series(range(3000)).cast(pl.Date),
 }
 
@@ -35,11 +45,6 @@ def test_codes_follow_the_order_of_the_ids(kind):
 
 def test_text_that_is_all_whole_numbers_orders_as_numbers():
     assert_coded(pl.Series(WIDE).cast(pl.String), [str(number) for number in sorted(WIDE)])
-
-
-def test_ids_with_one_hash_stay_apart(monkeypatch):
-    monkeypatch.setattr(pl.Series, "hash", lambda ids: ids.str.len_bytes().cast(pl.UInt64))
-    assert_coded(DISTINCT["text"], sorted(DISTINCT["text"]))
 
 
 def test_a_hash_table_grows_if_its_size_was_misjudged(monkeypatch):

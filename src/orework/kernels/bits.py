@@ -13,6 +13,9 @@ LANE = 8
 # `copy_block` moves this many elements at once.
 BLOCK = 16
 
+# Text is searched and copied this many bytes at a time.
+WINDOW = 32
+
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANE)
 
@@ -89,6 +92,47 @@ def copy_block(_: Any, array: Any, source: Any, target: Any) -> Any:
         )
 
     return types.void(array, types.int64, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def mark_bytes(_: Any, text: Any, at: Any, one: Any, up_to: Any) -> Any:
+    """A bit for each of the `WINDOW` bytes from `text[at]` that is `one`, or at most `up_to`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = lanes_of(context, builder, text, arguments[0], _WORD(0), WINDOW)(arguments[1])
+        window = builder.load(place, align=1)
+        everywhere = ir.VectorType(cgutils.int32_t, WINDOW)(None)
+        firsts = [builder.insert_element(window, byte, _WORD(0)) for byte in arguments[2:]]
+        ones, limits = (builder.shuffle_vector(first, first, everywhere) for first in firsts)
+        marks = builder.or_(
+            builder.icmp_unsigned("==", window, ones), builder.icmp_unsigned("<=", window, limits)
+        )
+        return builder.zext(builder.bitcast(marks, ir.IntType(WINDOW)), _WORD)
+
+    return types.int64(text, types.int64, types.uint8, types.uint8), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def word_at(_: Any, text: Any, at: Any) -> Any:
+    """The 8 bytes from `text[at]`, the first of them lowest."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = lanes_of(context, builder, text, arguments[0], _WORD(0), 8)(arguments[1])
+        return builder.bitcast(builder.load(place, align=1), _WORD)
+
+    return types.int64(text, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_window(_: Any, text: Any, at: Any, target: Any, to: Any) -> Any:
+    """Copy the `WINDOW` bytes from `text[at]` to `target[to]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = lanes_of(context, builder, text, arguments[0], _WORD(0), WINDOW)(arguments[1])
+        place = lanes_of(context, builder, target, arguments[2], _WORD(0), WINDOW)(arguments[3])
+        builder.store(builder.load(source, align=1), place, align=1)
+
+    return types.void(text, types.int64, target, types.int64), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]

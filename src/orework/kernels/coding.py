@@ -67,14 +67,6 @@ def _takes(keys: Ints, slot: int, value: int) -> bool:
 
 
 @kernel
-def note_rows(codes: Codes, first_row: int, rows: Ints) -> None:
-    """Give each code whose row is negative one that has it. Threads may share `rows`."""
-    for index, code in enumerate(codes):
-        if rows[code] < 0:
-            rows[code] = first_row + index
-
-
-@kernel
 def look_up(keys: Array, least: int, table: Array, out: Array) -> None:
     """Set `out[i]` to `table[keys[i] - least]`."""
     for index in range(len(keys)):
@@ -98,15 +90,3 @@ def scatter(groups: Codes, values: Codes, cursors: Ints, out: Codes) -> None:
             prefetch(out, cursors[groups[unsigned(index + 32)]])
         out[unsigned(cursors[group])] = values[index]
         cursors[group] += 1
-
-
-@kernel
-def find_changes(keys: Ints, places: Ints) -> int:
-    """List where a key differs from the one before, and return their number, or -1 if too many."""
-    found = unsigned(0)
-    for index in range(1, len(keys)):
-        if found == len(places):
-            return -1
-        places[found] = index
-        found += unsigned(keys[index] != keys[index - 1])
-    return signed(found)

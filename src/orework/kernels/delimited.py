@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Bytes, Ints
+from orework.kernels.arrays import Bytes, Ints, unsigned
+from orework.kernels.bits import WINDOW, copy_window, lowest_bit, mark_bytes, word_at
 from orework.kernels.jit import helper, kernel
 
-VIEW_BYTES = 16
 INLINE_BYTES = 12
 
 # How a cell, and so a scan, can end.
@@ -34,9 +34,9 @@ class Syntax(NamedTuple):
 
 
 class Strings(NamedTuple):
-    """Zeroed views to fill, and room for the bytes of those too long to fit in their view."""
+    """Views to fill, of two words each, and a heap that is a `WINDOW` longer than the text."""
 
-    views: Bytes
+    views: Ints
     heap: Bytes
 
 
@@ -63,10 +63,24 @@ class Scan(NamedTuple):
 class _Cell(NamedTuple):
     start: int
     length: int  # With each doubled quote counted once.
-    is_quoted: bool
+    has_doubled_quotes: bool
     line_breaks: int
     ending: int
     following: int
+
+
+@kernel
+def count_line_ends(text: Bytes) -> int:
+    """The line ends, of which a CR and the LF after it are one."""
+    total = 0
+    for first in range(0, len(text) - 1, 1 << 15):
+        count = np.uint16(0)  # Narrow, so that a vector holds many.
+        for at in range(first, min(first + (1 << 15), len(text) - 1)):
+            byte, following = _byte(text, at), _byte(text, at + 1)
+            is_end = (byte == _LINE_FEED) | ((byte == _RETURN) & (following != _LINE_FEED))
+            count = np.uint16(count + is_end)
+        total += count  # type: ignore[assignment]
+    return total + (len(text) > 0)
 
 
 @kernel
@@ -79,7 +93,20 @@ def split_table(
     `lines` gets each row's line, from 0, and is longer than the text has such rows.
     """
     position = line = rows = used = 0
+    mark = syntax.separator[0]
+    is_simple = len(syntax.separator) == 1 and mark != _SPACE
     while position < len(text):
+        if is_simple:
+            at, after = _store_plain_row(
+                text, position, mark, slots, strings, len(lines), rows, used
+            )
+            if at:
+                lines[unsigned(rows)] = line
+                position, line, rows, used = at, line + 1, rows + 1, after
+                continue
+        for slot in slots:
+            if slot >= 0:
+                _put_view(strings, slot * len(lines) + rows, 0, 0)
         at = _skip_comment(text, position, syntax)
         width, breaks, filled, ending = 0, 1, 0, MORE_CELLS
         while ending == MORE_CELLS:
@@ -115,8 +142,7 @@ def split_lines(
         cells, breaks, filled, ending = offsets[rows], 1, 0, MORE_CELLS
         while ending == MORE_CELLS:
             cell, separator = _find_cell(text, at, separator), syntax.separator
-            if cell.length:
-                used = _store(text, cell, strings, cells, used)
+            used = _store(text, cell, strings, cells, used)
             cells += cell.length > 0 or cells - offsets[rows] < fixed
             at, ending = cell.following, cell.ending
             breaks += cell.line_breaks
@@ -127,6 +153,41 @@ def split_lines(
         rows += filled > 0
         position, line = at, line + breaks
     return Scan(ROW_END, position, line, rows, used, 0)
+
+
+@helper
+def _store_plain_row(
+    text: Bytes, at: int, mark: int, slots: Ints, strings: Strings, stride: int, row: int, used: int
+) -> tuple[int, int]:
+    """Store a row as programs write it: no quotes, padding or comment, and its first cell filled.
+
+    Returns where the next row starts and the part of the heap in use, or zeros for any other row.
+    """
+    if _byte(text, at) == mark or _byte(text, at) <= _RETURN or _is_mark(_byte(text, at)):
+        return 0, 0
+    for column in range(len(slots)):
+        end = _next_stop(text, at, mark)
+        if end + WINDOW > len(text):
+            return 0, 0
+        first, stop = _byte(text, at), _byte(text, end)
+        is_odd = (first == _QUOTE) | (first == _SPACE) | (_byte(text, end - (end > at)) == _SPACE)
+        if is_odd | (not _is_line_end(stop) if column == len(slots) - 1 else stop != mark):
+            return 0, 0
+        if slots[column] >= 0:
+            used = _store_bytes(text, at, end - at, strings, slots[column] * stride + row, used)
+        at = end + 1
+    return at + ((_byte(text, at - 1) == _RETURN) & (_byte(text, at) == _LINE_FEED)), used
+
+
+@helper
+def _next_stop(text: Bytes, at: int, mark: int) -> int:
+    """The first `mark`, tab or line end from `at`. It may stop short of it, but never beyond."""
+    while at + WINDOW <= len(text):
+        marks = mark_bytes(text, at, mark, _RETURN)
+        if marks:
+            return at + lowest_bit(marks)  # type: ignore[no-any-return]
+        at += WINDOW
+    return at
 
 
 @helper
@@ -162,11 +223,11 @@ def _find_cell(text: Bytes, at: int, separator: Bytes) -> _Cell:
             ending, following = _step_over(text, end, separator)
             while _byte(text, close - 1) == _SPACE:
                 close, length = close - 1, length - 1
-            return _Cell(start + 1, length, True, breaks, ending, following)
+            return _Cell(start + 1, length, length < close - start - 1, breaks, ending, following)
         if breaks:
             return _Cell(start, 0, False, 0, STRAY_QUOTE, close)
         # Otherwise the quotes are part of the text, as in: "Weird Al" Yankovic.
-    end = start
+    end = _next_stop(text, start, separator[0])
     while not _ends_cell(text, end, separator):
         end += 1
     ending, following = _step_over(text, end, separator)
@@ -180,6 +241,8 @@ def _find_closing_quote(text: Bytes, at: int) -> tuple[int, int, int]:
     """Its position, or the end of the text; and the characters and line breaks before it."""
     length = breaks = 0
     while at < len(text):
+        stop = min(_next_stop(text, at, _QUOTE), len(text) - 1)
+        at, length = stop, length + stop - at
         byte = _byte(text, at)
         if byte == _QUOTE:
             if _byte(text, at + 1) != _QUOTE:
@@ -240,28 +303,44 @@ def _byte(text: Bytes, at: int) -> int:
 
 @helper
 def _store(text: Bytes, cell: _Cell, strings: Strings, index: int, used: int) -> int:
-    """Write a view: the length, then the text itself, or its first bytes and place in the heap."""
-    view = index * VIEW_BYTES
-    _put_number(strings.views, view, cell.length)
-    if cell.length <= INLINE_BYTES:
-        _copy(text, cell, cell.length, strings.views, view + 4)
-        return used
-    _copy(text, cell, 4, strings.views, view + 4)
-    _put_number(strings.views, view + 12, used)
-    _copy(text, cell, cell.length, strings.heap, used)
-    return used + cell.length
-
-
-@helper
-def _copy(text: Bytes, cell: _Cell, length: int, target: Bytes, to: int) -> None:
+    """Write a cell's view, and return the part of the heap that is then in use."""
+    if not cell.has_doubled_quotes and cell.start + cell.length + WINDOW <= len(text):
+        return _store_bytes(text, cell.start, cell.length, strings, index, used)
     at = cell.start
-    for index in range(length):
-        byte = _byte(text, at)
-        target[np.uint64(to + index)] = byte
-        at += 2 if cell.is_quoted and byte == _QUOTE else 1
+    for to in range(used, used + cell.length):
+        strings.heap[to] = _byte(text, at)
+        at += 2 if cell.has_doubled_quotes and _byte(text, at) == _QUOTE else 1
+    return _view(strings.heap, used, cell.length, strings, index, used)
 
 
 @helper
-def _put_number(target: Bytes, to: int, number: int) -> None:
-    for index in range(4):
-        target[np.uint64(to + index)] = (number >> 8 * index) & 0xFF
+def _store_bytes(text: Bytes, at: int, length: int, strings: Strings, index: int, used: int) -> int:
+    """Store a string after which the text goes on for a `WINDOW`."""
+    if length > INLINE_BYTES:
+        done = 0
+        while done < length:
+            copy_window(text, at + done, strings.heap, used + done)
+            done += WINDOW
+    return _view(text, at, length, strings, index, used)
+
+
+@helper
+def _view(text: Bytes, at: int, length: int, strings: Strings, index: int, used: int) -> int:
+    """Write the length, then the text itself, or its first bytes and its place in the heap."""
+    low = length | (word_at(text, at) & _first_bytes(min(length, 4))) << 32
+    if length > INLINE_BYTES:
+        _put_view(strings, index, low, used << 32)
+        return used + length
+    _put_view(strings, index, low, word_at(text, at + 4) & _first_bytes(max(length - 4, 0)))
+    return used
+
+
+@helper
+def _first_bytes(count: int) -> int:
+    """A mask for up to 8 bytes. It takes two shifts, as one by 64 bits is undefined."""
+    return ~(-1 << 4 * count << 4 * count)
+
+
+@helper
+def _put_view(strings: Strings, index: int, low: int, high: int) -> None:
+    strings.views[unsigned(2 * index)], strings.views[unsigned(2 * index + 1)] = low, high

@@ -5,44 +5,130 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Threads
-from orework.kernels import coding
-from orework.kernels.arrays import Codes, Csr, Ints, offsets_of, writable
+from orework.kernels import coding, partition, texts
+from orework.kernels.arrays import Array, Codes, Csr, Flags, Ints, offsets_of, writable
+from orework.kernels.partition import Dealt
 from orework.tables.ids import code_ids
+from orework.tables.views import stretches
 
-_WORD_SIZED = (pl.Int64, pl.UInt64, pl.Int32, pl.UInt32)
-_AT_ONCE = 1 << 22
+_BUCKET_ROWS = 1 << 16
+_MOST_BUCKETS = 1 << 10
+_SAMPLE_ROWS = 1 << 16
 
 
 def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, Csr]:
-    """The distinct keys, and a row of values for each. The rows come in no promised order."""
+    """The distinct keys, in no promised order, and a row with the values of each, in theirs."""
+    if not len(keys):
+        return keys, Csr(np.zeros(1, np.int64), values)
     # Exports nearly always keep the lines of one key together, and then nothing has to move.
-    if (offsets := _runs(keys)) is not None:
-        firsts = keys.gather(offsets[:-1])
-        if (firsts.dtype.is_integer() and firsts.is_sorted()) or firsts.n_unique() == len(firsts):
-            return firsts, Csr(offsets, values)
-
-    groups, vocabulary = code_ids(keys, threads)
-    lengths = np.zeros(len(vocabulary), np.int64)
-    parts = [slice(at, at + _AT_ONCE) for at in range(0, len(values), _AT_ONCE)]
-    for part in parts:
-        coding.count_codes(groups[part], lengths)
-    grouped = Csr(offsets_of(lengths), memory.empty(len(values), np.uint32))
-    ends = grouped.offsets[:-1].copy()
-    for part in parts:
-        coding.scatter(groups[part], values[part], ends, grouped.values)
-    return vocabulary.ids, grouped
+    is_likely = len(keys) < 4 * _SAMPLE_ROWS or _runs(keys.head(_SAMPLE_ROWS), threads)
+    if is_likely and (runs := _runs(keys, threads)):
+        return runs[0], Csr(runs[1], values)
+    if span := _narrow_span(keys, threads):
+        distinct, rows = _partition(keys, span, values, threads)
+        return pl.Series("id", distinct).cast(keys.dtype), rows
+    codes, vocabulary = code_ids(keys, threads)
+    return vocabulary.ids, _partition(pl.Series(codes), range(len(vocabulary)), values, threads)[1]
 
 
-def _runs(keys: pl.Series) -> Ints | None:
-    """The offsets of the runs of equal keys, unless nearly every key differs from the last."""
-    numbers = (
-        keys.cast(pl.Int64, wrap_numerical=True)
-        if keys.dtype in _WORD_SIZED
-        else keys.rle_id().cast(pl.Int64)
-    )
-    offsets = memory.empty(len(keys) * 3 // 4 + 2, np.int64)
-    changes = coding.find_changes(writable(numbers.to_numpy()), offsets[1:-1])
-    if changes < 0 or not len(keys):
+def _runs(keys: pl.Series, threads: Threads) -> tuple[pl.Series, Ints] | None:
+    """The key and the offset of each run of equal keys, if it is sure that no key has two runs."""
+    is_new, parts = _changes(keys, threads), _parts(keys, threads)
+    starts = threads.map(lambda part: np.flatnonzero(is_new[part]) + part.start, parts)
+    firsts = pl.concat(threads.map(lambda part: keys[part].filter(pl.Series(is_new[part])), parts))
+    # Keys with different hashes differ, and hashes are counted far faster than text.
+    is_ascending = firsts.dtype.is_integer() and firsts.is_sorted()
+    if is_ascending or firsts.hash().n_unique() == len(firsts):
+        return firsts.rechunk(), np.concatenate([*starts, [len(keys)]])
+    return None
+
+
+def _changes(keys: pl.Series, threads: Threads) -> Flags:
+    """Whether each key is the first, or differs from the one before."""
+    is_new = memory.empty(len(keys), np.bool_)
+    if keys.dtype == pl.String:
+        tasks = stretches(keys)
+        threads.map(
+            lambda task: texts.mark_changes(task.views, task.buffers, is_new[task.rows]), tasks
+        )
+        for row in (task.rows.start for task in tasks[1:]):
+            is_new[row] = keys[row] != keys[row - 1]
+    else:
+
+        def compare(part: slice) -> None:
+            earlier, later = keys[part], keys[part.start + 1 : part.stop + 1]
+            is_new[1:][part] = (earlier != later).to_numpy()
+
+        threads.map(compare, _parts(keys[1:], threads))
+    is_new[0] = True
+    return is_new
+
+
+def _narrow_span(keys: pl.Series, threads: Threads) -> range | None:
+    """The range of whole numbers that lie so close that they can stand for their own codes."""
+    if not keys.dtype.is_integer() or keys.dtype in (pl.UInt64, pl.Int128, pl.UInt128):
         return None
-    offsets[0], offsets[changes + 1] = 0, len(keys)
-    return offsets[: changes + 2]
+    bounds = threads.map(lambda part: coding.extremes(_words(keys, part)), _parts(keys, threads))
+    least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
+    return range(least, greatest + 1) if greatest - least < len(keys) // 2 else None
+
+
+def _partition(keys: pl.Series, span: range, values: Codes, threads: Threads) -> tuple[Ints, Csr]:
+    """The distinct keys, which all lie in `span`, in order, and their rows."""
+    wanted = min(max(len(keys) // _BUCKET_ROWS, 1), _MOST_BUCKETS)
+    low_bits = min(((len(span) - 1) // wanted).bit_length(), partition.MOST_LOW_BITS)
+    dealt, edges = _deal(keys, span, low_bits, values, threads)
+
+    def sort(bucket: int) -> Array:
+        """Returns the length of each row."""
+        rows = slice(edges[bucket], edges[bucket + 1])
+        lows, out = dealt.lows[rows], dealt.values[rows]
+        ends = np.zeros(1 + (1 << low_bits), np.int64)
+        partition.sort_bucket(Dealt(lows, out.copy()), ends[1:], out)
+        lengths = np.diff(ends)
+        return lengths.astype(np.min_scalar_type(lengths.max()))
+
+    lengths = threads.map(sort, range(len(edges) - 1))
+    firsts = offsets_of(np.array(list(map(np.count_nonzero, lengths))))
+    distinct, offsets = memory.empty(firsts[-1], np.int64), memory.empty(firsts[-1] + 1, np.int64)
+
+    def list_rows(bucket: int) -> None:
+        rows, lows = slice(*firsts[bucket : bucket + 2]), np.flatnonzero(lengths[bucket] > 0)
+        distinct[rows] = lows + (span.start + (bucket << low_bits))
+        offsets[1:][rows] = lengths[bucket][lows].cumsum(dtype=np.int64) + edges[bucket]
+
+    offsets[0] = 0
+    threads.map(list_rows, range(len(lengths)))
+    return distinct, Csr(offsets, dealt.values)
+
+
+def _deal(
+    keys: pl.Series, span: range, low_bits: int, values: Codes, threads: Threads
+) -> tuple[Dealt, list[int]]:
+    """The values in buckets, and the offsets of those."""
+    parts, buckets = _parts(keys, threads), ((len(span) - 1) >> low_bits) + 1
+
+    def count(part: slice) -> Ints:
+        counts = np.zeros(buckets, np.int64)
+        partition.count_buckets(_words(keys, part), span.start, low_bits, counts)
+        return counts
+
+    # Within a bucket, each part has its own stretch.
+    starts = offsets_of(np.stack(threads.map(count, parts), axis=1).ravel())
+    dealt = Dealt(memory.empty(len(keys), np.uint16), memory.empty(len(keys), np.uint32))
+
+    def deal(task: tuple[int, slice]) -> None:
+        place, part = task
+        cursors = starts[place : -1 : len(parts)].copy()
+        partition.deal(_words(keys, part), values[part], span.start, low_bits, cursors, dealt)
+
+    threads.map(deal, list(enumerate(parts)))
+    return dealt, starts[:: len(parts)].tolist()
+
+
+def _words(keys: pl.Series, part: slice) -> Ints:
+    return writable(keys[part].cast(pl.Int64).to_numpy())
+
+
+def _parts(keys: pl.Series, threads: Threads) -> list[slice]:
+    return threads.slices(len(keys), least=200_000, most=1 << 20)

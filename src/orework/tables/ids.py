@@ -4,7 +4,7 @@ Codes follow the order of the ids, so a tie that goes to the smaller code goes t
 Ids that are all whole numbers order as numbers, also when they are text.
 """
 
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Sequence, Sized
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,14 +13,12 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Threads
-from orework.kernels import coding
+from orework.kernels import coding, texts
 from orework.kernels.arrays import Array, Codes, Ints, writable
 from orework.tables import lists
+from orework.tables.views import Stretch, stretches
 
 UNKNOWN = np.uint32(0xFFFF_FFFF)
-
-_FEW_ROWS = 2000
-_CHECKED_ROWS = 1 << 16  # Few enough for a copy of them to stay in the cache.
 
 
 class Vocabulary:
@@ -96,8 +94,11 @@ def code_ids(ids: pl.Series, threads: Threads) -> Coded:
         return _in_order(physical.codes, physical.vocabulary.ids.cat.to(ids.dtype), threads)
     if len(ids) and ids.dtype.is_integer() and ids.dtype != pl.Int128:
         return _code_integers(ids, threads)
-    if len(ids) > _FEW_ROWS and (coded := _code_by_hash(ids, threads)):
-        return coded
+    if len(ids) and ids.dtype == pl.String:
+        return _code_texts(ids, threads)
+    if ids.dtype.is_temporal():
+        codes, numbers = code_ids(ids.to_physical(), threads)
+        return Coded(codes, Vocabulary(numbers.ids.cast(ids.dtype)))
     vocabulary = Vocabulary.of(ids)
     return Coded(vocabulary.encode(ids), vocabulary)
 
@@ -134,16 +135,13 @@ class _Words(NamedTuple):
     values: Ints
 
 
-def _words(ids: pl.Series, convert: Callable[[pl.Series], Array], threads: Threads) -> list[_Words]:
-    """The column in parts. One that is a whole stretch of Int64 is not copied."""
-    return threads.map(
-        lambda rows: _Words(rows, writable(convert(ids[rows])).view(np.int64)), _parts(ids, threads)
-    )
-
-
 def _code_integers(ids: pl.Series, threads: Threads) -> Coded:
     wide = pl.UInt64 if ids.dtype == pl.UInt64 else pl.Int64
-    parts = _words(ids, lambda part: part.cast(wide).to_numpy(), threads)
+    # A part that is a whole stretch of Int64 is not copied.
+    parts = threads.map(
+        lambda rows: _Words(rows, writable(ids[rows].cast(wide).to_numpy()).view(np.int64)),
+        _parts(ids, threads),
+    )
     bounds = threads.map(lambda part: coding.extremes(part.values), parts)
     least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
     codes = memory.empty(len(ids), np.uint32)
@@ -171,26 +169,37 @@ def _code_by_table(
     return places + least
 
 
-def _code_by_hash(ids: pl.Series, threads: Threads) -> Coded | None:
-    """Code the ids by their 64-bit hashes. Returns None if two of them have the same."""
-    codes = memory.empty(len(ids), np.uint32)
-    parts = _words(ids, lambda part: part.hash().to_numpy(), threads)
-    slots, _, size = _fill_hash_table(parts, codes, threads)
-    rows = np.full(size, -1)
-    threads.map(lambda part: coding.note_rows(codes[part.rows], part.rows.start, rows), parts)
-    firsts = ids.gather(rows[slots])
-    if firsts.dtype == pl.String:
-        firsts += ""  # A copy, so that sorting and checking do not jump about the whole column.
-    distinct = pl.DataFrame({"id": firsts, "slot": slots})
+def _code_texts(ids: pl.Series, threads: Threads) -> Coded:
+    codes, parts = memory.empty(len(ids), np.uint32), stretches(ids)
+    # A table that is no larger than it must be stays in the cache. One that is too small fills
+    # early, so that little is done again.
+    threads = Threads(min(threads.count, len(parts)))
+    least = max(len(ids) // 32, min(2 * len(ids), 1 << 14), 4 * texts.BATCH * threads.count)
+    size = 1 << (least - 1).bit_length()
+    while not (table := _fill_text_table(parts, size, codes, threads)):
+        size *= 4
+    slots = np.flatnonzero(table.keys[::2] != texts.UNSET)
+    # The sum is a copy, so that sorting does not jump about the whole column, or keep it alive.
+    distinct = pl.DataFrame({"id": ids.gather(table.rows[slots]) + "", "slot": slots})
     # With a second key, Polars sorts text that has long common prefixes several times faster.
-    distinct = distinct.sort(*order_keys("id", all_whole(firsts)), "slot")
+    distinct = distinct.sort(*order_keys("id", all_whole(distinct["id"])), "slot")
     _number_slots(codes, distinct["slot"].to_numpy(), size, threads)
-    ordered = distinct["id"].rechunk()
-    matches = threads.map(
-        lambda part: (ordered.gather(codes[part]) == ids[part]).all(),
-        threads.slices(len(ids), least=_CHECKED_ROWS, most=_CHECKED_ROWS),
-    )
-    return Coded(codes, Vocabulary(ordered)) if all(matches) else None
+    return Coded(codes, Vocabulary(distinct["id"].rechunk()))
+
+
+def _fill_text_table(
+    parts: list[Stretch], size: int, slots: Codes, threads: Threads
+) -> texts.SharedTable | None:
+    """Give equal strings one slot of a table of this size, unless it is too small."""
+    keys = memory.empty(2 * size, np.uint64)
+    threads.map(lambda part: keys[part].fill(texts.UNSET), _parts(keys, threads))
+    table = texts.SharedTable(keys, memory.empty(size, np.int64), np.zeros(1, np.int64))
+
+    def fill(part: Stretch) -> bool:
+        rows, views, buffers, _ = part
+        return texts.find_string_slots(views, buffers, rows.start, table, slots[rows])
+
+    return table if all(threads.map(fill, parts)) else None
 
 
 def _fill_hash_table(

@@ -7,7 +7,8 @@ import polars as pl
 
 from orework import memory
 from orework.kernels.arrays import Shorts, writable
-from orework.kernels.levels import Dictionary, code_strings
+from orework.kernels.texts import Dictionary, code_strings
+from orework.tables.views import stretches
 
 MOST_LEVELS = 65_535
 
@@ -29,8 +30,8 @@ def code_levels(column: pl.Series) -> LevelCodes | None:
         levels = code_levels(column.to_physical())
         return levels and LevelCodes(levels.codes, levels.values.cat.to(dtype))
     if not dtype.is_integer():
-        return _code_texts(column.cast(pl.String))
-    levels = code_span(column) or _code_texts(column.cast(pl.String))
+        return code_texts(column.cast(pl.String))
+    levels = code_span(column) or code_texts(column.cast(pl.String))
     return levels and LevelCodes(levels.codes, levels.values.cast(dtype, strict=False))
 
 
@@ -49,21 +50,15 @@ def code_span(column: pl.Series) -> LevelCodes | None:
     return LevelCodes(writable(codes.fill_null(span).to_numpy()), values)
 
 
-def _code_texts(texts: pl.Series) -> LevelCodes | None:
-    # The view of a null may point anywhere.
+def code_texts(texts: pl.Series, most: int = MOST_LEVELS) -> LevelCodes | None:
+    """Text in order of appearance, or None if it has more than `most` values. A null is blank."""
     texts = texts.fill_null("") if texts.has_nulls() else texts
-    room = min(len(texts), MOST_LEVELS)
+    room = min(len(texts), most, MOST_LEVELS)
     slots = np.zeros(2 << room.bit_length(), np.uint16)
     seen = Dictionary(slots, memory.empty(2 * room, np.uint64), memory.empty(room, np.int64))
-    codes, size, row = memory.empty(len(texts), np.uint16), 0, 0
-    # The dictionary points into the buffers of all chunks, which this list keeps alive.
-    arrays = [each.to_arrow(compat_level=pl.CompatLevel.newest()) for each in texts.get_chunks()]
-    for array in filter(len, arrays):
-        _, view_buffer, *buffers = array.buffers()
-        views = writable(np.frombuffer(view_buffer, np.uint64, 2 * len(array), 16 * array.offset))
-        addresses = np.array([buffer.address if buffer else 0 for buffer in buffers], np.uint64)
-        size = code_strings(views, addresses, row, seen, size, codes[row : row + len(array)])
-        row += len(array)
-        if size < 0:
+    codes, size = memory.empty(len(texts), np.uint16), 0
+    parts = stretches(texts)  # The dictionary points into all of them.
+    for rows, views, buffers, _ in parts:
+        if (size := code_strings(views, buffers, rows.start, seen, size, codes[rows])) < 0:
             return None
     return LevelCodes(codes, texts.gather(seen.rows[:size]))

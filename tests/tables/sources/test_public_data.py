@@ -25,7 +25,7 @@ TABLES = {
     "decisions/mammographic_masses.data": (961, 6, "column_1"),
     "graphs/com-dblp.tsv.gz": (1049866, 2, "column_1"),
     "graphs/ego-twitter.csv.gz": (1342310, 2, "column_1"),
-    "graphs/email-Enron.txt.gz": (367662, 2, "column_1"),
+    "graphs/email-Enron.txt.gz": (367662, 2, "# FromNodeId"),
     "graphs/email-Eu-core.txt": (25571, 2, "column_1"),
     "ratings/gowalla/train.parquet": (810128, 2, "user"),
     "ratings/ml-latest-small/movies.csv": (9742, 3, "movieId"),

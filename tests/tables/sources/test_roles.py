@@ -143,7 +143,7 @@ def test_times_that_are_numbers_stay_numbers(typed):
 
 def test_categories_take_their_commonest_spelling(typed):
     cells = ["yes", "Yes ", "No", "", "Yes", "NA"]
-    assert typed(cells, Role.CATEGORY).to_list() == ["Yes", "Yes", "No", None, "Yes", "NA"]
+    assert typed(cells, Role.LEVEL).to_list() == ["Yes", "Yes", "No", None, "Yes", "NA"]
 
 
 def test_flags(typed):

@@ -12,8 +12,9 @@ import polars as pl
 
 from orework import options
 from orework.engine import Engine
-from orework.engine.threads import Threads, stop_if_cancelled
+from orework.engine.threads import Threads
 from orework.errors import InputError, ParameterError
+from orework.progress import stop_if_cancelled
 from orework.tables import steps
 from orework.tables.databases import widening
 from orework.tables.databases.address import Address

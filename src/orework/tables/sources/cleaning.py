@@ -9,14 +9,14 @@ import polars as pl
 import pyarrow as pa
 
 from orework.engine import Threads
-from orework.kernels.arrays import Words
 from orework.kernels.strings import BLANK, ODD_ID, PADDED, scan_strings
 from orework.summary import Summary
 from orework.tables.sources.columns import FAILED_FORMULA
 from orework.tables.sources.parts import CellError
+from orework.tables.views import stretches
 
 _ONE_THREAD = Threads(1)
-_SCAN_ROWS = 1 << 18
+_FEW_ROWS = 1 << 18
 _EDGES = r"^[\s\x00\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
 _WIDE_SPACE = r"[\x{a0}\x{2007}\x{202f}]"
 _ROUNDED = r"^-?[0-9][.,][0-9]+[eE]\+(1[1-9]|[2-9][0-9])$"
@@ -206,17 +206,8 @@ def _tidy(texts: pl.Series, *, is_id: bool, lower: bool) -> pl.Series:
 
 def _scan(texts: pl.Series, threads: Threads) -> int:
     """What the kernel finds in the strings. With nothing found, all are clean."""
-    # The view of a null may point anywhere. The arrays keep the buffers alive during the scan.
-    chunks = (texts.drop_nulls() if texts.has_nulls() else texts).alias("").get_chunks()
-    arrays = [chunk.to_arrow(compat_level=pl.CompatLevel.newest()) for chunk in chunks]
-    tasks: list[tuple[Words, Words]] = []
-    for array in filter(len, arrays):
-        _, view_buffer, *buffers = array.buffers()
-        views = np.frombuffer(view_buffer, np.uint64, 2 * len(array), 16 * array.offset)
-        views.flags.writeable = False  # One type of array, so the kernel compiles once.
-        addresses = np.array([buffer.address if buffer else 0 for buffer in buffers], np.uint64)
-        step = 2 * _SCAN_ROWS
-        tasks += [(views[at : at + step], addresses) for at in range(0, len(views), step)]
-    if len(texts) <= _SCAN_ROWS:
-        return reduce(operator.or_, (scan_strings(*task) for task in tasks), 0)
-    return reduce(operator.or_, threads.map(lambda task: scan_strings(*task), tasks), 0)
+    parts = stretches(texts.drop_nulls() if texts.has_nulls() else texts)
+    if len(texts) <= _FEW_ROWS:
+        return reduce(operator.or_, (scan_strings(part.views, part.buffers) for part in parts), 0)
+    findings = threads.map(lambda part: scan_strings(part.views, part.buffers), parts)
+    return reduce(operator.or_, findings, 0)

@@ -26,8 +26,6 @@ class Role(Enum):
     """A list of ids without blanks, never null. In text, a JSON array or a Python list."""
     TEXT = "text"
     """String, trimmed and in Unicode NFC."""
-    CATEGORY = "category"
-    """String. Values that differ only by case take their commonest spelling."""
     NUMBER = "number"
     """Float64, finite."""
     TIME = "time"
@@ -37,7 +35,10 @@ class Role(Enum):
     RAW = "raw"
     """The cells as they are stored, for a miner that cleans only their distinct values."""
     LEVEL = "level"
-    """Like `CATEGORY`, as an Enum in sort order. With more than `MAX_LEVELS` values, `TEXT`."""
+    """An Enum in sort order, or with more than `MAX_LEVELS` values, `TEXT`.
+
+    Values that differ only by case take their commonest spelling.
+    """
     ANY = "any"
     """Told from all of the cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
 

@@ -4,6 +4,7 @@ Text has no types, so a column that the condition names is taken as numbers or a
 cells are such and the condition then makes sense, and otherwise as text.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
@@ -15,12 +16,18 @@ from orework.errors import ParameterError
 from orework.tables.reading import Reading
 from orework.tables.sources.cleaning import clean_text
 from orework.tables.sources.columns import Column, Role
+from orework.tables.sources.limits import MOST_CONDITION_TERMS
 from orework.tables.sources.parts import Account, Ledger, Part
 from orework.tables.sources.roles import Converter
 from orework.tables.sources.spellings import Spellings, Survey, spellings_for
 
 _TYPES = {Role.NUMBER: pl.Float64(), Role.TIME: pl.Datetime("us"), Role.TEXT: pl.String()}
 _MOST_TRIALS = 4096
+# A comment, a text or a number; or else, in the group, a name, a keyword or an operator.
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|$)|'[^']*'|(?:[(,]\s*-)?[\d.]+|("[^"]*"|\w+|[<>!]=|<>|[^\s(),])""",
+    re.DOTALL,
+)
 
 Surveys = dict[tuple[str, Role], Survey]
 
@@ -43,6 +50,7 @@ class Condition:
     def parse(
         cls, sql: str, resolve: Callable[[str], str], reading: Reading, separator: str | None
     ) -> "Condition":
+        _check_length(sql)
         try:
             names = pl.sql_expr(sql).meta.root_names()
         except pl.exceptions.PolarsError as error:
@@ -122,6 +130,15 @@ class Condition:
         if passes.dtype != pl.Boolean:
             raise _unusable(self.sql, "it is not true or false")
         return passes
+
+
+def _check_length(sql: str) -> None:
+    terms = (token for token in _TOKEN.finditer(sql) if token[1])
+    if any(islice(terms, MOST_CONDITION_TERMS, None)):
+        raise ParameterError(
+            f"where= has more than {MOST_CONDITION_TERMS:,} names, keywords and operators.\n"
+            "For many values of one column, write IN ('a', 'b', ...), which may be of any length."
+        )
 
 
 def _trials(possible: list[list[Role]]) -> Iterator[Sequence[Role]]:

@@ -1,6 +1,7 @@
 """Parses dates and times of day. A cell that does not fit gives null."""
 
 import re
+from functools import cache
 
 import polars as pl
 
@@ -33,8 +34,14 @@ def parse_given(cells: pl.Series, day: str) -> pl.Series:
 
 def parse_usual_dates(cells: pl.Series, day: str) -> pl.Series:
     # Left to itself, the parser would take the 01 of 01/02/03 for a year.
+    return _parse_dates(cells.set(~cells.str.contains(shape_of(day)), None), day)
+
+
+@cache
+def shape_of(day: str) -> str:
+    """How every date in one of the `DAYS` begins. Both Python and Polars can match it."""
     shape = re.sub("%(.)", lambda field: _FIELDS[field[1]], day.replace(".", r"\."))
-    return _parse_dates(cells.set(~cells.str.contains(f"^{shape}($|[ ,T])"), None), day)
+    return f"^{shape}($|[ ,T])"
 
 
 def _parse_dates(cells: pl.Series, day: str) -> pl.Series:

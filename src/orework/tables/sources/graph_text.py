@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from orework.kernels.delimited import ALL_MARKS, LONE_MARKS, NO_COMMENTS
 from orework.tables.sources.splitting import Split, split_lines
@@ -12,6 +13,7 @@ WIDTHS_WITH_ATTRIBUTES = range(3, 1000)
 
 _MARKED = re.compile(rb"\s*[#%]")
 _LONE_MARK = re.compile(rb"\s*[#%]([\s#%-]|$)")
+_MARKED_ID = re.compile(rb"[\s,;|][#%]\w")
 _NUMBER_FIRST = re.compile(rb'\s*"?-?\d')
 _NUMBERS = re.compile(rb"[-+\d\s.,eE]*")
 _TWO_NUMBERS = re.compile(rb"\s*-?\d+[ \t]+-?\d")
@@ -47,12 +49,17 @@ class Dialect:
 
 def without_comments(head: memoryview) -> tuple[memoryview, Dialect]:
     """The head with blank lines for its comments. Among text ids, `#jazz` is no comment."""
-    lines = head.tobytes().splitlines()
-    rows = [line for line in lines if line.strip() and not _MARKED.match(line)]
+    text = head.tobytes()
+    lines = text.splitlines()
+    rows, has_marks = list(filter(bytes.strip, lines)), b"#" in text or b"%" in text
+    if has_marks:
+        rows = list(filterfalse(_MARKED.match, rows))
     are_numbers = bool(rows) and all(map(_NUMBER_FIRST.match, rows[1:] or rows))
-    has_marked_ids = any(re.search(rb"[\s,;|][#%]\w", row) for row in rows)
+    has_marked_ids = has_marks and any(map(_MARKED_ID.search, rows))
     comment = _MARKED if are_numbers and not has_marked_ids else _LONE_MARK
-    kept = b"".join((b"" if comment.match(line) else line) + b"\n" for line in lines)
+    if has_marks:
+        lines = [b"" if comment.match(line) else line for line in lines]
+    kept = b"\n".join([*lines, b""])
     return memoryview(kept), Dialect(ALL_MARKS if comment is _MARKED else LONE_MARKS)
 
 
@@ -60,7 +67,7 @@ def separators(
     head: memoryview, guess: str, dialect: Dialect, *, are_lists: bool
 ) -> tuple[str, Dialect]:
     """The separator and the dialect of a head without comments, given the guess for any text."""
-    lines = [line for line in head.tobytes().splitlines() if line.strip()]
+    lines = list(filter(bytes.strip, head.tobytes().splitlines()))
     if are_lists:
         return _of_lists(lines, guess, dialect)
     if lines and all(map(_WITH_ATTRIBUTES.fullmatch, lines)):
@@ -77,7 +84,7 @@ def usual_first(rows: Sequence[list[str]]) -> list[list[str]]:
 
 
 def _of_lists(lines: list[bytes], guess: str, dialect: Dialect) -> tuple[str, Dialect]:
-    lines = [_QUOTED.sub(b"id", line).strip() for line in lines]
+    lines = [(_QUOTED.sub(b"id", line) if b'"' in line else line).strip() for line in lines]
     if all(map(_KEY_AND_COLON.match, lines)) and not any(b"::" in line for line in lines):
         separator = "," if any(b"," in line for line in lines) else " "
         return separator, replace(dialect, lead=":", are_lists=True)

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse, islice, zip_longest
 
 from orework.tables.sources.spellings import MISSING
 
@@ -33,17 +33,19 @@ def is_rule(row: Row) -> bool:
 
 def names_figures(rows: Sequence[Row]) -> bool:
     """Whether the first row has a word above figures or numbered ids, as only a header has."""
-    for top, cells in _columns(rows):
-        if _is_present(top) and not is_figure(top) and cells:
-            are_numbered = len(cells) >= _SEVERAL and all(map(_DIGIT.search, cells))
-            if (are_numbered and not _DIGIT.search(top)) or all(map(is_figure, cells)):
-                return True
+    for top, below in _columns(rows):
+        if not _is_present(top) or is_figure(top):
+            continue
+        if not _DIGIT.search(top) and _are_all(_DIGIT.search, top, below, least=_SEVERAL):
+            return True
+        if _are_all(_FIGURE.fullmatch, top, below, least=1):
+            return True
     return False
 
 
 def count_titles(rows: Sequence[Row], lines: Sequence[int]) -> int:
     """The rows above the header, given the line of each. None are skipped unless one follows."""
-    filled = [sum(map(bool, row)) for row in rows]
+    filled = [len(row) - row.count("") for row in rows]
     width = Counter(reversed(filled)).most_common(1)[0][0]
     # An exported index leaves the header's first cell blank.
     full = [
@@ -71,12 +73,8 @@ def has_header(rows: Sequence[Row], names: Sequence[str] | None) -> bool:
     others = [row for row in rows[1:] if row != first]
     if _numbers_columns(first, others) or _names_periods(first, others):
         return True
-    recurring = {
-        place
-        for row in others
-        for place, (top, cell) in enumerate(zip(first, row, strict=False))
-        if top and top == cell
-    }
+    columns = zip(first, zip_longest(*others), strict=False)
+    recurring = [top for top, cells in columns if top and top in cells]
     if names_figures(rows):
         # Else it is a row of data with a word where a number belongs.
         is_data = is_figure(first[0]) and any(map(_DECIMAL.fullmatch, first))
@@ -93,8 +91,8 @@ def starts_with_units(body: Sequence[Row]) -> bool:
     tops = list(filter(_is_present, body[0]))
     if not tops or any(map(_DIGIT.search, tops)):
         return False
-    columns = (cells for top, cells in _columns(body) if _is_present(top))
-    return all(len(cells) >= _SEVERAL and all(map(is_figure, cells)) for cells in columns)
+    columns = (column for column in _columns(body) if _is_present(column[0]))
+    return all(_are_all(_FIGURE.fullmatch, *column, least=_SEVERAL) for column in columns)
 
 
 def _is_title(rows: Sequence[Row], index: int) -> bool:
@@ -114,7 +112,7 @@ def _numbers_columns(first: Row, others: Sequence[Row]) -> bool:
         return False
     if has_index:
         return not first[0] or names_figures([first, *others])
-    columns = [cells for _, cells in _columns([first, *others])]
+    columns = [list(_values(*column)) for column in _columns([first, *others])]
     unlike = sum(len(cells) >= _SEVERAL and not any(map(str.isdecimal, cells)) for cells in columns)
     return 2 * unlike >= len(columns)
 
@@ -132,11 +130,20 @@ def _unperiodic(row: Row) -> Row:
     return [cell for cell in row if not _PERIOD.fullmatch(cell)]
 
 
-def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, list[str]]]:
-    """Each cell of the first row, with the other values below it."""
-    for top, cells in zip(rows[0], zip_longest(*rows, fillvalue=""), strict=False):
-        values = set(filter(_is_present, set(cells))) - {top}
-        yield top, list(filter(values.__contains__, cells))
+def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, Sequence[str]]]:
+    """Each cell of the first row, with its column."""
+    return zip(rows[0], zip_longest(*rows, fillvalue=""), strict=False)
+
+
+def _values(top: str, column: Iterable[str]) -> Iterator[str]:
+    """The cells that are present, and not `top` again."""
+    return (cell for cell in column if cell != top and _is_present(cell))
+
+
+def _are_all(test: Callable[[str], object], top: str, column: Sequence[str], least: int) -> bool:
+    """Whether a column has `least` values or more, and all pass a test."""
+    has_enough = any(islice(_values(top, column), least - 1, None))
+    return has_enough and not any(_values(top, filterfalse(test, dict.fromkeys(column))))
 
 
 def _is_present(cell: str) -> bool:

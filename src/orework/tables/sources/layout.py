@@ -236,9 +236,9 @@ def _sample(text: memoryview, separator: str, dialect: Dialect, first_line: int)
     [rows], lines, scan = dialect.split_lines(text, separator, len(text))
     rows = rows.head(_SAMPLE_ROWS).list.head(MOST_COLUMNS + 1)
     count = max(int((rows.list.len().cum_sum() <= _SAMPLE_CELLS).sum()), min(len(rows), 1))
-    starts = [first_line + line for line in [*lines.head(count + 1), scan.lines]]
+    starts = [first_line + line for line in [*lines.head(count + 1).to_list(), scan.lines]]
     sample = rows.head(count).to_list()
-    for row in sample:
+    for row in sample if codecs.BOM_UTF8 in text.tobytes() else ():
         if row[0].startswith("\ufeff"):  # Where two files were pasted together.
             row[0] = row[0][1:].strip('"')
     return _Sample(sample, starts)
@@ -257,7 +257,8 @@ def _table_separator(text: memoryview) -> str:
 
     def regularity(separator: str) -> float:
         widths = _widths(text, separator)
-        counts = Counter(width for width in widths if width > 1)
+        counts = Counter(widths)
+        del counts[1]
         return max(counts.values()) / len(widths) if counts else 0.0
 
     shares = {separator: regularity(separator) for separator in SEPARATORS}
@@ -289,6 +290,6 @@ def _columns(
     widths = range(least, len(first) + spare + 1)
     if names and len(names) not in range(used, widths.stop):
         raise ParameterError(f"names has {len(names)} names, but the rows have {len(first)} cells.")
-    if has_header and not any(any(row[used:]) for row in rows):
+    if has_header and used < len(first) and not any(any(row[used:]) for row in rows):
         first = first[:used]
     return name_columns(names or (first if has_header else [""] * len(first))), widths

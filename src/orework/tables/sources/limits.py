@@ -7,6 +7,8 @@ from orework.errors import InputError
 ROW_BYTES = 64 << 20
 MOST_COLUMNS = 100_000
 MOST_NESTING = 100
+# Polars takes cubic time for a chain of operators, and overflows its stack on a very long one.
+MOST_CONDITION_TERMS = 1000
 # Cells or vertices that a file may only declare, and not spell out.
 MOST_IMPLIED = 10_000_000
 

@@ -57,6 +57,30 @@ class Account(NamedTuple):
     fault: Fault | None
 
 
+class _Numbering(NamedTuple):
+    """The numbers of some consecutive rows: `start` plus each of `rows`, or else their index."""
+
+    start: int
+    height: int
+    rows: "pl.Series | Sequence[_Numbering] | None"
+
+    def row(self, index: int) -> int:
+        if self.rows is None or isinstance(self.rows, pl.Series):
+            return self.start + (index if self.rows is None else int(self.rows[index]))
+        for each in self.rows:
+            if index < each.height:
+                break
+            index -= each.height
+        return self.start + each.row(index)
+
+    def numbers(self) -> pl.Series:
+        if self.rows is None:
+            return pl.int_range(self.start, self.start + self.height, eager=True)
+        if isinstance(self.rows, pl.Series):
+            return self.rows + self.start
+        return pl.concat(each.numbers() for each in self.rows) + self.start
+
+
 @dataclass(frozen=True)
 class Part:
     """Rows of the input.
@@ -64,14 +88,15 @@ class Part:
     Attributes:
         table: The rows that are still in.
         spans: The stretch of the input that they were read from.
-        rows: Each row's number in that stretch, from 0. None if it is the row's index.
+        rows: Each row's number in that stretch, from 0. None if it is the row's index. A joined
+            part keeps those of its members, since they are seldom asked for.
         left_out: The number of rows dropped so far, for each reason.
         fault: The first thing found wrong.
     """
 
     table: pl.DataFrame
     spans: Sequence[Span]
-    rows: pl.Series | None = None
+    rows: pl.Series | Sequence[_Numbering] | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
     fault: Fault | None = None
 
@@ -85,11 +110,11 @@ class Part:
 
     def row(self, index: int) -> int:
         """The number of the table's row `index`."""
-        return index if self.rows is None else int(self.rows[index])
+        return _Numbering(0, self.table.height, self.rows).row(index)
 
     def numbers(self) -> pl.Series:
         """The numbers of all the table's rows."""
-        return pl.int_range(self.table.height, eager=True) if self.rows is None else self.rows
+        return _Numbering(0, self.table.height, self.rows).numbers()
 
     def without(self, unwanted: pl.Series, reason: str) -> "Part":
         """Leave out the rows that are marked true, and count them."""
@@ -168,9 +193,10 @@ def _join(parts: list[Part]) -> Part:
     if len(parts) == 1:
         return parts[0]
     starts = [0, *accumulate(_length(part.spans) for part in parts[:-1])]
-    rows = None
-    if any(part.rows is not None for part in parts):
-        rows = pl.concat(part.numbers() + start for part, start in zip(parts, starts, strict=True))
+    rows = [
+        _Numbering(start, part.table.height, part.rows)
+        for part, start in zip(parts, starts, strict=True)
+    ]
     fault = parts[-1].fault
     return Part(
         pl.concat((part.table for part in parts), rechunk=False),

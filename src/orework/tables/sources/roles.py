@@ -16,19 +16,19 @@ from orework.tables.sources.spellings import Spellings, Survey, misfit, spelling
 from orework.tables.sources.telling import (
     Clues,
     Levels,
+    convert_distinct,
     gather_clues,
     merged_counts,
     tell_role,
-    usual_spellings,
 )
 
 Converter = Callable[[pl.Series], pl.Series]
-# How a part spells a column: a survey of its numbers or dates, the counts of its categories, or
-# clues to its role.
-Evidence = Survey | pl.DataFrame | Clues
+# How a part spells a column: a survey of its numbers or dates, or clues to its role.
+Evidence = Survey | Clues
 
 _SPELLED = (Role.NUMBER, Role.TIME, Role.FLAG)
 _CODED = (pl.Enum, pl.Categorical)
+_FEW_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -65,18 +65,18 @@ class Typing:
 
     def survey(self, part: Part) -> dict[str, Evidence]:
         """How a clean part spells those of its columns that are still to be converted."""
-        evidence: dict[str, Evidence] = {}
-        for key in () if part.fault else self.columns:
-            role, cells = self.columns[key].role, cells_of(part.table, key)
-            if role is Role.CATEGORY:
-                evidence[key] = cells.rename("value").drop_nulls().value_counts()
-            elif role in _SPELLED and cells.dtype == pl.String:
-                evidence[key] = self._spellings[role].survey(cells, part)
-            elif role is Role.ANY and cells.dtype == pl.String:
-                evidence[key] = gather_clues(cells, part, self._spellings)
-            elif role is Role.LEVEL or (role is Role.ANY and cells.dtype in _CODED):
-                evidence[key] = gather_clues(cells, part, {})
-        return evidence
+        keys = [] if part.fault else list(self.columns)
+        found = self._threads_for(part).map(partial(self._survey, part), keys)
+        return {key: each for key, each in zip(keys, found, strict=True) if each is not None}
+
+    def convert(self, part: Part, converters: Mapping[str, Converter]) -> Part:
+        """Give a clean part's columns the types that were settled on."""
+
+        def converted(key: str) -> pl.Series:
+            return convert_distinct(converters[key], cells_of(part.table, key)).alias(key)
+
+        columns = self._threads_for(part).map(converted, list(converters))
+        return replace(part, table=part.table.with_columns(columns))
 
     def settle(
         self, evidence: Sequence[Mapping[str, Evidence]], ledger: Ledger
@@ -87,12 +87,23 @@ class Typing:
             column, found = self.columns[key], [each[key] for each in evidence]
             if surveys := [each for each in found if isinstance(each, Survey)]:
                 converters[key] = self._parser(column, surveys, ledger)
-            elif clues := [each for each in found if isinstance(each, Clues)]:
-                converters[key] = self._told(column, clues, ledger)
             else:
-                counts = pl.concat(each for each in found if isinstance(each, pl.DataFrame))
-                converters[key] = _merge_cases(counts)
+                clues = [each for each in found if isinstance(each, Clues)]
+                converters[key] = self._told(column, clues, ledger)
         return converters
+
+    def _threads_for(self, part: Part) -> Threads:
+        return self.threads if part.table.height > _FEW_ROWS else Threads(1)
+
+    def _survey(self, part: Part, key: str) -> Evidence | None:
+        role, cells = self.columns[key].role, cells_of(part.table, key)
+        if role in _SPELLED and cells.dtype == pl.String:
+            return self._spellings[role].survey(cells, part)
+        if role is Role.ANY and cells.dtype == pl.String:
+            return gather_clues(cells, part, self._spellings)
+        if role is Role.LEVEL or (role is Role.ANY and cells.dtype in _CODED):
+            return gather_clues(cells, part, {})
+        return None
 
     def _parser(self, column: Column, surveys: Sequence[Survey], ledger: Ledger) -> Converter:
         parse = self._spellings[column.role].settle(column, surveys, ledger).parse
@@ -164,11 +175,3 @@ def _refuse(cells: pl.Series, misfits: pl.Series, expected: str) -> None:
 
 def _parse_floats(parse: Converter, cells: pl.Series) -> pl.Series:
     return parse(cells).cast(pl.Float64)
-
-
-def _merge_cases(counts: pl.DataFrame) -> Converter:
-    """Respell each category as the commonest of those that differ from it only by case."""
-    values, totals = counts.group_by("value").sum()
-    usual = usual_spellings(values, totals)
-    changed = values != usual
-    return lambda cells: cells.replace(values.filter(changed), usual.filter(changed))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,12 +11,12 @@ from orework.errors import InputError
 from orework.tables.reading import Reading
 from orework.tables.run import Run
 from orework.tables.sources.cleaning import note_case_variants
-from orework.tables.sources.columns import Column, cells_of, find_column
+from orework.tables.sources.columns import Column, find_column
 from orework.tables.sources.condition import Condition
 from orework.tables.sources.frames import Frame
 from orework.tables.sources.layout import Layout
 from orework.tables.sources.parts import Account, BadCutError, Ledger, Origin, Part
-from orework.tables.sources.roles import Converter, Typing
+from orework.tables.sources.roles import Typing
 from orework.tables.sources.text import TextFiles
 
 _NOTED_ROWS = 10_000
@@ -117,7 +117,9 @@ class Source:
         converters = typing.settle([evidence for _, evidence in reports], ledger)
         if not converters and not leave_out:
             return parts, ledger.accounts
-        parts = parts.map(lambda part: _convert(part, converters, leave_out)).persist()
+        parts = parts.map(
+            lambda part: _leave_out(typing.convert(part, converters), leave_out)
+        ).persist()
         return parts, parts.map(Part.account).collect()
 
     def _parts(self, typing: Typing, *, cut: bool) -> Blocks[Part]:
@@ -152,13 +154,7 @@ class Source:
             summary.notes.append(f"{self.name}: the rows begin on line {layout.title_lines + 1}.")
 
 
-def _convert(
-    part: Part, converters: Mapping[str, Converter], leave_out: Mapping[str, pl.Expr]
-) -> Part:
-    converted = (
-        convert(cells_of(part.table, key)).alias(key) for key, convert in converters.items()
-    )
-    part = replace(part, table=part.table.with_columns(converted))
+def _leave_out(part: Part, leave_out: Mapping[str, pl.Expr]) -> Part:
     for reason, condition in leave_out.items():
         part = part.without(part.table.select(condition).to_series(), reason)
     return part

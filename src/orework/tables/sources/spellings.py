@@ -6,7 +6,7 @@ choice never depends on which rows came first, or on how the input was cut.
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import polars as pl
 from orework.errors import InputError
 from orework.tables.reading import Reading
 from orework.tables.sources.columns import Column, Role, shown
-from orework.tables.sources.dates import DAYS, parse_given, parse_usual_dates
+from orework.tables.sources.dates import DAYS, parse_given, parse_usual_dates, shape_of
 from orework.tables.sources.numbers import parse_numbers, units_of
 from orework.tables.sources.parts import Ledger, Part
 
@@ -31,10 +31,11 @@ _PLAIN_FRACTION = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 
 
 class Spelling(NamedTuple):
-    """One way to read text. `parse` gives null for a cell that does not fit."""
+    """One way to read text. `parse` gives null for a misfit, as is any cell without the `shape`."""
 
     option: str
     parse: Callable[[pl.Series], pl.Series]
+    shape: str = ""
 
 
 class Cell(NamedTuple):
@@ -88,14 +89,20 @@ class Spellings(NamedTuple):
     def survey_values(self, values: pl.Series, cells: pl.Series, part: Part) -> Survey:
         """The same, given the `values` that are not missing, in order of appearance."""
 
+        @cache
+        def cell(index: int) -> Cell:
+            return Cell(part.row(cells.index_of(values[index]) or 0), values[index])
+
         def first(marks: pl.Series) -> Cell:
-            value = values[marks.arg_true()[0]]
-            return Cell(part.row(cells.index_of(value) or 0), value)
+            return cell(marks.arg_true()[0])
 
         if plain := self._survey_plain(values, cells, part):
             return plain
         survey, readings = Survey({}, {}, {}), {}
         for index, spelling in enumerate(self.choices):
+            if len(values) and not re.match(spelling.shape, cell(0).value):
+                survey.misfits[index] = cell(0)
+                continue
             parsed = spelling.parse(values.head(_PROBE))
             if len(values) > _PROBE and not parsed.has_nulls():
                 parsed = spelling.parse(values)
@@ -182,7 +189,10 @@ def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spelli
     advice = 'Say how dates are spelled, as in date_format="%d/%m/%Y %H:%M".'
     if given := reading.get("date_format"):
         return Spellings([Spelling("", partial(parse_given, day=given))], f"a date as {given}")
-    dates = [Spelling(f'date_format="{day}"', partial(parse_usual_dates, day=day)) for day in DAYS]
+    dates = [
+        Spelling(f'date_format="{day}"', partial(parse_usual_dates, day=day), shape_of(day))
+        for day in DAYS
+    ]
     return Spellings([*dates, whole, numbers[0]], "a date in the column's spelling", advice)
 
 

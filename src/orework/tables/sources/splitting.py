@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from orework import memory
 from orework.kernels import delimited
-from orework.kernels.arrays import Bytes
-from orework.kernels.delimited import NO_COMMENTS, VIEW_BYTES, Scan, Strings, Syntax
+from orework.kernels.arrays import Bytes, Ints
+from orework.kernels.bits import WINDOW
+from orework.kernels.delimited import NO_COMMENTS, Scan, Strings, Syntax
 
 
 class Split(NamedTuple):
@@ -33,16 +35,16 @@ def split_table(
     The text must be valid UTF-8 and end with a line end.
     """
     data = np.frombuffer(text, np.uint8)
-    capacity = min(_most_lines(data), len(data) // max(least, 1)) + 1
+    capacity = min(delimited.count_line_ends(data), len(data) // max(least, 1)) + 1
     slots = np.full(most, -1)
     slots[list(places)] = range(len(places))
     strings = _room(capacity * len(places), data)
-    lines = np.empty(capacity, np.int64)
+    lines = memory.empty(capacity, np.int64)
     syntax = Syntax(_bytes(separator), _bytes(separator), comments)
     scan = delimited.split_table(data, syntax, slots, least, strings, lines)
-    strings.heap.resize(scan.heap_bytes, refcheck=False)
-    views = strings.views.reshape(len(places), capacity * VIEW_BYTES)
-    columns = [pl.Series(_arrow(column, scan.rows, strings.heap)) for column in views]
+    heap = _copy_of(strings.heap[: scan.heap_bytes])
+    views = strings.views.reshape(len(places), 2 * capacity)
+    columns = [pl.Series(_arrow(column, scan.rows, heap)) for column in views]
     return Split(columns, pl.Series(lines[: scan.rows]), scan)
 
 
@@ -55,15 +57,15 @@ def split_lines(
     The text must be valid UTF-8 and end with a line end.
     """
     data, mark = np.frombuffer(text, np.uint8), _bytes(separator)
-    capacity = _most_lines(data) + 1
+    capacity = delimited.count_line_ends(data) + 1
     # Every cell but a row's last ends at a separator, for which a tab can stand in.
     ends = np.count_nonzero(data == mark[0]) + np.count_nonzero(data == ord("\t"))
     strings = _room(capacity * (1 + bool(lead)) + int(ends), data)
     offsets, lines = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
     syntax = Syntax(mark, _bytes(lead or separator), comments)
     scan = delimited.split_lines(data, syntax, fixed, strings, offsets, lines)
-    strings.heap.resize(scan.heap_bytes, refcheck=False)
-    cells = _arrow(strings.views, int(offsets[scan.rows]), strings.heap)
+    heap = _copy_of(strings.heap[: scan.heap_bytes])
+    cells = _arrow(strings.views, int(offsets[scan.rows]), heap)
     lists = pa.LargeListArray.from_arrays(pl.Series(offsets[: scan.rows + 1]).to_arrow(), cells)
     return Split([pl.Series(lists)], pl.Series(lines[: scan.rows]), scan)
 
@@ -81,21 +83,21 @@ def utf8_error(text: memoryview) -> UnicodeDecodeError | None:
     return None
 
 
-def _most_lines(data: Bytes) -> int:
-    returns = data == ord("\r")
-    feeds = data == ord("\n")
-    pairs = np.count_nonzero(returns[:-1] & feeds[1:]) if returns.any() else 0
-    return int(np.count_nonzero(returns) + np.count_nonzero(feeds) - pairs)
-
-
 def _room(cells: int, data: Bytes) -> Strings:
-    return Strings(np.zeros(cells * VIEW_BYTES, np.uint8), np.empty(len(data), np.uint8))
+    return Strings(memory.empty(2 * cells, np.int64), memory.empty(len(data) + WINDOW, np.uint8))
+
+
+def _copy_of(heap: Bytes) -> Bytes:
+    """The used part of a heap. The room goes back to the pool, where the next text finds it."""
+    copy = memory.empty(len(heap), np.uint8)
+    copy[:] = heap
+    return copy
 
 
 def _bytes(separator: str) -> Bytes:
     return np.frombuffer((separator.strip(" ") or " ").encode(), np.uint8)
 
 
-def _arrow(views: Bytes, length: int, heap: Bytes) -> Any:
+def _arrow(views: Ints, length: int, heap: Bytes) -> Any:
     buffers = [None, pa.py_buffer(views), pa.py_buffer(heap)]
     return pa.Array.from_buffers(pa.string_view(), length, buffers)

@@ -4,11 +4,13 @@ As with spellings, each part gathers clues and the driver judges them all, so th
 depends on which rows came first, or on how the input was cut.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from orework.tables.levels import code_texts
 from orework.tables.sources.cleaning import clean_text
 from orework.tables.sources.columns import FAILED_FORMULA, MAX_LEVELS, Role
 from orework.tables.sources.numbers import NUMBER_LIKE
@@ -30,6 +32,8 @@ _EXACT = 2**53
 # column of a few values, such as 1, 2, 3 and "4+", is a category all the same.
 _NEARLY_ALL = 0.95
 _FEW_VALUES = 12
+# With this many cells for each value, it pays to find the distinct ones first.
+_REPEATS = 16
 _TOTALS = [
     pl.col("count").filter(test).sum().alias(str(place))
     for place, test in enumerate(
@@ -103,12 +107,26 @@ def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
 
 def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Values in order of appearance, and their counts. Too many for levels, they may repeat."""
-    if len(cells) > MAX_LEVELS and cells.head(2 * MAX_LEVELS).drop_nulls().n_unique() > MAX_LEVELS:
-        values = cells.drop_nulls().cast(pl.String)
-        return values, pl.ones(len(values), pl.Int64, eager=True)
-    grouped = cells.to_frame("value").group_by("value", maintain_order=True).len("count")
-    values, counts = grouped.drop_nulls() if cells.has_nulls() else grouped
-    return values.cast(pl.String), counts.cast(pl.Int64)
+    if cells.dtype == pl.String:
+        if levels := code_texts(cells, max(MAX_LEVELS + 1, len(cells) // _REPEATS)):
+            values, counts = levels.values, pl.Series("count", np.bincount(levels.codes))
+            if cells.has_nulls():
+                values, counts = values.filter(values != ""), counts.filter(values != "")
+            return values.alias("value"), counts
+    elif cells.head(2 * MAX_LEVELS).drop_nulls().n_unique() <= MAX_LEVELS:
+        grouped = cells.to_frame("value").group_by("value", maintain_order=True).len("count")
+        values, counts = grouped.drop_nulls()
+        return values.cast(pl.String), counts.cast(pl.Int64)
+    values = cells.drop_nulls().cast(pl.String)
+    return values, pl.Series(np.ones(len(values), np.int64))
+
+
+def convert_distinct(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """`convert(cells)`, which looks at each distinct text once if they repeat much."""
+    if cells.dtype != pl.String or not (levels := code_texts(cells, len(cells) // _REPEATS)):
+        return convert(cells)
+    values = levels.values.replace("", None) if cells.has_nulls() else levels.values
+    return convert(values).gather(pl.Series(levels.codes))
 
 
 def tell_role(clues: Sequence[Clues], spellings: Mapping[Role, Spellings]) -> Role:
@@ -143,7 +161,7 @@ def merged_counts(clues: Sequence[Clues]) -> pl.DataFrame | None:
     return counts if len(counts) <= MAX_LEVELS else None
 
 
-def usual_spellings(values: pl.Series, counts: pl.Series) -> pl.Series:
+def _usual_spellings(values: pl.Series, counts: pl.Series) -> pl.Series:
     """For each value, the commonest of those that differ from it only by case or width."""
     lower = values.str.normalize("NFKC").str.to_lowercase()
     if lower.n_unique() == len(lower):
@@ -163,7 +181,7 @@ class Levels(NamedTuple):
     @classmethod
     def of(cls, counts: pl.DataFrame) -> "Levels":
         """Values that differ only by case or padding take their commonest spelling."""
-        levels = usual_spellings(clean_text(counts["value"]), counts["count"])
+        levels = _usual_spellings(clean_text(counts["value"]), counts["count"])
         return cls(counts["value"], levels.cast(pl.Enum(levels.drop_nulls().unique().sort())))
 
     def convert(self, cells: pl.Series) -> pl.Series:

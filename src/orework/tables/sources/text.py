@@ -24,6 +24,8 @@ from orework.tables.sources.splitting import Split, split_table, utf8_error
 _LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.List(pl.String)}
 _TASK_BYTES = 4 << 20
 _LEAST_TASK_BYTES = 256 << 10
+_SHARE_BYTES = 3 << 20
+_SHARES_A_ROUND = 4
 _END_OF_FILE = b"\x1a"  # As DOS marks it.
 
 
@@ -65,6 +67,8 @@ class TextFiles:
                 return iter([_Reader(piece, layout, names, threads).skipped(0)])
             if not own.has_header:
                 own = replace(own, columns=layout.columns, widths=layout.widths)
+            if cut and piece.file.is_local and pieces.can_cut_text(piece.file, encoding):
+                return _read_in_shares(piece, own, names, threads)
             return _Reader(piece, own, names, threads).read(encoding)
 
         return pieces.read_files(
@@ -75,6 +79,28 @@ class TextFiles:
             lambda file: cut and pieces.can_cut_text(file, encoding),
             engine,
         )
+
+
+def _read_in_shares(
+    piece: Piece, layout: Layout, names: list[str], threads: Threads
+) -> Iterator[Part]:
+    """Each thread fetches its own text, and is done with it while it is in the cache."""
+    size = piece.file.size // piece.shares
+    count = len(threads.slices(size, least=_LEAST_TASK_BYTES, most=_SHARE_BYTES))
+
+    def read(number: int) -> list[Part]:
+        share = Piece(piece.file, piece.number * count + number, piece.shares * count)
+        parts = []
+        for part in _Reader(share, layout, names, Threads(1)).read(None):
+            parts.append(part)
+            if part.fault:
+                break
+        return parts
+
+    # In rounds, so that a fault or a lack of memory stops the reading soon.
+    for first in range(0, count, step := _SHARES_A_ROUND * threads.count):
+        for parts in threads.map(read, range(count)[first : first + step]):
+            yield from parts
 
 
 class _Reader:
@@ -141,9 +167,8 @@ class _Reader:
             # A thread began inside a quoted cell.
             edges, splits = [0, end], [self._split_rows(view[:end])]
         has_apostrophe = b"'" in text
-        return [self._part(split, has_apostrophe) for split in splits], edges[-2] + splits[
-            -1
-        ].scan.position
+        parts = [self._part(split, has_apostrophe) for split in splits]
+        return parts, edges[-2] + splits[-1].scan.position
 
     def _check(self, text: bytes, end: int) -> Fault | None:
         """What keeps `text[:end]` from being split as the head was."""
@@ -176,7 +201,8 @@ class _Reader:
         fault = self._fault(split.scan)
         table = pl.DataFrame(columns)
         span = Span(self._piece.file.name, split.scan.lines + bool(fault))
-        return self._without_headers(Part(table, [span], split.lines, fault=fault))
+        rows = None if split.scan.lines == split.scan.rows else split.lines
+        return self._without_headers(Part(table, [span], rows, fault=fault))
 
     def _without_headers(self, part: Part) -> Part:
         """Files that were pasted together repeat their header, and its byte-order mark."""
