@@ -19,7 +19,7 @@ class GraphTables(NamedTuple):
 
     Attributes:
         nodes: One row for each node. The first column is its id, which no other node has.
-        edges: One row for each edge. The first two columns are the ids of its ends.
+        edges: One row for each edge. The first two columns are the ids of its nodes.
     """
 
     nodes: pl.DataFrame
@@ -27,11 +27,15 @@ class GraphTables(NamedTuple):
 
 
 class _Element(NamedTuple):
-    """The rows of one kind of XML element, whose first columns become its XML attributes."""
+    """The rows of one kind of XML element, whose first columns become its XML attributes.
+
+    `has_marks` says for each column whether any of its cells must be respelled.
+    """
 
     tag: str
     id_names: Sequence[str]
     rows: pl.DataFrame
+    has_marks: Sequence[bool]
 
     def attributes(self) -> list[tuple[int, str, pl.DataType]]:
         """The position, name and type of each column after the ids."""
@@ -44,9 +48,13 @@ class _Element(NamedTuple):
 
 def write_graphml(graph: GraphTables, file: BinaryIO) -> None:
     """Write a graph, with one line for each node and each edge."""
+    nodes, edges = map(_flat, graph)
+    node_marks = list(map(_has_marks, nodes))
+    # The ends are ids of nodes, which are far fewer to look at.
+    edge_marks = [node_marks[0]] * 2 + list(map(_has_marks, edges.get_columns()[2:]))
     elements = [
-        _Element("node", ["id"], _flat(graph.nodes)),
-        _Element("edge", ["source", "target"], _flat(graph.edges)),
+        _Element("node", ["id"], nodes, node_marks),
+        _Element("edge", ["source", "target"], edges, edge_marks),
     ]
     head = [
         '<?xml version="1.0" encoding="UTF-8"?>',
@@ -61,20 +69,32 @@ def write_graphml(graph: GraphTables, file: BinaryIO) -> None:
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
-    """The table with only numbers, truth values and text, all of which XML can hold."""
-    columns = [
-        column if _type_name(column.dtype) != "string" else column.cast(pl.String)
-        for column in table.select(flat_columns(table.schema))
-    ]
-    # Renamed, because Polars reads a name such as `^total$` as a pattern.
-    cells = [column.rename("") for column in columns if column.dtype == pl.String]
-    for text in [pl.Series(table.columns), *cells]:
-        if unfit := text.filter(text.str.contains(_NOT_IN_XML)).head(1).to_list():
-            raise OutputError(
-                f"{unfit[0]!r} has a control character, which GraphML cannot hold.\n"
-                "Write a .parquet or .csv file."
-            )
-    return pl.DataFrame(columns)
+    """The table with only numbers, truth values and text."""
+    _refuse_controls(pl.Series(table.columns))
+    return pl.DataFrame(
+        [
+            column if _type_name(column.dtype) != "string" else column.cast(pl.String)
+            for column in table.select(flat_columns(table.schema))
+        ]
+    )
+
+
+def _has_marks(column: pl.Series) -> bool:
+    """Whether a column has a cell that cannot be written as it is."""
+    cells = column.rename("")  # Polars reads a name such as `^total$` as a pattern.
+    if cells.dtype != pl.String:
+        return cells.dtype.is_float() and cells.is_infinite().any()
+    marked = cells.filter(cells.str.contains(f"[{''.join(_ESCAPES)}]|{_NOT_IN_XML}"))
+    _refuse_controls(marked)
+    return len(marked) > 0
+
+
+def _refuse_controls(texts: pl.Series) -> None:
+    if unfit := texts.filter(texts.str.contains(_NOT_IN_XML)).head(1).to_list():
+        raise OutputError(
+            f"{unfit[0]!r} has a control character, which GraphML cannot hold.\n"
+            "Write a .parquet or .csv file."
+        )
 
 
 def _type_name(dtype: pl.DataType) -> str:
@@ -94,19 +114,20 @@ def _keys(element: _Element) -> list[str]:
 
 
 def _line(element: _Element) -> pl.Expr:
-    types = element.rows.dtypes
-    pieces = [pl.lit(f"<{element.tag}")]
-    for index, name in enumerate(element.id_names):
-        pieces += [pl.lit(f' {name}="'), _text(index, types[index]), pl.lit('"')]
-    pieces.append(pl.lit(">"))
-    for index, _, dtype in element.attributes():
-        opening = pl.lit(f'<data key="{element.key(index)}">')
-        pieces.append(pl.concat_str(opening, _text(index, dtype), pl.lit("</data>")))
-    return pl.concat_str(*pieces, pl.lit(f"</{element.tag}>"), ignore_nulls=True)
+    """One pattern for the whole line, as each further step would copy all of its text."""
+    cells = [_text(element, index) for index in range(element.rows.width)]
+    pattern = f"<{element.tag}" + "".join(f' {name}="{{}}"' for name in element.id_names) + ">"
+    for index, _, _ in element.attributes():
+        data = f'<data key="{element.key(index)}">{{}}</data>'
+        if element.rows.to_series(index).has_nulls():
+            data, cells[index] = "{}", pl.format(data, cells[index]).fill_null("")
+        pattern += data
+    return pl.format(f"{pattern}</{element.tag}>", *cells)
 
 
-def _text(index: int, dtype: pl.DataType) -> pl.Expr:
+def _text(element: _Element, index: int) -> pl.Expr:
     text = pl.nth(index).cast(pl.String)
-    if dtype == pl.String:
-        return text.str.replace_many(_ESCAPES)
-    return text.replace(_INFINITIES) if dtype.is_float() else text
+    if not element.has_marks[index]:
+        return text
+    is_float = element.rows.dtypes[index].is_float()
+    return text.replace(_INFINITIES) if is_float else text.str.replace_many(_ESCAPES)
