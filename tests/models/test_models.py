@@ -82,3 +82,10 @@ def test_a_folder_with_someone_elses_manifest_is_never_replaced(tmp_path):
     (tmp_path / "manifest.json").write_text("{}")
     with pytest.raises(ow.OutputError, match="never replaced"):
         mine().save(tmp_path, overwrite=True)
+
+
+def test_what_a_model_gives_never_replaces_the_model(saved):
+    offers = ow.load(saved).apply([["tea"]])
+    with pytest.raises(ow.OutputError, match="would change the input"):
+        offers.write(saved / "part-00000.rules.parquet")
+    assert len(ow.load(saved))

@@ -71,3 +71,11 @@ def test_the_hadoop_jobs():
     assert Path("a/part-r-00000").read_text().splitlines()[0] == "1\t7:5,8:4"
     assert "--overwrite" in run("hadoop itemcf ratings.csv a b c d e", status=2).stderr
     assert "five different" in run("hadoop itemcf ratings.csv f g h i i", status=2).stderr
+
+
+def test_a_summary_never_replaces_a_second_input():
+    labels = Path("films.csv").read_text()
+    assert (
+        "would change the input" in run(f"{FIT} --labels films.csv --summary films.csv", 2).stderr
+    )
+    assert Path("films.csv").read_text() == labels

@@ -108,7 +108,9 @@ class Job:
 
         if self.summary is not None:
             text = json.dumps(result.summary.to_dict(), indent=2, default=str)
-            sinks.write_text(text + "\n", sinks.check_file(self.summary, self._inputs))
+            # The call may have read more than the input: labels, centres, a model or a database.
+            inputs = [*self._inputs, *result._run.inputs]
+            sinks.write_text(text + "\n", sinks.check_file(self.summary, inputs))
         if self.page is not None:
             with result.summary.phase("report"):
                 orework.report(result, self.page)

@@ -1,6 +1,7 @@
 """What the steps of one public call share."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 from orework.engine import Engine, EngineChoice, choose_engine, is_spark
 from orework.summary import Summary
@@ -24,6 +25,12 @@ class Run:
         return cls(chosen, Summary(settings={"engine": chosen.name}))
 
     def follow_up(self, data: object, engine: EngineChoice, threads: int | None) -> "Run":
-        """A run that uses this one's result on more data, by default on the same engine."""
-        is_default = engine is None and threads is None and not is_spark(data)
-        return Run.start(data, self.engine if is_default else engine, threads)
+        """A run that uses this one's result on more data, by default on the same kind of engine.
+
+        It must not write over this one's inputs either, among which a saved model's folder is.
+        """
+        if engine is None and not is_spark(data):
+            engine = self.engine if threads is None else cast(EngineChoice, self.engine.name)
+        run = Run.start(data, engine, threads)
+        run.inputs += self.inputs
+        return run
