@@ -8,10 +8,14 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
 
 from orework.kernels.arrays import Floats
 from orework.reports import lettering
@@ -50,8 +54,7 @@ class Canvas:
         self.size = 12 if self.is_narrow else 13
         self.leading = self.size + 4
         self._figure = Figure(dpi=72)
-        self._sheet = self._figure.add_axes((0, 0, 1, 1), zorder=1)
-        self._sheet.set_axis_off()
+        self._from_top = Affine2D()  # It is set once the height is known.
         self._badges: list[complex] = []
 
     def measure(self, text: str) -> float:
@@ -66,29 +69,30 @@ class Canvas:
         style = {"size": self.size, "color": INK, "zorder": 6, **style}
         baseline = y - (len(lines) - 1) * self.leading / 2 + 0.35 * style["size"]
         for place, line in enumerate(lines):
-            self._sheet.text(x, baseline + place * self.leading, line, **style)
+            self._add(Text(x, baseline + place * self.leading, line, **style))
 
     def box(self, x: float, y: float, width: float, height: float, color: str) -> None:
-        self._sheet.add_artist(Rectangle((x, y), width, height, color=color, linewidth=0))
+        self._add(Rectangle((x, y), width, height, color=color, linewidth=0))
 
     def disc(self, x: float, y: float, radius: float, color: str, layer: int = 1) -> None:
-        self._sheet.add_artist(Circle((x, y), radius, color=color, linewidth=0, zorder=layer))
+        self._add(Circle((x, y), radius, color=color, linewidth=0, zorder=layer))
 
     def lines(self, ends: Any, color: str, width: float = 1, alpha: float = 1) -> None:
         """Draw straight lines, each given as two points."""
         pairs = np.asarray(ends, float).reshape(-1, 2, 2).round(1)
         x, y = np.insert(pairs, 2, np.nan, axis=1).reshape(-1, 2).T
-        self._sheet.plot(x, y, color=color, lw=width, alpha=alpha, solid_capstyle="butt")
+        self._add(Line2D(x, y, color=color, lw=width, alpha=alpha, solid_capstyle="butt"))
 
     def arrow(self, start: Any, end: Any, color: str, width: float) -> None:
         """Point from one dot to another, stopping short of both."""
         head = "-|>,head_length=6,head_width=2.6"
         style: dict[str, Any] = {"color": color, "lw": width, "shrinkA": 9, "shrinkB": 9}
-        self._sheet.add_artist(FancyArrowPatch(start, end, arrowstyle=head, **style))
+        self._add(FancyArrowPatch(start, end, arrowstyle=head, **style))
 
     def dots(self, x: Any, y: Any, color: str, size: float, shape: str = "o") -> None:
         rim = {"mec": color, "mew": 1.5} if shape == "x" else {"mec": WHITE, "mew": 0.7}
-        self._sheet.plot(x, y, shape, color=color, ms=size, zorder=3, clip_on=False, **rim)  # type: ignore[arg-type]
+        x, y = np.atleast_1d(x, y)
+        self._add(Line2D(x, y, marker=shape, ls="", color=color, ms=size, zorder=3, **rim))  # type: ignore[arg-type]
 
     def badge(self, x: float, y: float, text: str, color: str) -> None:
         """Number a point. Where an earlier badge is in the way, a line leads to a free place."""
@@ -148,11 +152,15 @@ class Canvas:
 
     def to_svg(self) -> str:
         self._figure.set_size_inches(self.width / 72, self.top / 72)
-        self._sheet.set(xlim=(0, self.width), ylim=(self.top, 0))
+        self._from_top.clear().scale(1, -1).translate(0, self.top)
         file = io.StringIO()
         self._figure.savefig(file, format="svg", transparent=True)
         text = file.getvalue()
         return _FONT.sub(r"\1", _NEEDLESS.sub("", text[text.index("<svg") :]))
+
+    def _add(self, artist: Artist) -> None:
+        artist.set_transform(self._from_top)
+        self._figure.add_artist(artist)
 
 
 def to_svg(chart: Chart, width: int) -> str:

@@ -58,7 +58,9 @@ def map_of(found: Segments) -> Map:
         [centers * np.sqrt(shares)[:, None], points * _SAMPLE_WEIGHT / np.sqrt(len(points) or 1)]
     )
     kept = np.argsort(-np.square(spread).sum(axis=0).round(9), kind="stable")[:_MOST_COORDINATES]
-    found_axes = np.linalg.svd(spread[:, kept], full_matrices=False).Vh[:2]
+    # An SVD of so small a matrix would spend its time waking the threads of BLAS.
+    scatter = np.einsum("ri,rj->ij", spread[:, kept], spread[:, kept])
+    found_axes = np.linalg.eigh(scatter).eigenvectors.T[::-1][:2]
     plane = np.zeros((2, len(middle)))
     plane[: len(found_axes), kept] = found_axes.round(9)
     plane *= np.where(plane.max(axis=1) >= -plane.min(axis=1), 1, -1)[:, None]
