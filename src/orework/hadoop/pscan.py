@@ -89,15 +89,20 @@ def run_adjacency(
         edges = read_edges(data, run, None, None, reading)
         sinks.check_lines(fspath(output), run, overwrite=overwrite)
     with run.summary.phase("build"):
-        lists = views.with_ids(build_graph(edges, run)).extract(_all_neighbors).persist()
-    lines = lists.map(lambda table: _lines(table, "vertex", " ", _listed("neighbors")))
-    lines = lines.map(lambda text: text.str.strip_suffix(" "))
-    sinks.write_all_lines(lines, fspath(output), run, overwrite=overwrite)
+        both = views.with_ids(build_graph(edges, run)).extract(_all_neighbors).persist()
+    lists = both.map(lambda pair: pair[0])
+    sinks.write_all_lines(both.map(lambda pair: pair[1]), fspath(output), run, overwrite=overwrite)
     return AdjacencyLists(lists, steps.schema_of(lists), run.summary.counts["vertices"], run)
 
 
-def _all_neighbors(shard: Shard, state: tuple[None, pl.Series]) -> pl.DataFrame:
-    return views.neighbors(shard, state[1], np.ones(len(shard.graph.neighbors), np.bool_))
+def _all_neighbors(shard: Shard, state: tuple[None, pl.Series]) -> tuple[pl.DataFrame, pl.Series]:
+    """The lists as a table, and as lines."""
+    ids, listed = state[1], _listed("neighbors")
+    table = views.neighbors(shard, ids, np.ones(len(shard.graph.neighbors), np.bool_))
+    if not ids.cast(pl.String).str.contains(_NEEDS_QUOTES).any():
+        # One look at each id spares one at each end of each edge.
+        listed = pl.col("neighbors").cast(pl.List(pl.String)).list.join(",")
+    return table, _lines(table, "vertex", " ", listed).str.strip_suffix(" ")
 
 
 def _communities(found: Shards[Outcome]) -> Tables:
