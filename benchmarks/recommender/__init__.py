@@ -16,6 +16,7 @@ from benchmarks.report import Ratios, duration, megabytes, print_header, print_r
 from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2, public_data
 
 WORKLOADS = [*data.PUBLIC, "dense", "power law", "text ids", "a million items"]
+LARGE = "13 million pairs"  # It takes the peer's script 10 s or more.
 PEERS = ["sparse_dot_topn", "implicit", "similaripy"]
 
 
@@ -92,14 +93,15 @@ def commands():
     script = [sys.executable, Path(__file__).with_name("peers.py")]
     with tempfile.TemporaryDirectory() as folder:
         source, ours, theirs = (Path(folder, name) for name in ["in.csv", "a.parquet", "b.parquet"])
-        for name in filter(data.is_at_hand, ["ml-latest-small", "Gowalla", "power law"]):
+        for name in filter(data.is_at_hand, ["ml-latest-small", "Gowalla", "power law", LARGE]):
             data.load(name).write_csv(source)
-            our_run = measure_command([*_command(source, ours), "--method", "cosine"])
-            their_run = measure_command([*script, source, theirs])
+            count = 1 if name == LARGE else 3
+            our_run = measure_command([*_command(source, ours), "--method", "cosine"], count)
+            their_run = measure_command([*script, source, theirs], count)
             _check_agreement(name, *(sides.scores(pl.read_parquet(it)) for it in [ours, theirs]))
-            ratio = f"{their_run.seconds / our_run.seconds:.1f}"
-            runs = our_run, their_run
-            print_row(name, *map(duration, runs), ratio, *map(megabytes, runs))
+            ratio, runs = their_run.seconds / our_run.seconds, (our_run, their_run)
+            print_row(name, *map(duration, runs), f"{ratio:.1f}", *map(megabytes, runs))
+    print_target(f"On {LARGE}, {ratio:.1f}x the peer's script. Target 2x", ratio >= 2)
 
 
 def accuracy():
