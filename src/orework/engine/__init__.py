@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 from orework import options
 from orework.engine import forks
 from orework.engine.local import LocalEngine
-from orework.engine.protocol import Blocks, Engine
+from orework.engine.protocol import Block, Blocks, Engine
 from orework.engine.threads import Threads
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ __all__ = [
     "Threads",
     "choose_engine",
     "is_spark",
+    "moved",
     "start_spark",
 ]
 
@@ -59,6 +60,11 @@ def start_spark(
     from orework.engine.spark.engine import SparkEngine
 
     return SparkEngine.start(master, conf, threads)
+
+
+def moved(blocks: Blocks[Block], source: Engine, target: Engine) -> Blocks[Block]:
+    """Blocks of one engine as those of another. Between two kinds, they pass through the driver."""
+    return blocks if source.name == target.name else target.spread(blocks.collect())
 
 
 def is_spark(value: object) -> bool:

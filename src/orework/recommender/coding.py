@@ -45,7 +45,9 @@ class Ratings(NamedTuple):
 
     def only(self, is_kept: Flags) -> "Ratings":
         """The same users with some of their items."""
-        ratings, times = (cells[is_kept] if len(cells) else cells for cells in self[2:])
+        if is_kept.all():
+            return self
+        ratings, times = (cells.compress(is_kept) if len(cells) else cells for cells in self[2:])
         return Ratings(self.users, only_entries(self.seen, is_kept), ratings, times)
 
     def in_runs(self) -> Iterator["Ratings"]:
@@ -59,8 +61,9 @@ class Ratings(NamedTuple):
         """Each item weighs its rating if `by_rating`, or else 1 if it is liked and 0 if not."""
         if not len(self.ratings) or (min_rating is None and not by_rating):
             return Histories(self.users, self.seen)
-        weights = self.ratings if by_rating else self.ratings >= (min_rating or 0)
-        return Histories(self.users, self.seen._replace(values=weights.astype(np.float32)))
+        weights = memory.empty(len(self.ratings), np.float32)
+        weights[:] = self.ratings if by_rating else self.ratings >= (min_rating or 0)
+        return Histories(self.users, self.seen._replace(values=weights))
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,8 @@ def code_ratings(
             the catalogue's, so that a pair can be on both sides.
         run: The run that read them.
         min_rating: The least like, or None for the middle of the ratings' scale.
-        known: A model's items. All others get the one code that follows them.
+        known: A model's items. All others get the one code that follows them, and the summary
+            counts their lines as left out.
     """
     threads = run.engine.threads
     shards = run.engine.shard_count(_BYTES_PER_LINE * run.summary.rows_read)
@@ -107,6 +111,9 @@ def code_ratings(
     catalogue = known or _catalogue_of(survey, run)
     vocabulary, width = catalogue.vocabulary, len(catalogue)
     lines = coded.map(lambda pair: _recoded(pair[0], pair[1].vocabulary, vocabulary, threads))
+    if known is not None:
+        unknown = lines.map(lambda table: int((table["item"] == width).sum())).reduce(sum)
+        run.summary.leave_out({"unknown items": unknown})
     if shards > 1:
         as_numbers: bool | None = survey.users_are_whole
         lines = dealing.by_user(lines, survey.users, survey.users_are_whole, shards)

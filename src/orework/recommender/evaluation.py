@@ -114,7 +114,7 @@ def evaluate_recommender(
         if test is not None:
             tables = _with_test_rows(tables, test, columns, run, reading)
         dataset = code_ratings(tables, run, min_rating)
-        trial = Trial(dataset, split_ratings(dataset, how), n, run.engine)
+        trial = Trial(dataset, split_ratings(dataset, how, run.engine.threads), n, run.engine)
         _record(trial, how, run)
 
     rows = []

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from orework.engine import Threads
 from orework.kernels.arrays import Ints
 from orework.recommender import matrices
 from orework.recommender.kernels.matrix import ONES, Matrix
@@ -27,12 +28,12 @@ class Histories:
     users: pl.Series
     seen: Matrix
 
-    def likes(self, *, by_rating: bool) -> Matrix:
+    def likes(self, threads: Threads, *, by_rating: bool) -> Matrix:
         """The entries that count in fitting, as ones. If values are ratings, all of them do."""
         ones = self.seen._replace(values=ONES)
         if by_rating or not len(self.seen.values):
             return ones
-        return matrices.only_entries(ones, self.seen.values != 0)
+        return matrices.only_entries(ones, self.seen.values != 0, threads)
 
     def in_runs(self, per_user: int = 0) -> Iterator["Histories"]:
         """The same users, few enough at a time to hold this many more items for each."""

@@ -13,6 +13,8 @@ from orework.kernels.coding import count_codes
 from orework.recommender.kernels.matrix import ONES, Matrix, scale_rows, scatter_rows, tally_columns
 from orework.tables import lists
 
+ONE_THREAD = Threads(1)
+
 _LEAST_ENTRIES = 100_000
 _MOST_ENTRIES = 8_000_000
 _RUN_CELLS = 2_000_000
@@ -38,15 +40,16 @@ def row_of_each(matrix: Matrix) -> Codes:
     return np.arange(matrix.row_count, dtype=np.uint32).repeat(matrix.lengths)
 
 
-def only_entries(matrix: Matrix, is_kept: Flags) -> Matrix:
+def only_entries(matrix: Matrix, is_kept: Flags, threads: Threads = ONE_THREAD) -> Matrix:
     """The same rows with only some of their entries."""
-    parts = []
-    for rows in runs_of(matrix, 0):  # Ctrl-C is answered between runs.
+
+    def keep(rows: slice) -> Matrix:
         offsets, columns, values = rows_of(matrix, rows)
         kept = np.flatnonzero(is_kept[matrix.offsets[rows.start] : matrix.offsets[rows.stop]])
-        kept_values = values[kept] if len(values) else ONES
-        parts.append(Matrix(np.searchsorted(kept, offsets), columns[kept], kept_values))
-    return stacked(parts)
+        kept_values = values.take(kept) if len(values) else ONES
+        return Matrix(np.searchsorted(kept, offsets), columns.take(kept), kept_values)
+
+    return stacked(threads.map(keep, _row_parts(matrix, threads)))
 
 
 def rows_of(matrix: Matrix, rows: slice) -> Matrix:

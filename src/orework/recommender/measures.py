@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Engine, Threads
 from orework.kernels.arrays import Flags, Floats, Ints
 from orework.recommender import fitting, matrices
 from orework.recommender.coding import Dataset
@@ -85,7 +85,7 @@ class Trial:
         request = Request(min(self.n, training.width), column_factors(self.is_known))
         queries = self.folds.map(partial(_query, self.dataset.min_rating, by_rating))
         scored = weights.score(queries, request, self.engine)
-        return scored.map(partial(_totals, shelf, request)).reduce(_add)
+        return scored.map(partial(_totals, shelf, request, self.engine.threads)).reduce(_add)
 
 
 def _query(min_rating: float | None, by_rating: bool, fold: Fold) -> Query:
@@ -93,12 +93,12 @@ def _query(min_rating: float | None, by_rating: bool, fold: Fold) -> Query:
     return Query(seen, np.flatnonzero(fold.answers.liked.lengths), fold.answers)
 
 
-def _totals(shelf: Shelf, request: Request, scored: Scored) -> Totals:
+def _totals(shelf: Shelf, request: Request, threads: Threads, scored: Scored) -> Totals:
     (liked, lots), users, width = scored.query.tags, scored.query.rows, len(shelf.popularity)
     lists = shelf.filled(request, scored)
     rows = matrices.row_of_each(lists)
     wanted = matrices.row_of_each(liked).astype(np.int64) * width + liked.columns
-    hits = _found_in(wanted, users[rows] * width + lists.columns)
+    hits = _found_in(wanted, users[rows] * width + lists.columns, threads)
     rows, ranks = rows[hits], hits - lists.offsets[rows[hits]]
 
     gains, tests = 1 / np.log2(np.arange(request.n) + 2), liked.lengths[users[rows]]
@@ -108,9 +108,15 @@ def _totals(shelf: Shelf, request: Request, scored: Scored) -> Totals:
     return Totals(len(users), len(hits), float(np.sum(1 / tests)), ndcg, is_offered)
 
 
-def _found_in(ascending: Ints, values: Ints) -> Ints:
+def _found_in(ascending: Ints, values: Ints, threads: Threads) -> Ints:
     """The positions of the values that are among the ascending ones."""
-    return np.flatnonzero(np.append(ascending, -1)[ascending.searchsorted(values)] == values)
+    padded = np.append(ascending, -1)
+
+    def find(part: slice) -> Flags:
+        return np.asarray(padded.take(ascending.searchsorted(values[part])) == values[part])
+
+    parts = threads.slices(len(values), least=50_000, most=1_000_000)
+    return np.flatnonzero(np.concatenate(threads.map(find, parts)))
 
 
 def _add(parts: list[Totals]) -> Totals:

@@ -104,7 +104,6 @@ class Recommender(Answer, Model):
         """
         fitted, run = self._fitted, self._run.follow_up(history, engine, threads)
         request = fitted.shelf.request(n, only, exclude, include_seen)
-        run.inputs += self._run.inputs
         run.summary.settings["n"] = n
         with run.summary.phase("read"):
             given = Columns(user, item, rating, time, quantity)

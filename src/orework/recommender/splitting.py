@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks
+from orework.engine import Blocks, Threads
 from orework.kernels.arrays import Flags, Ints, Words
 from orework.recommender import matrices
 from orework.recommender.coding import Dataset, Ratings
@@ -15,6 +15,7 @@ from orework.recommender.kernels.matrix import Matrix
 
 # Users are dealt into this many lots, whose spread tells a real gain from luck.
 LOTS = 64
+_ROW_BITS = 20  # `Ratings.in_runs` gives far fewer users at a time than these can number.
 
 
 class Answers(NamedTuple):
@@ -40,36 +41,37 @@ class Split:
     seed: int
 
 
-def split_ratings(dataset: Dataset, split: Split | None) -> Blocks[Fold]:
+def split_ratings(dataset: Dataset, split: Split | None, threads: Threads) -> Blocks[Fold]:
     """Split each user's items. With no `split`, the rows of a test table are held out."""
     ids = dataset.catalogue.vocabulary.ids
     hashes = _hashes(ids, split.seed if split else 0)
-    runs = dataset.blocks.flat_map(Ratings.in_runs)
-    return runs.map(partial(_fold, split, hashes, dataset.min_rating)).persist()
+    fold = partial(_fold, split, hashes, dataset.min_rating)
+    return dataset.blocks.flat_map(lambda block: threads.map(fold, [*block.in_runs()])).persist()
 
 
 def _fold(split: Split | None, hashes: Words, min_rating: float | None, block: Ratings) -> Fold:
     width = len(hashes)
     is_held = block.seen.columns >= width if split is None else _held_out(block, split, hashes)
-    liked = block.only(is_held).histories(min_rating).likes(by_rating=False)
+    liked = block.only(is_held).histories(min_rating).likes(Threads(1), by_rating=False)
     lots = (_hashes(block.users, 0) % LOTS).astype(np.int64)
     return Fold(block.only(~is_held), Answers(liked._replace(columns=liked.columns % width), lots))
 
 
 def _held_out(block: Ratings, split: Split, item_hashes: Words) -> Flags:
     rows, lengths = matrices.row_of_each(block.seen), block.seen.lengths
-    if split.by_time:
-        keys = pl.Series(block.times)
-    else:
-        # Unequal seeds keep a user and an item of the same id from cancelling out.
-        pairs = _hashes(block.users, split.seed + 1)[rows] ^ item_hashes[block.seen.columns]
-        keys = pl.Series(pairs).hash(0)
-    table = pl.DataFrame({"row": rows, "key": keys})
-    places = table.select(pl.col("key").rank("ordinal").over("row")).to_series().to_numpy()
     # Every user keeps an item, and the nearest whole number of the others is held out.
-    kept = np.maximum(lengths - np.floor(lengths * split.share + 0.5), 1)
-    is_held: Flags = places > kept[rows]
-    return is_held
+    kept = np.maximum(lengths - np.floor(lengths * split.share + 0.5), 1).astype(np.int64)
+    if split.by_time:
+        table = pl.DataFrame({"row": rows, "time": block.times})
+        places = table.select(pl.col("time").rank("ordinal").over("row")).to_series().to_numpy()
+        return np.asarray(places > kept.repeat(lengths))
+    # Unequal seeds keep a user and an item of the same id from cancelling out.
+    pairs = _hashes(block.users, split.seed + 1).repeat(lengths) ^ item_hashes[block.seen.columns]
+    luck = pl.Series(pairs).hash(0).to_numpy() >> _ROW_BITS
+    # With its row above its luck, one sort of plain numbers orders the items of every user.
+    keys = rows.astype(np.uint64) << (64 - _ROW_BITS) | luck
+    last_kept = np.sort(keys)[block.seen.offsets[:-1] + kept - 1]
+    return np.asarray(keys > last_kept.repeat(lengths))
 
 
 def _hashes(ids: pl.Series, seed: int) -> Words:

@@ -95,7 +95,7 @@ class Training:
     ) -> "Training":
         """Prepare persisted histories over `width` items."""
         threads, narrow = engine.threads, matrices.column_type(width)
-        liked = histories.map(lambda block: (block, block.likes(by_rating=by_rating)))
+        liked = histories.map(lambda block: (block, block.likes(threads, by_rating=by_rating)))
         census = liked.map(lambda pair: _count(*pair, width, threads)).reduce(_add)
         # Unpruned rows can outweigh the histories that they are made from.
         cells = int(np.minimum(census.reach, width).sum()) if by_rating else 0

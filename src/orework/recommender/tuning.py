@@ -36,7 +36,7 @@ _LADDERS: dict[str, list[Any]] = {
 def choose_method(dataset: Dataset, by_time: bool, seed: int, run: Run) -> Method:
     """The method with the best nDCG, if it beats the default clearly. The summary says which."""
     # Another seed than a test split's, whose picks this one would otherwise continue.
-    folds = split_ratings(dataset, Split(by_time, _VALIDATION_SHARE, seed + 2))
+    folds = split_ratings(dataset, Split(by_time, _VALIDATION_SHARE, seed + 2), run.engine.threads)
     trial, default = Trial(dataset, folds, _LIST_LENGTH, run.engine), Method()
     if not trial.test_users:
         run.summary.notes.append("auto kept the default: no user has enough items to validate on.")

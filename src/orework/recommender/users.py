@@ -19,7 +19,6 @@ from orework.recommender.storing import Fitted
 from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
 from orework.tables.catalogue import as_text
-from orework.tables.ids import UNKNOWN
 from orework.tables.run import Run
 
 _NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
@@ -88,9 +87,7 @@ def newcomers(
         reading = {**reading, "ignore_case": True}
     tables = read_history(history, fitted.columns, given, run, reading)
     catalogue = fitted.shelf.catalogue
-    vocabulary, width = catalogue.vocabulary, len(catalogue)
-    unknown = tables.map(lambda table: int(np.sum(vocabulary.encode(table["item"]) == UNKNOWN)))
-    run.summary.leave_out({"unknown items": unknown.reduce(sum)})
+    width = len(catalogue)
     blocks = code_ratings(tables, run, None, catalogue).blocks
     known = blocks.map(lambda block: block.only(block.seen.columns < width))
     return Dataset(known, catalogue, fitted.min_rating).histories(by_rating=fitted.method.by_rating)

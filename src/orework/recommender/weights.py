@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from orework.engine import Blocks, Engine, Threads
+from orework.engine import Blocks, Engine, Threads, moved
 from orework.engine.local import LocalBlocks
 from orework.recommender import matrices
 from orework.recommender.histories import Query
@@ -85,9 +85,8 @@ class SpreadWeights:
         return cls(parts, parts.map(lambda _: 1).reduce(sum), engine)
 
     def score(self, queries: Blocks[Query], request: Request, engine: Engine) -> Blocks[Scored]:
-        queries, parts, threads = queries.persist(), self.parts, engine.threads
-        if engine.name != self.engine.name:
-            parts = engine.spread(parts.collect())
+        queries, threads = queries.persist(), engine.threads
+        parts = moved(self.parts, self.engine, engine)
         query_count, part_count = queries.map(lambda _: 1).reduce(sum), self.part_count
         grid = [(query, part) for query in range(query_count) for part in range(part_count)]
 
