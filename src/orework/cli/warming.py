@@ -59,6 +59,8 @@ def _reading(engine: Engine) -> None:
     # Nothing at hand writes an xlsb workbook.
     sheets.scan_binary(np.frombuffer(b"", np.uint8), np.zeros(sheets.STATE_LENGTH, np.int64))
     orework.frequent_itemsets(lines.sort("order"), basket="order", item="item", engine=engine)
+    far_apart = {"order": ["a", "a", "b"], "item": [1, 10**12, 1]}
+    orework.frequent_itemsets(far_apart, basket="order", item="item", engine=engine)
     for count in _ITEM_COUNTS:
         for dtype in _ID_TYPES:
             look_up(np.zeros(1, np.min_scalar_type(count)), np.zeros(1, dtype), engine.threads)

@@ -120,11 +120,12 @@ def _untried(reason: str) -> tuple[str, list[tuple[str, str]], list[Section]]:
 
 
 def _lines(block: Histories, share: float) -> pl.DataFrame:
-    """The rows of about this share of the users, who go by their hashes: numbers read fastest."""
-    seen, users = block.seen, block.users.cast(pl.String).hash().to_numpy()
+    """The rows of about this share of the users."""
+    seen = block.seen
     if share < 1:
-        seen = matrices.only_entries(seen, (users * 2.0**-64 <= share).repeat(seen.lengths))
-    lines = pl.DataFrame({"user": users.repeat(seen.lengths), "item": seen.columns})
+        is_drawn = block.users.cast(pl.String).hash().to_numpy() * 2.0**-64 <= share
+        seen = matrices.only_entries(seen, is_drawn.repeat(seen.lengths))
+    lines = pl.DataFrame({"user": block.users[matrices.row_of_each(seen)], "item": seen.columns})
     ratings = pl.Series(seen.values) if len(seen.values) else pl.lit(1)
     return lines.with_columns(pl.col("item").cast(pl.Int64), rating=ratings.cast(pl.Float64))
 

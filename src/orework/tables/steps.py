@@ -107,8 +107,8 @@ def number_rows(tables: Tables, name: str) -> Tables:
 
     def add_numbers(pair: tuple[int, pl.DataFrame]) -> pl.DataFrame:
         index, table = pair
-        numbers = pl.int_range(starts[index], starts[index + 1], eager=True)
-        return table.select(numbers.alias(name), pl.all())
+        numbers = pl.Series(name, np.arange(starts[index], starts[index + 1]))
+        return pl.DataFrame([numbers, *table.get_columns()])
 
     return numbered.map(add_numbers)
 
