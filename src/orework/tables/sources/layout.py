@@ -270,7 +270,8 @@ def _table_separator(text: memoryview) -> str:
 
 def _line_separator(text: memoryview) -> str:
     """The separator that splits the most lines, or else white space."""
-    counts = {mark: sum(width > 1 for width in _widths(text, mark)) for mark in SEPARATORS}
+    widths = {mark: _widths(text, mark) for mark in SEPARATORS}
+    counts = {mark: len(each) - each.count(1) for mark, each in widths.items()}
     best = max(counts, key=counts.__getitem__)
     # Hadoop puts a tab after a line's key, whatever stands between the numbers that follow.
     is_numbers = best == "\t" and re.fullmatch(rb"[\d\s]*", text)

@@ -4,6 +4,7 @@ As with spellings, each part gathers clues and the driver judges them all, so th
 depends on which rows came first, or on how the input was cut.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -34,11 +35,13 @@ _NEARLY_ALL = 0.95
 _FEW_VALUES = 12
 # With this many cells for each value, it pays to find the distinct ones first.
 _REPEATS = 16
+_FEW_WORDS = _LONGEST_WORD = 64
+_TESTS = (*_SHAPES.values(), _BROKEN_NUMBER)
 _TOTALS = [
     pl.col("count").filter(test).sum().alias(str(place))
     for place, test in enumerate(
         [
-            *(pl.col("value").str.contains(shape) for shape in [*_SHAPES.values(), _BROKEN_NUMBER]),
+            *(pl.col("value").str.contains(shape) for shape in _TESTS),
             pl.col("value").str.to_lowercase().is_in(MISSING),
         ]
     )
@@ -71,20 +74,12 @@ def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spelling
     few = pl.DataFrame([values, counts]) if len(values) <= MAX_LEVELS else None
     if not spellings:
         return Clues(few, 0, 0, frozenset(), {}, {})
-    # Plain numbers are by far the commonest cells, and need no closer look.
-    numbers = values.cast(pl.Float64, strict=False)
-    is_plain = numbers.is_finite().fill_null(False)
-    shaped, broken = dict.fromkeys(_SHAPES, 0), 0
-    plain = int(counts.filter(is_plain).sum())
-    traits = _traits(values.filter(is_plain), numbers.filter(is_plain)) if plain else frozenset()
-    if not is_plain.all():
-        others = pl.DataFrame({"value": values, "count": counts}).filter(~is_plain)
-        *totals, broken, missing = others.select(_TOTALS).row(0)
-        shaped = dict(zip(_SHAPES, totals, strict=True))
-        if missing:
+    shaped, broken, traits = dict.fromkeys(_SHAPES, 0), 0, frozenset[str]()
+    if not _are_plain_words(values):
+        shaped, broken, traits, has_missing = _look_closely(values, counts)
+        if has_missing:
             is_filled = ~values.str.to_lowercase().is_in(MISSING)
             values, counts = values.filter(is_filled), counts.filter(is_filled)
-    shaped[Role.NUMBER] += plain
     first = Cell(part.row(cells.index_of(values[0]) or 0), values[0]) if len(values) else None
 
     def survey(role: Role) -> Survey:
@@ -94,6 +89,34 @@ def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spelling
 
     surveys = {role: survey(role) for role in spellings}
     return Clues(few, int(counts.sum()), broken, traits, shaped, surveys)
+
+
+def _are_plain_words(values: pl.Series) -> bool:
+    """Whether a few values are nothing but categories. Python tells before Polars has begun."""
+    return len(values) <= _FEW_WORDS and not any(
+        len(value) > _LONGEST_WORD
+        or value.lower() in MISSING
+        or any(re.search(shape, value) for shape in _TESTS)
+        for value in values.to_list()
+    )
+
+
+def _look_closely(
+    values: pl.Series, counts: pl.Series
+) -> tuple[dict[Role, int], int, frozenset[str], bool]:
+    """What `Clues` calls shaped, broken and traits, and whether any cell says "missing"."""
+    # Plain numbers are by far the commonest cells, and need no pattern.
+    numbers = values.cast(pl.Float64, strict=False)
+    is_plain = numbers.is_finite().fill_null(False)
+    shaped, broken, missing = dict.fromkeys(_SHAPES, 0), 0, 0
+    plain = int(counts.filter(is_plain).sum())
+    traits = _traits(values.filter(is_plain), numbers.filter(is_plain)) if plain else frozenset()
+    if not is_plain.all():
+        others = pl.DataFrame({"value": values, "count": counts}).filter(~is_plain)
+        *totals, broken, missing = others.select(_TOTALS).row(0)
+        shaped = dict(zip(_SHAPES, totals, strict=True))
+    shaped[Role.NUMBER] += plain
+    return shaped, broken, traits, missing > 0
 
 
 def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import polars as pl
@@ -45,11 +46,11 @@ class TextFiles:
                 return cls(name, files[index:], layout, reading)
         raise InputError(f"{name} has no rows.")
 
-    @property
+    @cached_property
     def columns(self) -> Sequence[str]:
         return self.schema.names()
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
         stored = dict.fromkeys(self.layout.columns, pl.String()) or _LINE_COLUMNS
         return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
