@@ -32,6 +32,8 @@ LONG = [
     Workload("subscribers from pandas", 50_000, 0.5, 0.6, MILLION),
     Workload("subscribers as numbers", 50_000, 0.5, 0.6, MILLION),
 ]
+# It takes the peer's script over 10 s.
+LONG_FILE = Workload("subscribers", 2000, 0.6, 0.7, MILLION)
 
 
 def _at_hand(workloads):
@@ -76,7 +78,7 @@ def commands():
     script = [sys.executable, Path(__file__).with_name("peer_script.py")]
     with tempfile.TemporaryDirectory() as folder:
         source, ours, theirs = (Path(folder, name) for name in ["in.csv", "a.csv", "b.csv"])
-        for workload in _at_hand([SEARCH_HEAVY[1], SEARCH_HEAVY[2], LONG[2]]):
+        for workload in _at_hand([SEARCH_HEAVY[1], SEARCH_HEAVY[2], LONG_FILE]):
             table, roles = data.load(workload.name, workload.rows)
             table.write_csv(source)
             our_run = measure_command(_command(source, ours, roles | workload.options()))
@@ -85,13 +87,15 @@ def commands():
             rows = {len(pl.read_csv(path, infer_schema=False)) for path in [ours, theirs]}
             if len(rows) > 1:
                 raise SystemExit(f"{workload}: the two sides found {rows} rules")
+            ratio = their_run.seconds / our_run.seconds
             print_row(
                 workload,
                 f"{rows.pop():,}",
                 *map(duration, [our_run, their_run]),
-                f"{their_run.seconds / our_run.seconds:.1f}",
+                f"{ratio:.1f}",
                 *map(megabytes, [our_run, their_run]),
             )
+    print_target(f"On the long input {ratio:.1f}x. Target 2x", ratio >= 2)
 
 
 def vote():

@@ -24,6 +24,8 @@ MIN_COUNTS = {
     "Online Retail": (100, 150),
     "shop": (100, 300),
 }
+# The same for whole commands, by the baskets of a shop. The last takes a peer's script over 10 s.
+FILE_SIZES = {100_000: (10, 30), 3_250_000: (200, 1000)}
 
 
 def _workloads(ours, theirs, *, higher=False):
@@ -76,30 +78,30 @@ def scale():
 
 def commands():
     print_header("CSV to Parquet", "Rows", "orework", "Peer's script", "Ratio", "MB", "Peer's MB")
-    script = [sys.executable, Path(__file__).with_name("peer_script.py")]
     with tempfile.TemporaryDirectory() as folder:
-        source, ours, theirs = (Path(folder, name) for name in ["in.csv", "a.parquet", "b.parquet"])
-        for name in filter(data.is_at_hand, ["groceries", "chess", "retail", "shop"]):
-            data.load(name).write_csv(source)
-            for task, min_count in zip(["itemsets", "rules"], MIN_COUNTS[name], strict=True):
-                options = ["--min-count", min_count] + ["--min-confidence", 0.8] * (task == "rules")
-                our_run = measure_command([*_command(task, source, ours), *options])
-                their_run = measure_command([*script, task, source, min_count, theirs])
-                rows = {len(pl.read_parquet(path)) for path in [ours, theirs]}
-                if len(rows) > 1:
-                    raise SystemExit(f"{task} of {name}: the two sides found {rows} rows")
-                times = (
-                    duration(our_run),
-                    duration(their_run),
-                    f"{their_run.seconds / our_run.seconds:.1f}",
-                )
-                print_row(
-                    f"{task}, {name} @{min_count}",
-                    f"{rows.pop():,}",
-                    *times,
-                    megabytes(our_run),
-                    megabytes(their_run),
-                )
+        source = Path(folder, "in.csv")
+        for baskets, min_counts in FILE_SIZES.items():
+            data.shop(baskets).write_csv(source)
+            ratios = [
+                _race_command(task, source, min_count, f"{task}, shop of {baskets:,} @{min_count}")
+                for task, min_count in zip(["itemsets", "rules"], min_counts, strict=True)
+            ]
+    found = " and ".join(f"{ratio:.1f}x" for ratio in ratios)
+    print_target(f"On the long input {found}. Target 2x", min(ratios) >= 2)
+
+
+def _race_command(task, source, min_count, name):
+    ours, theirs = source.with_name("a.parquet"), source.with_name("b.parquet")
+    options = ["--min-count", min_count] + ["--min-confidence", 0.8] * (task == "rules")
+    script = [sys.executable, Path(__file__).with_name("peer_script.py")]
+    our_run = measure_command([*_command(task, source, ours), *options])
+    their_run = measure_command([*script, task, source, min_count, theirs], runs=1)
+    rows = {len(pl.read_parquet(path)) for path in [ours, theirs]}
+    if len(rows) > 1:
+        raise SystemExit(f"{name}: the two sides found {rows} rows")
+    runs, ratio = [our_run, their_run], their_run.seconds / our_run.seconds
+    print_row(name, f"{rows.pop():,}", *map(duration, runs), f"{ratio:.1f}", *map(megabytes, runs))
+    return ratio
 
 
 def pruning():
