@@ -11,9 +11,12 @@ from orework.actions.kernels.pairs import Atoms, Pairs, Terms, write_atoms
 from orework.actions.measures import COUNTS
 from orework.actions.request import Confidences
 from orework.engine import Threads
+from orework.engine.local import LocalEngine
 from orework.kernels.arrays import Csr, Flags, Ints, offsets_of, writable
 from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.search import Found
 from orework.lattice.trie import find_redundant
+from orework.tables import steps
 
 
 class RuleSet(NamedTuple):
@@ -86,9 +89,14 @@ class RuleSet(NamedTuple):
     def ranked(self, top: int | None) -> "RuleSet":
         """By falling profit, or else uplift. Of two equal rules, the one with fewer atoms leads."""
         score = self.figures["profit" if "profit" in self.figures.columns else "uplift"]
-        keys = pl.DataFrame({"score": score, "size": sets.sizes(self.terms, self.pairs.after)})
-        order = pl.arg_sort_by("score", "size", descending=[True, False], maintain_order=True)
-        return RuleSet(self.terms, self.figures[keys.select(order).to_series()[:top]])
+        sizes, here = sets.sizes(self.terms, self.pairs.after), LocalEngine(Threads(1))
+        keys = pl.DataFrame(
+            {"loss": -score.to_numpy(), "size": sizes, "rule": np.arange(len(sizes))}
+        )
+        in_order = Found(here.spread([keys]), len(keys)).sorted(["loss", "size"], here).tables
+        order = steps.concat(in_order.collect())[:top]["rule"]
+        pieces = [self.figures[rules] for rules in order.get_chunks() or [order]]
+        return RuleSet(self.terms, steps.concat(pieces).rechunk())
 
     def pruned(self, known: Atoms, threads: Threads) -> "RuleSet":
         """Without the rules for which one with only some of their atoms has as great an effect."""

@@ -3,7 +3,8 @@
 import polars as pl
 
 from orework.baskets.consequents import itemsets_of
-from orework.engine import Threads
+from orework.engine import Engine, Threads
+from orework.lattice.search import Found
 from orework.lattice.trie import find_redundant
 from orework.tables import lists, steps
 from orework.tables.steps import Tables
@@ -12,13 +13,14 @@ from orework.tables.steps import Tables
 TIES = [pl.col("antecedent").list.len(), pl.col("antecedent"), pl.col("consequent")]
 
 
-def prune(rules: Tables, shards: int, threads: Threads) -> Tables:
+def prune(rules: Found, engine: Engine) -> Tables:
     """Drop each rule for which a simpler one is as confident; then keep each itemset's best.
 
     A simpler rule has the same consequent and a part of the antecedent. It passes every threshold
     that the longer rule passes, so it is sure to be among `rules`.
     """
-    by_consequent = steps.regroup(rules, ["consequent"], shards)
+    shards, threads = rules.shard_count(engine), engine.threads
+    by_consequent = steps.regroup(rules.pieces(), ["consequent"], shards)
     needed = by_consequent.map(lambda table: without_redundant(table, "confidence", threads))
     keyed = needed.map(lambda table: table.with_columns(itemset=itemsets_of(table)))
     return steps.regroup(keyed, ["itemset"], shards).map(_best_of_each_itemset)

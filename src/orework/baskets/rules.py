@@ -142,10 +142,9 @@ class Rules(Result, Model):
 
     @cached_property
     def _pruned(self) -> Tables:
-        tables, engine = self._coded.tables, self._run.engine
         if self.summary.settings["prune"]:
-            return tables
-        return pruned(tables, self._coded.shard_count(engine), engine.threads).persist()
+            return self._coded.tables
+        return pruned(self._coded, self._run.engine).persist()
 
     @cached_property
     def _rulebook(self) -> Rulebook:
@@ -238,9 +237,7 @@ def association_rules(
     tests = found.rows if p_value else None
     if prune:
         with run.summary.phase("prune"):
-            found = Found.counted(
-                pruned(found.tables, found.shard_count(run.engine), run.engine.threads)
-            )
+            found = Found.counted(pruned(found, run.engine))
     # A shuffle leaves rows in an order that depends on the shards, and only a sort undoes that.
     if sort or prune or max_consequent > 1:
         found = found.sorted(_BY_LEVERAGE, run.engine)

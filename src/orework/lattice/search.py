@@ -1,6 +1,7 @@
 """Runs a search, and puts its results in an order that no number of shards or threads changes."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +19,8 @@ from orework.tables.steps import Keys, Tables
 Item = TypeVar("Item")
 
 _BYTES_PER_RESULT = 200
+# Ctrl-C waits for Polars to finish a sort or a join, so none is given more rows than these.
+_MOST_ROWS_PER_STEP = 1_500_000
 
 
 class Found(NamedTuple):
@@ -34,11 +37,16 @@ class Found(NamedTuple):
 
     def shard_count(self, engine: Engine) -> int:
         """How many shards a step on these tables needs."""
-        return engine.shard_count(self.rows * _BYTES_PER_RESULT)
+        quick = self.rows // _MOST_ROWS_PER_STEP + 1
+        return max(engine.shard_count(self.rows * _BYTES_PER_RESULT), quick)
+
+    def pieces(self) -> Tables:
+        """The tables, cut short enough to go into such a step."""
+        return self.tables.flat_map(partial(_slices, most=_MOST_ROWS_PER_STEP))
 
     def sorted(self, by: Keys, engine: Engine) -> "Found":
         """The same rows in ascending order of `by`."""
-        return Found(steps.sort(self.tables, by, self.shard_count(engine)), self.rows)
+        return Found(steps.sort(self.pieces(), by, self.shard_count(engine)), self.rows)
 
 
 def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
@@ -70,7 +78,7 @@ def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
             as_rules=problem.target == "rules",
         )
         # One task can hold most of the results, and later steps need blocks of bounded size.
-        yield from table.iter_slices(2 * total // shards + 1) if len(table) else [table]
+        yield from _slices(table, 2 * total // shards + 1)
 
     return Found(outcomes.regroup(len(fences) + 1, split).flat_map(write_out), total)
 
@@ -84,6 +92,10 @@ def count(data: Searchable, problem: Problem, engine: Engine) -> int:
 def chunks_of(outcomes: list[Outcome]) -> list[Families]:
     """The families of some branches."""
     return _joined([found.chunks for found in outcomes])
+
+
+def _slices(table: pl.DataFrame, most: int) -> list[pl.DataFrame]:
+    return list(table.iter_slices(most)) or [table]
 
 
 def _joined(lists: list[list[Item]]) -> list[Item]:
