@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from orework.tables.run import Run
 from orework.tables.steps import Tables
 
 _BEST_FIRST = [-pl.col("confidence"), -pl.col("lift"), -pl.col("count"), *TIES]
+_BYTES_PER_OFFER = 100
 
 
 class Offers(Result):
@@ -68,18 +70,17 @@ class Rulebook:
         index = RuleIndex(trie.edges, rules_at, codes.to_numpy().astype(np.uint32))
         return cls(offers.rechunk(), index, trie, items)
 
-    def offer(self, carts: BasketBlock, codes: Codes, most: int, threads: Threads) -> pl.DataFrame:
-        """The best `most` offers for each cart of a block, whose items have these codes here."""
+    def match(self, carts: BasketBlock, codes: Codes, most: int, threads: Threads) -> pl.DataFrame:
+        """Each `basket` that a rule fits, and its best `rules`. The items have these codes."""
         assert carts.ids is not None
         rows = Csr(carts.rows.offsets, look_up(carts.rows.values, codes, threads))
         most = min(most, len(self.items))
         parts = threads.slices(rows.row_count, least=100, most=5000)
         found = threads.map_with(lambda: self._new_worker(rows, most), parts)
         lengths, rules = (np.concatenate(column) for column in zip(*found, strict=True))
-        cart = np.arange(rows.row_count).repeat(lengths)
-        rank = np.arange(1, len(rules) + 1) - offsets_of(lengths)[cart]
-        offers = self.offers[rules].insert_column(0, carts.ids.gather(cart).alias("basket"))
-        return offers.insert_column(offers.get_column_index("confidence"), pl.Series("rank", rank))
+        fitted = np.flatnonzero(lengths)
+        best = lists.from_arrays(offsets_of(lengths[fitted]), rules)
+        return pl.DataFrame({"basket": carts.ids[fitted], "rules": best})
 
     def _new_worker(self, carts: Csr, most: int) -> Callable[[slice], tuple[Ints, Codes]]:
         item_count = len(self.items)
@@ -113,25 +114,34 @@ class Rulebook:
         return work
 
 
+def _spell_out(matches: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
+    """A row for each of the rules that `Rulebook.match` gave."""
+    offsets, rules = lists.to_csr(matches["rules"])
+    cart = np.arange(len(matches)).repeat(np.diff(offsets))
+    rank = pl.Series("rank", np.arange(1, len(rules) + 1) - offsets[cart])
+    table = offers[rules].insert_column(0, matches["basket"][cart])
+    return table.insert_column(table.get_column_index("confidence"), rank)
+
+
 class _Account(NamedTuple):
-    """What the driver must know of some offers, and the carts' items that no rule has met."""
+    """What the driver must know of some matches, and the carts' items that no rule has met."""
 
     rows: int
     size: int
-    schema: pl.Schema
+    empty: pl.DataFrame
     has_whole_ids: bool
     unknown: Vocabulary
 
     @classmethod
     def of(cls, served: tuple[pl.DataFrame, pl.Series]) -> "_Account":
         table, unknown = served
-        size, has_whole_ids = int(table.estimated_size()), all_whole(table["basket"])
-        return cls(len(table), size, table.schema, has_whole_ids, Vocabulary(unknown))
+        rows, size = int(table["rules"].list.len().sum()), int(table.estimated_size())
+        return cls(rows, size, table.clear(), all_whole(table["basket"]), Vocabulary(unknown))
 
     @classmethod
     def merge(cls, parts: list["_Account"]) -> "_Account":
-        rows, sizes, schemas, are_whole, unknown = zip(*parts, strict=True)
-        return cls(sum(rows), sum(sizes), schemas[0], all(are_whole), Vocabulary.merge(unknown))
+        rows, sizes, empties, are_whole, unknown = zip(*parts, strict=True)
+        return cls(sum(rows), sum(sizes), empties[0], all(are_whole), Vocabulary.merge(unknown))
 
 
 def make_offers(
@@ -144,15 +154,18 @@ def make_offers(
         block = code_block(table, threads)
         codes = rulebook.items.encode(block.vocabulary.ids, ignore_case=ignore_case)
         unknown = block.vocabulary.ids.filter(codes == UNKNOWN)
-        return rulebook.offer(block, codes, most, threads), unknown
+        return rulebook.match(block, codes, most, threads), unknown
 
     with run.summary.phase("match"):
         if "basket" not in steps.schema_of(carts):
             carts = steps.number_rows(carts, "basket")
         served = whole_baskets(carts, engine).map(serve).persist()
-        rows, size, schema, as_numbers, unknown = served.map(_Account.of).reduce(_Account.merge)
-        tables = served.map(lambda pair: pair[0])
-        tables = steps.sort(tables, order_keys("basket", as_numbers), engine.shard_count(size))
+        rows, size, empty, as_numbers, unknown = served.map(_Account.of).reduce(_Account.merge)
+        shards = engine.shard_count(size + rows * _BYTES_PER_OFFER)
+        matches = steps.sort(
+            served.map(lambda pair: pair[0]), order_keys("basket", as_numbers), shards
+        )
+        tables = matches.map(partial(_spell_out, offers=rulebook.offers))
     if len(unknown):
         run.summary.notes.append(
             f"The rules have never met {len(unknown):,} of the carts' items,"
@@ -160,4 +173,4 @@ def make_offers(
         )
     run.summary.settings["n"] = most
     run.summary.counts["offers"] = rows
-    return Offers(tables, schema, rows, run)
+    return Offers(tables, _spell_out(empty, rulebook.offers).schema, rows, run)
