@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 
+import numpy as np
 import polars as pl
 
 from orework.actions.cells import Block, Wanted, to_block
@@ -88,7 +89,7 @@ def _look(tables: Tables, keys: Collection[str]) -> tuple[pl.Schema, Counter[str
     """The types of the columns, and for some of them the lead of words in a sample."""
 
     def look(table: pl.DataFrame) -> tuple[pl.Schema, dict[str, int]]:
-        sample = table.gather_every(len(table) // _SAMPLED_ROWS + 1)
+        sample = table[np.arange(0, len(table), len(table) // _SAMPLED_ROWS + 1)]
         leads = {key: _lead_of_words(sample.get_column(key).to_list()) for key in keys}
         return table.schema, {
             key: lead * len(table) // max(len(sample), 1) for key, lead in leads.items()

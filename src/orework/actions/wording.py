@@ -12,6 +12,9 @@ from orework.kernels.arrays import Csr
 CONDITIONS = pl.List(pl.Struct(dict.fromkeys(["attribute", "value"], pl.String)))
 CHANGES = pl.List(pl.Struct(dict.fromkeys(["attribute", "before", "after"], pl.String)))
 
+_CONDITION = pl.format("{} = {}", "attribute", pl.col("value").fill_null(""))
+_CHANGE = pl.format("{}: {} -> {}", "attribute", pl.col("before").fill_null("*"), "after")
+
 
 class Wording:
     """The words for some rules, given as their atoms."""
@@ -26,13 +29,13 @@ class Wording:
         items = attributes.items
         self._tests = items[after]
         # The last item is a missing cell, whose value is null.
-        self._befores = items["value"].gather(np.where(before == OPEN, len(items) - 1, before))
+        befores = items["value"][np.where(before == OPEN, len(items) - 1, before)]
+        names, afters = self._tests.get_columns()
+        self._change_fields = pl.DataFrame([names, befores.alias("before"), afters.alias("after")])
 
     def actions(self) -> pl.Series:
         """Each rule's changes, as in "plan: basic -> plus; support: no -> yes"."""
-        names, afters = self._tests.get_columns()
-        texts = names + ": " + self._befores.fill_null("*") + " -> " + afters
-        return _join(self._changes, texts, "", "; ")
+        return _join(self._changes, self._change_fields, _CHANGE, "", "; ")
 
     def sentences(self) -> pl.Series:
         """Each rule in full, as in "plan: basic -> plus if region = north"."""
@@ -42,14 +45,12 @@ class Wording:
         return to_lists(self._conditions, self._tests)
 
     def changes(self) -> pl.Series:
-        names, afters = self._tests.get_columns()
-        fields = pl.DataFrame({"attribute": names, "before": self._befores, "after": afters})
-        return to_lists(self._changes, fields)
+        return to_lists(self._changes, self._change_fields)
 
 
 def condition_texts(terms: Csr, items: pl.DataFrame) -> pl.Series:
     """For each term " if a = 1 and b = 2", or nothing if it is empty."""
-    return _join(terms, items["attribute"] + " = " + items["value"].fill_null(""), " if ", " and ")
+    return _join(terms, items, _CONDITION, " if ", " and ")
 
 
 def to_lists(members: Csr, fields: pl.DataFrame) -> pl.Series:
@@ -58,11 +59,15 @@ def to_lists(members: Csr, fields: pl.DataFrame) -> pl.Series:
     return pl.Series(pa.LargeListArray.from_arrays(pl.Series(members.offsets).to_arrow(), structs))
 
 
-def _join(members: Csr, texts: pl.Series, opening: str, separator: str) -> pl.Series:
+def _join(
+    members: Csr, fields: pl.DataFrame, text: pl.Expr, opening: str, separator: str
+) -> pl.Series:
     """The texts of each set's members as one. Laid end to end, they only need new offsets."""
-    pieces = pl.concat([separator + texts, opening + texts]).to_arrow().cast(pa.large_string())
+    texts = fields.select(text).to_series()
+    pieces = (pl.Series([separator]) + texts).append(pl.Series([opening]) + texts).to_arrow()
     chosen = members.values.copy()
     chosen[members.offsets[:-1][sets.sizes(members) > 0]] += len(texts)
-    _, ends, letters = pieces.take(chosen).buffers()
+    # By way of Polars, because PyArrow imports pandas when it meets a NumPy array.
+    _, ends, letters = pieces.take(pl.Series(chosen).to_arrow()).buffers()
     offsets = pa.py_buffer(np.frombuffer(ends, np.int64)[members.offsets])
     return pl.Series(pa.LargeStringArray.from_buffers(members.row_count, offsets, letters))

@@ -14,6 +14,7 @@ from orework.tables import lists
 # What a result's row takes, and each item in it, once the ids are decoded.
 _BYTES_PER_SET = 80
 _BYTES_PER_ITEM = 12
+_LEAST_ITEMS_TO_SHARE = 200_000
 
 
 def tally(chunks: list[Families], sizes: Sizes) -> Tally:
@@ -75,7 +76,8 @@ def to_table(
         for name, column in columns.items():
             column[rows[index] : rows[index + 1]] = chunk.heads[name].repeat(measures[index][0])
 
-    threads.map(write, np.argsort(-np.diff(cells)).tolist())
+    sharing = threads if cells[-1] >= _LEAST_ITEMS_TO_SHARE else Threads(1)
+    sharing.map(write, np.argsort(-np.diff(cells)).tolist())
     items = lists.from_arrays(out.offsets, out.items)
     return pl.DataFrame({"items": items, "count": out.counts, **columns})
 
