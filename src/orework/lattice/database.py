@@ -8,6 +8,7 @@ from orework import memory
 from orework.engine import Blocks, Threads
 from orework.errors import LimitError
 from orework.kernels.arrays import Array, Codes, Csr, Ints, offsets_of
+from orework.kernels.bits import BLOCK
 from orework.kernels.sorter import new_sorter
 from orework.lattice.kernels import rows as kernels
 from orework.lattice.kernels.rows import END
@@ -48,9 +49,8 @@ def pack(source: Csr, ranks: Codes, threads: Threads) -> list[Codes]:
         seen = np.full(1 << (2 * length).bit_length(), END)
         room = source.offsets[run.stop] - source.offsets[run.start] + 2 * length
         rows = memory.empty(room, np.uint32)
-        used = kernels.pack_rows(
-            source, run.start, run.stop, ranks, new_sorter(rank_count), seen, rows
-        )
+        sorter, block = new_sorter(rank_count), np.empty(2 * BLOCK, np.uint32)
+        used = kernels.pack_rows(source, run.start, run.stop, ranks, sorter, block, seen, rows)
         return rows[:used] if used > room // 2 else rows[:used].copy()
 
     return threads.map(

@@ -8,9 +8,14 @@ import numpy as np
 from orework import memory
 from orework.errors import LimitError
 from orework.kernels.arrays import Ints
+from orework.lattice.forecast import Probe, foresee
 from orework.options import DEFAULT_MAX_RESULTS
 
 _PATIENCE_FOR_TOP = 10_000_000
+# A search that has made so many visits is probed, and again at each multiple of them.
+_VISITS_BEFORE_PROBING = 2_000_000
+_GROWTH_BETWEEN_PROBINGS = 4
+_VISITS_PER_PROBED_VISIT = 300
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,15 @@ class Cap:
 
     def check_visits(self, visits: int, patience: int = 2 * DEFAULT_MAX_RESULTS) -> None:
         """Stop a search that finds little but has no end in sight."""
-        is_raised = self.results > DEFAULT_MAX_RESULTS
-        if visits > patience + 2 * self.results * is_raised:
+        if visits > (most := self.most_visits(patience)):
             raise LimitError(
-                f"The search for {self.noun} has tried {visits:,} sets, with no end in sight.\n"
-                f"{self.advice}; or raise max_results."
+                f"The search for {self.noun} would try more than {most:,} sets, with no end in"
+                f" sight.\n{self.advice}; or raise max_results."
             )
+
+    def most_visits(self, patience: int) -> int:
+        """A raised `max_results` raises the patience too."""
+        return patience + 2 * self.results * (self.results > DEFAULT_MAX_RESULTS)
 
     def check_memory(self, size: int) -> None:
         """Stop unless this many more bytes are free."""
@@ -65,6 +73,7 @@ class Watch:
         self._cap = cap
         self._lock = Lock()
         self._sets = self._visits = self._bytes = 0
+        self._next_probing = _VISITS_BEFORE_PROBING
         self._best = Tally.of_nothing()
 
     def note(self, sets: int, visits: int, size: int) -> None:
@@ -77,6 +86,18 @@ class Watch:
             self._cap.check_visits(self._visits, self._patience)
             # Writing the sets out will take at least as much again.
             self._cap.check_memory(self._bytes)
+
+    def look_ahead(self, probe: Probe) -> None:
+        """Now and then, stop a search that is sure to pass a limit, long before it does."""
+        with self._lock:
+            if self.top is not None or self._visits < self._next_probing:
+                return
+            effort = self._visits // _VISITS_PER_PROBED_VISIT
+            self._next_probing = self._visits * _GROWTH_BETWEEN_PROBINGS
+        sets, visits = self._cap.results, self._cap.most_visits(self._patience)
+        finds_more, visits_more = foresee(probe, sets, visits, effort)
+        self._cap.check(sets + finds_more)
+        self._cap.check_visits(visits + visits_more, self._patience)
 
     def raise_threshold(self, found: "Tally") -> None:
         """Take the counts of new results into account."""

@@ -10,6 +10,7 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost, stop_if_cancelled
 from orework.kernels.arrays import Codes, Ints, Structs
 from orework.lattice import bitmaps, database
+from orework.lattice.forecast import Sample
 from orework.lattice.kernels import state
 from orework.lattice.kernels.search import advance
 from orework.lattice.kernels.state import Database, Query
@@ -19,6 +20,7 @@ from orework.lattice.problem import Outcome
 from orework.lattice.workspace import Workspace
 
 _TASKS_PER_THREAD = 8
+_DEEPEST_SAMPLE = 200
 
 
 def new_roots(counts: Ints) -> Structs:
@@ -69,6 +71,8 @@ class Shard(NamedTuple):
     def search(self, tasks: Sequence[slice], query: Query, watch: Watch) -> list[Outcome]:
         """The outcome of each run of roots. The shard must have all of their rows."""
 
+        probe = partial(self._probe, tasks, query)
+
         def search_task(space: Workspace, task: slice) -> Outcome:
             if query.are_classes:  # The later roots extend a root, and the classes are watched.
                 space.start(self.roots, task)
@@ -83,9 +87,27 @@ class Shard(NamedTuple):
                 chunks.append(chunk)
                 total += sets
                 space.make_room()
+                if not query.are_classes:  # Their bitsets have no spare rows for a probe's paths.
+                    watch.look_ahead(probe)
             return Outcome(task.start, [chunk for chunk in chunks if len(chunk.heads)], total)
 
         return self.threads.map_with(lambda: partial(search_task, self.new_space()), tasks)
+
+    def _probe(
+        self, tasks: Sequence[slice], query: Query, chance: float, seed: int, most_visits: int
+    ) -> Sample:
+        """Search these runs of roots in part, and keep nothing but the number of sets."""
+        space, roots = self.new_space(), np.concatenate([self.roots[task] for task in tasks])
+        space.start(roots, slice(0, len(roots)))
+        status, nodes = space.scratch.status, space.scratch.nodes[:_DEEPEST_SAMPLE]
+        status["random"], query = seed, query._replace(chance=chance)
+        while not advance(self.rows, query, space.arenas, space.scratch):
+            if status["nodes"][0] > most_visits:
+                break
+            stop_if_cancelled()
+            status["heads"] = status["items"] = 0
+            space.make_room()
+        return Sample(nodes["sets_below"], nodes["visits_below"])
 
     def counts_for(self, guide: Structs, length: int) -> Codes:
         """The `length` counts that a tree's guide asks for. Its first steps are the roots."""

@@ -54,8 +54,8 @@ class Workspace:
 
     def take_output(self, query: Query, watch: Watch) -> tuple[Families, int]:
         """The families since the last call, and their number of sets. The watch is told."""
-        depth, visits, sets, head_count, item_count = self.scratch.status[0].item()
-        self.scratch.status[0] = (depth, 0, 0, 0, 0)
+        depth, _, visits, sets, head_count, item_count = self.scratch.status[0].item()
+        self.scratch.status[0] = (depth, 0, 0, 0, 0, 0)
         heads, items = self.arenas.heads, self.arenas.items
         self.arenas = self.arenas._replace(heads=heads[head_count:], items=items[item_count:])
         found = Families(heads[:head_count], items[:item_count])

@@ -2,13 +2,7 @@
 
 from orework.kernels.arrays import Codes, Struct, Structs, signed
 from orework.kernels.jit import helper
-from orework.lattice.kernels.state import (
-    ALL,
-    RULES,
-    Arenas,
-    Query,
-    Scratch,
-)
+from orework.lattice.kernels.state import ALL, RULES, Arenas, Query, Scratch
 
 
 @helper

@@ -5,16 +5,8 @@ from orework.kernels.jit import helper, step
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import measure
 from orework.lattice.kernels.nodes import lacks
-from orework.lattice.kernels.rows import (
-    END,
-)
-from orework.lattice.kernels.state import (
-    MAXIMAL,
-    RULES,
-    Arenas,
-    Query,
-    Scratch,
-)
+from orework.lattice.kernels.rows import END
+from orework.lattice.kernels.state import MAXIMAL, RULES, Arenas, Query, Scratch
 
 
 @helper

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
-from orework.kernels.bits import LANE, lowest_bit, prefetch
+from orework.kernels.bits import BLOCK, LANE, lowest_bit, prefetch
 from orework.kernels.jit import helper, kernel
 from orework.kernels.sorter import Sorter, add, drain
+from orework.lattice.kernels.ranking import count_below
 
 END = np.uint32(0xFFFF_FFFF)
 
@@ -30,22 +31,28 @@ class Selection(NamedTuple):
 
 @kernel
 def pack_rows(
-    source: Csr, first: int, last: int, ranks: Codes, sorter: Sorter, seen: Codes, rows: Codes
+    source: Csr,
+    first: int,
+    last: int,
+    ranks: Codes,
+    sorter: Sorter,
+    block: Codes,
+    seen: Codes,
+    rows: Codes,
 ) -> int:
     """Write rows first..last with each code replaced by its rank, and return the cells used.
 
     Codes whose rank is `END` are left out, repeats count once, and equal rows become one row with
     a weight. `seen` is a hash table of `END`s whose length is a power of two, above `last - first`.
+    `block` is scratch for twice `BLOCK` ranks.
     """
     used = 0
     for row in range(first, last):
-        stop = used + 1
-        for code in source.values[source.offsets[row] : source.offsets[row + 1]]:
-            rows[unsigned(stop)] = ranks[code]
-            stop += ranks[code] != END
-        for rank in rows[used + 1 : stop]:
-            add(sorter, rank)
-        stop = drain(sorter, rows, used + 1)
+        codes = source.values[source.offsets[row] : source.offsets[row + 1]]
+        if len(codes) <= BLOCK:
+            stop = _rank_few(codes, ranks, block, rows, used + 1)
+        else:
+            stop = _rank_many(codes, ranks, sorter, rows, used + 1)
         rows[used], rows[stop] = 1, END
         twin = _find_or_note(rows, used, stop, seen)
         if twin == used:
@@ -53,6 +60,32 @@ def pack_rows(
         else:
             rows[twin] += 1
     return used
+
+
+@helper
+def _rank_few(codes: Codes, ranks: Codes, block: Codes, into: Codes, stop: int) -> int:
+    """Append the distinct ranks, ascending. A rank's place is the number of smaller ones."""
+    for place in range(2 * BLOCK):
+        block[place] = END
+    for place, code in enumerate(codes):
+        block[place] = ranks[code]
+    for code in codes:
+        block[unsigned(BLOCK + count_below(block, ranks[code]))] = ranks[code]
+    for rank in block[BLOCK : BLOCK + len(codes)]:
+        into[unsigned(stop)] = rank
+        stop += rank != END
+    return stop
+
+
+@helper
+def _rank_many(codes: Codes, ranks: Codes, sorter: Sorter, into: Codes, start: int) -> int:
+    stop = start
+    for code in codes:
+        into[unsigned(stop)] = ranks[code]
+        stop += ranks[code] != END
+    for rank in into[start:stop]:
+        add(sorter, rank)
+    return drain(sorter, into, start)
 
 
 @helper
@@ -134,6 +167,15 @@ def list_occurrences(rows: Codes, start: int, stop: int, cursors: Ints, occurren
 
 
 @helper
+def _prefetch_later(rows: Codes, starts: Codes, index: int) -> None:
+    """Start to load the row that a pass over `starts` will soon reach."""
+    if index + _PREFETCH_DISTANCE < len(starts):
+        row = starts[unsigned(index + _PREFETCH_DISTANCE)]
+        prefetch(rows, row)
+        prefetch(rows, row + 8)
+
+
+@helper
 def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, int]:
     """Add each row's weight to the tally of its items.
 
@@ -146,9 +188,7 @@ def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, 
     looks_after = 4 * len(starts) > possible
     listed, read = unsigned(0), 0
     for index, row in enumerate(starts):
-        if index + _PREFETCH_DISTANCE < len(starts):
-            prefetch(rows, starts[unsigned(index + _PREFETCH_DISTANCE)])
-            prefetch(rows, starts[unsigned(index + _PREFETCH_DISTANCE)] + 8)
+        _prefetch_later(rows, starts, index)
         weight, cell = rows[row], row + unsigned(1)
         while rows[cell] < below:
             item = rows[cell]
@@ -174,7 +214,8 @@ def project_rows(selection: Selection, marks: Ints, into: Codes, used: int) -> i
     """
     rows, starts, below = selection
     start = unsigned(used)
-    for row in starts:
+    for index, row in enumerate(starts):
+        _prefetch_later(rows, starts, index)
         into[start] = rows[row]
         cell, stop = row + unsigned(1), start + unsigned(1)
         while rows[cell] < below:

@@ -24,11 +24,7 @@ from orework.lattice.kernels.nodes import (
 )
 from orework.lattice.kernels.projection import project
 from orework.lattice.kernels.reporting import report
-from orework.lattice.kernels.rows import (
-    END,
-    Selection,
-    tally_rows,
-)
+from orework.lattice.kernels.rows import END, Selection, tally_rows
 from orework.lattice.kernels.state import (
     ALL,
     MAXIMAL,
@@ -41,6 +37,7 @@ from orework.lattice.kernels.state import (
 )
 
 _READS_PER_NODE = 256
+_RANDOM_FACTOR = 6_364_136_223_846_793_005  # Knuth's, for a linear generator of 64 bits.
 
 
 @kernel
@@ -53,14 +50,26 @@ def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) 
             return True
         if parent.next == parent.end:
             status.depth -= 1
-        elif arenas.candidates[parent.next].count < query.min_count:
+        elif arenas.candidates[parent.next].count < query.min_count or _skips(status, query):
             parent.next += 1
         else:
+            sets, visits = status.sets, status.nodes
             spent = _visit(database, query, arenas, scratch)
             if spent < 0:
                 break
+            parent.sets_below += status.sets - sets
+            parent.visits_below += status.nodes - visits
             work += spent + WORK_PER_NODE
     return False
+
+
+@helper
+def _skips(status: Struct, query: Query) -> bool:
+    """Whether a probe leaves out the next node. A visit that is made again is drawn again."""
+    if query.chance == 1:
+        return False
+    status.random = status.random * _RANDOM_FACTOR + 1
+    return bool((status.random >> 32) & 0xFFFF_FFFF >= query.chance * 2.0**32)
 
 
 @helper

@@ -31,6 +31,7 @@ class Query(NamedTuple):
         consequents: For each code, whether a rule may conclude the item. Else all true.
         are_classes: Whether the consequents are classes: they are watched, and join no set.
         stops_when_certain: Whether a set whose rows are all of one class is left unextended.
+        chance: The chance that a node is visited, given that its parent is. Below 1 for a probe.
     """
 
     target: int
@@ -41,6 +42,7 @@ class Query(NamedTuple):
     consequents: Flags
     are_classes: bool = False
     stops_when_certain: bool = False
+    chance: float = 1.0
 
 
 class Database(NamedTuple):
@@ -74,10 +76,15 @@ NODE = struct(
     path=np.int64,
     rows_end=np.int64,
     occurrences_end=np.int64,
+    # What the children of all nodes that have stood at this depth have reported and cost.
+    sets_below=np.int64,
+    visits_below=np.int64,
 )
 
 # How far the search has come, and what it has reported since Python last took the output.
-STATUS = struct(depth=np.int64, nodes=np.int64, sets=np.int64, heads=np.int64, items=np.int64)
+STATUS = struct(
+    depth=np.int64, random=np.int64, nodes=np.int64, sets=np.int64, heads=np.int64, items=np.int64
+)
 
 
 class Arenas(NamedTuple):
