@@ -140,7 +140,7 @@ def test_exclude_leaves_the_number_of_baskets_alone():
 
 def test_excluding_an_unknown_item_warns_of_the_closest():
     with pytest.warns(
-        UserWarning, match="names 'bags', which is in no basket.\nThe closest.*'bag'"
+        UserWarning, match="names 'bags', but no item is called so.\nThe closest.*'bag'"
     ):
         ow.frequent_itemsets([["bag"]], min_count=1, exclude=["bags"])
 

@@ -223,7 +223,7 @@ def test_rules_that_would_explode_name_the_settings():
         ({"min_confidence": 80}, r"in \[0, 1\], but got 80.\nFor 80%, pass min_confidence=0.8"),
         ({"max_size": 1}, "max_size is a whole number of at least 2"),
         ({"min_lift": -1}, "min_lift is a number of at least 0"),
-        ({"consequent": "11"}, "names '11', which is in no basket.\nThe closest items are '1'"),
+        ({"consequent": "11"}, "names '11', but no item is called so.\nThe closest: '1'"),
     ],
 )
 def test_a_bad_option_is_named(options, message):

@@ -18,6 +18,7 @@ from orework.kernels.arrays import Codes, Flags, Ints
 from orework.lattice import bitmaps
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import ranks_of
+from orework.options import as_list
 from orework.tables.run import Run
 from orework.tables.sources import Data, Source, open_source
 
@@ -90,7 +91,7 @@ def read_cases(data: Data, choice: Choice, run: Run, reading: Mapping[str, Any])
     """Read the chosen columns, and settle which values each has."""
     source = open_source(data, run, reading)
     names, flexible = _resolve(source, choice)
-    categorical = _among(source, "categorical", _listed(choice.categorical), names)
+    categorical = _among(source, "categorical", as_list(choice.categorical), names)
     edges = _edges(source, choice.bins or {}, names[:-1], categorical)
     blocks = read_telling(source, names, numbers=edges, texts=[*categorical, names[-1]])
     blocks = blocks.map(Block.with_decisions).persist()
@@ -123,19 +124,18 @@ def note_decisions(run: Run, target: str, row_count: int) -> None:
     if not row_count:
         raise InputError(f"Column {target!r} is blank in every row.\nName another target.")
     summary = run.summary
-    kept = summary.rows_read - sum(summary.left_out.values())
-    summary.leave_out({f"missing {target}": kept - row_count})
+    summary.leave_out({f"missing {target}": summary.rows_kept - row_count})
     summary.counts["rows"] = row_count
 
 
 def _resolve(source: Source, choice: Choice) -> tuple[list[str], list[str]]:
     """The columns in the order of the attributes, and those that are flexible."""
     target = source.resolve(choice.target)
-    flexible = list(dict.fromkeys(map(source.resolve, _listed(choice.flexible))))
+    flexible = list(dict.fromkeys(map(source.resolve, as_list(choice.flexible))))
     if choice.stable is None:
         stable = [name for name in source.columns if name != target and name not in flexible]
     else:
-        stable = list(dict.fromkeys(map(source.resolve, _listed(choice.stable))))
+        stable = list(dict.fromkeys(map(source.resolve, as_list(choice.stable))))
     for name in stable:
         if name in flexible:
             raise ParameterError(
@@ -149,10 +149,6 @@ def _resolve(source: Source, choice: Choice) -> tuple[list[str], list[str]]:
     if not stable and not flexible:
         raise ParameterError(f"There is no column to test beside the target, {target!r}.")
     return [*stable, *flexible, target], flexible
-
-
-def _listed(names: Names) -> list[str]:
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
 def _among(source: Source, option: str, given: Iterable[str], names: Sequence[str]) -> list[str]:
@@ -175,7 +171,7 @@ def _edges(
     for name, given in zip(_among(source, "bins", bins, names), bins.values(), strict=True):
         if name in categorical:
             raise ParameterError(f"Column {name!r} is in both bins= and categorical=.\nKeep one.")
-        texts = pl.Series([str(edge).strip() for edge in _listed(given)], dtype=pl.String)  # type: ignore[arg-type]
+        texts = pl.Series([str(edge).strip() for edge in as_list(given)], dtype=pl.String)
         points = texts.cast(pl.Float64, strict=False).to_numpy()
         if not len(points) or not np.isfinite(points).all() or (np.diff(points) <= 0).any():
             raise ParameterError(

@@ -10,7 +10,6 @@ from orework import options
 from orework.actions import sets
 from orework.actions.attributes import Attributes
 from orework.actions.cases import Bins, Cases, Choice, Names, read_cases
-from orework.actions.plan import note_threshold
 from orework.actions.request import Confidences, Request, Vote, check_request
 from orework.actions.ruleset import RuleSet
 from orework.actions.terms import find_terms, lers_rules, term_problem
@@ -145,7 +144,7 @@ def classification_rules(
         problem = replace(_problem(rows, given or 1, request), min_confidence=least)
         count = given or choose_min_count(rows, problem, run.engine, _RULES_AT_A_CHOSEN_COUNT)
         rules = _find(rows, replace(problem, min_count=count), request, run.engine)
-    note_threshold(count, cases.row_count, run, is_chosen=given is None)
+    request.threshold.note(count, cases.row_count, run.summary)
     run.summary.settings["min_confidence"] = least
     return ClassificationRules(rules, cases.attributes, run)
 

@@ -18,7 +18,6 @@ from orework.actions.kernels.pairs import Pairs, Terms, cross
 from orework.actions.terms import minimal
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
-from orework.errors import LimitError
 from orework.kernels.arrays import Csr, Ints, offsets_of
 from orework.kernels.coding import scatter
 from orework.lattice.limits import Cap
@@ -127,10 +126,7 @@ def _join(terms: Pairs, before_keys: Ints, after_keys: Ints, cap: Cap) -> list[B
     starts, lengths = offsets[before_keys], sizes[before_keys]
     total = int(lengths.sum())
     if total > (most := _TRIES_PER_RESULT * max(cap.results, DEFAULT_MAX_RESULTS)):
-        raise LimitError(
-            f"The search for {cap.noun} would try more than {most:,} of them.\n"
-            f"{cap.advice}; or raise max_results."
-        )
+        raise cap.error(f"The search for {cap.noun} would try more than {most:,} of them")
 
     def make(part: slice) -> Pairs:
         pairs = Pairs(*(memory.empty(lengths[part].sum(), np.int64) for _ in range(2)))

@@ -64,16 +64,6 @@ def find_rules(cases: Cases, request: Request, run: Run) -> Book:
     return Book(rules, attributes, atoms, cases.row_count, request.value)
 
 
-def note_threshold(min_count: int, row_count: int, run: Run, *, is_chosen: bool) -> None:
-    """Put the threshold in the summary."""
-    run.summary.settings |= {"min_support": min_count / row_count, "min_count": min_count}
-    if is_chosen:
-        run.summary.notes.append(
-            f"No threshold was given, so min_count={min_count} was chosen, a support of"
-            f" {min_count / row_count:.3g}."
-        )
-
-
 def _choose_count(data: Bitmaps, floor: int, request: Request, run: Run) -> int:
     with run.summary.phase("choose support"):
         problem = term_problem(data, data.classes[:2], floor, request.max_size, request.cap)
@@ -108,8 +98,7 @@ def _vote(
 def _note_settings(request: Request, min_count: int, row_count: int, run: Run) -> None:
     settings = run.summary.settings
     settings["method"] = request.method
-    is_chosen = request.threshold.least_count(row_count) is None
-    note_threshold(min_count, row_count, run, is_chosen=is_chosen)
+    request.threshold.note(min_count, row_count, run.summary)
     if request.confidences is None:
         run.summary.notes.append(
             "No confidence was given, so the rules were kept whose effect is clearly above zero."

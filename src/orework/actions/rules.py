@@ -16,6 +16,7 @@ from orework.actions.request import Vote, check_flexible, check_request
 from orework.actions.table import CAVEAT, RuleTable
 from orework.actions.validation import recount_on
 from orework.engine import EngineChoice
+from orework.plain_text import counted
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.run import Run
@@ -43,9 +44,7 @@ class ActionRules(RuleTable, Model):
             f" for at least {settings['min_count']:,} of {self._book.row_count:,} rows"
         )
         if len(self):
-            return (
-                f"{len(self):,} {'rule leads' if len(self) == 1 else 'rules lead'} {goal}. {CAVEAT}"
-            )
+            return f"{counted(len(self), 'rule leads', 'rules lead')} {goal}. {CAVEAT}"
         if "confirmed" in self.summary.counts:
             return "No rule was confirmed on the held-out rows. Try more rows, or fewer columns."
         if "min_confidence" in settings:

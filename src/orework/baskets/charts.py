@@ -7,7 +7,7 @@ import polars as pl
 
 from orework.baskets.itemsets import Itemsets
 from orework.baskets.offers import Offers
-from orework.baskets.rules import _BY_LEVERAGE, Rules
+from orework.baskets.rules import BY_LEVERAGE, Rules
 from orework.lattice.search import Found
 from orework.lattice.top import TOP_ORDER
 from orework.plain_text import counted
@@ -78,7 +78,7 @@ def _strongest(rules: Rules) -> Rules:
     """The rules of highest leverage, since to prune tens of millions would take a minute."""
     if len(rules) <= _RULES_TO_PRUNE:
         return rules
-    top = steps.first_rows(rules._coded.tables, _BY_LEVERAGE, _RULES_TO_PRUNE)
+    top = steps.first_rows(rules._coded.tables, BY_LEVERAGE, _RULES_TO_PRUNE)
     run = Run(rules._run.engine, deepcopy(rules.summary))
     found = Found(run.engine.spread([top]), len(top))
     return Rules(found, rules._items, rules._basket_count, None, run)

@@ -12,6 +12,7 @@ from orework.errors import InputError
 from orework.kernels.arrays import Csr, Ints
 from orework.lattice.database import Transactions
 from orework.tables import lists, steps
+from orework.tables.catalogue import add_labels, count_labels
 from orework.tables.grouping import group
 from orework.tables.ids import Vocabulary, code_ids, look_up
 from orework.tables.run import Run
@@ -68,8 +69,8 @@ def code_baskets(tables: Tables, run: Run) -> Baskets:
         return Csr(block.rows.offsets, look_up(block.rows.values, codes, threads))
 
     blocks = coded.map(lambda pair: recode(pair[0]))
-    labels = None if census.labels is None else _commonest_labels(census.labels, vocabulary)
-    return Baskets(Transactions(blocks, census.counts, census.baskets), Items(vocabulary, labels))
+    items = Items.labelled(vocabulary, census.labels)
+    return Baskets(Transactions(blocks, census.counts, census.baskets), items)
 
 
 def whole_baskets(tables: Tables, engine: Engine) -> Tables:
@@ -104,11 +105,7 @@ def _take_census(block: BasketBlock, table: pl.DataFrame, threads: Threads) -> _
     parts = threads.slices(rows.row_count, least=10_000, most=max(1 << 20, item_count))
     counted = threads.map(count, parts)
     counts, empty = np.sum([counts for counts, _ in counted], 0), sum(empty for _, empty in counted)
-    labels = None
-    if "label" in table.columns:
-        labels = table.group_by("item", "label").len("lines").cast({"lines": pl.Int64})
-        labels = labels.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-    return _Census(block.vocabulary, counts, rows.row_count - empty, empty, labels)
+    return _Census(block.vocabulary, counts, rows.row_count - empty, empty, count_labels(table))
 
 
 def _merge(parts: list[_Census]) -> _Census:
@@ -118,19 +115,10 @@ def _merge(parts: list[_Census]) -> _Census:
     counts = np.zeros(len(vocabulary), np.int64)
     for part in parts:
         counts[vocabulary.encode(part.vocabulary.ids)] += part.counts
-    labels = [part.labels for part in parts if part.labels is not None]
     return _Census(
         vocabulary,
         counts,
         sum(part.baskets for part in parts),
         sum(part.empty for part in parts),
-        pl.concat(labels).group_by("item", "label").sum() if labels else None,
+        add_labels([part.labels for part in parts]),
     )
-
-
-def _commonest_labels(lines: pl.DataFrame, vocabulary: Vocabulary) -> pl.Series:
-    """Each item's commonest label, the first in sort order on a tie, or its id if it has none."""
-    ranked = lines.drop_nulls().sort("lines", "label", descending=[True, False])
-    best = ranked.unique("item", keep="first")
-    labels = vocabulary.ids.cast(pl.String).clone()
-    return labels.scatter(vocabulary.encode(best["item"]), best["label"])

@@ -1,43 +1,19 @@
-"""The items of a run: their ids, their labels, and how options name them."""
+"""Turns lists of the codes of items into their ids and labels."""
 
-import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from orework.engine import Threads
-from orework.errors import ParameterError
 from orework.kernels.arrays import Array, Codes, Flags
+from orework.tables.catalogue import Catalogue, Ids
 from orework.tables.ids import Vocabulary, code_ids, map_lists
-from orework.tables.sources import clean_ids
-
-ItemNames: TypeAlias = str | int | Iterable[str | int]
 
 
-@dataclass(frozen=True)
-class Items:
-    """A vocabulary of items, with a label for each if the input had any."""
-
-    vocabulary: Vocabulary
-    labels: pl.Series | None = None
-
-    @classmethod
-    def from_table(cls, table: pl.DataFrame) -> "Items":
-        """The items that `to_table` gave."""
-        return cls(Vocabulary(table["id"]), table.get_column("label", default=None))
-
-    def to_table(self) -> pl.DataFrame:
-        """A row for each code, with its `id` and, if there are labels, its `label`."""
-        table = self.vocabulary.ids.to_frame("id")
-        return table if self.labels is None else table.with_columns(label=self.labels)
-
-    def __len__(self) -> int:
-        return len(self.vocabulary)
+class Items(Catalogue):
+    """A catalogue whose items stand in lists."""
 
     def encode(self, ids: pl.Series, *, ignore_case: bool) -> Codes:
         """The code of each id, or `UNKNOWN`. With `ignore_case`, the ids are in lower case."""
@@ -48,25 +24,9 @@ class Items:
         lower = known.str.to_lowercase()
         return Vocabulary(lower.zip_with(lower.is_first_distinct(), lower.clear(1))).encode(ids)
 
-    def named(self, option: str, names: ItemNames, *, must_exist: bool) -> Flags:
-        """Which items an option names: by id, or else by id or label whatever the case."""
-        wanted = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
-        ids = self.vocabulary.ids.cast(pl.String)
-        spellings = [ids] if self.labels is None else [ids, self.labels]
-        is_named = np.zeros(len(self), np.bool_)
-        for name in clean_ids(pl.Series([str(name) for name in wanted], dtype=pl.String)):
-            matches = [ids == name]
-            matches += [column.str.to_lowercase() == (name or "").lower() for column in spellings]
-            if (match := next((match for match in matches if match.any()), None)) is not None:
-                is_named |= match.to_numpy()
-                continue
-            close = get_close_matches(name or "", pl.concat(spellings).unique().sort().to_list())
-            message = f"{option}= names {name!r}, which is in no basket."
-            message += f"\nThe closest items are {', '.join(map(repr, close))}." if close else ""
-            if must_exist:
-                raise ParameterError(message)
-            warnings.warn(message, stacklevel=4)
-        return is_named
+    def named(self, option: str, names: Ids, *, must_exist: bool) -> Flags:
+        """For each item, whether the option names it."""
+        return np.isin(np.arange(len(self)), self.find(option, names, must_exist=must_exist))
 
     def decode(
         self, table: pl.DataFrame, columns: dict[str, str], threads: Threads

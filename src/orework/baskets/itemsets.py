@@ -9,7 +9,6 @@ import polars as pl
 from orework import memory, options
 from orework.baskets import apriori, scope
 from orework.baskets.coding import Baskets, code_baskets
-from orework.baskets.items import ItemNames
 from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice, Threads
 from orework.errors import ParameterError
@@ -20,7 +19,9 @@ from orework.lattice.problem import ANY_SIZE, Problem
 from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
 from orework.lattice.top import TOP_ORDER, find_top
+from orework.plain_text import counted
 from orework.tables import steps
+from orework.tables.catalogue import Ids
 from orework.tables.reading import Reading
 from orework.tables.result import Result
 from orework.tables.run import Run
@@ -64,9 +65,8 @@ class Itemsets(Result):
         if not len(self):
             advice = "Try a lower min_support, or other sizes."
             return f"No {kind}itemset of the sizes asked for is in {least}. {advice}"
-        return (
-            f"{len(self):,} {kind}{'itemset is' if len(self) == 1 else 'itemsets are'} in {least}."
-        )
+        found = counted(len(self), f"{kind}itemset is", f"{kind}itemsets are")
+        return f"{found} in {least}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The most frequent itemsets."""
@@ -90,7 +90,7 @@ def frequent_itemsets(
     max_size: int | None = None,
     kind: Kind = "all",
     algorithm: Algorithm = "auto",
-    exclude: ItemNames | None = None,
+    exclude: Ids | None = None,
     sort: bool = False,
     max_results: int = options.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,

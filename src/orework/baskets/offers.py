@@ -13,10 +13,11 @@ from orework.baskets.items import Items
 from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
 from orework.baskets.pruning import TIES, without_redundant
 from orework.engine import Threads
-from orework.engine.threads import stop_if_cancelled
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
+from orework.plain_text import counted
+from orework.progress import stop_if_cancelled
 from orework.tables import lists, steps
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, look_up, order_keys
 from orework.tables.result import Result
@@ -39,7 +40,7 @@ class Offers(Result):
         if not len(self):
             advice = self.summary.notes or ["Rules of a lower min_support fit more."]
             return f"No rule fits any cart. {advice[-1]}"
-        return f"{len(self):,} {'offer' if len(self) == 1 else 'offers'}."
+        return f"{counted(len(self), 'offer')}."
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,7 @@ class Rulebook:
         by_node = np.argsort(trie.nodes).astype(np.uint32)
         rules_at = Csr(offsets_of(np.bincount(trie.nodes, minlength=len(trie.edges))), by_node)
         codes = single["consequent"]
-        offers = pl.DataFrame({"item": items.vocabulary.ids.gather(codes)})
-        if items.labels is not None:
-            offers = offers.with_columns(label=items.labels.gather(codes))
+        offers = pl.DataFrame(items.gather(codes))
         reasons = single["confidence", "lift", "antecedent"]
         offers = offers.hstack(items.decode(reasons, {"antecedent": "antecedent_labels"}, threads))
         index = RuleIndex(trie.edges, rules_at, codes.to_numpy().astype(np.uint32))

@@ -10,7 +10,7 @@ from orework import options
 from orework.baskets import measures, scope, storing
 from orework.baskets.coding import code_baskets
 from orework.baskets.consequents import find_rules
-from orework.baskets.items import ItemNames, Items
+from orework.baskets.items import Items
 from orework.baskets.offers import Offers, Rulebook, make_offers
 from orework.baskets.pruning import TIES
 from orework.baskets.pruning import prune as pruned
@@ -21,7 +21,9 @@ from orework.lattice.limits import Cap
 from orework.lattice.problem import ANY_SIZE, Problem
 from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
+from orework.plain_text import counted
 from orework.tables import steps
+from orework.tables.catalogue import Ids
 from orework.tables.models import Contents, Model, SavedModel
 from orework.tables.reading import Reading
 from orework.tables.result import Result
@@ -29,7 +31,7 @@ from orework.tables.run import Run
 from orework.tables.sources import Data
 from orework.tables.steps import Tables
 
-_BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
+BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
 _LABELS = {"antecedent": "antecedent_labels", "consequent": "consequent_labels"}
 _MEASURES = ["support", "confidence", "lift", "leverage", "conviction"]
 
@@ -77,11 +79,11 @@ class Rules(Result, Model):
         if not len(self):
             lift = " or min_lift" if "min_lift" in settings else ""
             return f"No rule holds {bar}. Try a lower min_support or min_confidence{lift}."
-        return f"{len(self):,} {'rule holds' if len(self) == 1 else 'rules hold'} {bar}."
+        return f"{counted(len(self), 'rule holds', 'rules hold')} {bar}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The pruned rules, by falling leverage."""
-        best = self._items.shown(steps.first_rows(self._pruned, _BY_LEVERAGE, rows), list(_LABELS))
+        best = self._items.shown(steps.first_rows(self._pruned, BY_LEVERAGE, rows), list(_LABELS))
         return best.select(*_LABELS, "count", "confidence", "lift")
 
     def apply(
@@ -165,8 +167,8 @@ def association_rules(
     min_lift: float | None = None,
     max_size: int | None = None,
     max_consequent: int = 1,
-    consequent: ItemNames | None = None,
-    exclude: ItemNames | None = None,
+    consequent: Ids | None = None,
+    exclude: Ids | None = None,
     prune: bool = False,
     p_value: bool = False,
     sort: bool = False,
@@ -240,7 +242,7 @@ def association_rules(
             found = Found.counted(pruned(found, run.engine))
     # A shuffle leaves rows in an order that depends on the shards, and only a sort undoes that.
     if sort or prune or max_consequent > 1:
-        found = found.sorted(_BY_LEVERAGE, run.engine)
+        found = found.sorted(BY_LEVERAGE, run.engine)
     return Rules(found, baskets.items, baskets.data.row_count, tests, run)
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from orework.baskets.coding import Baskets
-from orework.baskets.items import ItemNames
 from orework.lattice.problem import Problem
 from orework.lattice.threshold import Threshold, choose_min_count
+from orework.tables.catalogue import Ids
 from orework.tables.run import Run
 
 
-def without(baskets: Baskets, exclude: ItemNames | None) -> Baskets:
+def without(baskets: Baskets, exclude: Ids | None) -> Baskets:
     """The same number of baskets, in which a search will not see these items."""
     if exclude is None:
         return baskets
@@ -27,10 +27,5 @@ def with_threshold(problem: Problem, threshold: Threshold, baskets: Baskets, run
     if min_count is None:
         with run.summary.phase("choose support"):
             min_count = choose_min_count(baskets.data, problem, run.engine)
-        run.summary.notes.append(
-            f"No threshold was given, so min_count={min_count} was chosen, a support of"
-            f" {min_count / basket_count:.3g}, to give a readable number of {problem.cap.noun}."
-        )
-    support = min_count / basket_count if threshold.share is None else float(threshold.share)
-    run.summary.settings |= {"min_support": support, "min_count": min_count}
+    threshold.note(min_count, basket_count, run.summary)
     return replace(problem, min_count=min_count)

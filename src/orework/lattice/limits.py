@@ -35,22 +35,20 @@ class Cap:
     def check(self, results: int) -> None:
         """Stop if this many results are too many."""
         if results > self.results:
-            raise LimitError(
-                f"The search would give more than {self.results:,} {self.noun}.\n"
-                f"{self.advice}; or raise max_results."
-            )
+            raise self.error(f"The search would give more than {self.results:,} {self.noun}")
 
     def check_visits(self, visits: int, patience: int = 2 * DEFAULT_MAX_RESULTS) -> None:
         """Stop a search that finds little but has no end in sight."""
         if visits > (most := self.most_visits(patience)):
-            raise LimitError(
-                f"The search for {self.noun} would try more than {most:,} sets, with no end in"
-                f" sight.\n{self.advice}; or raise max_results."
-            )
+            raise self.error(f"The search for {self.noun} would try more than {most:,} sets")
 
     def most_visits(self, patience: int) -> int:
         """A raised `max_results` raises the patience too."""
         return patience + 2 * self.results * (self.results > DEFAULT_MAX_RESULTS)
+
+    def error(self, cause: str) -> LimitError:
+        """The error for a limit that a higher `max_results` lifts."""
+        return LimitError(f"{cause}.\n{self.advice}; or raise max_results.")
 
     def check_memory(self, size: int) -> None:
         """Stop unless this many more bytes are free."""

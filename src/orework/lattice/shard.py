@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orework.engine import Threads
-from orework.engine.threads import slices_by_cost, stop_if_cancelled
+from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Ints, Structs
 from orework.lattice import bitmaps, database
 from orework.lattice.forecast import Sample
@@ -18,6 +18,7 @@ from orework.lattice.kernels.tree import UNVISITED, follow
 from orework.lattice.limits import Watch
 from orework.lattice.problem import Outcome
 from orework.lattice.workspace import Workspace
+from orework.progress import stop_if_cancelled
 
 _TASKS_PER_THREAD = 8
 _DEEPEST_SAMPLE = 200

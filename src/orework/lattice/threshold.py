@@ -9,6 +9,7 @@ from orework.engine import Engine
 from orework.errors import ParameterError
 from orework.lattice.problem import Problem, Searchable
 from orework.lattice.top import tally_top
+from orework.summary import Summary
 
 READABLE_RESULTS = 500
 
@@ -41,6 +42,16 @@ class Threshold:
     def least_count(self, row_count: int) -> int | None:
         """The least count that passes, or None if neither option was given."""
         return self.count if self.share is None else math.ceil(self.share * row_count)
+
+    def note(self, min_count: int, row_count: int, summary: Summary) -> None:
+        """Put the count that was used in the summary, and say so if it was chosen."""
+        support = min_count / row_count if self.share is None else float(self.share)
+        summary.settings |= {"min_support": support, "min_count": min_count}
+        if self.least_count(row_count) is None:
+            summary.notes.append(
+                f"No threshold was given, so min_count={min_count} was chosen, a support of"
+                f" {support:.3g}."
+            )
 
 
 def choose_min_count(
