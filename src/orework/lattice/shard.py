@@ -10,6 +10,7 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Ints, Structs
 from orework.lattice import bitmaps, database
+from orework.lattice.crew import Crew
 from orework.lattice.forecast import Sample
 from orework.lattice.kernels import state
 from orework.lattice.kernels.search import advance
@@ -72,27 +73,11 @@ class Shard(NamedTuple):
     def search(self, tasks: Sequence[slice], query: Query, watch: Watch) -> list[Outcome]:
         """The outcome of each run of roots. The shard must have all of their rows."""
 
-        probe = partial(self._probe, tasks, query)
-
-        def search_task(space: Workspace, task: slice) -> Outcome:
-            if query.are_classes:  # The later roots extend a root, and the classes are watched.
-                space.start(self.roots, task)
-            else:
-                space.start(self.roots[task], slice(0, task.stop - task.start))
-            chunks, total, is_done = [], 0, False
-            while not is_done:
-                stop_if_cancelled()
-                current = query._replace(min_count=watch.min_count)
-                is_done = advance(self.rows, current, space.arenas, space.scratch)
-                chunk, sets = space.take_output(query, watch)
-                chunks.append(chunk)
-                total += sets
-                space.make_room()
-                if not query.are_classes:  # Their bitsets have no spare rows for a probe's paths.
-                    watch.look_ahead(probe)
-            return Outcome(task.start, [chunk for chunk in chunks if len(chunk.heads)], total)
-
-        return self.threads.map_with(lambda: partial(search_task, self.new_space()), tasks)
+        # Shared bitsets have no spare rows for a probe's paths.
+        probe = None if query.are_classes else partial(self._probe, tasks, query)
+        return Crew(
+            self.rows, self.roots, query, watch, self.new_space, probe, self.threads
+        ).search(tasks)
 
     def _probe(
         self, tasks: Sequence[slice], query: Query, chance: float, seed: int, most_visits: int

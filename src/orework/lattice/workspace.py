@@ -1,9 +1,11 @@
 """The memory that the kernels of a search work in, which grows as they ask."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from orework import memory
-from orework.kernels.arrays import Ints, Structs
+from orework.kernels.arrays import Array, Ints, Structs
 from orework.kernels.sorter import new_sorter
 from orework.lattice import families
 from orework.lattice.kernels import state
@@ -16,11 +18,26 @@ _FIRST_LENGTH = 1 << 16
 _OUTPUT_LENGTHS = {"heads": 1 << 16, "items": 1 << 19}
 
 
+class Remainder(NamedTuple):
+    """The candidates that a node of a paused search has yet to visit.
+
+    Attributes:
+        nodes: The stack down to that node. Its paths count from the start of the saved words.
+        used: The saved part of each arena that the node needs.
+        lengths: How long those arenas were, with the room that was set aside below the node.
+    """
+
+    nodes: Structs
+    used: dict[str, Array]
+    lengths: dict[str, int]
+
+
 class Workspace:
     """One thread's arenas and scratch."""
 
     def __init__(self, item_count: int) -> None:
         self.arenas = Arenas(*(memory.empty(_FIRST_LENGTH, dtype) for dtype in _ARENA_TYPES))
+        self._first_word = 0  # Words before it are shared with other threads.
         self.scratch = Scratch(
             status=np.zeros(1, state.STATUS),
             needs=np.zeros(len(self.arenas), np.int64),
@@ -35,7 +52,7 @@ class Workspace:
     def on_bitsets(cls, item_count: int, words: Ints, row: int) -> "Workspace":
         """For roots whose bitsets are rows of `words`. It keeps its paths from this row on."""
         space, width = cls(item_count), words.shape[1]
-        words[row] = -1
+        words[row], space._first_word = -1, row * width
         space.arenas = space.arenas._replace(words=words.ravel())
         space.scratch.nodes["width"][0], space.scratch.nodes["path"][0] = width, row * width
         return space
@@ -51,6 +68,50 @@ class Workspace:
     def visit(self, own: slice) -> None:
         """Have the kernel visit these roots next."""
         self.scratch.nodes["next"][0], self.scratch.nodes["last"][0] = own.start, own.stop
+
+    @property
+    def size(self) -> int:
+        """About how many bytes a pause would copy."""
+        return sum(part.nbytes for part in self._in_use(self.scratch.status["depth"][0]).values())
+
+    def pause(self) -> list[Remainder]:
+        """Give up the search. What is left of it comes in the order in which it would be found."""
+        depth, remainders = self.scratch.status["depth"][0], []
+        for level in range(depth, -1, -1):
+            nodes = self.scratch.nodes[: level + 1].copy()
+            stops = np.append(nodes["last"][0], nodes["end"][1:])
+            if nodes["next"][level] < stops[level]:
+                nodes["next"][:level] = stops[:level]
+                nodes["path"] -= self._first_word
+                used = {name: part.copy() for name, part in self._in_use(level).items()}
+                lengths = {name: len(getattr(self.arenas, name)) for name in used}
+                remainders.append(Remainder(nodes, used, lengths))
+        self.scratch.status["depth"] = 0
+        return remainders
+
+    def resume(self, remainder: Remainder) -> None:
+        """Have the kernel go on with what another workspace of the same shard has left."""
+        nodes, used, lengths = remainder
+        for name, part in used.items():
+            if len(getattr(self.arenas, name)) < lengths[name]:
+                room = memory.empty(lengths[name], part.dtype)
+                self.arenas = self.arenas._replace(**{name: room})
+            first = self._first_word if name == "words" else 0
+            getattr(self.arenas, name)[first : first + len(part)] = part
+        self.scratch.nodes[: len(nodes)] = nodes
+        self.scratch.nodes["path"][: len(nodes)] += self._first_word
+        self.scratch.status["depth"] = len(nodes) - 1
+
+    def _in_use(self, depth: int) -> dict[str, Array]:
+        node, arenas = self.scratch.nodes[depth], self.arenas
+        used = {
+            "candidates": arenas.candidates[: node["end"]],
+            "trail": arenas.trail[: node["set_end"]],
+        }
+        if node["width"]:
+            return used | {"words": arenas.words[self._first_word : node["path"] + node["width"]]}
+        rows, occurrences = node["rows_end"], node["occurrences_end"]
+        return used | {"rows": arenas.rows[:rows], "occurrences": arenas.occurrences[:occurrences]}
 
     def take_output(self, query: Query, watch: Watch) -> tuple[Families, int]:
         """The families since the last call, and their number of sets. The watch is told."""
