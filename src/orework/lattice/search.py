@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 
 _BYTES_PER_RESULT = 200
 # Ctrl-C waits for Polars to finish a sort or a join, so none is given more rows than these.
-_MOST_ROWS_PER_STEP = 1_500_000
+_MOST_ROWS_PER_STEP = 1_000_000
 
 
 class Found(NamedTuple):

@@ -72,12 +72,10 @@ class Shard(NamedTuple):
 
     def search(self, tasks: Sequence[slice], query: Query, watch: Watch) -> list[Outcome]:
         """The outcome of each run of roots. The shard must have all of their rows."""
-
         # Shared bitsets have no spare rows for a probe's paths.
         probe = None if query.are_classes else partial(self._probe, tasks, query)
-        return Crew(
-            self.rows, self.roots, query, watch, self.new_space, probe, self.threads
-        ).search(tasks)
+        crew = Crew(self.rows, self.roots, query, watch, self.new_space, probe, self.threads)
+        return crew.search(tasks)
 
     def _probe(
         self, tasks: Sequence[slice], query: Query, chance: float, seed: int, most_visits: int
