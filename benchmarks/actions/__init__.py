@@ -33,7 +33,7 @@ LONG = [
     Workload("subscribers as numbers", 50_000, 0.5, 0.6, MILLION),
 ]
 # It takes the peer's script over 10 s.
-LONG_FILE = Workload("subscribers", 2000, 0.6, 0.7, MILLION)
+LONG_FILE = Workload("subscribers", 1500, 0.6, 0.7, MILLION)
 
 
 def _at_hand(workloads):
