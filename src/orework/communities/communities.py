@@ -18,8 +18,8 @@ from orework.communities.roles import ROLES, Outcome, find_roles
 from orework.communities.shards import Shard, Shards
 from orework.communities.similarity import with_similarities
 from orework.engine import EngineChoice
-from orework.errors import LimitError
-from orework.tables import result, steps
+from orework.plain_text import counted
+from orework.tables import steps
 from orework.tables.reading import Reading
 from orework.tables.result import Result
 from orework.tables.run import Run
@@ -79,12 +79,8 @@ class Communities(Result):
     @cached_property
     def similarities(self) -> pl.DataFrame:
         """Each edge once, in order: its lesser end `source`, its `target` and its `similarity`."""
-        edges = self.summary.counts["edges"]
-        if self._run.engine.distributed and edges > result.MAX_COLLECTED_ROWS:
-            raise LimitError(
-                f"The graph has {edges:,} edges, and at most {result.MAX_COLLECTED_ROWS:,} are"
-                " brought to Spark's driver.\nIn Python, use .edges().write(path)."
-            )
+        advice = "In Python, use .edges().write(path)."
+        self._require_room(self.summary.counts["edges"], "The graph has {:,} edges", advice)
         return self.edges().table
 
     def edges(self) -> Result:
@@ -110,13 +106,13 @@ class Communities(Result):
     def headline(self) -> str:
         counts, how = self.summary.counts, "the chosen " if self._tried is not None else ""
         setting = f"at {how}epsilon {self.epsilon:g} and mu {self.mu}"
-        vertices = _counted(counts["vertices"], "vertex", "vertices")
+        vertices = counted(counts["vertices"], "vertex", "vertices")
         if not counts["communities"]:
             return f"No community among {vertices}, {setting}. {self._advice()}"
         return (
-            f"{_counted(counts['communities'], 'community', 'communities')},"
-            f" {_counted(counts['hubs'], 'hub', 'hubs')} and"
-            f" {_counted(counts['outliers'], 'outlier', 'outliers')} among {vertices}, {setting}."
+            f"{counted(counts['communities'], 'community', 'communities')},"
+            f" {counted(counts['hubs'], 'hub')} and"
+            f" {counted(counts['outliers'], 'outlier')} among {vertices}, {setting}."
         )
 
     def overview(self, rows: int = 15) -> pl.DataFrame:
@@ -256,7 +252,3 @@ def _tally(shard: Shard, outcome: Outcome) -> _Tally:
 def _add_tallies(tallies: list[_Tally]) -> _Tally:
     types, communities, roles, assigned = zip(*tallies, strict=True)
     return _Tally(types[0], max(communities), sum(roles), sum(assigned))
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"

@@ -109,7 +109,9 @@ def _whole_graph(source: Source, has_weights: bool) -> Edges:
     lone = tables.map(lambda table: int(table["is_lone"].sum())).reduce(sum)
     if has_weights:
         source.run.summary.notes.append("The edges' weights are not used.")
-    return Edges(tables.map(lambda table: table.drop("is_lone")), _rows_kept(source), lone)
+    return Edges(
+        tables.map(lambda table: table.drop("is_lone")), source.run.summary.rows_kept, lone
+    )
 
 
 def _table(source: Source, start: str | None = None, end: str | None = None) -> Edges:
@@ -138,7 +140,7 @@ def _table(source: Source, start: str | None = None, end: str | None = None) -> 
     if source.schema[end] in (pl.List, pl.Array):
         return _lists(source, start, end)
     tables = source.read({"source": Column(start, Role.ID), "target": Column(end, Role.ID)})
-    return Edges(tables.map(_with_one_type), _rows_kept(source))
+    return Edges(tables.map(_with_one_type), source.run.summary.rows_kept)
 
 
 def _ends_by_name(source: Source) -> list[str | None] | None:
@@ -189,10 +191,6 @@ def _with_one_type(edges: pl.DataFrame) -> pl.DataFrame:
     if all(dtype.is_integer() for dtype in types):
         return edges.cast(pl.Int128 if {pl.UInt64(), pl.Int128()} & set(types) else pl.Int64)
     return edges.cast(pl.String)
-
-
-def _rows_kept(source: Source) -> int:
-    return source.run.summary.rows_read - sum(source.run.summary.left_out.values())
 
 
 def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:

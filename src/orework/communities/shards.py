@@ -20,7 +20,7 @@ import polars as pl
 from orework.communities.kernels.graph import NONE, Graph
 from orework.communities.packing import Packed
 from orework.engine import Blocks, Engine, Threads
-from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, writable
+from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, ranges, writable
 from orework.tables.ids import code_ids
 
 State = TypeVar("State")
@@ -110,9 +110,7 @@ class Shard:
         """The start and the position of each arc of these vertices."""
         firsts = self.graph.offsets[vertices]
         lengths = self.graph.offsets[1:][vertices] - firsts
-        offsets = offsets_of(lengths)
-        positions = np.repeat(firsts - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return np.repeat(vertices, lengths), positions
+        return np.repeat(vertices, lengths), ranges(firsts, lengths)
 
     def spokes(self) -> tuple[Codes, Ints, Ints]:
         """The start, the position and the place in `giants` of the end of each arc to a giant.

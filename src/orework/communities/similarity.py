@@ -18,8 +18,8 @@ from orework.communities.kernels.similarity import LOOK_AHEAD, Scratch
 from orework.communities.packing import Packed
 from orework.communities.shards import Shard, Shards
 from orework.engine import Threads
-from orework.engine.threads import stop_if_cancelled
 from orework.kernels.arrays import Codes, Ints, offsets_of, writable
+from orework.progress import stop_if_cancelled
 from orework.tables import lists
 
 # In one wave a shard lends, and borrows, up to this many times the arcs of an average shard.

@@ -14,7 +14,7 @@ from orework.reports.plots import Curves, Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Cell, HeatMap, Label
 from orework.reports.story import Card, Section, Story, first_rows, nothing_found, tell
 from orework.reports.words import figure, percent
-from orework.segments.describing import _effects_of_shares, spell
+from orework.segments.describing import effects_of_shares, spell
 from orework.segments.features import Number
 from orework.segments.mapping import map_of
 from orework.segments.partition import Partition
@@ -112,7 +112,7 @@ def _of_number(column: Number, values: Floats) -> _Trait:
 
 def _of_shares(label: str, shares: Floats, usual: float) -> _Trait:
     shares = shares.round(9).clip(0, 1)
-    effects = _effects_of_shares(shares, np.array(usual)).round(6)
+    effects = effects_of_shares(shares, np.array(usual)).round(6)
     return _Trait(label, _whole_percent(usual), list(map(_whole_percent, shares)), effects)
 
 

@@ -53,7 +53,7 @@ def spell(value: object) -> str:
 
 def _of_number(number: Number, values: Floats) -> Iterator[_Trait]:
     if number.is_binary:
-        effects = _effects_of_shares(values.clip(0, 1), np.array(number.center))
+        effects = effects_of_shares(values.clip(0, 1), np.array(number.center))
     else:
         effects = (values - number.center) / (number.spread or math.inf)
     for effect, value in zip(effects.tolist(), values.tolist(), strict=True):
@@ -61,7 +61,7 @@ def _of_number(number: Number, values: Floats) -> Iterator[_Trait]:
 
 
 def _of_category(category: Category, shares: Floats) -> Iterator[_Trait]:
-    effects = _effects_of_shares(shares, np.array(category.shares))
+    effects = effects_of_shares(shares, np.array(category.shares))
     # What a segment is says more than what it is not, and a level that few have says little.
     telling = np.where(effects > 0, effects * (shares >= 0.25), -effects / 2)
     for segment, level in enumerate(telling.round(9).argmax(axis=1).tolist()):
@@ -69,7 +69,8 @@ def _of_category(category: Category, shares: Floats) -> Iterator[_Trait]:
         yield _Trait(effect, category, shares[segment, level], category.levels[level])
 
 
-def _effects_of_shares(shares: Floats, usual: Floats) -> Floats:
+def effects_of_shares(shares: Floats, usual: Floats) -> Floats:
+    """How far shares are from the usual, as Cohen's h."""
     effects: Floats = 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(usual)))
     return effects
 

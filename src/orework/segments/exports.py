@@ -11,11 +11,11 @@ import polars as pl
 
 from orework.errors import OutputError
 from orework.kernels.arrays import Floats, Ints, offsets_of
+from orework.plain_text import printable
 from orework.segments.describing import spell
 from orework.segments.features import Category
 from orework.segments.partition import Partition
 from orework.tables import sinks, steps
-from orework.tables.display import printable
 from orework.tables.sinks.place import PathOrUrl, Place
 from orework.tables.sinks.staging import staged
 from orework.tables.sinks.writing import draft_parts

@@ -10,6 +10,7 @@ from orework import progress
 from orework.engine import Blocks
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats, Ints
+from orework.plain_text import counted
 from orework.segments.features import Encoding
 from orework.segments.kernels import tracking
 from orework.segments.kernels.tracking import Course, move_centers
@@ -122,7 +123,7 @@ def farthest_rows(blocks: Blocks[Rows], centers: Floats, count: int) -> Outliers
 def require_distinct(k: int, distinct: int, *, noun: str = "distinct ") -> None:
     """Refuse more segments than there are customers to tell apart."""
     if k > distinct:
-        rows = f"{distinct:,} {noun}{'row' if distinct == 1 else 'rows'}"
+        rows = counted(distinct, f"{noun}row")
         raise ParameterError(
             f"{k:,} segments were asked for, but the data has only {rows}.\n"
             f"Pass k={distinct} or less."

@@ -1,6 +1,6 @@
 """Segments that were found, and segments that were predicted."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -13,6 +13,7 @@ import polars as pl
 from orework import options
 from orework.engine import EngineChoice
 from orework.errors import InputError, ParameterError
+from orework.plain_text import counted
 from orework.segments import exports, identity, profiles, storing
 from orework.segments.describing import describe
 from orework.segments.identity import ID
@@ -33,17 +34,12 @@ _SHOWN = 20
 _adding_profile = Lock()
 
 
-def as_names(names: str | Iterable[str] | None) -> list[str]:
-    """The columns that an option names: one, several or none."""
-    return [names] if isinstance(names, str) else [] if names is None else list(names)
-
-
 class Predictions(Result):
     """New customers: `id`, `segment`, `distance`, and the segment's `description` and profile."""
 
     @property
     def headline(self) -> str:
-        return f"The segments of {len(self):,} {'customer' if len(self) == 1 else 'customers'}."
+        return f"The segments of {counted(len(self), 'customer')}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         return super().preview(rows)["id", "segment", "distance", "description"]
@@ -112,8 +108,7 @@ class Segments(Result, Model):
 
     @property
     def headline(self) -> str:
-        customers = f"{len(self):,} {'customer' if len(self) == 1 else 'customers'}"
-        return f"{customers} in {self.k:,} {'segment' if self.k == 1 else 'segments'}."
+        return f"{counted(len(self), 'customer')} in {counted(self.k, 'segment')}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The largest segments."""
@@ -159,7 +154,7 @@ class Segments(Result, Model):
             [(0, 2, 300.0), (1, 0, None)]
         """
         run = Run.start(data, self._run.engine, None)
-        wanted = as_names(columns), as_names(categories)
+        wanted = options.as_list(columns), options.as_list(categories)
         with run.summary.phase("profile"):
             if data is None:
                 if on or key or any(value is not None for value in reading.values()):
@@ -257,7 +252,7 @@ class Segments(Result, Model):
             tables = read_encoded(
                 source, partition.encoding, {ID: Column(id, Role.ID)} if id else {}
             )
-            count = run.summary.rows_read - sum(run.summary.left_out.values())
+            count = run.summary.rows_kept
             if id:
                 identity.require_unique(tables, id, count, run.engine)
             else:

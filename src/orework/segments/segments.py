@@ -12,7 +12,7 @@ from orework.segments.identity import ID
 from orework.segments.lloyd import Pace
 from orework.segments.partition import divide
 from orework.segments.reading import Wishes, read_customers
-from orework.segments.result import Segments, as_names
+from orework.segments.result import Segments
 from orework.segments.rows import Rows
 from orework.segments.sampling import Customers
 from orework.segments.scaling import SCALES, learn_encoding
@@ -116,7 +116,7 @@ def _wishes(
     source: Source, id: str | None, columns: Names, categories: Names, log: Names, weights: Weights
 ) -> Wishes:
     def resolved(names: Names) -> list[str]:
-        return list(dict.fromkeys(map(source.resolve, as_names(names))))
+        return list(dict.fromkeys(map(source.resolve, options.as_list(names))))
 
     if columns is not None and not resolved(columns):
         raise ParameterError("columns is a list of one or more names, but got none.")

@@ -93,7 +93,7 @@ def find_centers(
             centers, scores = _search(sample, start, run)
             pace = pace._replace(momentum=MOMENTUM)
             if size >= count:  # These are all the rows, so further steps cost next to nothing.
-                pace = pace._replace(least_move=0)
+                pace = pace._replace(least_move=0.0)
                 take_steps = partial(lloyd.converge_here, sample, Tracker(sample, len(centers)))
     lloyd.require_distinct(len(centers), count, noun="")
     with summary.phase("steps"):
