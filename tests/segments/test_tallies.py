@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import orework as ow
 from orework.engine import Threads
+from orework.segments import profiles
 from orework.segments.tallies import figures_of
 from tests.segments import oracle
 
@@ -32,3 +34,12 @@ def test_the_median_of_flags_is_a_share(local_engine):
     table = pl.DataFrame({"group": 0, "flag": [True, False, None, True, False]})
     [figures] = figures_of(local_engine.spread([table]), "group", ["flag"], 2, Threads(1)).values()
     assert figures["mean", "median", "commonest"].rows() == [(0.5, 0.5, False)]
+
+
+def test_a_related_table_that_is_joined_in_parts_gives_the_same_profile(monkeypatch):
+    found = ow.find_segments({"id": range(90), "x": range(90)}, k=3)
+    quotes = {"id": [row * row % 101 for row in range(300)], "premium": range(300)}
+    whole = found.profile(quotes).table
+    monkeypatch.setattr(profiles, "_JOINED_AT_ONCE", 40)
+    assert found.profile(quotes).table.equals(whole)
+    assert whole["customers"].sum() == len(set(quotes["id"]) & set(range(90)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.engine import Engine
+from orework.engine import Engine, Threads
 from orework.errors import InputError
 from orework.segments import identity
 from orework.segments.reading import column_for, is_readable
@@ -22,6 +22,7 @@ KEY, SEGMENT, CUSTOMERS = " key", " segment", " customers"
 _MEMBER = " member"
 HEAD = ["segment", "customers", "rows"]
 _BYTES_PER_CELL = 24
+_JOINED_AT_ONCE = 1 << 20
 
 
 class Profile(Result):
@@ -101,7 +102,25 @@ def attach(related: Tables, members: Tables, engine: Engine, *, is_key_shared: b
         )
     else:
         members = members.map(lambda table: table.with_columns(pl.lit(1).alias(CUSTOMERS)))
-    return steps.cogroup(related, members, KEY, shards).map(lambda pair: _joined(*pair))
+    threads = engine.threads
+    return steps.cogroup(related, members, KEY, shards).map(
+        lambda pair: _joined_in_parts(*pair, threads)
+    )
+
+
+def _joined_in_parts(
+    related: pl.DataFrame, members: pl.DataFrame, threads: Threads
+) -> pl.DataFrame:
+    """One join of many millions of keys would not hear Ctrl-C for seconds."""
+    count = (len(related) + len(members)) // _JOINED_AT_ONCE + 1
+
+    def split(table: pl.DataFrame) -> list[pl.DataFrame]:
+        slices = threads.slices(len(table), least=_JOINED_AT_ONCE, most=_JOINED_AT_ONCE)
+        cuts = threads.map(lambda rows: steps.split_by_hash(table[rows], [KEY], count), slices)
+        return [steps.concat(pieces) for pieces in zip(*cuts, strict=True)]
+
+    pairs = list(zip(split(related), split(members), strict=True))
+    return steps.concat(threads.map(lambda pair: _joined(*pair), pairs))
 
 
 def _joined(related: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
