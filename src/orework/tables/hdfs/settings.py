@@ -21,14 +21,14 @@ _FOR_CLIENTS = (
     "hadoop.security.key.provider.path",
 )
 _REFERENCE = re.compile(r"\$\{([^}]+)\}")
+_SUBMITTED = "__spark_conf__/__hadoop_conf__"
 _DEFAULT_PORT = 8020
 _ATTEMPTS = "dfs.client.failover.max.attempts"
 
 
 def client_settings() -> dict[str, str]:
-    """The settings in `HADOOP_CONF_DIR`, or else in `HADOOP_HOME`."""
-    home = os.environ.get("HADOOP_HOME")
-    folder = os.environ.get("HADOOP_CONF_DIR") or (home and f"{home}/etc/hadoop")
+    """The settings that a client needs, from Hadoop's files."""
+    folder = _settings_folder()
     paths = [Path(folder, name) for name in ("core-site.xml", "hdfs-site.xml")] if folder else []
     settings = {}
     for path in filter(Path.exists, paths):
@@ -44,6 +44,14 @@ def client_settings() -> dict[str, str]:
         for name, value in settings.items()
         if name.startswith(_FOR_CLIENTS)
     }
+
+
+def _settings_folder() -> str | None:
+    # A driver in a container of YARN's finds the settings that spark-submit was run with.
+    if "CONTAINER_ID" in os.environ and Path(_SUBMITTED).is_dir():
+        return _SUBMITTED
+    home = os.environ.get("HADOOP_HOME")
+    return os.environ.get("HADOOP_CONF_DIR") or (home and f"{home}/etc/hadoop")
 
 
 def resolve(scheme: str, authority: str, settings: Mapping[str, str]) -> tuple[str, dict[str, str]]:
