@@ -70,8 +70,10 @@ INPUTS = {
 }
 
 
-def assert_as_local(name, table, data=None):
+def assert_as_local(name, table, data=None, *, was_saved=False):
     """Everything is equal, order too, except for the last digits of floats."""
     expected = MINERS[name](INPUTS[name] if data is None else data, "local").table
     assert len(expected) > 2
+    if was_saved:  # A file holds Enums as text.
+        expected = expected.cast(table.schema)
     assert_frame_equal(table, expected, rel_tol=1e-6, abs_tol=1e-9, categorical_as_str=True)

@@ -51,7 +51,7 @@ def check_job(launcher, folder, names, **changes):
     files = folder.files()
     for name in names:
         parts = [it for path, it in files.items() if path.startswith(f"out/{name}.parquet/part")]
-        assert_as_local(name, pl.read_parquet(parts))
+        assert_as_local(name, pl.read_parquet(parts), was_saved=True)
 
 
 @pytest.fixture(scope="module")
