@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Engine, Threads
 from orework.errors import LimitError
 from orework.kernels.arrays import Floats, Ints, offsets_of
+from orework.progress import stop_if_cancelled
 from orework.segments.features import Encoding
+from orework.segments.kernels.tiles import TILE
 from orework.segments.rows import Picked, Rows
 
 # Longer inputs go in two stages. The blocks are fixed, so that no engine changes the canopies.
@@ -26,6 +28,20 @@ class Thresholds(NamedTuple):
     t2: float
 
 
+class _Piece(NamedTuple):
+    """A block's `rows` for a shard. Both that and they start at a place among all rows."""
+
+    shard_start: int
+    start: int
+    rows: Rows
+
+    def between(self, start: int, stop: int) -> tuple[Rows, int]:
+        """Its tiles with the rows between two such places, and how many rows precede those."""
+        start, stop = (min(max(at - self.start, 0), self.rows.count) for at in (start, stop))
+        skipped = start % TILE
+        return self.rows.part(start - skipped, stop), skipped
+
+
 def find_canopies(
     blocks: Blocks[Rows], thresholds: Thresholds, encoding: Encoding, engine: Engine
 ) -> Floats:
@@ -36,18 +52,33 @@ def find_canopies(
     most = MAX_CANOPIES if count < _MANY_ROWS else min(MAX_CANOPIES, int(count * _NEARLY_ALL))
     canopies = partial(_canopies, thresholds=thresholds, most=most, encoding=encoding)
 
-    def cut(numbered: tuple[int, Rows]) -> list[Picked]:
-        index, rows = numbered
-        edges = (np.arange(stages + 1) * size - starts[index]).clip(0, rows.count)
-        return [rows.pick(np.arange(*edges[stage : stage + 2])) for stage in range(stages)]
+    row_bytes = 8 * len(encoding.columns)
+    # A shard takes whole stages, and each of its threads one at a time.
+    span = size * -(-stages // engine.shard_count(count * row_bytes))
+    firsts = range(0, count, span)
 
-    def of_rows(pieces: list[Picked]) -> Floats:
-        rows = Rows.of(Picked.merge(pieces), encoding, threads)
+    def cut(numbered: tuple[int, Rows]) -> list[_Piece]:
+        index, rows = numbered
+        start, pieces = int(starts[index]), []
+        for first in firsts:
+            part, skipped = _Piece(first, start, rows).between(first, first + span)
+            pieces.append(_Piece(first, max(first, start) - skipped, part))
+        return pieces
+
+    def of_stage(pieces: list[_Piece], first: int) -> Floats:
+        rows, skipped = _stage(pieces, first, first + size)
+        rows = rows.with_threads(threads if stages == 1 else Threads(1))
         return canopies(
-            rows.count, lambda row: rows.nearest(rows.points(np.array([row]))).best, rows.mean
+            rows.count - skipped,
+            lambda row: rows.nearest(rows.points(np.array([row + skipped]))).best[skipped:],
+            lambda members: rows.mean(members + skipped),
         )
 
-    centers = np.concatenate(blocks.enumerate().regroup(stages, cut).map(of_rows).collect())
+    def of_shard(pieces: list[_Piece]) -> Floats:
+        own = range(pieces[0].shard_start, min(pieces[0].shard_start + span, count), size)
+        return np.concatenate(threads.map(partial(of_stage, pieces), own))
+
+    centers = np.concatenate(blocks.enumerate().regroup(len(firsts), cut).map(of_shard).collect())
     if stages == 1:
         return centers
     return canopies(
@@ -55,6 +86,16 @@ def find_canopies(
         lambda row: encoding.squared_gaps(centers, centers[row]),
         lambda rows: centers[rows].mean(axis=0),
     )
+
+
+def _stage(pieces: list[_Piece], start: int, stop: int) -> tuple[Rows, int]:
+    """Like `_Piece.between`, for all pieces. Rows are copied only if several have some."""
+    parts = [piece.between(start, stop) for piece in pieces]
+    parts = [(rows, skipped) for rows, skipped in parts if rows.count > skipped]
+    if len(parts) == 1:
+        return parts[0]
+    picked = Picked.merge([rows.pick(np.arange(skipped, rows.count)) for rows, skipped in parts])
+    return Rows.of(picked, parts[0][0].encoding, Threads(1)), 0
 
 
 def _canopies(
@@ -70,6 +111,7 @@ def _canopies(
     is_covered = np.zeros(count, np.bool_)
     centers: list[Floats] = []
     while not is_covered[founder := int(is_covered.argmin())]:
+        stop_if_cancelled()
         if len(centers) == most:
             raise _too_many(thresholds, most, encoding)
         distances = np.sqrt(squared_distances(founder)[founder:])
