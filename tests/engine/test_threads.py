@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import orework as ow
-from orework.engine.threads import Threads, slices_by_cost, stop_if_cancelled
+from orework.engine.threads import Threads, slices_by_cost
+from orework.progress import stop_if_cancelled
 
 
 def test_tasks_run_side_by_side_and_come_back_in_order():

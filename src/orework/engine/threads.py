@@ -12,7 +12,6 @@ import numpy as np
 
 from orework import progress
 from orework.kernels.arrays import Array, offsets_of
-from orework.progress import stop_if_cancelled as stop_if_cancelled
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -45,7 +44,7 @@ class Threads:
             try:
                 worker = new_worker()
                 while (ticket := next(tickets)) < len(tasks):
-                    stop_if_cancelled()
+                    progress.stop_if_cancelled()
                     outcomes[ticket] = worker(tasks[ticket])
                     progress.listener().advance(len(outcomes), len(tasks))
             except CancelledError:
@@ -66,7 +65,7 @@ class Threads:
                     future.result()
             finally:
                 cancelled.set()
-        stop_if_cancelled()  # These tasks may be part of a task whose call has failed.
+        progress.stop_if_cancelled()  # These tasks may be part of a task whose call has failed.
         return [outcomes[ticket] for ticket in range(len(tasks))]
 
     def slices(self, length: int, *, least: int, most: int) -> list[slice]:

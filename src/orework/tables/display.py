@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from orework.plain_text import one_line
-from orework.plain_text import printable as printable
+from orework.plain_text import one_line, printable
 
 if TYPE_CHECKING:
     from rich.table import Table
