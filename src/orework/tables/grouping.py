@@ -34,12 +34,20 @@ def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, 
 def _runs(keys: pl.Series, threads: Threads) -> tuple[pl.Series, Ints] | None:
     """The key and the offset of each run of equal keys, if it is sure that no key has two runs."""
     is_new, parts = _changes(keys, threads), _parts(keys, threads)
-    starts = threads.map(lambda part: np.flatnonzero(is_new[part]) + part.start, parts)
-    firsts = pl.concat(threads.map(lambda part: keys[part].filter(pl.Series(is_new[part])), parts))
+    counts = threads.map(lambda part: int(np.count_nonzero(is_new[part])), parts)
+    places, offsets = offsets_of(np.array(counts)), memory.empty(sum(counts) + 1, np.int64)
+
+    def list_starts(task: int) -> None:
+        part, out = parts[task], offsets[places[task] : places[task + 1]]
+        np.add(np.flatnonzero(is_new[part]), part.start, out=out)
+
+    threads.map(list_starts, range(len(parts)))
+    offsets[-1] = len(keys)
+    firsts = keys.gather(offsets[:-1])
     # Keys with different hashes differ, and hashes are counted far faster than text.
     is_ascending = firsts.dtype.is_integer() and firsts.is_sorted()
     if is_ascending or firsts.hash().n_unique() == len(firsts):
-        return firsts.rechunk(), np.concatenate([*starts, [len(keys)]])
+        return firsts, offsets
     return None
 
 
