@@ -53,11 +53,14 @@ def _digest(itemsets, count):
 
 
 def formula(rows, result):
-    """While no branch is large. The bytes of the two shuffles are those after compression."""
+    """The bytes of the two shuffles are those after compression."""
     shards = max(os.cpu_count(), -(-16 * rows // (64 << 20)))
     merged_by_driver = shards if shards <= 32 else -(-shards // 32)
     shuffled = 5 * rows + 0.4 * (_LENGTH + 5) * rows
-    return Cost(9, shuffled, 18 * result.summary.counts["items"] * merged_by_driver)
+    # The largest branch is that of the commonest bundle, with about 7 cells a basket.
+    is_large = 4 * 7 * rows / _LENGTH * _BUNDLES**-0.5 > 8 << 20
+    rounds = 10 + is_large * result.table["items"].list.len().max()
+    return Cost(rounds, shuffled, 18 * result.summary.counts["items"] * merged_by_driver)
 
 
 CASE = Case(

@@ -39,7 +39,7 @@ def mllib(spark, folder):
 
 
 def formula(rows, result):
-    return Cost(8 + result.summary.counts["steps"], 8 * rows, 10_000 * 8 * (_WIDTH + 3))
+    return Cost(8 + result.summary.counts["steps"], 4 * rows, 10_000 * 8 * (_WIDTH + 3))
 
 
 CASE = Case(

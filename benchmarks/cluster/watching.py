@@ -77,7 +77,8 @@ def _peaks():
     finally:
         done.set()
         watcher.join()
-        peaks[:] = peak_of(driver.pid) - held, max([peaks[1], *map(peak_of, _workers(driver))])
+        peaks[0] = max(peak_of(driver.pid) - held, 0)
+        peaks[1] = max([peaks[1], *map(peak_of, _workers(driver))])
 
 
 def _workers(driver):
