@@ -5,13 +5,12 @@ Each miner has a module here with a `CASE`. Name one as in `cluster.speed.segmen
 
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 
 from benchmarks.cluster import trials
 from benchmarks.timing import in_new_process
 
 MINERS = ["baskets", "recommender", "communities", "segments", "actions"]
-TRIALS = {"speed": trials.speed, "scale": trials.scale, "skew": trials.skew}
+TRIALS = {"speed": trials.speed, "local": trials.local, "scale": trials.scale, "skew": trials.skew}
 
 
 def _run(trial, miner):
@@ -27,5 +26,4 @@ BENCHMARKS = {
     f"{name}.{miner}": partial(_run, trial, miner)
     for name, trial in TRIALS.items()
     for miner in MINERS
-    if find_spec(f"{__name__}.{miner}")
 }

@@ -1,7 +1,8 @@
-"""The three trials. Each starts a Spark session of its own."""
+"""The trials. Each one on Spark starts a session of its own."""
 
 import os
 import tempfile
+import timeit
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -38,6 +39,14 @@ def speed(case):
         ratio = theirs.seconds / ours.seconds
         print_row(race.name, f"{rows:,}", _time(ours), race.peer, _time(theirs), f"{ratio:.1f}")
         print_target(f"Target {race.target}x", ratio >= race.target)
+
+
+def local(case):
+    """The races' inputs without Spark, to show when one machine is the better choice."""
+    for race in case.races:
+        with _input(case, race.rows // SHRINK) as folder:
+            seconds = min(timeit.repeat(partial(case.mine, "local", folder), number=1, repeat=3))
+        print(f"{race.name}: {seconds:.2f} s on the local engine")
 
 
 def scale(case):
