@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from orework.engine import Engine
@@ -18,6 +19,7 @@ from orework.tables.steps import Tables
 
 # In blocks the profiled columns are called by their place, so that no name of the user's can clash.
 KEY, SEGMENT, CUSTOMERS = " key", " segment", " customers"
+_MEMBER = " member"
 HEAD = ["segment", "customers", "rows"]
 _BYTES_PER_CELL = 24
 
@@ -99,11 +101,22 @@ def attach(related: Tables, members: Tables, engine: Engine, *, is_key_shared: b
         )
     else:
         members = members.map(lambda table: table.with_columns(pl.lit(1).alias(CUSTOMERS)))
-    return steps.join(related, members, KEY, shards, "left")
+    return steps.cogroup(related, members, KEY, shards).map(lambda pair: _joined(*pair))
+
+
+def _joined(related: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    """All rows of a key are here, so its customers can be counted with just one of them."""
+    members = members.with_row_index(_MEMBER)
+    table = related.join(members, KEY, "left", maintain_order="left")
+    places, rows = table[_MEMBER].fill_null(len(members)).to_numpy(), np.arange(len(table))
+    counted = np.empty(len(members) + 1, np.int64)
+    counted[places] = rows
+    customers = table[CUSTOMERS] * pl.Series(counted[places] == rows)
+    return table.drop(KEY, _MEMBER).with_columns(customers)
 
 
 def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -> Profile:
-    """The profile of rows that have a `SEGMENT`, and with a `KEY` also `CUSTOMERS`."""
+    """The profile of rows that have a `SEGMENT`, and if they are related rows also `CUSTOMERS`."""
     names = {key: prefix + column.name for key, column in subject.columns.items()}
     tables = tables.persist()
     figures = tables.map(_coverage).reduce(
@@ -116,13 +129,13 @@ def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -
                 "Name its column with on=, and the customers' with key=."
             )
         run.summary.leave_out({"no such customer": int(strays)})
-    table = pl.DataFrame({"segment": range(k)}).join(
-        figures, "segment", "left", maintain_order="left"
-    )
+    covered = _for_each_segment(figures.drop_nulls("segment").sort("segment"), k)
+    table = pl.DataFrame({"segment": range(k)}).hstack(covered)
     shards = run.engine.shard_count(run.summary.rows_read * _BYTES_PER_CELL * len(names))
-    for key, of_column in figures_of(tables, SEGMENT, list(names), shards).items():
+    of_columns = figures_of(tables, SEGMENT, list(names), shards, run.engine.threads)
+    for key, of_column in of_columns.items():
         named = of_column.rename({part: f"{names[key]}_{part}" for part in of_column.columns[1:]})
-        table = table.join(named, "segment", "left", maintain_order="left")
+        table = table.hstack(_for_each_segment(named, k))
     counts = (name for name in table.columns[1:] if name in HEAD or name.endswith("_count"))
     table = table.with_columns(
         table.get_column(name).fill_null(0).cast(pl.Int64) for name in counts
@@ -130,10 +143,16 @@ def summarise(tables: Tables, subject: Subject, k: int, prefix: str, run: Run) -
     return Profile(table, run)
 
 
+def _for_each_segment(figures: pl.DataFrame, k: int) -> list[pl.Series]:
+    """The other columns of a table in order of `segment`, with nulls for those that it lacks."""
+    if len(figures) < k:
+        every = pl.DataFrame({"segment": range(k)})
+        figures = every.join(figures, "segment", "left", maintain_order="left")
+    return figures.get_columns()[1:]
+
+
 def _coverage(table: pl.DataFrame) -> pl.DataFrame:
-    # The join has brought each key's rows into one block, so no customer counts twice.
-    covered = pl.col(CUSTOMERS).filter(pl.col(KEY).is_first_distinct()).sum()
     figures = table.group_by(segment=SEGMENT).agg(
-        customers=covered if CUSTOMERS in table else pl.len(), rows=pl.len()
+        customers=pl.sum(CUSTOMERS) if CUSTOMERS in table else pl.len(), rows=pl.len()
     )
     return figures.cast({"customers": pl.Int64, "rows": pl.Int64})
