@@ -48,7 +48,7 @@ bench: $(UV) ## Time orework beside its peers; takes ARGS and DATA=folder
 	$(SYNC) --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-bench-spark: $(UV) ## Time orework on Spark, beside MLlib and Spark SQL; takes DATA=folder
+bench-spark: $(UV) ## Time orework on Spark, beside MLlib and Spark SQL; about 20 minutes
 	$(SYNC) --all-extras --group bench
 	$(BIN)/python -m benchmarks cluster
 

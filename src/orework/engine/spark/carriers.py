@@ -15,6 +15,7 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from orework.engine.spark.cells import Cell
+from orework.errors import EngineError
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -67,7 +68,13 @@ class Carrier(Protocol):
 
 
 def carrier_for(session: SparkSession) -> type[Carrier]:
-    return RddCarrier if hasattr(session, "sparkContext") else FrameCarrier
+    if hasattr(session, "sparkContext"):
+        return RddCarrier
+    if not hasattr(DataFrame, "repartitionById"):
+        raise EngineError(
+            "Spark Connect needs PySpark 4.1 or later.\nUpgrade it, or pass a master."
+        )
+    return FrameCarrier
 
 
 @dataclass(frozen=True)
