@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orework.engine import Threads
-from orework.engine.threads import slices_by_cost, stop_if_cancelled
+from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Ints, Structs
 from orework.lattice import bitmaps, database
+from orework.lattice.crew import Crew
+from orework.lattice.forecast import Sample
 from orework.lattice.kernels import state
 from orework.lattice.kernels.search import advance
 from orework.lattice.kernels.state import Database, Query
@@ -17,8 +19,10 @@ from orework.lattice.kernels.tree import UNVISITED, follow
 from orework.lattice.limits import Watch
 from orework.lattice.problem import Outcome
 from orework.lattice.workspace import Workspace
+from orework.progress import stop_if_cancelled
 
 _TASKS_PER_THREAD = 8
+_DEEPEST_SAMPLE = 200
 
 
 def new_roots(counts: Ints) -> Structs:
@@ -68,24 +72,26 @@ class Shard(NamedTuple):
 
     def search(self, tasks: Sequence[slice], query: Query, watch: Watch) -> list[Outcome]:
         """The outcome of each run of roots. The shard must have all of their rows."""
+        # Shared bitsets have no spare rows for a probe's paths.
+        probe = None if query.are_classes else partial(self._probe, tasks, query)
+        crew = Crew(self.rows, self.roots, query, watch, self.new_space, probe, self.threads)
+        return crew.search(tasks)
 
-        def search_task(space: Workspace, task: slice) -> Outcome:
-            if query.are_classes:  # The later roots extend a root, and the classes are watched.
-                space.start(self.roots, task)
-            else:
-                space.start(self.roots[task], slice(0, task.stop - task.start))
-            chunks, total, is_done = [], 0, False
-            while not is_done:
-                stop_if_cancelled()
-                current = query._replace(min_count=watch.min_count)
-                is_done = advance(self.rows, current, space.arenas, space.scratch)
-                chunk, sets = space.take_output(query, watch)
-                chunks.append(chunk)
-                total += sets
-                space.make_room()
-            return Outcome(task.start, [chunk for chunk in chunks if len(chunk.heads)], total)
-
-        return self.threads.map_with(lambda: partial(search_task, self.new_space()), tasks)
+    def _probe(
+        self, tasks: Sequence[slice], query: Query, chance: float, seed: int, most_visits: int
+    ) -> Sample:
+        """Search these runs of roots in part, and keep nothing but the number of sets."""
+        space, roots = self.new_space(), np.concatenate([self.roots[task] for task in tasks])
+        space.start(roots, slice(0, len(roots)))
+        status, nodes = space.scratch.status, space.scratch.nodes[:_DEEPEST_SAMPLE]
+        status["random"], query = seed, query._replace(chance=chance)
+        while not advance(self.rows, query, space.arenas, space.scratch):
+            if status["nodes"][0] > most_visits:
+                break
+            stop_if_cancelled()
+            status["heads"] = status["items"] = 0
+            space.make_room()
+        return Sample(nodes["sets_below"], nodes["visits_below"])
 
     def counts_for(self, guide: Structs, length: int) -> Codes:
         """The `length` counts that a tree's guide asks for. Its first steps are the roots."""
