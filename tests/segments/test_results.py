@@ -188,3 +188,8 @@ def test_a_spark_frame_in_and_out(spark):
     )
     usual = ow.find_segments(TABLE.drop("id"), k=2, columns=COLUMNS)
     assert_frame_equal(pl.DataFrame(found.to_spark().toArrow()).sort("id"), usual.table)
+
+
+def test_threads_do_not_move_a_prediction_to_another_engine(found):
+    predicted = found.predict(TABLE.head(3), threads=1)
+    assert predicted.summary.settings["engine"] == found.summary.settings["engine"]

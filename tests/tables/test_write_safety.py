@@ -19,6 +19,7 @@ from orework.tables.result import Result
 from orework.tables.run import Run
 from orework.tables.sinks import check_job_folders, check_target, write_job_folders
 from orework.tables.sinks.place import Place
+from orework.tables.sinks.staging import staged
 
 TABLE = pl.DataFrame({"item": ["jam", "tea", "oats"]})
 CSV = "item\njam\ntea\noats\n"
@@ -287,3 +288,14 @@ def test_a_url_is_written_like_a_path(memory):
     assert len(memory.ls("/shop")) == 3
     with pytest.raises(OutputError, match="would change the input"):
         result(inputs=["memory://shop/out.csv"]).write("memory://shop/out.csv")
+
+
+@pytest.mark.parametrize(("mode", "open_to"), [(0o600, 0o700), (0o640, 0o750), (0o644, 0o755)])
+def test_a_draft_is_as_private_as_what_it_will_replace(tmp_path, mode, open_to):
+    (target := tmp_path / "out.csv").touch()
+    target.chmod(mode)
+    (usual := tmp_path / "usual").mkdir()
+    with staged([Place.of(target)]) as [stage]:
+        Path(stage.draft.path).touch()
+        found = Path(stage.draft.path).parent.stat().st_mode
+        assert found & 0o777 == usual.stat().st_mode & open_to

@@ -111,7 +111,17 @@ class Place:
 
     def take_permissions_of(self, other: "Place") -> None:
         if self.is_local or self.is_on_hdfs:
-            self.files.chmod(self.path, stat.S_IMODE(other.files.info(other.path)["mode"]))
+            self.files.chmod(self.path, other._mode())
+
+    def shut_out_as(self, other: "Place") -> None:
+        """Close this folder to the group and to everyone else, unless they may read `other`."""
+        if (self.is_local or self.is_on_hdfs) and other.kind():
+            theirs = other._mode()
+            closed = sum(bits for bits in (stat.S_IRWXG, stat.S_IRWXO) if not theirs & bits)
+            self.files.chmod(self.path, self._mode() & ~closed)
+
+    def _mode(self) -> int:
+        return stat.S_IMODE(self.files.info(self.path)["mode"])
 
     def remove(self) -> None:
         if self.kind() is not None:

@@ -28,6 +28,12 @@ class Stage:
         self.draft = self._folder / "draft"
         self.scratch = self._folder / "scratch"
 
+    def prepare(self) -> None:
+        """Make the folder. What is to replace private output is private while it is written."""
+        with self._target.reporting_failure():
+            self.scratch.make_folder()
+            self._folder.shut_out_as(self._target)
+
     def publish(self, undo: ExitStack) -> None:
         """Put the draft in the target's place, and tell `undo` how to take that back."""
         target, kind = self._target, self._target.kind()
@@ -79,8 +85,7 @@ def staged(targets: Sequence[Place]) -> Iterator[list[Stage]]:
     is_published = False
     try:
         for stage in stages:
-            with stage.scratch.reporting_failure():
-                stage.scratch.make_folder()
+            stage.prepare()
         yield stages
         with ExitStack() as undo:
             for stage in stages:
