@@ -20,8 +20,8 @@ def pauses(monkeypatch):
     monkeypatch.setattr(crew, "_CALLS_BEFORE_A_PAUSE", 1)
     left, pause = [], workspace.Workspace.pause
 
-    def noted(space):
-        left.append(remainders := pause(space))
+    def noted(space, parts):
+        left.append(remainders := pause(space, parts))
         return remainders
 
     monkeypatch.setattr(workspace.Workspace, "pause", noted)

@@ -107,7 +107,7 @@ class Crew:
             if 2 * len(unfinished) <= self.threads.count and _has_earned_a_pause(
                 space, len(chunks)
             ):
-                return _Report(job.place, chunks, total, space.pause())
+                return _Report(job.place, chunks, total, space.pause(self.threads.count))
 
     def _start(self, space: Workspace, work: slice | Remainder) -> None:
         if isinstance(work, Remainder):

@@ -19,15 +19,17 @@ _OUTPUT_LENGTHS = {"heads": 1 << 16, "items": 1 << 19}
 
 
 class Remainder(NamedTuple):
-    """The candidates that a node of a paused search has yet to visit.
+    """Some candidates that a node of a paused search has yet to visit.
 
     Attributes:
         nodes: The stack down to that node. Its paths count from the start of the saved words.
+        own: Where the candidates are.
         used: The saved part of each arena that the node needs.
         lengths: How long those arenas were, with the room that was set aside below the node.
     """
 
     nodes: Structs
+    own: slice
     used: dict[str, Array]
     lengths: dict[str, int]
 
@@ -74,24 +76,29 @@ class Workspace:
         """About how many bytes a pause would copy."""
         return sum(part.nbytes for part in self._in_use(self.scratch.status["depth"][0]).values())
 
-    def pause(self) -> list[Remainder]:
-        """Give up the search. What is left of it comes in the order in which it would be found."""
+    def pause(self, parts: int) -> list[Remainder]:
+        """Give up the search. What is left of it comes in order, each level's in so many parts."""
         depth, remainders = self.scratch.status["depth"][0], []
         for level in range(depth, -1, -1):
             nodes = self.scratch.nodes[: level + 1].copy()
             stops = np.append(nodes["last"][0], nodes["end"][1:])
-            if nodes["next"][level] < stops[level]:
+            first = nodes["next"][level]
+            left = first + np.flatnonzero(self.arenas.candidates["count"][first : stops[level]])
+            if len(left):
                 nodes["next"][:level] = stops[:level]
                 nodes["path"] -= self._first_word
                 used = {name: part.copy() for name, part in self._in_use(level).items()}
                 lengths = {name: len(getattr(self.arenas, name)) for name in used}
-                remainders.append(Remainder(nodes, used, lengths))
+                runs = np.array_split(left, min(parts, len(left)))
+                remainders += [
+                    Remainder(nodes, slice(run[0], run[-1] + 1), used, lengths) for run in runs
+                ]
         self.scratch.status["depth"] = 0
         return remainders
 
     def resume(self, remainder: Remainder) -> None:
         """Have the kernel go on with what another workspace of the same shard has left."""
-        nodes, used, lengths = remainder
+        nodes, own, used, lengths = remainder
         for name, part in used.items():
             if len(getattr(self.arenas, name)) < lengths[name]:
                 room = memory.empty(lengths[name], part.dtype)
@@ -100,7 +107,10 @@ class Workspace:
             getattr(self.arenas, name)[first : first + len(part)] = part
         self.scratch.nodes[: len(nodes)] = nodes
         self.scratch.nodes["path"][: len(nodes)] += self._first_word
-        self.scratch.status["depth"] = len(nodes) - 1
+        self.scratch.status["depth"] = depth = len(nodes) - 1
+        self.scratch.nodes["next"][depth] = own.start
+        # With no count, a later candidate is passed over, but it still extends the earlier ones.
+        self.arenas.candidates["count"][own.stop : nodes["end"][depth]] = 0
 
     def _in_use(self, depth: int) -> dict[str, Array]:
         node, arenas = self.scratch.nodes[depth], self.arenas
