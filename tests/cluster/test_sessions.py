@@ -133,3 +133,15 @@ def test_the_manuals_way_to_ship_the_dependencies(folder, tmp_path):
     run(["bash", "-ec", script], cwd=tmp_path)
     parts = [it for path, it in folder.files().items() if path.startswith("rules.parquet/part")]
     assert ["item1"] in pl.read_parquet(parts)["antecedent"].to_list()
+
+
+def test_a_process_that_has_used_hdfs_can_fork_as_pyspark_does(folder):
+    folder.put(FILES)
+    program = f"""
+import os, signal, orework
+os.register_at_fork(after_in_child=lambda: signal.alarm(20))  # Ahead of fsspec's own handler.
+orework.extract("{folder}/orders.csv")
+if os.fork():
+    assert os.wait()[1] == 0
+"""
+    run([sys.executable, "-c", program])

@@ -4,6 +4,7 @@ The adapter that comes with hdfs-native cuts a path at `?` or `#`, ignores the u
 refusals as a `RuntimeError`, and works only where Hadoop's settings are at hand.
 """
 
+import ctypes
 import io
 import os
 import posixpath
@@ -47,6 +48,9 @@ class Hdfs(AbstractFileSystem):  # type: ignore[misc]
             os.environ["HADOOP_USER_NAME"] = user
         with _os_errors():
             self._client = Client(url, settings)
+        # A client is never freed. In a forked child, such as the one that starts Spark's JVM,
+        # fsspec drops its file systems, and a client would wait for threads that are not there.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._client))
 
     @classmethod
     def at(cls, location: str) -> tuple["Hdfs", str]:
