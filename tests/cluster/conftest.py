@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pyspark
@@ -13,7 +14,7 @@ from hdfs_native import Client
 from orework.engine import start_spark
 from tests.cluster.daemons import JARS, QUICK_JVM, running_cluster
 from tests.cluster.folders import USER, Folder
-from tests.cluster.processes import LOOPBACK, descendants, listening_addresses
+from tests.cluster.processes import LOOPBACK, descendants, listening_addresses, wait_until
 
 collect_ignore = ["job.py"]  # A program, which the search for doctests would run.
 
@@ -102,8 +103,18 @@ def cluster(tmp_path_factory, open_ports):
         administrator = Client()
         administrator.mkdirs(f"/user/{USER}", 0o755, create_parent=True)
         administrator.set_owner(f"/user/{USER}", USER)
+        wait_until(lambda: takes_a_file(administrator), seconds=60)
         patch.setenv("HADOOP_USER_NAME", USER)
         yield cluster
+
+
+def takes_a_file(client):
+    """A NameNode knows of a DataNode a moment before it knows of its free space."""
+    with suppress(RuntimeError):
+        with client.create(f"/{uuid.uuid4().hex}") as file:
+            file.write(b"ready")
+        return True
+    return False
 
 
 @pytest.fixture
