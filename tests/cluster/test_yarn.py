@@ -112,7 +112,7 @@ def test_a_model_is_saved_and_served_on_the_cluster(yarn, folder):
 
 
 @pytest.mark.parametrize("name", MINERS)
-@pytest.mark.parametrize("count", [1, 3, pytest.param(64, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [1, 3, 64])
 def test_partitions_change_nothing(yarn, name, count, job_counts):
     job_counts[name, count] = mine(yarn, name, count)
 
