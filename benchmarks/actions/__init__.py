@@ -132,7 +132,7 @@ def _command(source, target, options):
 
 BENCHMARKS = {
     "search": partial(_race, SEARCH_HEAVY, mean=20, least=10),
-    "small": partial(_race, SMALL, mean=1),
+    "small": partial(_race, SMALL, mean=10),
     "million": partial(_race, LONG, mean=5, least=5),
     "advice": advice,
     "scale": scale,

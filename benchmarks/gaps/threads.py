@@ -23,6 +23,10 @@ _JOBS = {
     "communities": (data.edges, ow.find_communities),
     "segments": (data.customers, ow.find_segments),
     "actions": (data.customers, lambda rows: ow.action_rules(rows, **ACTIONS)),
+    "actions, 5 times the rows": (
+        lambda rows: data.customers(5 * rows),
+        lambda rows: ow.action_rules(rows, **ACTIONS),
+    ),
 }
 
 
