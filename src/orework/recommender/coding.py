@@ -20,7 +20,15 @@ from orework.recommender.matrices import close_gaps, only_entries, rows_of, runs
 from orework.tables import steps
 from orework.tables.catalogue import Catalogue, add_labels, count_labels
 from orework.tables.grouping import group
-from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, code_ids, look_up, order_keys
+from orework.tables.ids import (
+    UNKNOWN,
+    Vocabulary,
+    all_whole,
+    code_ids,
+    look_up,
+    order_keys,
+    without_dictionary,
+)
 from orework.tables.run import Run
 from orework.tables.sources import note_case_variants
 from orework.tables.steps import Tables
@@ -135,7 +143,7 @@ def _code_block(
         distinct = table["rating"].head(10_000).unique()
         distinct = distinct if len(distinct) > MOST_LEVELS else table["rating"].unique()
         levels = distinct.sort().head(MOST_LEVELS + 1).to_numpy()
-    users = _plain(table["user"] if sampled_share else table["user"].clear())
+    users = without_dictionary(table["user"] if sampled_share else table["user"].clear())
     sample = dealing.sample_of(users, sampled_share)
     survey = _Survey(vocabulary, levels, sample, all_whole(users), count_labels(table))
     if sampled_share:
@@ -177,7 +185,7 @@ def _merged(table: pl.DataFrame, width: int, as_numbers: bool | None, threads: T
     ratings, times = (_numbers(table, name) for name in ("rating", "time"))
     lines = Lines(writable(table["item"].to_numpy()), ratings, times)
     users, lines_of = group(table["user"], np.arange(len(table), dtype=np.uint32), threads)
-    users = _plain(users).alias("user")
+    users = without_dictionary(users).alias("user")
     keys = order_keys("user", all_whole(users) if as_numbers is None else as_numbers)
     order = users.to_frame().select(pl.arg_sort_by(keys)).to_series().to_numpy().astype(np.int64)
     seen, kept = _without_repeats(lines_of, order, lines, width, threads)
@@ -211,7 +219,3 @@ def _numbers(table: pl.DataFrame, name: str) -> Floats:
     if name not in table:
         return _NONE
     return writable(table[name].to_physical().cast(pl.Float64).fill_null(-np.inf).to_numpy())
-
-
-def _plain(ids: pl.Series) -> pl.Series:
-    return ids.cast(pl.String) if ids.dtype == pl.Enum else ids

@@ -30,7 +30,7 @@ class Vocabulary:
     @classmethod
     def of(cls, ids: pl.Series) -> "Vocabulary":
         """The vocabulary of ids in any order, with repeats."""
-        distinct = _plain(ids.unique())
+        distinct = without_dictionary(ids.unique())
         return cls(distinct.to_frame("id").sort(order_keys("id", all_whole(distinct)))["id"])
 
     @classmethod
@@ -240,7 +240,8 @@ def _in_order(codes: Codes, distinct: pl.Series, threads: Threads) -> Coded:
     return Coded(look_up(codes, vocabulary.encode(distinct), threads), vocabulary)
 
 
-def _plain(ids: pl.Series) -> pl.Series:
+def without_dictionary(ids: pl.Series) -> pl.Series:
+    """The same ids, as plain text if they are held as categories."""
     return ids.cast(pl.String) if isinstance(ids.dtype, pl.Enum | pl.Categorical) else ids
 
 
