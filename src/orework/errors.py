@@ -4,6 +4,15 @@ A message names the cause and the value received, then the next step. It spells 
 way (`min_support=0.05`); the command line respells them as flags.
 """
 
+__all__ = [
+    "EngineError",
+    "InputError",
+    "LimitError",
+    "OreworkError",
+    "OutputError",
+    "ParameterError",
+]
+
 
 class OreworkError(Exception):
     """The base of all errors below."""

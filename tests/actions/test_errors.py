@@ -112,5 +112,5 @@ def test_a_few_shops_are_an_attribute_whatever_its_name():
 
 
 def test_the_hadoop_job_has_the_defaults_of_action_rules():
-    public = ow.action_rules.__kwdefaults__
+    public = ow.action_rules.__wrapped__.__kwdefaults__
     assert check_request.__kwdefaults__.items() <= public.items()

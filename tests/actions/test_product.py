@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import orework as ow
-from orework.tables.models import Contents
+from orework.results.models import Contents
 from tests.actions.samples import CHURN, T1, T1_ROLES, T2, T2_ROLES, customers
 
 STORED = Path(__file__).parents[1] / "models" / "stored" / "actions-v1"

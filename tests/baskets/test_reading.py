@@ -8,8 +8,8 @@ import pytest
 
 import orework as ow
 from orework.baskets.reading import read_baskets
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
-from orework.tables.run import Run
 
 BASKETS = [["tea", "jam"], ["tea"], ["jam", "whole milk"]]
 ONE_HOT = {

@@ -52,4 +52,4 @@ def test_bash_completes_commands_and_options(tmp_path):
     environment = os.environ | {"HOME": str(tmp_path), "PATH": path}
     shown = subprocess.check_output(["bash", "-c", script], env=environment, text=True)
     # With no word of ours, the shell offers the names of files.
-    assert shown.splitlines() == ["recommend rules", "apriori", "--min-lift", ""]
+    assert shown.splitlines() == ["rules recommend", "apriori", "--min-lift", ""]

@@ -6,15 +6,15 @@ import warnings
 
 import polars as pl
 
-from orework import cli, options, progress
+from orework import checks, cli, progress
 from orework.cli.job import TableJob
 from orework.cli.registration import register
-from orework.tables.result import Result
-from orework.tables.run import Run
+from orework.engine.run import Run
+from orework.results.result import Result
 
 
 def mine(data, *, min_share, rows, engine, **reading):
-    options.share("min_share", min_share)
+    checks.share("min_share", min_share)
     run = Run.start(data, engine, None)
     run.summary.settings |= {name: value for name, value in reading.items() if value is not None}
     run.summary.notes.append("For fewer rows, raise min_share.")
@@ -33,9 +33,10 @@ def mine(data, *, min_share, rows, engine, **reading):
 
 
 def toy(job: TableJob, min_share: float = 0.5, rows: int = 2):
+    """Example: orework toy orders.csv"""
     job.report(job.mine(mine, min_share=min_share, rows=rows))
 
 
 if __name__ == "__main__":
-    register(cli.app, "toy", toy, "orework toy orders.csv")
+    register(cli.app, "toy", toy)
     cli.main()

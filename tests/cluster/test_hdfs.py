@@ -17,12 +17,12 @@ from polars.testing import assert_frame_equal
 
 import orework as ow
 from orework.errors import InputError, OutputError
-from orework.tables.sinks.place import Place
+from orework.io.write.place import Place
 from tests.cluster.commands import COMMANDS, FILES, check_on_hdfs, run
 from tests.cluster.daemons import SERVICE
 from tests.cluster.miners import INPUTS, assert_as_local, baskets
 from tests.cluster.processes import LOOPBACK
-from tests.tables.mishaps import BASKETS, OUTPUTS, old_output, write_with
+from tests.io.write.mishaps import BASKETS, OUTPUTS, old_output, write_with
 
 ORDERS = INPUTS["baskets"]
 

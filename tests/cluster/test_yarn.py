@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 
 import orework as ow
 from orework.engine import choose_engine
+from orework.engine.run import Run
 from orework.errors import EngineError
-from orework.tables.run import Run
-from orework.tables.sinks import write_job_folders
+from orework.io.write import write_job_folders
 from tests.cluster.commands import COMMANDS, FILES, check_on_hdfs
 from tests.cluster.daemons import EXECUTOR
 from tests.cluster.miners import INPUTS, MINERS, assert_as_local, baskets

@@ -35,14 +35,14 @@ def as_if_large(monkeypatch):
 @pytest.fixture
 def shuffles(monkeypatch):
     """For each shuffle, the bytes that each shard gets."""
-    sizes, regroup = [], LocalBlocks.regroup
+    sizes, shuffle = [], LocalBlocks.shuffle
 
     def measured(self, shards, split):
-        new = regroup(self, shards, split)
+        new = shuffle(self, shards, split)
         sizes.append([len(pickle.dumps(block)) for block in new.collect()])
         return new
 
-    monkeypatch.setattr(LocalBlocks, "regroup", measured)
+    monkeypatch.setattr(LocalBlocks, "shuffle", measured)
     return sizes
 
 

@@ -9,11 +9,11 @@ import typer
 from typer.testing import CliRunner
 
 from orework.cli import app
-from orework.tables.result import Result
+from orework.results.result import Result
 from tests.docs import files
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "examples/README.md"]
 # These need a server, a cluster or a file of the reader's own. Other tests run their like.
 NEEDS_MORE = re.compile(r"://|spark|\.toml|\b[A-Z]{5,}\b", re.ASCII)
 

@@ -38,7 +38,7 @@ def test_enumerate_counts_the_blocks_whatever_was_collected_before(engine):
     numbers = sizes.flat_map(range)
     assert numbers.reduce(sum) == 1
     assert numbers.enumerate().collect() == [(0, 0), (1, 1), (2, 0)]
-    gathered = numbers.regroup(2, lambda number: [number, 5]).map(sum)
+    gathered = numbers.shuffle(2, lambda number: [number, 5]).map(sum)
     assert gathered.enumerate().collect() == [(0, 1), (1, 15)]
 
 
@@ -47,8 +47,8 @@ def test_chain_puts_the_other_blocks_last(engine):
     assert first.chain(engine.spread(["c"])).collect() == ["a", "A", "b", "B", "c"]
 
 
-def test_regroup_gives_each_shard_its_pieces_in_order(engine):
-    blocks = engine.spread(["a", "b", "c"]).regroup(2, lambda text: [text, text.upper()])
+def test_shuffle_gives_each_shard_its_pieces_in_order(engine):
+    blocks = engine.spread(["a", "b", "c"]).shuffle(2, lambda text: [text, text.upper()])
     assert blocks.collect() == [["a", "b", "c"], ["A", "B", "C"]]
 
 
@@ -59,7 +59,7 @@ def test_reduce_takes_every_block_once(engine, block_count):
 
 def test_a_block_of_many_cells_arrives_whole(engine):
     numbers = np.arange(3_000_000)
-    halves = engine.spread([numbers]).regroup(2, lambda block: np.split(block, 2)).persist()
+    halves = engine.spread([numbers]).shuffle(2, lambda block: np.split(block, 2)).persist()
     assert np.array_equal(np.concatenate([pieces[0] for pieces in halves.collect()]), numbers)
 
 

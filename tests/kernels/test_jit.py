@@ -19,9 +19,9 @@ def outer(numbers):
     return numbers[inner()]
 """
 INNER = """
-from orework.kernels.jit import helper
+from orework.kernels.jit import inlined
 
-@helper
+@inlined
 def inner():
     return {}
 """

@@ -28,14 +28,14 @@ class ShardSizes:
     shuffles: list = field(default_factory=list)
 
     def watch(self, monkeypatch):
-        regroup = LocalBlocks.regroup
+        shuffle = LocalBlocks.shuffle
 
         def measured(blocks, shards, split):
-            grouped = regroup(blocks, shards, split)
+            grouped = shuffle(blocks, shards, split)
             self.shuffles.append([len(pickle.dumps(shard)) for shard in grouped.collect()])
             return grouped
 
-        monkeypatch.setattr(LocalBlocks, "regroup", measured)
+        monkeypatch.setattr(LocalBlocks, "shuffle", measured)
         return self
 
     @property

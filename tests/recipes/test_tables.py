@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orework as ow
+from orework.engine.run import Run
+from orework.io.read import open_source
 from orework.recipes.joining import build_customers
 from orework.recipes.recipe import Recipe
-from orework.tables.run import Run
-from orework.tables.sources import open_source
 
 PEOPLE = {"id": [3, 1, 2, 4], "postcode": ["ab1 2cd", " AB12CD", "ZZ9", None]}
 ROLL_UPS = {

@@ -10,11 +10,11 @@ from polars.testing import assert_frame_equal
 import orework as ow
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
+from orework.engine.run import Run
 from orework.hadoop.itemcf import run_itemcf
 from orework.recommender import dealing, matrices
 from orework.recommender.coding import code_ratings
 from orework.recommender.training import Training
-from orework.tables.run import Run
 from tests.recommender.samples import table_of, tastes
 
 SHARDED = LocalEngine(Threads(1), shards=10)

@@ -15,9 +15,13 @@ import orework as ow
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
 from orework.reports import colors
-from orework.reports.page import as_page, story_of
+from orework.reports.page import as_page
 
 from . import samples
+
+
+def story_of(result):
+    return result._story()
 
 
 def text_of(page):

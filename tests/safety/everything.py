@@ -35,6 +35,7 @@ FUNCTIONS = {
     "classification_rules": lambda: ow.classification_rules(
         PEOPLE, target="left", columns=["plan"], min_count=3, min_confidence=0.2
     ),
+    "read_orders": lambda: ow.extract(ow.read_orders(LINES, **_CARTS).tables.collect()[0]),
     "extract": lambda: ow.extract(LINES),
     "run_recipe": lambda: ow.run_recipe(_RECIPE, k=2),
 }

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import pymongo
 import pytest
 
-from tests.tables.databases.contract import PASSWORD, SqlServer
+from tests.io.databases.contract import PASSWORD, SqlServer
 
 LOGIN = f"ann:{quote(PASSWORD, safe='')}"
 # PostgreSQL and MariaDB refuse to run as root.

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import orework as ow
 from orework.cli import app
-from tests.tables.databases.contract import PASSWORD, refusal
+from tests.io.databases.contract import PASSWORD, refusal
 
 KEYS = [3, None, "a", 2.5, "$b", dt.datetime(2024, 1, 1), True, {"x": 1}, [2, 9], [], ObjectId()]
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 import orework as ow
-from tests.tables.databases.contract import PASSWORD, SqlContract, refusal
+from tests.io.databases.contract import PASSWORD, SqlContract, refusal
 
 
 def with_login(url, login):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from orework.engine import Threads
-from orework.tables.ids import code_ids
+from orework.tables.ids import encode_ids
 
 WIDE = np.random.default_rng(0).integers(-(2**63), 2**63, 60_000)
 DISTINCT = {
@@ -30,7 +30,7 @@ DISTINCT = {
 
 
 def assert_coded(ids, ordered):
-    codes, vocabulary = code_ids(ids, Threads(3))
+    codes, vocabulary = encode_ids(ids, Threads(3))
     assert vocabulary.ids.dtype == ids.dtype
     assert vocabulary.ids.to_list() == ordered
     assert vocabulary.ids.gather(codes).equals(ids)

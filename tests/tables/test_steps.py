@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from orework.engine import Threads
 from orework.tables import steps
-from orework.tables.ids import code_ids
+from orework.tables.ids import encode_ids
 
 SCHEMA = {"key": pl.Int64, "value": pl.Int64}
 blocks_of_rows = st.lists(
@@ -49,7 +49,7 @@ def test_rows_are_numbered_in_order_across_blocks(engine):
 )
 def test_codes_are_the_ranks_of_the_ids(numbers, dtype):
     ids = pl.Series(numbers, dtype=pl.Int64)
-    codes, vocabulary = code_ids(
+    codes, vocabulary = encode_ids(
         ids if dtype == pl.Int64 else ids.cast(pl.String).cast(dtype), Threads(2)
     )
     assert vocabulary.ids.cast(pl.Int64).to_list() == sorted(set(numbers))

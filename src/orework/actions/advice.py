@@ -18,14 +18,14 @@ from orework.actions.ruleset import RuleSet
 from orework.actions.table import CAVEAT
 from orework.actions.wording import Wording
 from orework.engine import Threads
+from orework.engine.run import Run
+from orework.io.read import Column, Data, Role, open_source
+from orework.io.read.columns import listed
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.bits import LANE
 from orework.lattice.trie import find_redundant, first_equals
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Column, Data, Role, open_source
-from orework.tables.sources.columns import listed
 
 _ROWS_PER_TASK = 1 << 14
 

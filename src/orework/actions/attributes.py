@@ -15,12 +15,12 @@ import polars as pl
 
 from orework.actions.cells import Block, Cells, Text, Wanted, clean_values, sharing
 from orework.actions.ranges import spell
+from orework.checks import closest
 from orework.engine import Threads
 from orework.errors import ParameterError
+from orework.io.read.columns import listed
 from orework.kernels.arrays import Codes, Flags, Floats, Shorts, offsets_of
 from orework.lattice.bitmaps import Column
-from orework.tables.reading import closest
-from orework.tables.sources.columns import listed
 
 Kind = Literal["text", "numbers", "ranges", "outcome"]
 

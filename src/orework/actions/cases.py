@@ -12,15 +12,15 @@ from orework.actions import survey
 from orework.actions.attributes import Attribute, Attributes
 from orework.actions.cells import Block, sharing
 from orework.actions.reading import read_telling
+from orework.checks import as_list
 from orework.engine import Blocks, Threads
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io.read import Data, Source, open_source
 from orework.kernels.arrays import Codes, Flags, Ints
 from orework.lattice import bitmaps
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import ranks_of
-from orework.options import as_list
-from orework.tables.run import Run
-from orework.tables.sources import Data, Source, open_source
 
 Names: TypeAlias = str | Iterable[str]
 Bins: TypeAlias = Mapping[str, float | Iterable[float]]

@@ -12,9 +12,9 @@ import polars as pl
 
 from orework.engine import Threads
 from orework.errors import InputError
+from orework.io.read import clean_ids
 from orework.kernels.arrays import Array, Ints, Shorts
 from orework.tables.levels import MOST_LEVELS, code_levels, code_span
-from orework.tables.sources import clean_ids
 
 _LEAST_ROWS_TO_SHARE = 100_000
 

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from orework import options
+from orework import checks
 from orework.actions.attributes import Attribute, Attributes
 from orework.actions.kernels.pairs import OPEN, Atoms
 from orework.errors import InputError, ParameterError
+from orework.io.read.columns import find_column
 from orework.kernels.arrays import Flags, Floats
-from orework.tables.sources.columns import find_column
 
 # For each flexible column, or "*" for all, one change or a list of them.
 Limits: TypeAlias = Mapping[str, Any]
@@ -97,7 +97,7 @@ def _price(costs: Costs, flexible: Mapping[str, Attribute]) -> dict[str, Floats]
         column, change = _split_key(key, flexible)
         columns = _columns("costs", column, flexible)
         for each, cost in given.items() if isinstance(given, Mapping) else [(change, given)]:
-            if math.isinf(amount := options.number("costs", cost)):
+            if math.isinf(amount := checks.number("costs", cost)):
                 raise ParameterError(f"The cost of {key!r} is infinite.\nUse forbid= for that.")
             for attribute, square in _squares("costs", each, columns):
                 priced.append((column != _ANY, -int(square.sum()), attribute.name, square, amount))

@@ -15,19 +15,13 @@ from orework.actions.ruleset import RuleSet
 from orework.actions.table import CAVEAT
 from orework.actions.wording import Wording
 from orework.plain_text import counted
-from orework.reports import colors, tallies, words
+from orework.reports import colors, words
 from orework.reports.plots import Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Label
-from orework.reports.story import (
-    SHOWN_ROWS,
-    Card,
-    Section,
-    Story,
-    first_rows,
-    nothing_found,
-    tell,
-)
+from orework.reports.story import SHOWN_ROWS, Card, Section, Story
 from orework.reports.words import figure, percent, points, quoted
+from orework.results import tallies
+from orework.results.stories import first_rows, nothing_found, tell
 
 _Rule: TypeAlias = dict[str, Any]
 

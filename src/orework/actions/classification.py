@@ -6,7 +6,7 @@ from typing import NamedTuple, Unpack
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.actions import sets
 from orework.actions.attributes import Attributes
 from orework.actions.cases import Bins, Cases, Choice, Names, read_cases
@@ -16,14 +16,15 @@ from orework.actions.terms import find_terms, lers_rules, term_problem
 from orework.actions.vote import hold_vote
 from orework.actions.wording import condition_texts, to_lists
 from orework.engine import Engine, EngineChoice
+from orework.engine.run import Run
+from orework.io.params import Reading
+from orework.io.read import Data
 from orework.kernels.arrays import Codes, Csr
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.problem import Problem
 from orework.lattice.threshold import choose_min_count
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Data
+from orework.public import public
+from orework.results.result import Result
 
 _BYTES_PER_RULE = 500
 _RULES_AT_A_CHOSEN_COUNT = 5000
@@ -84,6 +85,7 @@ class ClassificationRules(Result):
         return super().preview(rows)["rule", "kind", "count", "confidence"]
 
 
+@public()
 def classification_rules(
     data: Data,
     *,
@@ -95,7 +97,7 @@ def classification_rules(
     max_size: int | None = None,
     bins: Bins | None = None,
     categorical: Names = (),
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],

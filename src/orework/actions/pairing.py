@@ -16,13 +16,13 @@ from orework.actions.attributes import Attributes
 from orework.actions.kernels import grabs
 from orework.actions.kernels.pairs import Pairs, Terms, cross
 from orework.actions.terms import minimal
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Csr, Ints, offsets_of
 from orework.kernels.coding import scatter
 from orework.lattice.limits import Cap
 from orework.lattice.trie import build_trie, find_redundant, first_equals
-from orework.options import DEFAULT_MAX_RESULTS
 
 Batch = Callable[[], Pairs]
 

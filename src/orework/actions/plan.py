@@ -17,8 +17,8 @@ from orework.actions.ruleset import RuleSet
 from orework.actions.terms import choose_for_pairs, term_problem
 from orework.actions.vote import hold_vote
 from orework.engine import Engine
+from orework.engine.run import Run
 from orework.lattice.bitmaps import Bitmaps
-from orework.tables.run import Run
 
 # With no threshold given, a rule must hold for at least one in so many rows of the rarer class.
 _ROWS_PER_HIT = 100

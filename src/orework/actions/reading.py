@@ -13,9 +13,9 @@ import polars as pl
 
 from orework.actions.cells import Block, Wanted, to_block
 from orework.engine import Blocks
-from orework.tables.sources import Column, Role, Source
-from orework.tables.sources.numbers import may_be_number
-from orework.tables.sources.spellings import MISSING
+from orework.io.read import Column, Role, Source
+from orework.io.read.numbers import may_be_number
+from orework.io.sniff.formats import MISSING
 from orework.tables.steps import Tables
 
 _SAMPLED_ROWS = 40

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from orework import options
+from orework import checks
 from orework.actions.changes import Costs, Limits
 from orework.errors import ParameterError
 from orework.lattice.limits import Cap
@@ -36,10 +36,10 @@ class Vote(NamedTuple):
         cls, vote: int | None, recount: bool, shuffle: bool, vote_support: str, seed: int
     ) -> "Vote | None":
         """The vote that the options ask for, if any."""
-        is_literal = options.one_of("vote_support", vote_support, ("scaled", "literal")) != "scaled"
-        seed = options.whole_number("seed", seed, least=0)
+        is_literal = checks.one_of("vote_support", vote_support, ("scaled", "literal")) != "scaled"
+        seed = checks.whole_number("seed", seed, least=0)
         if vote is not None:
-            return cls(options.whole_number("vote", vote), recount, shuffle, is_literal, seed)
+            return cls(checks.whole_number("vote", vote), recount, shuffle, is_literal, seed)
         if is_literal or not recount or not shuffle:
             raise ParameterError(
                 "recount=, shuffle= and vote_support= apply only to a vote.\n"
@@ -87,7 +87,7 @@ def check_request(
     value: float | None = None,
     prune: bool = False,
     top: int | None = None,
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     vote: Vote | None = None,
 ) -> Request:
     """The request that these options of `action_rules` make."""
@@ -96,8 +96,8 @@ def check_request(
         "min_before_confidence": min_before_confidence,
         "min_after_confidence": min_after_confidence,
     }
-    shares = [options.share(name, share or 0, zero=True) for name, share in given.items()]
-    if value is not None and not 0 < (value := options.number("value", value)) < math.inf:
+    shares = [checks.share(name, share or 0, zero=True) for name, share in given.items()]
+    if value is not None and not 0 < (value := checks.number("value", value)) < math.inf:
         raise ParameterError(f"value is a finite number above 0, but got {value:g}.")
     if costs and value is None:
         raise ParameterError(
@@ -105,18 +105,18 @@ def check_request(
         )
     advice = "Raise min_support or min_confidence, set max_size, or use fewer columns"
     return Request(
-        method=options.one_of("method", method, ("aar", "aras", "sargs")),
+        method=checks.one_of("method", method, ("aar", "aras", "sargs")),
         threshold=Threshold.from_options(min_support, min_count, "rows"),
         confidences=None if set(given.values()) == {None} else Confidences(*shares),
-        max_size=ANY_SIZE if max_size is None else options.whole_number("max_size", max_size),
-        cap=Cap(options.whole_number("max_results", max_results), "rules", advice),
+        max_size=ANY_SIZE if max_size is None else checks.whole_number("max_size", max_size),
+        cap=Cap(checks.whole_number("max_results", max_results), "rules", advice),
         keep=keep,
         allow=allow or {},
         forbid=forbid or {},
         costs=costs or {},
         value=value,
         prune=prune,
-        top=None if top is None else options.whole_number("top", top),
+        top=None if top is None else checks.whole_number("top", top),
         vote=vote,
     )
 

@@ -6,7 +6,7 @@ from typing import Self, Unpack
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.actions import storing
 from orework.actions.advice import Advice, give_advice
 from orework.actions.cases import Bins, Choice, Names, read_cases
@@ -16,11 +16,12 @@ from orework.actions.request import Vote, check_flexible, check_request
 from orework.actions.table import CAVEAT, RuleTable
 from orework.actions.validation import recount_on
 from orework.engine import EngineChoice
+from orework.engine.run import Run
+from orework.io.params import Reading
+from orework.io.read import Data
 from orework.plain_text import counted
-from orework.tables.models import Contents, Model, SavedModel
-from orework.tables.reading import Reading
-from orework.tables.run import Run
-from orework.tables.sources import Data
+from orework.public import public
+from orework.results.models import Contents, Model, SavedModel
 
 # A rule that prunes another ranks above it, so a preview needs to look only at the first rules.
 _PREVIEWED = 20_000
@@ -57,6 +58,7 @@ class ActionRules(RuleTable, Model):
         best = first.pruned(self._book.atoms, self._run.engine.threads).take(slice(rows))
         return self._shown(best, ["count", "confidence", "effect", "uplift", "profit"])
 
+    @public()
     def validate(
         self,
         data: Data,
@@ -76,6 +78,7 @@ class ActionRules(RuleTable, Model):
         run = self._run.follow_up(data, engine, threads)
         return Validation(recount_on(self._book, data, run, reading), run, self)
 
+    @public()
     def advise(
         self,
         data: Data,
@@ -99,7 +102,7 @@ class ActionRules(RuleTable, Model):
             threads: The threads for kernels.
             **reading: How to read a file, and `where=` to keep only some rows.
         """
-        n = options.whole_number("n", n)
+        n = checks.whole_number("n", n)
         run = self._run.follow_up(data, engine, threads)
         return give_advice(self._book, data, id, n, run, reading)
 
@@ -145,6 +148,7 @@ class Validation(RuleTable):
         return ActionRules(book._replace(rules=book.rules.where(self._is_confirmed)), run)
 
 
+@public()
 def action_rules(
     data: Data,
     *,
@@ -174,7 +178,7 @@ def action_rules(
     shuffle: bool = True,
     vote_support: str = "scaled",
     seed: int = 0,
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],

@@ -13,8 +13,9 @@ from orework.actions.measures import COUNTS
 from orework.actions.plan import Book
 from orework.actions.ruleset import RuleSet
 from orework.kernels.arrays import Csr
-from orework.tables import lists, soundness
-from orework.tables.models import Contents, SavedModel
+from orework.results import validation
+from orework.results.models import Contents, SavedModel
+from orework.tables import lists
 
 _PRICES = ("cost", "profit")
 
@@ -38,7 +39,7 @@ def from_saved(saved: SavedModel) -> Book:
     targets = [member for member in members if member.kind == "outcome"]
     saved.require(targets == members[-1:], "it has no single target")
     attributes, terms = Attributes(members), saved.table("terms")["items"]
-    saved.require(soundness.are_sets(terms, attributes.firsts[-2]), "a term is malformed")
+    saved.require(validation.are_sets(terms, attributes.firsts[-2]), "a term is malformed")
     rules = RuleSet(lists.to_csr(terms), saved.table("rules"))
     saved.require(_are_terms(rules.terms, attributes), "a term is malformed")
     _require_figures(saved, rules.figures, value)
@@ -56,15 +57,15 @@ def _is_sound(attribute: Attribute) -> bool:
 
 def _require_figures(saved: SavedModel, figures: pl.DataFrame, value: float | None) -> None:
     whole = dict.fromkeys(["before", "after", "count", *COUNTS], pl.Int64)
-    saved.require(soundness.has_columns(figures, whole), "a count is not a whole number")
+    saved.require(validation.has_columns(figures, whole), "a count is not a whole number")
     real = dict.fromkeys([*Measures._fields, *(() if value is None else _PRICES)], pl.Float64)
     are_numbers = all(dtype.is_numeric() for dtype in figures.dtypes)
-    saved.require(are_numbers and soundness.has_columns(figures, real), "a measure is no number")
+    saved.require(are_numbers and validation.has_columns(figures, real), "a measure is no number")
 
 
 def _are_terms(terms: Csr, attributes: Attributes) -> bool:
     """Whether each tests an attribute at most once, and never for a missing cell."""
-    is_in_order = soundness.rows_ascend(terms.offsets, attributes.of_item[terms.values])
+    is_in_order = validation.rows_ascend(terms.offsets, attributes.of_item[terms.values])
     return is_in_order and not np.isin(terms.values, attributes.firsts - 1).any()
 
 

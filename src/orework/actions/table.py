@@ -10,9 +10,9 @@ from orework.actions import sets
 from orework.actions.plan import Book
 from orework.actions.ruleset import RuleSet
 from orework.actions.wording import CHANGES, CONDITIONS, Wording
+from orework.engine.run import Run
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.result import Result
-from orework.tables.run import Run
 
 CAVEAT = "Rules are associations: only an experiment can show that a change causes the outcome."
 

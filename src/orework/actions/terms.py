@@ -7,6 +7,7 @@ import polars as pl
 
 from orework.actions import sets
 from orework.actions.kernels.pairs import Terms
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Engine, Threads
 from orework.kernels.arrays import Codes, Csr, Ints
 from orework.lattice import search
@@ -16,7 +17,6 @@ from orework.lattice.limits import Cap
 from orework.lattice.problem import Problem
 from orework.lattice.threshold import choose_min_count
 from orework.lattice.trie import find_redundant
-from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists
 
 # Terms are only a step on the way, so a low `max_results` does not limit them.

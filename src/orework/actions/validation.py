@@ -9,9 +9,9 @@ import polars as pl
 from orework.actions.cases import note_decisions, places_of, to_bitmaps, to_bitsets
 from orework.actions.plan import Book
 from orework.actions.reading import read_as
+from orework.engine.run import Run
 from orework.errors import InputError
-from orework.tables.run import Run
-from orework.tables.sources import Data, open_source
+from orework.io.read import Data, open_source
 
 
 def recount_on(book: Book, data: Data, run: Run, reading: Mapping[str, Any]) -> Book:

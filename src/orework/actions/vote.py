@@ -101,7 +101,7 @@ def _poll(cases: Cases, vote: Vote, voter: Voter, min_count: int, engine: Engine
         kept = dealt.persist()
         return [mine_split(engine, kept.map(itemgetter(split))) for split in range(vote.splits)]
     shares = slices_by_cost(np.ones(vote.splits, np.int64), engine.shard_count(size))
-    by_share = dealt.regroup(len(shares), lambda pieces: [pieces[share] for share in shares])
+    by_share = dealt.shuffle(len(shares), lambda pieces: [pieces[share] for share in shares])
     return [ballot for share in by_share.map(mine_share).collect() for ballot in share]
 
 

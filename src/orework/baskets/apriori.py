@@ -17,6 +17,7 @@ from orework import memory
 from orework.baskets.candidates import Counter
 from orework.baskets.kernels import apriori as kernels
 from orework.baskets.kernels.apriori import Level
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Engine, Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Csr, Flags, Ints, offsets_of
@@ -26,7 +27,6 @@ from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
 from orework.lattice.problem import Problem
 from orework.lattice.search import Found
-from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists
 
 _PASSES = pl.Schema(

@@ -8,17 +8,19 @@ import polars as pl
 from orework.baskets.itemsets import Itemsets
 from orework.baskets.offers import Offers
 from orework.baskets.rules import BY_LEVERAGE, Rules
+from orework.engine.run import Run
 from orework.lattice.search import Found
 from orework.lattice.top import TOP_ORDER
 from orework.plain_text import counted
-from orework.reports import colors, tallies, words
+from orework.reports import colors, words
 from orework.reports.graphs import FAMILY_SIZE, Families, Family
 from orework.reports.plots import Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Label, against
-from orework.reports.story import SHOWN_ROWS, Section, Story, Table, first_rows, nothing_found, tell
+from orework.reports.story import SHOWN_ROWS, Section, Story, Table
 from orework.reports.words import figure, percent
+from orework.results import tallies
+from orework.results.stories import first_rows, nothing_found, tell
 from orework.tables import steps
-from orework.tables.run import Run
 
 _TOPIC = "What is bought together?"
 _RULES_TO_PRUNE, _RULES_IN_FAMILIES = 200_000, 300

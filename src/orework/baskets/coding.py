@@ -8,15 +8,15 @@ import polars as pl
 from orework.baskets.items import Items
 from orework.baskets.kernels.counting import count_items
 from orework.engine import Engine, Threads
+from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.read import note_case_variants
 from orework.kernels.arrays import Csr, Ints
 from orework.lattice.database import Transactions
+from orework.orders.catalogue import add_labels, count_labels
 from orework.tables import lists, steps
-from orework.tables.catalogue import add_labels, count_labels
 from orework.tables.grouping import group
-from orework.tables.ids import Vocabulary, code_ids, look_up
-from orework.tables.run import Run
-from orework.tables.sources import note_case_variants
+from orework.tables.ids import Vocabulary, encode_ids, look_up
 from orework.tables.steps import Tables
 
 
@@ -78,20 +78,20 @@ def whole_baskets(tables: Tables, engine: Engine) -> Tables:
     shapes = tables.map(lambda table: ("basket" in table.columns, int(table.estimated_size())))
     has_ids, sizes = zip(*shapes.collect(), strict=True)
     shards = engine.shard_count(sum(sizes))
-    return steps.regroup(tables, ["basket"], shards) if has_ids[0] else tables
+    return steps.shuffle(tables, ["basket"], shards) if has_ids[0] else tables
 
 
 def code_block(table: pl.DataFrame, threads: Threads) -> BasketBlock:
     """Code a block of order lines or of lists. Rows with the same id make one basket."""
     if "item" in table.columns:
-        codes, vocabulary = code_ids(table["item"], threads)
+        codes, vocabulary = encode_ids(table["item"], threads)
         return BasketBlock(*group(table["basket"], codes, threads), vocabulary)
     ids = table.get_column("basket", default=None)
     if ids is not None and ids.n_unique() < len(ids):
         merged = table.group_by("basket").agg(pl.col("items").explode(empty_as_null=False))
         return code_block(merged, threads)
     offsets, items = lists.flatten(table["items"])
-    codes, vocabulary = code_ids(items, threads)
+    codes, vocabulary = encode_ids(items, threads)
     return BasketBlock(ids, Csr(offsets, codes), vocabulary)
 
 

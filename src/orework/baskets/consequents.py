@@ -10,6 +10,7 @@ import polars as pl
 from orework import memory
 from orework.baskets.kernels.chaining import Links, find_links, unite_rows
 from orework.baskets.measures import COUNT_COLUMNS
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Engine, Threads
 from orework.kernels.arrays import Ints, offsets_of, writable
 from orework.lattice import search
@@ -18,7 +19,6 @@ from orework.lattice.kernels.families import Sizes
 from orework.lattice.problem import Problem
 from orework.lattice.search import Found
 from orework.lattice.trie import build_trie
-from orework.options import DEFAULT_MAX_RESULTS
 from orework.tables import lists, steps
 from orework.tables.ids import look_up
 

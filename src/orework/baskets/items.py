@@ -8,8 +8,8 @@ import polars as pl
 
 from orework.engine import Threads
 from orework.kernels.arrays import Array, Codes, Flags
-from orework.tables.catalogue import Catalogue, Ids
-from orework.tables.ids import Vocabulary, code_ids, map_lists
+from orework.orders.catalogue import Catalogue, Ids
+from orework.tables.ids import Vocabulary, encode_ids, map_lists
 
 
 class Items(Catalogue):
@@ -68,5 +68,5 @@ class Items(Catalogue):
     @cached_property
     def _coded_labels(self) -> tuple[Array, Vocabulary]:
         assert self.labels is not None
-        codes, names = code_ids(self.labels, Threads(1))
+        codes, names = encode_ids(self.labels, Threads(1))
         return codes.astype(names.code_type), names

@@ -6,12 +6,15 @@ from typing import Literal, Unpack
 import numpy as np
 import polars as pl
 
-from orework import memory, options
+from orework import checks, memory
 from orework.baskets import apriori, scope
 from orework.baskets.coding import Baskets, code_baskets
 from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice, Threads
+from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.io.params import Reading
+from orework.io.read import Data
 from orework.lattice import search
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
@@ -19,13 +22,11 @@ from orework.lattice.problem import ANY_SIZE, Problem
 from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
 from orework.lattice.top import TOP_ORDER, find_top
+from orework.orders.catalogue import Ids
 from orework.plain_text import counted
+from orework.public import public
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.catalogue import Ids
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Data
 
 Kind = Literal["all", "closed", "maximal"]
 Algorithm = Literal["auto", "apriori"]
@@ -75,6 +76,7 @@ class Itemsets(Result):
         return self._items.shown(best, ["items"]).with_columns(support=support)
 
 
+@public()
 def frequent_itemsets(
     data: Data,
     *,
@@ -92,7 +94,7 @@ def frequent_itemsets(
     algorithm: Algorithm = "auto",
     exclude: Ids | None = None,
     sort: bool = False,
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -133,8 +135,8 @@ def frequent_itemsets(
     """
     threshold = Threshold.from_options(min_support, min_count, "baskets")
     problem = itemset_problem(kind, min_size, max_size, max_results)
-    algorithm = options.one_of("algorithm", algorithm, ("auto", "apriori"))
-    if top is not None and (top := options.whole_number("top", top)) > problem.cap.results:
+    algorithm = checks.one_of("algorithm", algorithm, ("auto", "apriori"))
+    if top is not None and (top := checks.whole_number("top", top)) > problem.cap.results:
         raise ParameterError(
             f"top is at most max_results, {problem.cap.results:,}, but got {top:,}."
         )
@@ -178,12 +180,12 @@ def frequent_itemsets(
 
 def itemset_problem(kind: Kind, min_size: int, max_size: int | None, max_results: int) -> Problem:
     """Check the options that say which itemsets are wanted. The threshold is set later."""
-    kind = options.one_of("kind", kind, ("all", "closed", "maximal"))
-    least = options.whole_number("min_size", min_size)
-    most = ANY_SIZE if max_size is None else options.whole_number("max_size", max_size, least=least)
+    kind = checks.one_of("kind", kind, ("all", "closed", "maximal"))
+    least = checks.whole_number("min_size", min_size)
+    most = ANY_SIZE if max_size is None else checks.whole_number("max_size", max_size, least=least)
     advice = "Raise min_support, or set max_size"
     advice += ' or top=100, or use kind="closed"' if kind == "all" else ""
-    cap = Cap(options.whole_number("max_results", max_results), "itemsets", advice)
+    cap = Cap(checks.whole_number("max_results", max_results), "itemsets", advice)
     return Problem(kind, 1, Sizes(least, most), cap)
 
 

@@ -13,15 +13,15 @@ from orework.baskets.items import Items
 from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
 from orework.baskets.pruning import TIES, without_redundant
 from orework.engine import Threads
+from orework.engine.run import Run
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
 from orework.plain_text import counted
 from orework.progress import stop_if_cancelled
+from orework.results.result import Result
 from orework.tables import lists, steps
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, look_up, order_keys
-from orework.tables.result import Result
-from orework.tables.run import Run
 from orework.tables.steps import Tables
 
 _BEST_FIRST = [-pl.col("confidence"), -pl.col("lift"), -pl.col("count"), *TIES]

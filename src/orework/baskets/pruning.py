@@ -20,10 +20,10 @@ def prune(rules: Found, engine: Engine) -> Tables:
     that the longer rule passes, so it is sure to be among `rules`.
     """
     shards, threads = rules.shard_count(engine), engine.threads
-    by_consequent = steps.regroup(rules.pieces(), ["consequent"], shards)
+    by_consequent = steps.shuffle(rules.pieces(), ["consequent"], shards)
     needed = by_consequent.map(lambda table: without_redundant(table, "confidence", threads))
     keyed = needed.map(lambda table: table.with_columns(itemset=itemsets_of(table)))
-    return steps.regroup(keyed, ["itemset"], shards).map(_best_of_each_itemset)
+    return steps.shuffle(keyed, ["itemset"], shards).map(_best_of_each_itemset)
 
 
 def without_redundant(rules: pl.DataFrame, score: str, threads: Threads) -> pl.DataFrame:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from orework.baskets import looks
 from orework.engine import Blocks
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
-from orework.tables.run import Run
-from orework.tables.sources import Column, Data, Role, Source, clean_ids, open_source
-from orework.tables.sources.cleaning import cut_into_lists
-from orework.tables.sources.columns import listed
-from orework.tables.sources.spellings import FLAGS
+from orework.io.read import Column, Data, Role, Source, clean_ids, open_source
+from orework.io.read.cleaning import cut_into_lists
+from orework.io.read.columns import listed
+from orework.io.sniff import baskets as sniff
+from orework.io.sniff.formats import FLAGS
 
 _NAME_THE_COLUMNS = "For order lines, name the columns with basket= and item=."
 _ONE_HOT_CELLS = 1 << 24
@@ -109,7 +109,7 @@ def _unnamed_text(table: Source, leading_id: bool | None) -> Blocks[pl.DataFrame
     """Text for which no columns were named: basket lines, unless it is plainly a table."""
     assert table.layout
     layout, header = table.reading.get("layout"), table.reading.get("header")
-    if layout != "lines" and not leading_id and looks.is_one_hot(table.layout.head):
+    if layout != "lines" and not leading_id and sniff.is_one_hot(table.layout.head):
         if table.reading.get("names"):
             return _unnamed_table(table, None)
         if header is False or set(table.layout.head[0]) <= FLAGS.keys():
@@ -136,7 +136,7 @@ def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> N
     assert table.layout
     assert lines.layout
     head, body = table.layout.head, lines.layout.head[lines.layout.has_header :]
-    has_header, is_open = looks.starts_with_header(head), "header" not in table.reading
+    has_header, is_open = sniff.starts_with_header(head), "header" not in table.reading
     skip = (
         "If each line is a basket, pass header=False; "
         'or, to skip the first, layout="lines" and header=True.'
@@ -146,16 +146,16 @@ def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> N
             f"{table.name} looks like a table with the header {listed(head[0])}.\n"
             f"{_NAME_THE_COLUMNS} {skip}"
         )
-    if is_open and looks.starts_with_title(body, lines.layout.is_first_apart):
+    if is_open and sniff.starts_with_title(body, lines.layout.is_first_apart):
         title = listed(list(filter(None, body[0])))
         raise InputError(f"{table.name} seems to begin with the title {title}.\n{skip}")
-    if leading_id is None and looks.counts_lines(body):
+    if leading_id is None and sniff.counts_lines(body):
         raise InputError(
             f"The first column of {lines.name} counts the lines.\n"
             "Pass leading_id=True if it is the basket's id, or leading_id=False if it is an item."
         )
     is_settled = has_header or leading_id is not None or "layout" in table.reading
-    if not is_settled and looks.are_order_lines(head):
+    if not is_settled and sniff.are_order_lines(head):
         raise InputError(
             f"{table.name} looks like a table without a header: {listed(head[0])}."
             '\nFor order lines, name the columns by their place, as in basket="column_1" and '
@@ -179,7 +179,7 @@ def _divider(source: Source, basket: str | None, item: str) -> str:
     if not (cells := _head_cells(source, source.resolve(item))) or _holds_lists(source, item):
         return ""
     ids = [] if basket is None else _head_cells(source, source.resolve(basket))
-    return looks.divider_of(cells) if ids is not None and len(set(ids)) == len(ids) else ""
+    return sniff.divider_of(cells) if ids is not None and len(set(ids)) == len(ids) else ""
 
 
 def _head_cells(source: Source, name: str) -> list[str] | None:

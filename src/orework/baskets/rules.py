@@ -6,7 +6,7 @@ from typing import Self, Unpack
 
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.baskets import measures, scope, storing
 from orework.baskets.coding import code_baskets
 from orework.baskets.consequents import find_rules
@@ -16,19 +16,20 @@ from orework.baskets.pruning import TIES
 from orework.baskets.pruning import prune as pruned
 from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice
+from orework.engine.run import Run
+from orework.io.params import Reading
+from orework.io.read import Data
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
 from orework.lattice.problem import ANY_SIZE, Problem
 from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
+from orework.orders.catalogue import Ids
 from orework.plain_text import counted
+from orework.public import public
+from orework.results.models import Contents, Model, SavedModel
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.catalogue import Ids
-from orework.tables.models import Contents, Model, SavedModel
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Data
 from orework.tables.steps import Tables
 
 BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
@@ -86,6 +87,7 @@ class Rules(Result, Model):
         best = self._items.shown(steps.first_rows(self._pruned, BY_LEVERAGE, rows), list(_LABELS))
         return best.select(*_LABELS, "count", "confidence", "lift")
 
+    @public()
     def apply(
         self,
         carts: Data,
@@ -120,7 +122,7 @@ class Rules(Result, Model):
             >>> rules.apply([["tea"], ["tea", "jam"]]).table["basket", "item", "rank"].rows()
             [(0, 'jam', 1)]
         """
-        n = options.whole_number("n", n)
+        n = checks.whole_number("n", n)
         if isinstance(carts, list | tuple | set) and all(isinstance(x, str | int) for x in carts):
             carts = [list(carts)]
         if reading.get("ignore_case") is None:
@@ -153,6 +155,7 @@ class Rules(Result, Model):
         return Rulebook.of(self._collect(self._coded.tables), self._items, self._run.engine.threads)
 
 
+@public()
 def association_rules(
     data: Data,
     *,
@@ -172,7 +175,7 @@ def association_rules(
     prune: bool = False,
     p_value: bool = False,
     sort: bool = False,
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -214,8 +217,8 @@ def association_rules(
     """
     threshold = Threshold.from_options(min_support, min_count, "baskets")
     problem = _rule_problem(min_confidence, max_size, max_results)
-    max_consequent = options.whole_number("max_consequent", max_consequent)
-    min_lift = None if min_lift is None else options.number("min_lift", min_lift)
+    max_consequent = checks.whole_number("max_consequent", max_consequent)
+    min_lift = None if min_lift is None else checks.number("min_lift", min_lift)
     if min_lift is not None and max_consequent == 1:
         # A longer rule can have a higher lift than the rules that it is chained from.
         problem = replace(problem, min_lift=min_lift)
@@ -247,10 +250,10 @@ def association_rules(
 
 
 def _rule_problem(min_confidence: float, max_size: int | None, max_results: int) -> Problem:
-    confidence = options.share("min_confidence", min_confidence, zero=True)
-    most = ANY_SIZE if max_size is None else options.whole_number("max_size", max_size, least=2)
+    confidence = checks.share("min_confidence", min_confidence, zero=True)
+    most = ANY_SIZE if max_size is None else checks.whole_number("max_size", max_size, least=2)
     advice = "Raise min_support or min_confidence, or set max_size"
-    cap = Cap(options.whole_number("max_results", max_results), "rules", advice)
+    cap = Cap(checks.whole_number("max_results", max_results), "rules", advice)
     return Problem("rules", 1, Sizes(1, most - 1), cap, float(confidence))
 
 

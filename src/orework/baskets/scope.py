@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from orework.baskets.coding import Baskets
+from orework.engine.run import Run
 from orework.lattice.problem import Problem
 from orework.lattice.threshold import Threshold, choose_min_count
-from orework.tables.catalogue import Ids
-from orework.tables.run import Run
+from orework.orders.catalogue import Ids
 
 
 def without(baskets: Baskets, exclude: Ids | None) -> Baskets:

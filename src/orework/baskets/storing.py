@@ -6,8 +6,8 @@ import polars as pl
 
 from orework.baskets.items import Items
 from orework.baskets.measures import COUNT_COLUMNS
-from orework.tables import soundness
-from orework.tables.models import SavedModel
+from orework.results import validation
+from orework.results.models import SavedModel
 
 _SIDES = ["antecedent", "consequent"]
 
@@ -27,8 +27,8 @@ def from_saved(saved: SavedModel) -> SavedRules:
     basket_count = saved.count("baskets")
     tests = None if saved.value("tests", int | None) is None else saved.count("tests")
     saved.require("prune" in saved.summary.settings, "its summary lacks a setting")
-    saved.require(soundness.are_items(items), "its items are unsound")
-    are_sets = all(soundness.are_sets(rules[side], len(items)) for side in _SIDES)
+    saved.require(validation.are_items(items), "its items are unsound")
+    are_sets = all(validation.are_sets(rules[side], len(items)) for side in _SIDES)
     is_one_type = rules["antecedent"].dtype == rules["consequent"].dtype
     saved.require(are_sets and is_one_type, "a side of a rule is no set of its items")
     saved.require(_are_counts(rules, basket_count), "a rule's counts do not fit each other")
@@ -36,7 +36,7 @@ def from_saved(saved: SavedModel) -> SavedRules:
 
 
 def _are_counts(rules: pl.DataFrame, basket_count: int) -> bool:
-    if not soundness.has_columns(rules, dict.fromkeys(COUNT_COLUMNS, pl.Int64)):
+    if not validation.has_columns(rules, dict.fromkeys(COUNT_COLUMNS, pl.Int64)):
         return False
     both, antecedent, consequent = (rules[name].to_numpy() for name in COUNT_COLUMNS)
     fits = (both > 0) & (both <= antecedent) & (both <= consequent)

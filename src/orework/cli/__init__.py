@@ -11,16 +11,15 @@ import pkgutil
 import signal
 import sys
 from contextlib import suppress
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from orework.cli import commands
 from orework.cli.registration import register
 from orework.plain_text import printable
 from orework.redaction import without_secrets
+from orework.registry import FEATURES
 
 
 class _Commands(TyperGroup):
@@ -57,13 +56,11 @@ app.add_typer(hadoop, name="hadoop")
 
 
 def _register_commands() -> None:
-    """Each module `x` or `hadoop_x` with an `EXAMPLE` makes a command of its function `x`."""
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{found.name}")
-        if hasattr(module, "EXAMPLE"):
-            name = found.name.removeprefix("hadoop_")
-            group = app if name == found.name else hadoop
-            register(group, name, getattr(module, name), module.EXAMPLE)
+    commands = {name: at for each in FEATURES.values() for name, at in each.commands.items()}
+    commands |= {name: f"orework.cli.commands.{name}:{name}" for name in ("demo", "warmup")}
+    for words, function in commands.items():
+        group, _, name = words.rpartition(" ")
+        register(hadoop if group else app, name, pkgutil.resolve_name(function))
 
 
 _register_commands()

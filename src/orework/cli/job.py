@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
@@ -11,13 +11,16 @@ from typer import Argument, Option
 
 import orework
 from orework.cli import terminal
-from orework.cli.shared_options import EngineOptions, ReadingOptions, switch
+from orework.cli.engines import SparkParams
+from orework.cli.flags import Flags, Given
+from orework.cli.shared_options import switch
+from orework.io.params import ReadParams
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from orework.tables.models import Model
-    from orework.tables.result import Result
+    from orework.results.models import Model
+    from orework.results.result import Result
 
 Found = TypeVar("Found", bound="Result")
 
@@ -41,8 +44,8 @@ class Job:
         str,
         Argument(metavar="INPUT", help="A file, folder, pattern or URL, or - for standard input."),
     ]
-    reading: ReadingOptions
-    running: EngineOptions
+    reading: Annotated[Given, Flags(ReadParams)]
+    running: Annotated[Given, Flags(SparkParams)]
     overwrite: Annotated[
         bool,
         _switch(
@@ -65,8 +68,8 @@ class Job:
 
         with showing_progress(quiet=self.quiet):
             self._check_outputs()
-            engine = self.running.start(debug=self.debug)
-            result = miner(self.data, *arguments, engine=engine, **asdict(self.reading), **options)
+            engine = SparkParams(**self.running).start(debug=self.debug)
+            result = miner(self.data, *arguments, engine=engine, **self.reading, **options)
             self._save(result)
         return result
 
@@ -78,9 +81,9 @@ class Job:
 
     def check_apart_from(self, *paths: str) -> None:
         """Raise an `OutputError` if any output would replace another, or one of these."""
-        from orework.tables import sinks
+        from orework.io import write
 
-        sinks.check_apart([*paths, *filter(None, self._outputs)])
+        write.check_apart([*paths, *filter(None, self._outputs)])
 
     @property
     def _outputs(self) -> list[str | None]:
@@ -93,24 +96,24 @@ class Job:
         return ["/dev/stdin" if self.data == "-" else self.data]
 
     def _check_outputs(self) -> None:
-        from orework.tables import sinks
+        from orework.io import write
 
         if self.summary is not None:
-            sinks.check_file(self.summary, self._inputs)
+            write.check_file(self.summary, self._inputs)
         if self.page is not None:
-            from orework.reports.page import check_page
+            from orework.results.report import check_page
 
             check_page(self.page, self._inputs)
         self.check_apart_from()
 
     def _save(self, result: "Result") -> None:
-        from orework.tables import sinks
+        from orework.io import write
 
         if self.summary is not None:
             text = json.dumps(result.summary.to_dict(), indent=2, default=str)
             # The call may have read more than the input: labels, centres, a model or a database.
             inputs = [*self._inputs, *result._run.inputs]
-            sinks.write_text(text + "\n", sinks.check_file(self.summary, inputs))
+            write.write_text(text + "\n", write.check_file(self.summary, inputs))
         if self.page is not None:
             with result.summary.phase("report"):
                 orework.report(result, self.page)
@@ -133,11 +136,11 @@ class TableJob(Job):
         return [*super()._outputs, self.output]
 
     def _check_outputs(self) -> None:
-        from orework.tables import sinks
+        from orework.io import write
 
         super()._check_outputs()
         if self.output is not None:
-            sinks.check_target(self.output, self._inputs, self.overwrite, has_graph=self.has_graph)
+            write.check_target(self.output, self._inputs, self.overwrite, has_graph=self.has_graph)
 
     def _save(self, result: "Result") -> None:
         if self.output is not None:
@@ -188,14 +191,14 @@ class ModelJob(TableJob):
         return [*super()._outputs, self.save]
 
     def _check_outputs(self) -> None:
-        from orework.tables import sinks
+        from orework.io import write
 
         super()._check_outputs()
         if self.save is not None:
-            sinks.check_job_folders([self.save], self._inputs, self.overwrite)
+            write.check_job_folders([self.save], self._inputs, self.overwrite)
 
     def _save(self, result: "Result") -> None:
-        from orework.tables.models import Model
+        from orework.results.models import Model
 
         if isinstance(result, Model):
             self.keep(result)

@@ -1,4 +1,4 @@
-"""Turns a function into a subcommand, with groups of shared options and short error messages."""
+"""Turns a function into a subcommand, with flags from declared options and short error messages."""
 
 import inspect
 import warnings
@@ -10,45 +10,49 @@ from typing import Any
 import typer
 
 from orework.cli import spelling, terminal
+from orework.cli.flags import flags_of
 from orework.errors import OreworkError
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _CONTEXT = inspect.Parameter("context", _KEYWORD, annotation=typer.Context)
 
 
-def register(app: typer.Typer, name: str, function: Callable[..., None], example: str) -> None:
-    """Add a subcommand to `app`.
+def register(app: typer.Typer, name: str, function: Callable[..., None]) -> None:
+    """Add a subcommand to `app`. The function's docstring is its help, and ends with `Example:`.
 
-    A parameter of `function` whose type is a dataclass stands for all the fields of that class, so
-    that options which several commands share are declared once.
+    A parameter of `function` stands for several flags if its type is a dataclass, whose fields are
+    parameters in turn, or `Annotated[Given, Flags(...)]`.
     """
 
     def command(context: typer.Context, **values: Any) -> None:
         with spelling.for_command(context), _short_messages(debug=values.get("debug", False)):
             _call(function, values)
 
-    command.__signature__ = inspect.Signature([_CONTEXT, *_options(function)])  # type: ignore[attr-defined]
-    app.command(name, help=inspect.getdoc(function), epilog=f"Example:\n\n{example}")(command)
+    command.__signature__ = inspect.Signature([_CONTEXT, *_parameters(function)])  # type: ignore[attr-defined]
+    about, _, example = (inspect.getdoc(function) or "").partition("Example:")
+    app.command(name, help=about, epilog=f"Example:\n\n{' '.join(example.split())}")(command)
 
 
-def _options(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
+def _parameters(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
     for parameter in inspect.signature(function).parameters.values():
-        if _is_group(parameter):
-            yield from _options(parameter.annotation)
+        if flags := flags_of(parameter):
+            yield from flags.parameters()
+        elif is_dataclass(parameter.annotation):
+            yield from _parameters(parameter.annotation)  # type: ignore[arg-type]
         else:
             yield parameter.replace(kind=_KEYWORD)
 
 
 def _call(function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
-    arguments = {
-        name: _call(parameter.annotation, values) if _is_group(parameter) else values[name]
-        for name, parameter in inspect.signature(function).parameters.items()
-    }
-    return function(**arguments)
+    def argument(parameter: inspect.Parameter) -> Any:
+        if flags := flags_of(parameter):
+            return flags.given(values)
+        if is_dataclass(parameter.annotation):
+            return _call(parameter.annotation, values)  # type: ignore[arg-type]
+        return values[parameter.name]
 
-
-def _is_group(parameter: inspect.Parameter) -> bool:
-    return is_dataclass(parameter.annotation)
+    parameters = inspect.signature(function).parameters
+    return function(**{name: argument(each) for name, each in parameters.items()})
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 
 import typer
 
@@ -41,15 +42,15 @@ def for_command(context: typer.Context) -> Iterator[None]:
         _flags.reset(token)
 
 
-def respell(message: str) -> str:
-    """`message` in the words of the running command. Quoted values and paths stay as they are."""
-    return _MENTION.sub(_respell_mention, message)
+def respell(message: str, flags: Mapping[str, str] | None = None) -> str:
+    """`message` with these flags, or the running command's. Quoted values and paths are kept."""
+    return _MENTION.sub(partial(_respell_mention, flags or _flags.get({})), message)
 
 
-def _respell_mention(found: re.Match[str]) -> str:
+def _respell_mention(flags: Mapping[str, str], found: re.Match[str]) -> str:
     if found["write"]:
         return "-o FILE"
-    flag = _flags.get({}).get(found["name"])
+    flag = flags.get(found["name"])
     if flag is None or not (found["equals"] or _is_meant_as_option(found)):
         return found[0]
     value = found["value"]

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.console import Console
 
+    from orework.results.result import Result
     from orework.summary import Summary
-    from orework.tables.result import Result
 
 _PREVIEW_ROWS = 15
 
@@ -71,7 +71,7 @@ def show_preview(result: "Result", advice: str) -> None:
 
 def stream_rows(result: "Result") -> None:
     """All rows, as CSV."""
-    from orework.tables.sinks import write_csv
+    from orework.io.write import write_csv
 
     write_csv(result.table, sys.stdout.buffer)
     sys.stdout.buffer.flush()

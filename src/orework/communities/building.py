@@ -16,10 +16,10 @@ from orework.communities.reading import Edges
 from orework.communities.shards import Shard, Shards, exported, with_arcs
 from orework.communities.similarity import Loans, loans_of
 from orework.engine import Threads
+from orework.engine.run import Run
 from orework.errors import LimitError
 from orework.kernels.arrays import Codes, Ints, offsets_of
 from orework.tables import steps
-from orework.tables.run import Run
 
 # An arc's end and its direction share 32 bits, and so do all the degrees of a community.
 MAX_VERTICES = MAX_EDGES = 2**31 - 1
@@ -58,7 +58,7 @@ def build_graph(
     engine, edge_bytes = run.engine, _BYTES_PER_SWEPT_EDGE if for_sweep else _BYTES_PER_EDGE
     count = engine.shard_count(edges.rows * edge_bytes)
     division = divide(edges, count, with_giants=with_giants)
-    pieces = edges.tables.regroup(count, division.split)
+    pieces = edges.tables.shuffle(count, division.split)
     blocks = pieces.map(partial(_build, division=division, threads=engine.threads))
     alone = Shards(blocks, count, engine, has_giants=len(division.giants) > 0)
     met = alone.exchange(_introduce).replace(_meet_ghosts) if count > 1 else alone
@@ -108,7 +108,7 @@ def _note_case_variants(ids: steps.Tables, shards: int, run: Run) -> None:
         variants = table.filter(lower.is_duplicated())
         return len(variants), variants.sort(lower, "id").head(2)
 
-    counts, examples = zip(*steps.regroup(ids, [lower], shards).map(survey).collect(), strict=True)
+    counts, examples = zip(*steps.shuffle(ids, [lower], shards).map(survey).collect(), strict=True)
     if sum(counts):
         first, second = steps.concat(examples).sort(lower, "id")["id"].head(2)
         run.summary.notes.append(

@@ -16,8 +16,9 @@ from orework.reports import colors
 from orework.reports.graphs import Network
 from orework.reports.plots import Curves, Scale, Series
 from orework.reports.rows import Bar, Bars, Label
-from orework.reports.story import SHOWN_ROWS, Section, Story, Table, nothing_found, tell
+from orework.reports.story import SHOWN_ROWS, Section, Story, Table
 from orework.reports.words import figure, percent
+from orework.results.stories import nothing_found, tell
 
 _TOPIC = "Who belongs together?"
 _MOST_VERTICES, _MOST_EDGES = 400, 5000

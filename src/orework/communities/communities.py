@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.communities import sweep, views, votes
 from orework.communities.building import build_graph
 from orework.communities.clusters import find_clusters
@@ -18,11 +18,12 @@ from orework.communities.roles import ROLES, Outcome, find_roles
 from orework.communities.shards import Shard, Shards
 from orework.communities.similarity import with_similarities
 from orework.engine import EngineChoice
+from orework.engine.run import Run
+from orework.io.params import Reading
 from orework.plain_text import counted
+from orework.public import public
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
 
 _PSCAN_MU = 2
 _EXAMPLES = 5
@@ -148,6 +149,7 @@ class Communities(Result):
         return self.table, self.similarities
 
 
+@public()
 def find_communities(
     data: Any,
     *,
@@ -184,7 +186,7 @@ def find_communities(
         [(1, 0, 'core'), (2, 0, 'core'), (3, 0, 'core'), (4, None, 'outlier')]
     """
     exact = None if epsilon is None else check_epsilon(epsilon)
-    mu = None if mu is None else options.whole_number("mu", mu, least=_PSCAN_MU)
+    mu = None if mu is None else checks.whole_number("mu", mu, least=_PSCAN_MU)
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         edges = read_edges(data, run, source, target, reading)
@@ -195,7 +197,7 @@ def find_communities(
 
 def check_epsilon(epsilon: float) -> Fraction:
     """The exact value of the decimal that the user wrote."""
-    return options.share("epsilon", epsilon, meaning="a similarity")
+    return checks.share("epsilon", epsilon, meaning="a similarity")
 
 
 def cluster(

@@ -13,7 +13,7 @@ from orework.communities.reading import Edges
 from orework.engine import Threads
 from orework.kernels.arrays import Array, Codes, Flags
 from orework.tables import steps
-from orework.tables.ids import Vocabulary, all_whole, code_ids, look_up
+from orework.tables.ids import Vocabulary, all_whole, encode_ids, look_up
 
 _SAMPLES_PER_SHARD = 250
 # A giant has at least this share of a shard's arcs, and enough for its extra rounds to pay.
@@ -78,7 +78,7 @@ class Division(NamedTuple):
     def code(self, edges: pl.DataFrame, threads: Threads) -> tuple[Codes, Codes, pl.Series]:
         """The codes of a shard's edges' ends and of all giants, and the ids in their order."""
         columns = [*edges, self.giants] if len(self.giants) else edges.get_columns()
-        codes, vocabulary = code_ids(pl.concat(columns, rechunk=False), threads)
+        codes, vocabulary = encode_ids(pl.concat(columns, rechunk=False), threads)
         ids = vocabulary.ids
         if self.shards > 1 and not self.as_numbers and all_whole(ids):
             # They order as text after all, because of an id in another shard.

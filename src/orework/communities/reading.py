@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
-from orework.tables.reading import check_reading
-from orework.tables.run import Run
-from orework.tables.sources import Column, Role, Source, open_source
-from orework.tables.sources.columns import listed
-from orework.tables.sources.graphs import GraphFrame
-from orework.tables.sources.headers import Row, is_figure, names_figures
+from orework.io.params import ReadParams
+from orework.io.read import Column, Role, Source, open_source
+from orework.io.read.columns import listed
+from orework.io.read.graphs import GraphFrame
+from orework.io.sniff.headers import Row, is_figure, names_figures
 from orework.tables.steps import Tables
 
 _LAYOUTS = {"table": "edges", "lines": "adjacency"}
@@ -56,7 +56,7 @@ def read_edges(
     data: Any, run: Run, source: str | None, target: str | None, reading: Mapping[str, Any]
 ) -> Edges:
     """Read an edge table, edge or adjacency lists, a graph's file, or another library's graph."""
-    given = check_reading({"layout": reading.get("layout")}).get("layout") or ""
+    given = ReadParams(layout=reading.get("layout")).layout or ""
     layout = _LAYOUTS.get(given, given)
     has_names = source is not None or target is not None
     if has_names and layout == "adjacency":

@@ -21,7 +21,7 @@ from orework.communities.kernels.graph import NONE, Graph
 from orework.communities.packing import Packed
 from orework.engine import Blocks, Engine, Threads
 from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, ranges, writable
-from orework.tables.ids import code_ids
+from orework.tables.ids import encode_ids
 
 State = TypeVar("State")
 New = TypeVar("New")
@@ -194,7 +194,7 @@ class Shards(Generic[State]):
                 for to, letter in enumerate(letters)
             ]
 
-        return self._with(self.blocks.regroup(self.count, post).map(_open))
+        return self._with(self.blocks.shuffle(self.count, post).map(_open))
 
     def share(self, *fields: str) -> "Shards[State]":
         """Fill in the ghosts' rows of these arrays of the state, which is a named tuple."""
@@ -223,7 +223,7 @@ class Shards(Generic[State]):
             return [(block if to == block[0].number else None, None) for to in range(count)]
 
         everything: Blocks[Any] = self.blocks
-        return self._with(everything.chain(parcels).regroup(count, post).map(_open))
+        return self._with(everything.chain(parcels).shuffle(count, post).map(_open))
 
     def _with(self, blocks: Blocks[tuple[Shard, New]]) -> "Shards[New]":
         return replace(cast("Shards[New]", self), blocks=blocks)
@@ -245,7 +245,7 @@ def with_arcs(graph: Graph, starts: Codes, is_kept: Flags) -> Graph:
 
 def distinct(codes: Codes) -> tuple[Codes, Codes]:
     """The distinct codes in order, and the place of each code among them."""
-    places, vocabulary = code_ids(pl.Series(codes), Threads(1))
+    places, vocabulary = encode_ids(pl.Series(codes), Threads(1))
     return writable(vocabulary.ids.to_numpy()), places
 
 

@@ -76,7 +76,7 @@ def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int
     """A row for each of `EPSILONS`, from their clusters and the graph's vertices and edges."""
     threads = clusters.engine.threads
     reports = clusters.extract(partial(_report, threads=threads))
-    shared_out = reports.regroup(clusters.count, partial(_share_out, shards=clusters.count))
+    shared_out = reports.shuffle(clusters.count, partial(_share_out, shards=clusters.count))
     totals = shared_out.map(partial(_add_up, threads=threads)).reduce(partial(np.sum, axis=0))
     return tabulate(totals, mu, counts)
 

@@ -10,9 +10,9 @@ import polars as pl
 from orework.communities.kernels.graph import NONE
 from orework.communities.roles import ROLES, Outcome
 from orework.communities.shards import Shard, Shards, stretches
+from orework.io.read.cleaning import cut_into_lists
 from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.tables import steps
-from orework.tables.sources.cleaning import cut_into_lists
 from orework.tables.steps import Tables, concat
 
 

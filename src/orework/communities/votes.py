@@ -82,7 +82,7 @@ def _totals(ballots: pl.DataFrame) -> pl.DataFrame:
 
 def _leaders(ballots: Tables, shards: int) -> Tables:
     """A few labels for each voter, among which is its winner. One voter can have very many."""
-    totals = steps.regroup(ballots, ["voter", "label"], shards).map(_totals)
+    totals = steps.shuffle(ballots, ["voter", "label"], shards).map(_totals)
     return totals.map(lambda table: _best([table]))
 
 

@@ -12,8 +12,8 @@ from orework.demo.shop import Shop
 from orework.plain_text import counted
 from orework.recommender.model import fit_recommender
 from orework.reports.words import listed, percent
+from orework.results.result import Result
 from orework.segments.segments import find_segments
-from orework.tables.result import Result
 
 _LEAST_AGREEMENT = 0.95
 _LEAST_FROM_AISLE = 0.6

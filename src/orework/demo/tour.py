@@ -9,9 +9,9 @@ from orework.demo import checks
 from orework.demo.checks import Check
 from orework.demo.shop import Shop
 from orework.errors import OutputError
+from orework.io import write
 from orework.reports import colors, page
 from orework.reports.story import Card, Section, Story
-from orework.tables import sinks
 
 INDEX = "index.html"
 
@@ -54,9 +54,9 @@ def tour(shop: Shop, folder: Path) -> Iterator[Stop]:
     stops = []
     for command, miner in _MINERS.items():
         check = miner(shop)
-        stops.append(Stop(command, check, story := page.story_of(check.result)))
+        stops.append(Stop(command, check, story := check.result._story()))
         marked = replace(story, topic=f"{story.topic} · {_MARK}")
-        _write(page.as_page(marked, check.result), folder / f"{command}.html")
+        _write(page.as_page(marked, check.result.summary), folder / f"{command}.html")
         yield stops[-1]
     _write(page.as_page(_index(shop, stops)), folder / INDEX)
 
@@ -72,7 +72,7 @@ def _check_folder(folder: Path) -> None:
 
 
 def _write(text: str, path: Path) -> None:
-    sinks.write_text(text, sinks.check_file(path, []))
+    write.write_text(text, write.check_file(path, []))
 
 
 def _index(shop: Shop, stops: list[Stop]) -> Story:

@@ -3,9 +3,10 @@
 import os
 import signal
 from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
-from orework import options
+from orework import checks
 from orework.engine import forks
 from orework.engine.local import LocalEngine
 from orework.engine.protocol import Block, Blocks, Engine
@@ -27,11 +28,6 @@ __all__ = [
 
 EngineChoice: TypeAlias = "Literal['local', 'spark'] | SparkSession | Engine | None"
 
-# Importing Polars makes system calls resume after Ctrl-C, so that a wait for a pipe, a database,
-# Spark or another thread could not be ended. This restores Python's own setting.
-if hasattr(signal, "siginterrupt"):
-    signal.siginterrupt(signal.SIGINT, True)
-
 
 def choose_engine(choice: EngineChoice, threads: int | None = None, data: object = None) -> Engine:
     """The engine that a call's `engine=` and `threads=` ask for.
@@ -39,13 +35,14 @@ def choose_engine(choice: EngineChoice, threads: int | None = None, data: object
     With no choice, a Spark DataFrame runs on its own session and all other data runs locally.
     """
     forks.require_threads()
+    _let_ctrl_c_interrupt()
     if threads is not None:
-        threads = options.whole_number("threads", threads)
+        threads = checks.whole_number("threads", threads)
     if hasattr(choice, "shard_count"):
         return cast(Engine, choice)
     if is_spark(choice):
         return _on_session(cast("SparkSession", choice), threads)
-    name = None if choice is None else options.one_of("engine", choice, ("local", "spark"))
+    name = None if choice is None else checks.one_of("engine", choice, ("local", "spark"))
     if name != "local" and is_spark(data):
         return _on_session(cast("DataFrame", data).sparkSession, threads)
     if name == "spark":
@@ -70,6 +67,17 @@ def moved(blocks: Blocks[Block], source: Engine, target: Engine) -> Blocks[Block
 def is_spark(value: object) -> bool:
     """Whether `value` is one of PySpark's objects, told without importing PySpark."""
     return any(kind.__module__.startswith("pyspark.") for kind in type(value).__mro__)
+
+
+@cache
+def _let_ctrl_c_interrupt() -> None:
+    """Restore Python's own setting, which Polars changes, before the first work begins.
+
+    With Polars' setting system calls resume after Ctrl-C, so that a wait for a pipe, a database,
+    Spark or another thread could not be ended.
+    """
+    if hasattr(signal, "siginterrupt"):
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def _on_session(session: "SparkSession", threads: int | None) -> Engine:

@@ -26,7 +26,7 @@ class LocalBlocks(Blocks[Block]):
     def flat_map(self, function: Callable[[Block], Iterable[New]]) -> Blocks[New]:
         return LocalBlocks([new for block in self.blocks for new in function(block)])
 
-    def regroup(
+    def shuffle(
         self, shards: int, split: Callable[[Block], Sequence[Piece]]
     ) -> Blocks[list[Piece]]:
         pieces = [split(block) for block in self.blocks]

@@ -30,7 +30,7 @@ class Blocks(Protocol[Block]):
     def flat_map(self, function: Callable[[Block], Iterable[New]]) -> "Blocks[New]":
         """Replace each block with the one or more blocks that `function` yields."""
 
-    def regroup(
+    def shuffle(
         self, shards: int, split: Callable[[Block], Sequence[Piece]]
     ) -> "Blocks[list[Piece]]":
         """Cut each block into `shards` pieces; new block i lists every i-th piece, in order."""

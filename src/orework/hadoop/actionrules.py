@@ -7,17 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.actions.cases import Bins, Choice, Names, read_cases
 from orework.actions.classification import ClassificationRules, vote_on_classes
 from orework.actions.plan import find_rules
 from orework.actions.request import Vote, check_flexible, check_request
 from orework.actions.rules import ActionRules
 from orework.engine import EngineChoice
+from orework.engine.run import Run
+from orework.io import write
+from orework.io.read import Data
 from orework.lattice.threshold import Threshold
-from orework.tables import sinks
-from orework.tables.run import Run
-from orework.tables.sources import Data
 
 _ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
@@ -63,7 +63,7 @@ def run_actionrules(
     check_flexible(flexible)
     known = inspect.signature(check_request).parameters
     reading = {name: more.pop(name) for name in list(more) if name not in known}
-    splits = options.whole_number("splits", splits)
+    splits = checks.whole_number("splits", splits)
     vote = Vote(splits, recount=False, shuffle=False, is_literal=True, seed=0)
     request = check_request(**more, vote=vote)
     folders = [f"{fspath(output).rstrip('/')}/{name}" for name in ("lers", "aras", "aar")]
@@ -71,7 +71,7 @@ def run_actionrules(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         cases = read_cases(data, Choice(target, stable, flexible, categorical, bins), run, reading)
-        sinks.check_job_folders(folders, run.inputs, overwrite)
+        write.check_job_folders(folders, run.inputs, overwrite)
     outcomes = cases.with_outcome(undesired, desired)
     aar = ActionRules(find_rules(outcomes, request, run), run)
 
@@ -85,7 +85,7 @@ def run_actionrules(
     del run.summary.counts["rules"], run.summary.settings["method"]
     run.summary.counts |= {"lers": len(lers), "aras": len(aras), "aar": len(aar)}
     lines = [found._tables.map(_lines) for found in (lers, aras, aar)]
-    sinks.write_job_folders(dict(zip(folders, lines, strict=True)), run, overwrite=overwrite)
+    write.write_job_folders(dict(zip(folders, lines, strict=True)), run, overwrite=overwrite)
     return aar
 
 

@@ -7,21 +7,23 @@ from typing import Unpack
 
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.baskets import apriori, scope
 from orework.baskets.coding import code_baskets
 from orework.baskets.itemsets import Itemsets, itemset_problem
 from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice, Threads
+from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.io import write
+from orework.io.params import Reading
+from orework.io.read import Data
 from orework.lattice.threshold import Threshold
-from orework.tables import sinks
+from orework.public import public
 from orework.tables.ids import Vocabulary
-from orework.tables.reading import Reading
-from orework.tables.run import Run
-from orework.tables.sources import Data
 
 
+@public()
 def run_apriori(
     data: Data,
     prefix: str | PathLike[str],
@@ -31,7 +33,7 @@ def run_apriori(
     *,
     leading_id: bool | None = None,
     overwrite: bool = False,
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -51,8 +53,8 @@ def run_apriori(
         threads: The threads for kernels.
         **reading: How to read the file.
     """
-    passes = options.whole_number("PASSES", passes)
-    threshold = Threshold(options.share("MINSUP", min_support, meaning="a share of baskets"), None)
+    passes = checks.whole_number("PASSES", passes)
+    threshold = Threshold(checks.share("MINSUP", min_support, meaning="a share of baskets"), None)
     problem = itemset_problem("all", 1, passes, max_results)
     problem = replace(problem, cap=replace(problem.cap, advice="Raise MINSUP, or lower PASSES"))
     folders = {size: f"{fspath(prefix)}{size}" for size in range(1, passes + 1)}
@@ -60,7 +62,7 @@ def run_apriori(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         tables = read_baskets(data, run, leading_id=leading_id, reading=reading)
-        sinks.check_job_folders(list(folders.values()), run.inputs, overwrite)
+        write.check_job_folders(list(folders.values()), run.inputs, overwrite)
         baskets = code_baskets(tables, run)
     if transactions is not None and transactions != baskets.data.row_count:
         raise ParameterError(
@@ -73,7 +75,7 @@ def run_apriori(
         found, statistics = apriori.find(baskets.data, problem, run.engine)
     format_lines = partial(_lines, baskets.items.vocabulary, run.engine.threads)
     lines = {path: found.tables.map(partial(format_lines, size)) for size, path in folders.items()}
-    sinks.write_job_folders(lines, run, overwrite=overwrite)
+    write.write_job_folders(lines, run, overwrite=overwrite)
     return Itemsets(found, baskets, run, statistics)
 
 

@@ -8,21 +8,23 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from orework import memory, options
+from orework import checks, memory
 from orework.engine import EngineChoice
+from orework.engine.run import Run
 from orework.errors import InputError, LimitError, ParameterError
+from orework.io import write
+from orework.io.params import Reading
+from orework.io.read import Data, open_source
 from orework.kernels.arrays import Ints
+from orework.public import public
 from orework.recommender import matrices
 from orework.recommender.coding import Ratings, code_ratings
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.reading import Columns, read_lines
 from orework.recommender.tiles import Tile
 from orework.recommender.training import Census, Training
-from orework.tables import sinks, steps
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Data, open_source
+from orework.results.result import Result
+from orework.tables import steps
 from orework.tables.steps import Tables
 
 _BYTES_PER_PRODUCT = 160
@@ -37,12 +39,13 @@ class Sums(Result):
         return f"{len(self):,} scores, from {self.summary.counts['products']:,} products."
 
 
+@public()
 def run_itemcf(
     data: Data,
     folders: Sequence[str | PathLike[str]],
     *,
     overwrite: bool = False,
-    max_results: int = options.DEFAULT_MAX_RESULTS,
+    max_results: int = checks.DEFAULT_MAX_RESULTS,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -59,7 +62,7 @@ def run_itemcf(
         threads: The threads for kernels.
         **reading: How to read the file.
     """
-    paths, most = [fspath(it) for it in folders], options.whole_number("max_results", max_results)
+    paths, most = [fspath(it) for it in folders], checks.whole_number("max_results", max_results)
     if len(set(paths)) != 5 or len(paths) != 5:
         raise ParameterError(f"The jobs need five different folders, but got {paths}.")
     run = Run.start(data, engine, threads)
@@ -67,7 +70,7 @@ def run_itemcf(
         source = open_source(data, run, reading)
         if len(source.columns) < 3:
             raise InputError(f"{source.name} lacks a column: its lines must be user,item,rating.")
-        sinks.check_job_folders(paths, run.inputs, overwrite)
+        write.check_job_folders(paths, run.inputs, overwrite)
         dataset = code_ratings(read_lines(source, Columns(*source.columns[:3])), run, None)
         ids, blocks = dataset.catalogue.vocabulary.ids, dataset.blocks.persist()
         ratings = blocks.enumerate().map(_rating_table).persist()
@@ -92,7 +95,7 @@ def run_itemcf(
         products.map(partial(_as_lines, ids, "{}:{}\t{}", ["user", "item", "score"])),
         sums.map(partial(_as_lines, ids, "{}:{}\t{}", ["user", "item", "score"])),
     ]
-    sinks.write_job_folders(dict(zip(paths, jobs, strict=True)), run, overwrite=overwrite)
+    write.write_job_folders(dict(zip(paths, jobs, strict=True)), run, overwrite=overwrite)
     scores = sums.map(lambda table: table.with_columns(item=ids.gather(table["item"])))
     return Sums(scores, steps.schema_of(scores), steps.count_rows(scores), run)
 

@@ -14,11 +14,13 @@ from orework.communities.reading import read_edges
 from orework.communities.roles import Outcome
 from orework.communities.shards import Shard, Shards
 from orework.engine import Blocks, EngineChoice
+from orework.engine.run import Run
+from orework.io import write
+from orework.io.params import Reading
 from orework.plain_text import counted
-from orework.tables import sinks, steps
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
+from orework.public import public
+from orework.results.result import Result
+from orework.tables import steps
 from orework.tables.steps import Tables
 
 STAGES = ("edges", "first", "last")
@@ -35,6 +37,7 @@ class AdjacencyLists(Result):
         return f"{counted(len(self), 'adjacency list')}."
 
 
+@public()
 def run_pscan(
     data: Any,
     output: str | PathLike[str],
@@ -64,16 +67,17 @@ def run_pscan(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         edges = read_edges(data, run, None, None, reading)
-        sinks.check_job_folders(folders, run.inputs, overwrite)
+        write.check_job_folders(folders, run.inputs, overwrite)
     found, _ = cluster(edges, exact, None, run, with_giants=not stages)
     with run.summary.phase("finish"):
         communities = _communities(found)
         lines = [communities.map(lambda table: _lines(table, "label", "\t", _listed("vertex")))]
         lines += _stages(found, communities) if stages else []
-    sinks.write_job_folders(dict(zip(folders, lines, strict=True)), run, overwrite=overwrite)
+    write.write_job_folders(dict(zip(folders, lines, strict=True)), run, overwrite=overwrite)
     return Communities(found, None, run)
 
 
+@public()
 def run_adjacency(
     data: Any,
     output: str | PathLike[str],
@@ -87,11 +91,11 @@ def run_adjacency(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         edges = read_edges(data, run, None, None, reading)
-        sinks.check_lines(fspath(output), run, overwrite=overwrite)
+        write.check_lines(fspath(output), run, overwrite=overwrite)
     with run.summary.phase("build"):
         both = views.with_ids(build_graph(edges, run)).extract(_all_neighbors).persist()
     lists = both.map(lambda pair: pair[0])
-    sinks.write_all_lines(both.map(lambda pair: pair[1]), fspath(output), run, overwrite=overwrite)
+    write.write_all_lines(both.map(lambda pair: pair[1]), fspath(output), run, overwrite=overwrite)
     return AdjacencyLists(lists, steps.schema_of(lists), run.summary.counts["vertices"], run)
 
 
@@ -118,7 +122,7 @@ def _communities(found: Shards[Outcome]) -> Tables:
             "vertex", "code", label=pl.first("vertex"), least=pl.first("code")
         )
 
-    grouped = steps.regroup(found.extract(members), ["community"], found.count).map(gather)
+    grouped = steps.shuffle(found.extract(members), ["community"], found.count).map(gather)
     return steps.sort(grouped, ["least"], found.count).checkpoint()
 
 

@@ -2,7 +2,7 @@
 
 from orework.kernels.arrays import Array, Codes, Flags, Ints, signed, unsigned
 from orework.kernels.bits import prefetch, swap_if
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # Marks a slot of a hash table that has no key.
 VACANT = -(2**63)
@@ -50,14 +50,14 @@ def find_slots(values: Ints, keys: Ints, slots: Codes) -> bool:
     return True
 
 
-@helper
+@inlined
 def _home(value: int, size: int) -> int:
     mixed = unsigned(value * _MIXER)
     mixed = (mixed ^ mixed >> unsigned(32)) * unsigned(_MIXER)
     return signed(mixed >> unsigned(32)) & (size - 1)
 
 
-@helper
+@inlined
 def _takes(keys: Ints, slot: int, value: int) -> bool:
     """Whether a slot holds the value, which is put there if it is vacant."""
     key = keys[unsigned(slot)]

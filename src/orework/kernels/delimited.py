@@ -12,7 +12,7 @@ import numpy as np
 
 from orework.kernels.arrays import Bytes, Ints, unsigned
 from orework.kernels.bits import WINDOW, copy_window, lowest_bit, mark_bytes, word_at
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 INLINE_BYTES = 12
 
@@ -155,7 +155,7 @@ def split_lines(
     return Scan(ROW_END, position, line, rows, used, 0)
 
 
-@helper
+@inlined
 def _store_plain_row(
     text: Bytes, at: int, mark: int, slots: Ints, strings: Strings, stride: int, row: int, used: int
 ) -> tuple[int, int]:
@@ -179,7 +179,7 @@ def _store_plain_row(
     return at + ((_byte(text, at - 1) == _RETURN) & (_byte(text, at) == _LINE_FEED)), used
 
 
-@helper
+@inlined
 def _next_stop(text: Bytes, at: int, mark: int) -> int:
     """The first `mark`, tab or line end from `at`. It may stop short of it, but never beyond."""
     while at + WINDOW <= len(text):
@@ -190,7 +190,7 @@ def _next_stop(text: Bytes, at: int, mark: int) -> int:
     return at
 
 
-@helper
+@inlined
 def _skip_comment(text: Bytes, start: int, syntax: Syntax) -> int:
     """The end of the line that begins at `start` if it is a comment, or else `start`."""
     if syntax.comments == NO_COMMENTS:
@@ -206,12 +206,12 @@ def _skip_comment(text: Bytes, start: int, syntax: Syntax) -> int:
     return at
 
 
-@helper
+@inlined
 def _is_mark(byte: int) -> bool:
     return (byte == _HASH) | (byte == _PERCENT)
 
 
-@helper
+@inlined
 def _find_cell(text: Bytes, at: int, separator: Bytes) -> _Cell:
     start = _skip_padding(text, at, separator)
     if _byte(text, start) == _QUOTE:
@@ -236,7 +236,7 @@ def _find_cell(text: Bytes, at: int, separator: Bytes) -> _Cell:
     return _Cell(start, end - start, False, 0, ending, following)
 
 
-@helper
+@inlined
 def _find_closing_quote(text: Bytes, at: int) -> tuple[int, int, int]:
     """Its position, or the end of the text; and the characters and line breaks before it."""
     length = breaks = 0
@@ -254,7 +254,7 @@ def _find_closing_quote(text: Bytes, at: int) -> tuple[int, int, int]:
     return at, length, breaks
 
 
-@helper
+@inlined
 def _ends_cell(text: Bytes, at: int, separator: Bytes) -> bool:
     byte = _byte(text, at)
     if byte > _RETURN and byte != separator[0]:
@@ -267,7 +267,7 @@ def _ends_cell(text: Bytes, at: int, separator: Bytes) -> bool:
     return matched == len(separator)
 
 
-@helper
+@inlined
 def _step_over(text: Bytes, end: int, separator: Bytes) -> tuple[int, int]:
     """What ends the cell that stops at `end`, and where the next one starts."""
     if separator[0] == _SPACE:
@@ -279,29 +279,29 @@ def _step_over(text: Bytes, end: int, separator: Bytes) -> tuple[int, int]:
     return ROW_END, end + 1 + is_pair
 
 
-@helper
+@inlined
 def _skip_padding(text: Bytes, at: int, separator: Bytes) -> int:
     while _is_padding(_byte(text, at), separator):
         at += 1
     return at
 
 
-@helper
+@inlined
 def _is_padding(byte: int, separator: Bytes) -> bool:
     return byte == _SPACE or (byte == _TAB and separator[0] != _TAB)
 
 
-@helper
+@inlined
 def _is_line_end(byte: int) -> bool:
     return (byte == _LINE_FEED) | (byte == _RETURN)
 
 
-@helper
+@inlined
 def _byte(text: Bytes, at: int) -> int:
     return text[np.uint64(at)]  # type: ignore[no-any-return]
 
 
-@helper
+@inlined
 def _store(text: Bytes, cell: _Cell, strings: Strings, index: int, used: int) -> int:
     """Write a cell's view, and return the part of the heap that is then in use."""
     if not cell.has_doubled_quotes and cell.start + cell.length + WINDOW <= len(text):
@@ -313,7 +313,7 @@ def _store(text: Bytes, cell: _Cell, strings: Strings, index: int, used: int) ->
     return _view(strings.heap, used, cell.length, strings, index, used)
 
 
-@helper
+@inlined
 def _store_bytes(text: Bytes, at: int, length: int, strings: Strings, index: int, used: int) -> int:
     """Store a string after which the text goes on for a `WINDOW`."""
     if length > INLINE_BYTES:
@@ -324,7 +324,7 @@ def _store_bytes(text: Bytes, at: int, length: int, strings: Strings, index: int
     return _view(text, at, length, strings, index, used)
 
 
-@helper
+@inlined
 def _view(text: Bytes, at: int, length: int, strings: Strings, index: int, used: int) -> int:
     """Write the length, then the text itself, or its first bytes and its place in the heap."""
     low = length | (word_at(text, at) & _first_bytes(min(length, 4))) << 32
@@ -335,12 +335,12 @@ def _view(text: Bytes, at: int, length: int, strings: Strings, index: int, used:
     return used
 
 
-@helper
+@inlined
 def _first_bytes(count: int) -> int:
     """A mask for up to 8 bytes. It takes two shifts, as one by 64 bits is undefined."""
     return ~(-1 << 4 * count << 4 * count)
 
 
-@helper
+@inlined
 def _put_view(strings: Strings, index: int, low: int, high: int) -> None:
     strings.views[unsigned(2 * index)], strings.views[unsigned(2 * index + 1)] = low, high

@@ -8,16 +8,16 @@ atomic operations for each array that a helper is handed.
 
 import hashlib
 import pickle
+import re
+import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -35,31 +35,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _COMPILER = "orework-compiler"
 _POLL_SECONDS = 0.05
+_IMPORT = re.compile(r"^from (orework[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}")
+    compiled._cache = _DiskCache(function.__module__, function.__qualname__)
     if not numba.config.DISABLE_JIT:
         compiled.compile = partial(_compile_aside, compiled.compile)
     return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def inlined(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined, and cached with its caller."""
     return cast(Function, numba.extending.register_jitable(**_OPTIONS, forceinline=True)(function))
 
 
-def step(function: Function) -> Function:
-    """Like `helper`, for a function too large to be worth inlining."""
+def subroutine(function: Function) -> Function:
+    """Like `inlined`, for a function too large to be worth inlining."""
     return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
 
 
 def cache_folder() -> Path:
     """Where compiled kernels are kept: under `NUMBA_CACHE_DIR`, or else the user's cache."""
     root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path()
-    return root / "orework" / _source_digest()
+    return root / "orework"
 
 
 def _compile_aside(compile_here: Callable[[Any], Any], signature: Any) -> Any:
@@ -93,8 +94,8 @@ class _DiskCache(NullCache):  # type: ignore[misc]
     at all. A cache that cannot be read or written costs only the time to compile.
     """
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba's cache would now refresh the context, which imports all that compiling needs and
@@ -120,23 +121,18 @@ class _DiskCache(NullCache):  # type: ignore[misc]
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = EXTENSION_SUFFIXES[0], numba.__version__, llvmlite.__version__
         machine = codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK, numba.config.OPT
-        key = hashlib.sha256(repr((str(signature), machine)).encode()).hexdigest()[:24]
-        return cache_folder() / f"{self._name}-{key}.bin"
+        shape = _source_digest(self._module), str(signature), machine
+        key = hashlib.sha256(repr(shape).encode()).hexdigest()[:24]
+        return cache_folder() / f"{self._module}.{self._name}-{key}.bin"
 
 
 @cache
-def _source_digest() -> str:
-    digest = hashlib.sha256()
-    for source in _kernel_sources(files("orework"), wanted=False):
-        digest.update(source)
-    return digest.hexdigest()[:16]
-
-
-def _kernel_sources(folder: Traversable, *, wanted: bool) -> Iterator[bytes]:
-    """The text of every module or package named `kernels`, also when installed as a zip file."""
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        is_kernel = wanted or entry.name in ("kernels", "kernels.py")
-        if entry.is_dir():
-            yield from _kernel_sources(entry, wanted=is_kernel)
-        elif is_kernel and entry.name.endswith(".py"):
-            yield entry.read_bytes()
+def _source_digest(module: str) -> str:
+    """A hash of a module's source, and of each module of kernels that it imports, however far."""
+    source = sys.modules[module].__loader__.get_source(module)  # type: ignore[union-attr]
+    digest = hashlib.sha256(source.encode())
+    for origin, names in _IMPORT.findall(source):
+        for imported in (origin, *(f"{origin}.{name}" for name in re.findall(r"\w+", names))):
+            if "kernels" in imported.split(".") and imported in sys.modules:
+                digest.update(_source_digest(imported).encode())
+    return digest.hexdigest()

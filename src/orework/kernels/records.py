@@ -7,7 +7,7 @@ brackets and strings: whether a record is valid is for the parser to say.
 from typing import NamedTuple
 
 from orework.kernels.arrays import Bytes, Ints, unsigned
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # Why a scan stops.
 TEXT_ENDS, NO_RECORD, BROKEN_STRING, TOO_DEEP = range(4)
@@ -60,7 +60,7 @@ def cut_records(text: Bytes, opener: int, deepest: int, out: Bytes, lines: Ints)
         position, line, count, size = at, line + breaks + inner_breaks, count + 1, used + 1
 
 
-@helper
+@inlined
 def _skip_gap(text: Bytes, at: int) -> tuple[int, int]:
     """Where the space and commas between two records end, and the line ends among them."""
     breaks = 0
@@ -70,7 +70,7 @@ def _skip_gap(text: Bytes, at: int) -> tuple[int, int]:
     return at, breaks
 
 
-@helper
+@inlined
 def _copy_record(
     text: Bytes, at: int, deepest: int, out: Bytes, used: int
 ) -> tuple[int, int, int, int]:
@@ -103,7 +103,7 @@ def _copy_record(
     return TEXT_ENDS, at, -1, 0
 
 
-@helper
+@inlined
 def _copy_string(text: Bytes, at: int, out: Bytes, used: int) -> tuple[int, int]:
     """Copy from an opening quote up to the closing one, a line end or the end of the text."""
     is_escaped = True
@@ -116,13 +116,13 @@ def _copy_string(text: Bytes, at: int, out: Bytes, used: int) -> tuple[int, int]
     return at, used
 
 
-@helper
+@inlined
 def _ends_line(text: Bytes, at: int) -> bool:
     byte = _byte(text, at)
     return byte == _RETURN or (byte == _LINE_FEED and (at == 0 or text[at - 1] != _RETURN))
 
 
-@helper
+@inlined
 def _has(text: Bytes, at: int, word: tuple[int, ...]) -> bool:
     matched = 0
     while matched < len(word) and at + matched < len(text) and text[at + matched] == word[matched]:
@@ -130,13 +130,13 @@ def _has(text: Bytes, at: int, word: tuple[int, ...]) -> bool:
     return matched == len(word)
 
 
-@helper
+@inlined
 def _put(out: Bytes, at: int, word: tuple[int, ...]) -> int:
     for index in range(len(word)):
         out[at + index] = word[index]
     return at + len(word)
 
 
-@helper
+@inlined
 def _byte(text: Bytes, at: int) -> int:
     return text[unsigned(at)]  # type: ignore[no-any-return]

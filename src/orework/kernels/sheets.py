@@ -5,7 +5,7 @@ it cannot. The size that a sheet declares is no guide: it counts cells that only
 """
 
 from orework.kernels.arrays import Bytes, Ints
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # What a scan keeps from one stretch of a sheet to the next. Rows and columns count from 1.
 ROW, COLUMN, IS_SHARED, LAST_ROW, LAST_COLUMN, SHARED_BYTES, STATE_LENGTH = range(7)
@@ -58,13 +58,13 @@ def scan_binary(records: Bytes, state: Ints) -> None:
         at += length
 
 
-@helper
+@inlined
 def _reach(state: Ints) -> None:
     state[LAST_ROW] = max(state[LAST_ROW], state[ROW])
     state[LAST_COLUMN] = max(state[LAST_COLUMN], state[COLUMN])
 
 
-@helper
+@inlined
 def _read_tag(text: Bytes, at: int) -> tuple[int, int]:
     """The last bytes of an opening tag's name without its prefix, as a number; and its end."""
     tag = 0
@@ -74,7 +74,7 @@ def _read_tag(text: Bytes, at: int) -> tuple[int, int]:
     return tag, at
 
 
-@helper
+@inlined
 def _read_attributes(text: Bytes, at: int, state: Ints) -> int:
     """Note a place such as r="B7" and the type t="s", and return the end of the tag."""
     while text[at] != _GREATER:
@@ -89,7 +89,7 @@ def _read_attributes(text: Bytes, at: int, state: Ints) -> int:
     return at
 
 
-@helper
+@inlined
 def _read_number(text: Bytes, at: int, first: int, last: int, least: int) -> tuple[int, int]:
     """A number in the digits `first` to `last`, of which the first is worth `least`; its end."""
     number = 0
@@ -99,7 +99,7 @@ def _read_number(text: Bytes, at: int, first: int, last: int, least: int) -> tup
     return number, at
 
 
-@helper
+@inlined
 def _read_varying(records: Bytes, at: int) -> tuple[int, int]:
     """A number in up to four bytes of seven bits, and its end."""
     number = shift = 0

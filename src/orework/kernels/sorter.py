@@ -6,7 +6,7 @@ import numpy as np
 
 from orework.kernels.arrays import Codes, Ints
 from orework.kernels.bits import lowest_bit
-from orework.kernels.jit import helper
+from orework.kernels.jit import inlined
 
 
 class Sorter(NamedTuple):
@@ -23,14 +23,14 @@ def new_sorter(code_count: int) -> Sorter:
     )
 
 
-@helper
+@inlined
 def add(sorter: Sorter, code: int) -> None:
     """Add a code. Adding it again changes nothing."""
     sorter.codes[code >> 6] |= 1 << (code & 63)
     sorter.words[code >> 12] |= 1 << ((code >> 6) & 63)
 
 
-@helper
+@inlined
 def drain(sorter: Sorter, into: Codes, position: int) -> int:
     """Move the codes to `into[position:]`, ascending, and return the position after them."""
     for group in range(len(sorter.words)):

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from orework.kernels.arrays import Words
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # What a scan can find. An odd id is one like 7.0, 1.2E+18, ="007" or #REF!.
 BLANK, PADDED, BEYOND_LATIN, ODD_ID, _LONG = 1, 2, 4, 8, 16
@@ -41,7 +41,7 @@ def scan_strings(views: Words, buffers: Words) -> int:
     return found & ~_LONG
 
 
-@helper
+@inlined
 def _scan_short(low: np.uint64, high: np.uint64) -> int:
     length = low & _LOW_HALF
     front = (low >> np.uint64(32)) | (high << np.uint64(32))
@@ -52,7 +52,7 @@ def _scan_short(low: np.uint64, high: np.uint64) -> int:
     return _LONG if length > 12 else found if length else BLANK
 
 
-@helper
+@inlined
 def _scan_long(start: np.uint64, length: np.uint64) -> int:
     last = start + length - np.uint64(8)
     back = load_word(last)
@@ -63,7 +63,7 @@ def _scan_long(start: np.uint64, length: np.uint64) -> int:
     return _findings(load_word(start), back, marks)
 
 
-@helper
+@inlined
 def _beyond_latin(word: np.uint64) -> np.uint64:
     """Not zero if a byte may begin a no-break space, or is 0xCC or more.
 
@@ -74,7 +74,7 @@ def _beyond_latin(word: np.uint64) -> np.uint64:
     return marks & _HIGH_BITS
 
 
-@helper
+@inlined
 def _findings(front: np.uint64, back: np.uint64, marks: np.uint64) -> int:
     """Judge a text by its first 8 bytes, its last 8, and the marks of `_beyond_latin`."""
     first, last = np.uint8(front), back >> np.uint64(56)

@@ -9,7 +9,7 @@ import numpy as np
 
 from orework.kernels.arrays import Codes, Flags, Ints, Shorts, Words, signed, unsigned
 from orework.kernels.bits import prefetch, swap_if
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.kernels.strings import load_word
 
 # No length, address or UTF-8 text has all bits set.
@@ -114,7 +114,7 @@ def mark_changes(views: Words, buffers: Words, is_new: Flags) -> None:
         last_low, last_high = low, high
 
 
-@helper
+@inlined
 def _place(keys: Words, low: np.uint64, high: np.uint64, hashed: np.uint32) -> tuple[int, bool]:
     """The slot of a key, and whether this call filled it.
 
@@ -138,7 +138,7 @@ def _place(keys: Words, low: np.uint64, high: np.uint64, hashed: np.uint32) -> t
         slot = (slot + 1) & mask
 
 
-@helper
+@inlined
 def _add(counter: Ints, amount: int) -> int:
     """Add to a count that threads share, and return what it was."""
     before = counter[0]
@@ -147,7 +147,7 @@ def _add(counter: Ints, amount: int) -> int:
     return before  # type: ignore[no-any-return]
 
 
-@helper
+@inlined
 def _key(views: Words, buffers: Words, row: int) -> tuple[np.uint64, np.uint64]:
     low, high = views[unsigned(2 * row)], views[unsigned(2 * row + 1)]
     if low & _LOW_HALF > 12:
@@ -155,7 +155,7 @@ def _key(views: Words, buffers: Words, row: int) -> tuple[np.uint64, np.uint64]:
     return low, high
 
 
-@helper
+@inlined
 def _hash(low: np.uint64, high: np.uint64) -> np.uint64:
     mixed, length = _mix(low), low & _LOW_HALF
     if length <= 12:
@@ -167,13 +167,13 @@ def _hash(low: np.uint64, high: np.uint64) -> np.uint64:
     return _mix(_mix(mixed ^ load_word(last)))
 
 
-@helper
+@inlined
 def _mix(word: np.uint64) -> np.uint64:
     word *= _HASH_FACTOR
     return word ^ (word >> _HALF)
 
 
-@helper
+@inlined
 def _same_rest(low: np.uint64, high: np.uint64, other: np.uint64) -> bool:
     """Whether two keys that share their first word, `low`, stand for the same text."""
     length = low & _LOW_HALF

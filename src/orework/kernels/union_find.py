@@ -2,10 +2,10 @@
 
 from orework.kernels.arrays import Codes
 from orework.kernels.bits import swap_if
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 
-@helper
+@inlined
 def find(parents: Codes, code: int) -> int:
     """The root of a code's set. Halves the path to it on the way."""
     parent = parents[code]
@@ -16,7 +16,7 @@ def find(parents: Codes, code: int) -> int:
     return parent  # type: ignore[no-any-return]
 
 
-@helper
+@inlined
 def link(parents: Codes, left: int, right: int) -> tuple[int, int]:
     """Merge two codes' sets. Returns the root that stays and the one that goes, or one root twice.
 

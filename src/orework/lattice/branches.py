@@ -203,7 +203,7 @@ def _in_shards(
     split: Callable[[Block], list[Block]],
     search_shard: Callable[[int, list[Block]], list[Outcome]],
 ) -> Outcomes:
-    numbered = blocks.regroup(shards, lambda block: list(enumerate(split(block))))
+    numbered = blocks.shuffle(shards, lambda block: list(enumerate(split(block))))
     return numbered.map(lambda pieces: search_shard(pieces[0][0], [piece for _, piece in pieces]))
 
 

@@ -6,10 +6,10 @@ from threading import Lock
 import numpy as np
 
 from orework import memory
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.errors import LimitError
 from orework.kernels.arrays import Ints
 from orework.lattice.forecast import Probe, foresee
-from orework.options import DEFAULT_MAX_RESULTS
 
 _PATIENCE_FOR_TOP = 10_000_000
 # A search that has made so many visits is probed, and again at each multiple of them.

@@ -80,7 +80,7 @@ def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
         # One task can hold most of the results, and later steps need blocks of bounded size.
         yield from _slices(table, 2 * total // shards + 1)
 
-    return Found(outcomes.regroup(len(fences) + 1, split).flat_map(write_out), total)
+    return Found(outcomes.shuffle(len(fences) + 1, split).flat_map(write_out), total)
 
 
 def count(data: Searchable, problem: Problem, engine: Engine) -> int:

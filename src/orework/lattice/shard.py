@@ -10,7 +10,6 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Ints, Structs
 from orework.lattice import bitmaps, database
-from orework.lattice.crew import Crew
 from orework.lattice.forecast import Sample
 from orework.lattice.kernels import state
 from orework.lattice.kernels.search import advance
@@ -18,6 +17,7 @@ from orework.lattice.kernels.state import Database, Query
 from orework.lattice.kernels.tree import UNVISITED, follow
 from orework.lattice.limits import Watch
 from orework.lattice.problem import Outcome
+from orework.lattice.scheduler import Crew
 from orework.lattice.workspace import Workspace
 from orework.progress import stop_if_cancelled
 

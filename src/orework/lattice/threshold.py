@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from orework import options
+from orework import checks
 from orework.engine import Engine
 from orework.errors import ParameterError
 from orework.lattice.problem import Problem, Searchable
@@ -32,12 +32,8 @@ class Threshold:
         if min_support is not None and min_count is not None:
             raise ParameterError("Give min_support or min_count, not both.")
         if min_support is not None:
-            return cls(
-                options.share("min_support", min_support, meaning=f"a share of {rows}"), None
-            )
-        return cls(
-            None, None if min_count is None else options.whole_number("min_count", min_count)
-        )
+            return cls(checks.share("min_support", min_support, meaning=f"a share of {rows}"), None)
+        return cls(None, None if min_count is None else checks.whole_number("min_count", min_count))
 
     def least_count(self, row_count: int) -> int | None:
         """The least count that passes, or None if neither option was given."""

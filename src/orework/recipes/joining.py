@@ -8,19 +8,19 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.engine import Threads
+from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.read import Column, Role, Source
+from orework.io.read.cleaning import clean_id_column
+from orework.io.read.columns import cells_of, find_column, shown
+from orework.io.read.frames import Spread
+from orework.io.read.parts import CellError
 from orework.recipes import rollups
 from orework.recipes.recipe import Join, Recipe, Selection
 from orework.recipes.rollups import KEY
 from orework.segments.reading import is_readable
 from orework.tables import steps
 from orework.tables.ids import all_whole, order_keys
-from orework.tables.run import Run
-from orework.tables.sources import Column, Role, Source
-from orework.tables.sources.cleaning import clean_id_column
-from orework.tables.sources.columns import cells_of, find_column, shown
-from orework.tables.sources.frames import Spread
-from orework.tables.sources.parts import CellError
 from orework.tables.steps import Tables
 
 _PLACE, _MATCHES = " place", " matches"
@@ -114,7 +114,7 @@ def _join(customers: _Side, other: _Side, join: Join, lower: bool, run: Run) -> 
         rights = rights.map(lambda table: table.with_columns(pl.lit(1).alias(_MATCHES)))
     else:
         one_each = partial(_one_for_each_key, drop_copies=join.is_look_up)
-        rights = steps.regroup(rights, [KEY], shards).map(one_each)
+        rights = steps.shuffle(rights, [KEY], shards).map(one_each)
     joined = steps.join(lefts, rights, KEY, shards, "left").persist()
     _account_for(joined.map(partial(_tally, key=key)).collect(), join, key, run)
 

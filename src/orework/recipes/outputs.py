@@ -3,26 +3,26 @@
 from collections.abc import Mapping, Sequence
 
 from orework.errors import OutputError
+from orework.io import write
+from orework.results.result import Result
 from orework.segments.exports import check_folder
 from orework.segments.result import Segments
-from orework.tables import sinks
-from orework.tables.result import Result
 
 
 def check_outputs(outputs: Mapping[str, str], inputs: Sequence[str], overwrite: bool) -> None:
     """Raise an `OutputError` unless all of them may be written, and none would replace another."""
     for kind, path in outputs.items():
         if kind == "dump":
-            sinks.check_file(path, inputs)
+            write.check_file(path, inputs)
         elif kind == "files":
             check_folder(path, inputs, overwrite)
         elif kind == "model":
-            sinks.check_job_folders([path], inputs, overwrite)
+            write.check_job_folders([path], inputs, overwrite)
         else:
-            target = sinks.check_target(path, inputs, overwrite, has_graph=kind == "graph")
-            if kind == "graph" and target.format is not sinks.GRAPHML:
+            target = write.check_target(path, inputs, overwrite, has_graph=kind == "graph")
+            if kind == "graph" and target.format is not write.GRAPHML:
                 raise OutputError(f"{target.place.name!r} is a graph.\nEnd it with .graphml.")
-    sinks.check_apart(outputs.values())
+    write.check_apart(outputs.values())
 
 
 def write_outputs(
@@ -37,7 +37,7 @@ def write_outputs(
                 customers.write(path, overwrite=overwrite)
             case "segments" | "centers":
                 table = found.segments if kind == "segments" else found.centers
-                sinks.write_file(table, sinks.check_target(path, [], overwrite))
+                write.write_file(table, write.check_target(path, [], overwrite))
             case "dump":
                 found.dump(path)
             case "files":

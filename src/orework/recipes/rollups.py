@@ -8,10 +8,10 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.errors import InputError
+from orework.io.read import Column, Role
+from orework.io.read.columns import find_column
 from orework.recipes.sections import Section
 from orework.tables import steps
-from orework.tables.sources import Column, Role
-from orework.tables.sources.columns import find_column
 from orework.tables.steps import Tables
 
 # In blocks the columns have padded names, which no name of the user's can be.
@@ -114,7 +114,7 @@ def columns_for(roll_ups: Sequence[RollUp]) -> dict[str, Column]:
 def roll_up(tables: Tables, roll_ups: Sequence[RollUp], shards: int) -> Tables:
     """One row for each `KEY`, in no promised order."""
     figures = [_dated(each, tables).expression().alias(each.name) for each in roll_ups]
-    return steps.regroup(tables, [KEY], shards).map(lambda table: table.group_by(KEY).agg(figures))
+    return steps.shuffle(tables, [KEY], shards).map(lambda table: table.group_by(KEY).agg(figures))
 
 
 def _dated(roll_up: RollUp, tables: Tables) -> RollUp:

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from orework.engine import EngineChoice
+from orework.engine.run import Run
+from orework.io.read import Data, Source, open_source
+from orework.io.read.frames import Spread
 from orework.recipes.joining import build_customers
 from orework.recipes.outputs import check_outputs, write_outputs
 from orework.recipes.recipe import ProfileStep, Recipe, RecipeChoice
+from orework.results.result import Result
 from orework.segments.segments import Segments, find_segments
 from orework.summary import Summary
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Data, Source, open_source
-from orework.tables.sources.frames import Spread
+
+__all__ = ["run_recipe"]
 
 
 def run_recipe(

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from orework.checks import closest
 from orework.errors import InputError, ParameterError
+from orework.io.databases.address import sqlite_path
+from orework.io.filesystems.locations import scheme_of
 from orework.redaction import without_secrets
-from orework.tables.databases.address import sqlite_path
-from orework.tables.locations import scheme_of
-from orework.tables.reading import closest
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

@@ -3,26 +3,20 @@
 import polars as pl
 
 from orework.errors import InputError, LimitError
+from orework.io.read.frames import Spread
 from orework.plain_text import counted
 from orework.recommender import matrices
 from orework.recommender.evaluation import Evaluation, evaluate_recommender
 from orework.recommender.histories import Histories
 from orework.recommender.model import Recommender
 from orework.recommender.results import Explanation, Neighbors, Recommendations
-from orework.reports import tallies, words
+from orework.reports import words
 from orework.reports.rows import Bar, Bars, Label, against
-from orework.reports.story import (
-    SHOWN_ROWS,
-    Card,
-    Section,
-    Story,
-    first_rows,
-    nothing_found,
-    tell,
-)
+from orework.reports.story import SHOWN_ROWS, Card, Section, Story
 from orework.reports.words import percent
+from orework.results import tallies
+from orework.results.stories import first_rows, nothing_found, tell
 from orework.tables import steps
-from orework.tables.sources.frames import Spread
 
 _TOPIC = "What should we offer next?"
 _SAMPLE_USERS, _SAMPLE_OFFERS, _REASONS = 4, 2, 2

@@ -10,27 +10,27 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Blocks, Threads
+from orework.engine.run import Run
 from orework.engine.threads import slices_by_cost
+from orework.io.read import note_case_variants
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, offsets_of, writable
 from orework.kernels.sorter import new_sorter
+from orework.orders.catalogue import Catalogue, add_labels, count_labels
 from orework.recommender import dealing
 from orework.recommender.histories import Histories
 from orework.recommender.kernels.matrix import Lines, Matrix, merge_repeats
 from orework.recommender.matrices import close_gaps, only_entries, rows_of, runs_of
 from orework.tables import steps
-from orework.tables.catalogue import Catalogue, add_labels, count_labels
 from orework.tables.grouping import group
 from orework.tables.ids import (
     UNKNOWN,
     Vocabulary,
     all_whole,
-    code_ids,
+    encode_ids,
     look_up,
     order_keys,
     without_dictionary,
 )
-from orework.tables.run import Run
-from orework.tables.sources import note_case_variants
 from orework.tables.steps import Tables
 
 # Ratings with more distinct values than this are play counts or amounts, and not a scale.
@@ -126,7 +126,7 @@ def code_ratings(
         as_numbers: bool | None = survey.users_are_whole
         lines = dealing.by_user(lines, survey.users, survey.users_are_whole, shards)
     else:
-        as_numbers, lines = None, steps.regroup(lines, ["user"], 1)
+        as_numbers, lines = None, steps.shuffle(lines, ["user"], 1)
     if min_rating is None and 1 < len(survey.levels) <= MOST_LEVELS:
         min_rating = float(survey.levels[0] + survey.levels[-1]) / 2
     blocks = lines.map(lambda table: _merged(table, 2 * width, as_numbers, threads))
@@ -136,7 +136,7 @@ def code_ratings(
 def _code_block(
     sampled_share: float, threads: Threads, table: pl.DataFrame
 ) -> tuple[pl.DataFrame, _Survey]:
-    codes, vocabulary = code_ids(table["item"], threads)
+    codes, vocabulary = encode_ids(table["item"], threads)
     levels = _NONE
     if "rating" in table:
         # Most columns that are not a scale show it in their first rows.

@@ -28,7 +28,7 @@ def by_user(lines: Tables, sample: pl.Series, as_numbers: bool, shards: int) -> 
         places = fences.search_sorted(_keys(table["user"], as_numbers), side="right")
         return steps.split(table, places.to_numpy(), shards)
 
-    return lines.regroup(shards, split).map(steps.concat)
+    return lines.shuffle(shards, split).map(steps.concat)
 
 
 def _keys(users: pl.Series, as_numbers: bool) -> pl.Series:
@@ -42,7 +42,7 @@ def _thinned(lines: Tables, users: pl.Series, shards: int) -> Tables:
     """
     is_theirs = pl.col("user").is_in(users.implode())
     theirs = lines.map(lambda table: _without_repeats(table.filter(is_theirs)))
-    thinned = steps.regroup(theirs, ["user", "item"], shards).map(_without_repeats)
+    thinned = steps.shuffle(theirs, ["user", "item"], shards).map(_without_repeats)
     return lines.map(lambda table: table.remove(is_theirs)).chain(thinned)
 
 

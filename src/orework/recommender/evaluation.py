@@ -6,20 +6,21 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.engine import EngineChoice
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io.params import Reading
+from orework.io.read import Data, open_source
+from orework.public import public
 from orework.recommender.coding import code_ratings
 from orework.recommender.measures import Totals, Trial
 from orework.recommender.methods import check_min_rating, choose_methods
 from orework.recommender.reading import Columns, read_lines
 from orework.recommender.splitting import Split, split_ratings
 from orework.recommender.tuning import choose_method
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Data, open_source
 from orework.tables.steps import Tables
 
 USUAL_METHODS = ("rp3beta", "cosine", "jaccard", "llr")
@@ -42,6 +43,7 @@ class Evaluation(Result):
         )
 
 
+@public()
 def evaluate_recommender(
     data: Data,
     *,
@@ -92,7 +94,7 @@ def evaluate_recommender(
         [('cosine', 1.0), ('popular', 0.0)]
     """
     methods = choose_methods(
-        options.as_list(method),
+        checks.as_list(method),
         neighbors=neighbors,
         prune=prune,
         alpha=alpha,
@@ -102,7 +104,7 @@ def evaluate_recommender(
         shrink=shrink,
         regularization=regularization,
     )
-    n, seed = options.whole_number("n", n), options.whole_number("seed", seed, least=0)
+    n, seed = checks.whole_number("n", n), checks.whole_number("seed", seed, least=0)
     how = _choose_split(split, test_share, seed, has_test=test is not None, has_time=bool(time))
 
     run = Run.start(data, engine, threads)
@@ -138,10 +140,10 @@ def _choose_split(
             raise ParameterError("With test=, nothing is split.\nLeave out split= and test_share=.")
         return None
     usual = "time" if has_time else "random"
-    by_time = options.one_of("split", split or usual, ("time", "random")) == "time"
+    by_time = checks.one_of("split", split or usual, ("time", "random")) == "time"
     if by_time and not has_time:
         raise ParameterError("A split by time needs the times.\nName their column with time=.")
-    share = options.share("test_share", 0.2 if test_share is None else test_share)
+    share = checks.share("test_share", 0.2 if test_share is None else test_share)
     return Split(by_time, float(share), seed)
 
 

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.read import Data, open_source
+from orework.orders.catalogue import Catalogue
 from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.methods import Method, check_min_rating
 from orework.recommender.reading import (
@@ -15,10 +18,7 @@ from orework.recommender.reading import (
 )
 from orework.recommender.training import Census
 from orework.summary import Summary
-from orework.tables.catalogue import Catalogue
 from orework.tables.ids import UNKNOWN
-from orework.tables.run import Run
-from orework.tables.sources import Data, open_source
 
 
 def read_dataset(

@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from orework import options
+from orework import checks
 from orework.errors import ParameterError
 from orework.recommender.reading import Columns
 
@@ -60,7 +60,7 @@ class Method:
 
 def choose_methods(names: list[Any], **given: Any) -> list[Method]:
     """Check methods and settings. Each setting that is not None must apply to one of them."""
-    chosen = list(dict.fromkeys(options.one_of("method", name, list(METHODS)) for name in names))
+    chosen = list(dict.fromkeys(checks.one_of("method", name, list(METHODS)) for name in names))
     if not chosen:
         raise ParameterError(f"method is one or more of {', '.join(METHODS)}, but got none.")
     settings = {name: _check(name, value) for name, value in given.items() if value is not None}
@@ -82,15 +82,15 @@ def check_min_rating(min_rating: object, columns: Columns) -> float | None:
         return None
     if columns.rating is None:
         raise ParameterError("min_rating= needs the ratings.\nName their column with rating=.")
-    return options.number("min_rating", min_rating, least=-sys.float_info.max)
+    return checks.number("min_rating", min_rating, least=-sys.float_info.max)
 
 
 def _check(name: str, value: object) -> Any:
     if name == "neighbors":
-        return options.whole_number(name, value)
+        return checks.whole_number(name, value)
     if name == "prune":
-        return options.one_of(name, value, ("owned", "candidate"))
-    number = options.number(name, value, least=1e-3 if name == "regularization" else 0)
+        return checks.one_of(name, value, ("owned", "candidate"))
+    number = checks.number(name, value, least=1e-3 if name == "regularization" else 0)
     if number > (greatest := _GREATEST.get(name, 1e9)):
         raise ParameterError(f"{name} is a number of at most {greatest:g}, but got {value!r}.")
     return number

@@ -7,10 +7,15 @@ from typing import Any, Self, Unpack
 import numpy as np
 import polars as pl
 
-from orework import memory, options
+from orework import checks, memory
 from orework.engine import Blocks, EngineChoice
+from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.io.params import Reading
+from orework.io.read import Data
+from orework.orders.catalogue import Ids
 from orework.plain_text import counted
+from orework.public import public
 from orework.recommender import fitting, matrices, storing
 from orework.recommender import users as by_id
 from orework.recommender.histories import NO_ITEMS, Histories, Query
@@ -28,13 +33,9 @@ from orework.recommender.storing import Fitted
 from orework.recommender.training import Training
 from orework.recommender.tuning import choose_method
 from orework.recommender.weights import FEWER_ROWS, Request
+from orework.results.models import Contents, Model, SavedModel
 from orework.summary import Summary
 from orework.tables import steps
-from orework.tables.catalogue import Ids
-from orework.tables.models import Contents, Model, SavedModel
-from orework.tables.reading import Reading
-from orework.tables.run import Run
-from orework.tables.sources import Data
 from orework.tables.steps import Tables
 
 
@@ -73,6 +74,7 @@ class Recommender(Answer, Model):
         lists._model = self
         return lists
 
+    @public()
     def recommend_for(
         self,
         history: History,
@@ -195,7 +197,7 @@ class Recommender(Answer, Model):
         if users is None:
             with run.summary.phase("recommend"):
                 return self._lists(fitted.histories, self.summary.counts["users"], request, run)
-        users = options.as_list(users)
+        users = checks.as_list(users)
         if len(users) == 1 and (table := by_id.quick_list(fitted, users[0], request)) is not None:
             return Recommendations.of(table, run)
         with run.summary.phase("recommend"):
@@ -217,6 +219,7 @@ class Recommender(Answer, Model):
         return Recommendations(tables, steps.count_rows(tables), run)
 
 
+@public()
 def fit_recommender(
     data: Data,
     *,
@@ -285,7 +288,7 @@ def fit_recommender(
         shrink=shrink,
         regularization=regularization,
     )
-    seed = options.whole_number("seed", seed, least=0)
+    seed = checks.whole_number("seed", seed, least=0)
     if chosen.by_rating and min_rating is not None:
         raise ParameterError("cooccurrence uses every rating as it is.\nLeave out min_rating=.")
 

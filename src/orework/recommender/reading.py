@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from orework.checks import is_single
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
-from orework.options import is_single
+from orework.io.read import Column, Data, Role, Source, clean_ids, open_source
+from orework.io.read.columns import listed
 from orework.tables import steps
-from orework.tables.run import Run
-from orework.tables.sources import Column, Data, Role, Source, clean_ids, open_source
-from orework.tables.sources.columns import listed
 from orework.tables.steps import Tables
 
 Labels: TypeAlias = "Data | Mapping[Any, str]"

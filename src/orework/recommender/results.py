@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
+from orework.engine.run import Run
 from orework.plain_text import counted
+from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.result import Result
-from orework.tables.run import Run
 from orework.tables.steps import Tables
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from orework import memory, options
+from orework import checks, memory
 from orework.kernels.arrays import Codes, Ints, writable
+from orework.orders.catalogue import Catalogue, Ids
 from orework.recommender import matrices
 from orework.recommender.histories import Histories, Query
 from orework.recommender.kernels.filling import fill_rows
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.recommender.product import NO_BAN, column_factors, multiply_row
 from orework.recommender.weights import FEWER_ROWS, Request, Scored, scoring
-from orework.tables.catalogue import Catalogue, Ids
 
 BYTES_PER_ROW = 64
 
@@ -35,7 +35,7 @@ class Shelf:
     ) -> Request:
         """Check the options that say which items to offer."""
         width = len(self.popularity)
-        n = min(options.whole_number("n", n), width)
+        n = min(checks.whole_number("n", n), width)
         if only is None and exclude is None:
             return Request(n, ONES, include_seen)
         allowed = np.full(width, only is None)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Blocks, Engine
+from orework.orders.catalogue import Catalogue
 from orework.recommender import matrices
 from orework.recommender.histories import Histories
 from orework.recommender.kernels.matrix import Matrix
@@ -15,9 +16,8 @@ from orework.recommender.methods import METHODS, Method
 from orework.recommender.reading import Columns
 from orework.recommender.serving import Shelf
 from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
-from orework.tables import soundness
-from orework.tables.catalogue import Catalogue
-from orework.tables.models import Contents, SavedModel
+from orework.results import validation
+from orework.results.models import Contents, SavedModel
 
 _NUMBERS = pl.List(pl.Float32)
 
@@ -68,8 +68,8 @@ def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
     method, items = saved.value("method", Method), saved.table("items")
     width = len(items)
     saved.require(method.name in METHODS, f"its method {method.name!r} is unknown")
-    are_counted = soundness.has_columns(items, {"popularity": pl.Int64})
-    saved.require(width and are_counted and soundness.are_items(items), "its items are unsound")
+    are_counted = validation.has_columns(items, {"popularity": pl.Int64})
+    saved.require(width and are_counted and validation.are_items(items), "its items are unsound")
     shelf = Shelf(Catalogue.from_table(items), items["popularity"].to_numpy())
 
     weights: Weights
@@ -95,9 +95,9 @@ def _weights(saved: SavedModel, width: int, table: pl.DataFrame) -> Matrix:
 
 
 def _histories(saved: SavedModel, width: int, table: pl.DataFrame) -> Histories:
-    saved.require("user" in table and soundness.are_ids(table["user"]), "its users are unsound")
+    saved.require("user" in table and validation.are_ids(table["user"]), "its users are unsound")
     seen = _matrix(saved, width, table, np.uint32)
-    saved.require(soundness.rows_ascend(seen.offsets, seen.columns), "a history is out of order")
+    saved.require(validation.rows_ascend(seen.offsets, seen.columns), "a history is out of order")
     return Histories(table["user"].rechunk(), seen)
 
 

@@ -78,10 +78,10 @@ def group_items(popularity: Ints, cells: int, engine: Engine) -> list[Ints]:
 def cut(likes: Blocks[Matrix], groups: list[Ints], threads: Threads) -> Blocks[Tile]:
     """A tile for each ordered pair of groups. Both orders share a task, and its bytes."""
     if len(groups) == 1:
-        return likes.regroup(1, lambda block: [block]).map(partial(_whole, groups[0], threads))
+        return likes.shuffle(1, lambda block: [block]).map(partial(_whole, groups[0], threads))
     # Pairs of two groups are twice the work, so they start first.
     pairs = [*combinations(range(len(groups)), 2), *((it,) for it in range(len(groups)))]
-    pieces = likes.regroup(len(pairs), partial(_Pieces, groups, pairs))
+    pieces = likes.shuffle(len(pairs), partial(_Pieces, groups, pairs))
     return pieces.flat_map(partial(_assemble, groups, threads))
 
 

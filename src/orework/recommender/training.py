@@ -119,7 +119,7 @@ class Training:
         if self.group_count == 1:
             return offers
         ranges = self._ranges(wanted.most)
-        by_range = offers.regroup(len(ranges), lambda rows: [_within(it, rows) for it in ranges])
+        by_range = offers.shuffle(len(ranges), lambda rows: [_within(it, rows) for it in ranges])
         return by_range.map(partial(_best, wanted, width, threads))
 
     def _ranges(self, most: int) -> list[slice]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from orework.engine.run import Run
 from orework.recommender.coding import Dataset
 from orework.recommender.measures import Totals, Trial
 from orework.recommender.methods import METHODS, Method
 from orework.recommender.splitting import Split, split_ratings
-from orework.tables.run import Run
 
 _LIST_LENGTH = 20
 _VALIDATION_SHARE = 0.15

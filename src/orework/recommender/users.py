@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Blocks, Engine
+from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.orders.catalogue import as_text
 from orework.recommender import matrices
 from orework.recommender.coding import Dataset, code_ratings
 from orework.recommender.histories import Histories, Query
@@ -18,8 +20,6 @@ from orework.recommender.reading import Columns, History, is_empty, read_history
 from orework.recommender.storing import Fitted
 from orework.recommender.weights import HeldWeights, Request, Scored
 from orework.tables import steps
-from orework.tables.catalogue import as_text
-from orework.tables.run import Run
 
 _NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
 

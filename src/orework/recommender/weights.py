@@ -104,8 +104,8 @@ class SpreadWeights:
             return [answer if home == answer.home else None for home in range(query_count)]
 
         blocks: Blocks[_Numbered] = queries.enumerate()
-        pairs = blocks.chain(parts.enumerate()).regroup(len(grid), deal)
-        answers = pairs.map(score_pair).regroup(query_count, return_home)
+        pairs = blocks.chain(parts.enumerate()).shuffle(len(grid), deal)
+        answers = pairs.map(score_pair).shuffle(query_count, return_home)
         return answers.map(lambda found: _best_of(list(filter(None, found)), request.n, threads))
 
 

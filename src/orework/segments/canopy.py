@@ -78,7 +78,7 @@ def find_canopies(
         own = range(pieces[0].shard_start, min(pieces[0].shard_start + span, count), size)
         return np.concatenate(threads.map(partial(of_stage, pieces), own))
 
-    centers = np.concatenate(blocks.enumerate().regroup(len(firsts), cut).map(of_shard).collect())
+    centers = np.concatenate(blocks.enumerate().shuffle(len(firsts), cut).map(of_shard).collect())
     if stages == 1:
         return centers
     return canopies(

@@ -9,11 +9,13 @@ import polars as pl
 
 from orework.kernels.arrays import Floats
 from orework.plain_text import counted
-from orework.reports import colors, tallies, words
+from orework.reports import colors, words
 from orework.reports.plots import Curves, Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Cell, HeatMap, Label
-from orework.reports.story import Card, Section, Story, first_rows, nothing_found, tell
+from orework.reports.story import Card, Section, Story
 from orework.reports.words import figure, percent
+from orework.results import tallies
+from orework.results.stories import first_rows, nothing_found, tell
 from orework.segments.describing import effects_of_shares, spell
 from orework.segments.features import Number
 from orework.segments.mapping import map_of

@@ -10,15 +10,16 @@ import numpy as np
 import polars as pl
 
 from orework.errors import OutputError
+from orework.io import write
+from orework.io.write.place import PathOrUrl, Place
+from orework.io.write.staging import staged
+from orework.io.write.writing import draft_parts
 from orework.kernels.arrays import Floats, Ints, offsets_of
 from orework.plain_text import printable
 from orework.segments.describing import spell
 from orework.segments.features import Category
 from orework.segments.partition import Partition
-from orework.tables import sinks, steps
-from orework.tables.sinks.place import PathOrUrl, Place
-from orework.tables.sinks.staging import staged
-from orework.tables.sinks.writing import draft_parts
+from orework.tables import steps
 from orework.tables.steps import Tables
 
 _OUR_FILE = re.compile(r"(members|centers|segments|segment-\d+-(members|center))\.csv|\.DS_Store")
@@ -96,14 +97,14 @@ def check_folder(path: PathOrUrl, inputs: Sequence[str], overwrite: bool) -> Pla
         files = place.children() if place.kind() == "directory" else []
     names = [PurePosixPath(file.path).name for file in files]
     if "members.csv" not in names:
-        return sinks.check_job_folders([path], inputs, overwrite)[0]
+        return write.check_job_folders([path], inputs, overwrite)[0]
     for name in names:
         if not _OUR_FILE.fullmatch(name):
             raise OutputError(
                 f"The folder {place.name!r} holds {name!r}, which is not a segment's file, so it is"
                 " never replaced.\nChoose another name."
             )
-        sinks.check_file(f"{path}/{name}", inputs)
+        write.check_file(f"{path}/{name}", inputs)
     if not overwrite:
         raise OutputError(
             f"The folder {place.name!r} exists already.\nTo replace it, pass overwrite=True."
@@ -131,13 +132,13 @@ def write_folder(
             (stage.draft / part).remove()
         for name, table in small.items():
             with (stage.draft / name).create() as file:
-                sinks.write_csv(table, file)
+                write.write_csv(table, file)
 
 
 def _write_shares(members: pl.DataFrame, k: int, file: BinaryIO) -> Ints:
     lengths = []
     for table in [members, *_by_segment(members, k)]:
-        sinks.write_csv(table, text := BytesIO())
+        write.write_csv(table, text := BytesIO())
         lengths.append(file.write(text.getbuffer()[len(_MEMBERS_HEADER) :]))
     return offsets_of(np.array(lengths))
 

@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from orework.io.read import Role, clean_ids
 from orework.kernels.arrays import Array, Codes, Floats, offsets_of, writable
-from orework.tables.sources import Role, clean_ids
 
 Kind: TypeAlias = Literal["number", "time", "flag"]
 

@@ -9,12 +9,12 @@ import polars as pl
 
 from orework.engine import Engine, Threads
 from orework.errors import InputError
+from orework.io.read import Source
+from orework.io.read.cleaning import clean_id_column
+from orework.io.read.columns import cells_of, shown
+from orework.io.read.parts import CellError
 from orework.kernels.arrays import Array
 from orework.tables import steps
-from orework.tables.sources import Source
-from orework.tables.sources.cleaning import clean_id_column
-from orework.tables.sources.columns import cells_of, shown
-from orework.tables.sources.parts import CellError
 from orework.tables.steps import Tables
 
 # The name of the ids in blocks. It is padded, unlike the names in any header.
@@ -92,7 +92,7 @@ def find_flaws(
     def merge(parts: list[dict[str, str]]) -> dict[str, str]:
         return dict(sorted((pair for part in parts for pair in part.items()), reverse=True))
 
-    return tables.regroup(shards, split).map(flaws_of).reduce(merge) if names else {}
+    return tables.shuffle(shards, split).map(flaws_of).reduce(merge) if names else {}
 
 
 def require_unique(tables: Tables, name: str, rows: int, engine: Engine) -> None:

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Threads
+from orework.engine.run import Run
 from orework.errors import OreworkError
+from orework.io.read import Column, Role
 from orework.kernels.arrays import Floats, Ints
 from orework.segments.features import Encoding
 from orework.segments.identity import ID
@@ -15,8 +17,6 @@ from orework.segments.result import Segments
 from orework.segments.rows import Rows
 from orework.segments.sampling import luck
 from orework.tables import steps
-from orework.tables.run import Run
-from orework.tables.sources import Column, Role
 
 _SAMPLE = 1200
 _MOST_COORDINATES = 200

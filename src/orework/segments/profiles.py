@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Engine, Threads
+from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.read import Column, Source
+from orework.results.result import Result
 from orework.segments import identity
 from orework.segments.reading import column_for, is_readable
 from orework.segments.tallies import figures_of
 from orework.tables import steps
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Column, Source
 from orework.tables.steps import Tables
 
 # In blocks the profiled columns are called by their place, so that no name of the user's can clash.
@@ -97,7 +97,7 @@ def attach(related: Tables, members: Tables, engine: Engine, *, is_key_shared: b
             tables.map(lambda table: table.cast({KEY: pl.String})) for tables in (related, members)
         )
     if is_key_shared:
-        members = steps.regroup(members, [KEY], shards).map(
+        members = steps.shuffle(members, [KEY], shards).map(
             lambda table: table.group_by(KEY, SEGMENT).len(CUSTOMERS)
         )
     else:

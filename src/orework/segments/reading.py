@@ -6,13 +6,13 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.errors import InputError, ParameterError
+from orework.io.read import Column, Role, Source
+from orework.io.read.columns import MAX_LEVELS, listed, shown
 from orework.segments import identity
 from orework.segments.facts import Facts, Moments, measure
 from orework.segments.features import Encoding
 from orework.segments.identity import ID
 from orework.tables import steps
-from orework.tables.sources import Column, Role, Source
-from orework.tables.sources.columns import MAX_LEVELS, listed, shown
 from orework.tables.steps import Tables
 
 # Fewer rows can count 1, 2, 3 by chance, and fewer values are a category however short the table.

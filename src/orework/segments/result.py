@@ -10,10 +10,17 @@ from typing import Self, Unpack
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.engine import EngineChoice
+from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io import write
+from orework.io.params import Reading
+from orework.io.read import Column, Data, Role, Source, open_source
 from orework.plain_text import counted
+from orework.public import public
+from orework.results.models import Contents, Model, SavedModel
+from orework.results.result import Result
 from orework.segments import exports, identity, profiles, storing
 from orework.segments.describing import describe
 from orework.segments.identity import ID
@@ -21,12 +28,7 @@ from orework.segments.partition import Partition
 from orework.segments.profiles import KEY, SEGMENT, Profile, Subject
 from orework.segments.reading import read_encoded
 from orework.segments.rows import Rows
-from orework.tables import display, sinks, steps
-from orework.tables.models import Contents, Model, SavedModel
-from orework.tables.reading import Reading
-from orework.tables.result import Result
-from orework.tables.run import Run
-from orework.tables.sources import Column, Data, Role, Source, open_source
+from orework.tables import display, steps
 from orework.tables.steps import Tables
 
 _SHOWN = 20
@@ -122,6 +124,7 @@ class Segments(Result, Model):
     def __repr__(self) -> str:
         return display.as_text(self.headline, self.preview(_SHOWN), self.k)
 
+    @public()
     def profile(
         self,
         data: "Data | None" = None,
@@ -154,7 +157,7 @@ class Segments(Result, Model):
             [(0, 2, 300.0), (1, 0, None)]
         """
         run = Run.start(data, self._run.engine, None)
-        wanted = options.as_list(columns), options.as_list(categories)
+        wanted = checks.as_list(columns), checks.as_list(categories)
         with run.summary.phase("profile"):
             if data is None:
                 if on or key or any(value is not None for value in reading.values()):
@@ -220,6 +223,7 @@ class Segments(Result, Model):
         tables = read_encoded(self._customers(run), partition.encoding, {**columns, **ids})
         return tables.map(assign)
 
+    @public()
     def predict(
         self,
         data: Data,
@@ -280,11 +284,11 @@ class Segments(Result, Model):
         if members is None:
             listed = self.table.sort("distance", "id")
         else:
-            count = options.whole_number("members", members, least=0)
+            count = checks.whole_number("members", members, least=0)
             listed = exports.nearest_members(self._tables, count)
         text = exports.dump_text(self._partition, self.segments, listed)
         if path is not None:
-            sinks.write_text(text, sinks.check_file(path, self._run.inputs))
+            write.write_text(text, write.check_file(path, self._run.inputs))
         return text
 
     def write_files(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:

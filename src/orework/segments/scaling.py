@@ -7,8 +7,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from orework.checks import closest
 from orework.engine import Threads
 from orework.errors import InputError, ParameterError
+from orework.io.read.columns import cells_of, listed, shown
 from orework.kernels.arrays import Ints
 from orework.segments.facts import Moments
 from orework.segments.features import Category, Encoding, Kind, Number, as_numbers
@@ -17,8 +19,6 @@ from orework.segments.reading import Table
 from orework.segments.sampling import luck
 from orework.segments.weights import Weights
 from orework.tables import steps
-from orework.tables.reading import closest
-from orework.tables.sources.columns import cells_of, listed, shown
 
 Scale: TypeAlias = Literal["standard", "robust", "none"]
 SCALES: Sequence[Scale] = ("standard", "robust", "none")

@@ -5,9 +5,13 @@ from typing import Unpack
 
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.engine import EngineChoice
+from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.io.params import Reading
+from orework.io.read import Data, Source, open_source
+from orework.public import public
 from orework.segments.identity import ID
 from orework.segments.lloyd import Pace
 from orework.segments.partition import divide
@@ -18,15 +22,13 @@ from orework.segments.sampling import Customers
 from orework.segments.scaling import SCALES, learn_encoding
 from orework.segments.starts import Start, find_centers
 from orework.segments.weights import WeightOptions, Weights, parse_weights
-from orework.tables.reading import Reading
-from orework.tables.run import Run
-from orework.tables.sources import Data, Source, open_source
 
 __all__ = ["Segments", "find_segments"]
 
 Names = str | Sequence[str] | None
 
 
+@public()
 def find_segments(
     data: Data,
     *,
@@ -86,9 +88,9 @@ def find_segments(
         >>> found.centers.rows()
         [(0, 15.0), (1, 900.0)]
     """
-    chosen_scale = options.one_of("scale", scale, SCALES)
+    chosen_scale = checks.one_of("scale", scale, SCALES)
     start = Start.from_options(init, k, max_k, t1, t2, seed)
-    max_iter, tol = options.whole_number("max_iter", max_iter, least=0), options.number("tol", tol)
+    max_iter, tol = checks.whole_number("max_iter", max_iter, least=0), checks.number("tol", tol)
 
     run = Run.start(data, engine, threads)
     summary, workers = run.summary, run.engine.threads
@@ -116,7 +118,7 @@ def _wishes(
     source: Source, id: str | None, columns: Names, categories: Names, log: Names, weights: Weights
 ) -> Wishes:
     def resolved(names: Names) -> list[str]:
-        return list(dict.fromkeys(map(source.resolve, options.as_list(names))))
+        return list(dict.fromkeys(map(source.resolve, checks.as_list(names))))
 
     if columns is not None and not resolved(columns):
         raise ParameterError("columns is a list of one or more names, but got none.")

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from orework import options
+from orework import checks
 from orework.engine import Blocks
+from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.io.read import Column, Data, Role, open_source
 from orework.kernels.arrays import Floats
 from orework.segments import lloyd
 from orework.segments.canopy import Thresholds, find_canopies
@@ -22,8 +24,6 @@ from orework.segments.rows import Rows, Tracker
 from orework.segments.sampling import Customers, draw_sample
 from orework.segments.search import MOMENTUM, search
 from orework.tables import steps
-from orework.tables.run import Run
-from orework.tables.sources import Column, Data, Role, open_source
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_A_SEGMENT = 10_000, 200
 
@@ -42,12 +42,12 @@ class Start:
     def from_options(
         cls, init: Any, k: int | None, max_k: int, t1: float | None, t2: float | None, seed: int
     ) -> "Start":
-        k = None if k is None else options.whole_number("k", k)
-        max_k = options.whole_number("max_k", max_k, least=2)
-        seed = options.whole_number("seed", seed, least=0) % 2**64
+        k = None if k is None else checks.whole_number("k", k)
+        max_k = checks.whole_number("max_k", max_k, least=2)
+        seed = checks.whole_number("seed", seed, least=0) % 2**64
         # A path has a dot or a slash, and a bare word is meant as a method.
         is_word = isinstance(init, str) and init.strip().replace("-", "").rstrip("+").isalpha()
-        method = options.one_of("init", init, ("auto", "canopy")) if is_word else "centers"
+        method = checks.one_of("init", init, ("auto", "canopy")) if is_word else "centers"
         if method == "canopy":
             return cls(k, max_k, _thresholds(t1, t2, k), None, seed)
         if t1 is not None or t2 is not None:
@@ -118,7 +118,7 @@ def _thresholds(t1: float | None, t2: float | None, k: int | None) -> Thresholds
         raise ParameterError('init="canopy" needs two distances.\nPass both t1= and t2=.')
     if k is not None:
         raise ParameterError("The canopies decide the number of segments.\nLeave out k=.")
-    loose, tight = options.number("t1", t1), options.number("t2", t2)
+    loose, tight = checks.number("t1", t1), checks.number("t2", t2)
     if not 0 < tight <= loose < math.inf:
         raise ParameterError(
             f"t2 is a distance above 0 and no larger than t1, but got t1={t1} and t2={t2}."

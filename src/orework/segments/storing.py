@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Engine
+from orework.results import validation
+from orework.results.models import SavedModel
 from orework.segments.features import Category, Encoding, Number
 from orework.segments.partition import Partition
-from orework.tables import soundness
-from orework.tables.models import SavedModel
 from orework.tables.steps import Tables
 
 # Squared distances stay finite below this.
@@ -37,7 +37,7 @@ def restore_partition(saved: SavedModel) -> Partition:
     table = saved.table("centers")
     point = pl.Array(pl.Float64, len(encoding.stretch))
     types = {"point": point, "size": pl.Int64, "error": pl.Float64, "segment": pl.Int64}
-    is_whole = len(table) and soundness.has_columns(table, types)
+    is_whole = len(table) and validation.has_columns(table, types)
     saved.require(is_whole, "its centres do not fit its columns")
     points, sizes, errors, numbers = (np.array(table[name].to_numpy(), order="C") for name in types)
     saved.require((np.abs(points) < _LARGEST).all(), "a centre is not a number")
@@ -49,11 +49,11 @@ def restore_partition(saved: SavedModel) -> Partition:
 def restore_members(saved: SavedModel, k: int, engine: Engine) -> tuple[Tables, pl.DataType]:
     """The members, each block checked where it is read, and the type of their ids."""
     id_type = saved.table("ids").schema["id"]
-    saved.require(soundness.is_id_type(id_type), "its ids are malformed")
+    saved.require(validation.is_id_type(id_type), "its ids are malformed")
     types = {"id": id_type, "segment": pl.Int64, "distance": pl.Float64}
 
     def checked(table: pl.DataFrame) -> pl.DataFrame:
-        is_sound = table.columns == list(types) and soundness.has_columns(table, types)
+        is_sound = table.columns == list(types) and validation.has_columns(table, types)
         saved.require(is_sound and table["segment"].is_between(0, k - 1).all(), "a member is lost")
         return table
 

@@ -113,7 +113,7 @@ def _by_range(tallies: Blocks[Tallies], shards: int) -> Blocks[Tallies]:
             name: tally.group_by(keys).sum().sort(keys) for name, tally in _merged(pieces).items()
         }
 
-    return tallies.regroup(shards, split).map(add_up)
+    return tallies.shuffle(shards, split).map(add_up)
 
 
 def _sample(tallies: Tallies) -> Tallies:

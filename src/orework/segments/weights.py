@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
-from orework import options
+from orework import checks
 from orework.errors import OreworkError, ParameterError
 
 WeightOptions: TypeAlias = Mapping[str, float | Mapping[str, float]]
@@ -19,7 +19,7 @@ def parse_weights(given: WeightOptions | None, resolve: Callable[[str], str]) ->
     weights: dict[str, dict[str | None, float]] = {}
     for key, value in (given or {}).items():
         for column, level, weight in _entries(str(key), value, resolve):
-            if not math.isfinite(number := options.number(f"The weight of {key!r}", weight)):
+            if not math.isfinite(number := checks.number(f"The weight of {key!r}", weight)):
                 raise ParameterError(f"The weight of {key!r} is a finite number, but got {weight}.")
             weights.setdefault(column, {})[level] = number
     return weights

@@ -1,1 +1,1 @@
-"""Sources and sinks, and steps on tables that are spread over blocks."""
+"""Grouping, joining, sorting and dictionary encoding of tables that are spread over blocks."""

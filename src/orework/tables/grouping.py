@@ -8,7 +8,7 @@ from orework.engine import Threads
 from orework.kernels import coding, partition, texts
 from orework.kernels.arrays import Array, Codes, Csr, Flags, Ints, offsets_of, writable
 from orework.kernels.partition import Dealt
-from orework.tables.ids import code_ids
+from orework.tables.ids import encode_ids
 from orework.tables.views import stretches
 
 _BUCKET_ROWS = 1 << 16
@@ -27,7 +27,7 @@ def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, 
     if span := _narrow_span(keys, threads):
         distinct, rows = _partition(keys, span, values, threads)
         return pl.Series("id", distinct).cast(keys.dtype), rows
-    codes, vocabulary = code_ids(keys, threads)
+    codes, vocabulary = encode_ids(keys, threads)
     return vocabulary.ids, _partition(pl.Series(codes), range(len(vocabulary)), values, threads)[1]
 
 

@@ -1,4 +1,4 @@
-"""Turns the user's ids into dense integer codes, and back.
+"""Dictionary encoding: turns the user's ids into dense integer codes, and back.
 
 Codes follow the order of the ids, so a tie that goes to the smaller code goes to the smaller id.
 Ids that are all whole numbers order as numbers, also when they are text.
@@ -80,27 +80,27 @@ class Vocabulary:
         return pl.concat(threads.map(lambda part: code_lists[part].list.eval(to_id), parts))
 
 
-class Coded(NamedTuple):
+class Encoded(NamedTuple):
     """A column of ids as codes."""
 
     codes: Codes
     vocabulary: Vocabulary
 
 
-def code_ids(ids: pl.Series, threads: Threads) -> Coded:
-    """Code a column of ids that has no nulls."""
+def encode_ids(ids: pl.Series, threads: Threads) -> Encoded:
+    """Dictionary-encode a column of ids that has no nulls."""
     if isinstance(ids.dtype, pl.Enum | pl.Categorical):
-        physical = code_ids(ids.to_physical(), threads)
+        physical = encode_ids(ids.to_physical(), threads)
         return _in_order(physical.codes, physical.vocabulary.ids.cat.to(ids.dtype), threads)
     if len(ids) and ids.dtype.is_integer() and ids.dtype != pl.Int128:
-        return _code_integers(ids, threads)
+        return _encode_integers(ids, threads)
     if len(ids) and ids.dtype == pl.String:
-        return _code_texts(ids, threads)
+        return _encode_texts(ids, threads)
     if ids.dtype.is_temporal():
-        codes, numbers = code_ids(ids.to_physical(), threads)
-        return Coded(codes, Vocabulary(numbers.ids.cast(ids.dtype)))
+        codes, numbers = encode_ids(ids.to_physical(), threads)
+        return Encoded(codes, Vocabulary(numbers.ids.cast(ids.dtype)))
     vocabulary = Vocabulary.of(ids)
-    return Coded(vocabulary.encode(ids), vocabulary)
+    return Encoded(vocabulary.encode(ids), vocabulary)
 
 
 def look_up(keys: Array, table: Array, threads: Threads, least: int = 0) -> Array:
@@ -135,7 +135,7 @@ class _Words(NamedTuple):
     values: Ints
 
 
-def _code_integers(ids: pl.Series, threads: Threads) -> Coded:
+def _encode_integers(ids: pl.Series, threads: Threads) -> Encoded:
     wide = pl.UInt64 if ids.dtype == pl.UInt64 else pl.Int64
     # A part that is a whole stretch of Int64 is not copied.
     parts = threads.map(
@@ -146,17 +146,17 @@ def _code_integers(ids: pl.Series, threads: Threads) -> Coded:
     least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
     codes = memory.empty(len(ids), np.uint32)
     if greatest - least < 4 * len(ids) + 65_536 and (wide == pl.Int64 or least >= 0):
-        distinct = _code_by_table(parts, least, greatest, codes, threads)
+        distinct = _encode_by_table(parts, least, greatest, codes, threads)
     else:
         slots, distinct, size = _fill_hash_table(parts, codes, threads)
         distinct = distinct.view(np.uint64 if wide == pl.UInt64 else np.int64)
         order = np.argsort(distinct)
         _number_slots(codes, slots[order], size, threads)
         distinct = distinct[order]
-    return Coded(codes, Vocabulary(pl.Series("id", distinct).cast(ids.dtype)))
+    return Encoded(codes, Vocabulary(pl.Series("id", distinct).cast(ids.dtype)))
 
 
-def _code_by_table(
+def _encode_by_table(
     parts: list[_Words], least: int, greatest: int, codes: Codes, threads: Threads
 ) -> Array:
     """Fill `codes`, and return the distinct values in order."""
@@ -169,7 +169,7 @@ def _code_by_table(
     return places + least
 
 
-def _code_texts(ids: pl.Series, threads: Threads) -> Coded:
+def _encode_texts(ids: pl.Series, threads: Threads) -> Encoded:
     codes, parts = memory.empty(len(ids), np.uint32), stretches(ids)
     # A table that is no larger than it must be stays in the cache. One that is too small fills
     # early, so that little is done again.
@@ -184,7 +184,7 @@ def _code_texts(ids: pl.Series, threads: Threads) -> Coded:
     # With a second key, Polars sorts text that has long common prefixes several times faster.
     distinct = distinct.sort(*order_keys("id", all_whole(distinct["id"])), "slot")
     _number_slots(codes, distinct["slot"].to_numpy(), size, threads)
-    return Coded(codes, Vocabulary(distinct["id"].rechunk()))
+    return Encoded(codes, Vocabulary(distinct["id"].rechunk()))
 
 
 def _fill_text_table(
@@ -235,9 +235,9 @@ def _number_slots(codes: Codes, ordered: Array, size: int, threads: Threads) -> 
     )
 
 
-def _in_order(codes: Codes, distinct: pl.Series, threads: Threads) -> Coded:
+def _in_order(codes: Codes, distinct: pl.Series, threads: Threads) -> Encoded:
     vocabulary = Vocabulary.of(distinct)
-    return Coded(look_up(codes, vocabulary.encode(distinct), threads), vocabulary)
+    return Encoded(look_up(codes, vocabulary.encode(distinct), threads), vocabulary)
 
 
 def without_dictionary(ids: pl.Series) -> pl.Series:

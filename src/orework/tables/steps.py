@@ -11,8 +11,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from orework import options
-from orework.engine import Blocks
+from orework import checks
+from orework.engine import Blocks, ranges
 from orework.kernels.arrays import Array, offsets_of
 
 Tables: TypeAlias = Blocks[pl.DataFrame]
@@ -31,9 +31,9 @@ def schema_of(tables: Tables) -> pl.Schema:
     return tables.map(lambda table: table.schema).reduce(lambda schemas: schemas[0])
 
 
-def regroup(tables: Tables, by: Keys, shards: int) -> Tables:
+def shuffle(tables: Tables, by: Keys, shards: int) -> Tables:
     """The same rows in `shards` blocks, with those that agree on `by` together and in order."""
-    return tables.regroup(shards, lambda table: split_by_hash(table, by, shards)).map(concat)
+    return tables.shuffle(shards, lambda table: split_by_hash(table, by, shards)).map(concat)
 
 
 def cogroup(
@@ -51,7 +51,7 @@ def cogroup(
         )
 
     sides = left.map(lambda table: (True, table)).chain(right.map(lambda table: (False, table)))
-    return sides.regroup(shards, split).map(pair_up)
+    return sides.shuffle(shards, split).map(pair_up)
 
 
 def join(
@@ -64,30 +64,24 @@ def join(
 
 def sort(tables: Tables, by: Keys, shards: int) -> Tables:
     """The rows in ascending order of `by`, in `shards` blocks. Equal rows keep their order."""
-    fences = None
+    boundaries = pl.DataFrame()
     if shards > 1:
         tables = tables.persist()
-        ordered = tables.map(sample).reduce(concat).sort(by)
-        if len(ordered):
-            fences = ordered[np.arange(1, shards) * len(ordered) // shards]
+        boundaries = ranges.boundary_rows(tables.map(sample).reduce(concat), by, shards)
 
     def split(table: pl.DataFrame) -> list[pl.DataFrame]:
-        if fences is None:
+        if not len(boundaries):
             return [table] + [table.clear()] * (shards - 1)
-        # Sorted along with the rows, the fences land where the cuts belong.
-        both = concat([fences, table]).with_row_index("_row").sort(by, maintain_order=True)
-        cuts = (both["_row"] < len(fences)).arg_true().to_list()
-        rows = both.drop("_row")
-        return [rows[before + 1 : cut] for before, cut in pairwise([-1, *cuts, len(rows)])]
+        return ranges.split_at(table, boundaries, by)
 
-    return tables.regroup(shards, split).map(
+    return tables.shuffle(shards, split).map(
         lambda pieces: concat(pieces).sort(by, maintain_order=True)
     )
 
 
 def first_rows(tables: Tables, by: Keys, count: int) -> pl.DataFrame:
     """The first `count` rows in ascending order of `by`, on the driver."""
-    count = options.whole_number("rows", count, least=0)
+    count = checks.whole_number("rows", count, least=0)
 
     def keep_first(parts: list[pl.DataFrame]) -> pl.DataFrame:
         table = concat(parts)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from orework.kernels.arrays import Codes, Ints, Shorts, unsigned
 from orework.kernels.bits import LANE, intersect, lowest_bit
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 
 class Fits(NamedTuple):
@@ -49,13 +49,13 @@ def first_fits(rows: Rows, fits: Fits, most: int, room: Ints, lengths: Ints, rul
     return used
 
 
-@helper
+@inlined
 def _home(rows: Rows, column: int, row: int) -> int:
     code = rows.codes[unsigned(column), unsigned(row)]
     return rows.homes[unsigned(rows.starts[unsigned(column)] + code)]  # type: ignore[no-any-return]
 
 
-@helper
+@inlined
 def _take(
     room: Ints, lane: int, actions: Ints, rules: Codes, first: int, used: int, stop: int
 ) -> int:

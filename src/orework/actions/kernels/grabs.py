@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from orework.actions.kernels.pairs import Pairs, span
 from orework.kernels.arrays import Codes, Csr, Flags, Ints
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.lattice.kernels.trie import Walk, find_set, first_subset, next_subset
 
 
@@ -57,7 +57,7 @@ def fill_schemas(
     return kept
 
 
-@helper
+@inlined
 def _fill(
     before: Codes, schema: Codes, attribute_of: Codes, is_flexible: Flags, room: Codes
 ) -> int:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from orework.kernels.arrays import Floats, Ints
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # The normal quantile for an interval of 95%.
 _Z = 1.959963984540054
@@ -57,7 +57,7 @@ def weigh(counts: Counts, out: Floats) -> None:
         out[rule] = evidence(desired[rule], cover[rule], after_hits[rule], after_cover[rule])
 
 
-@helper
+@inlined
 def _margins(hits: float, rows: float) -> tuple[float, float]:
     """How far Wilson's interval reaches below and above a share."""
     share, scale = hits / rows, 1 / (rows + _Z**2)
@@ -66,7 +66,7 @@ def _margins(hits: float, rows: float) -> tuple[float, float]:
     return half - shift, half + shift
 
 
-@helper
+@inlined
 def evidence(desired: int, cover: int, after_hits: int, after_cover: int) -> float:
     """The G statistic for a higher share of desired rows after than before, or 0.
 
@@ -79,6 +79,6 @@ def evidence(desired: int, cover: int, after_hits: int, after_cover: int) -> flo
     return 2 * (_log_likelihood(one, cover) + _log_likelihood(other, after_cover) - pooled)
 
 
-@helper
+@inlined
 def _log_likelihood(hits: float, rows: int) -> float:
     return hits * math.log(hits / rows) + (rows - hits) * math.log(1 - hits / rows)

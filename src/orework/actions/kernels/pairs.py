@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from orework.actions.kernels.measures import evidence
 from orework.kernels.arrays import Codes, Csr, Floats, Ints, signed
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 OPEN = -1
 
@@ -106,13 +106,13 @@ def write_atoms(pairs: Pairs, sets: Csr, atoms: Atoms, out: Codes) -> None:
             used += 1
 
 
-@helper
+@inlined
 def span(sets: Csr, index: int) -> slice:
     """Where one of the sets lies. A helper cannot return a part of an array."""
     return slice(sets.offsets[index], sets.offsets[index + 1])
 
 
-@helper
+@inlined
 def _next_atom(before: Codes, place: int, item: int, atoms: Atoms) -> tuple[int, int]:
     """The atom that leads to this item, and the next place in the before-term."""
     if place < len(before) and atoms.attribute_of[before[place]] == atoms.attribute_of[item]:
@@ -120,7 +120,7 @@ def _next_atom(before: Codes, place: int, item: int, atoms: Atoms) -> tuple[int,
     return atoms.opens[item], place
 
 
-@helper
+@inlined
 def _is_allowed(before: Codes, after: Codes, atoms: Atoms) -> bool:
     cost, changes, place = 0.0, 0, 0
     for item in after:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
-from orework.kernels.jit import helper, kernel, step
+from orework.kernels.jit import inlined, kernel, subroutine
 from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
 from orework.lattice.kernels.rows import END, Selection, bitset_width, project_rows, set_row_bits
 from orework.lattice.kernels.state import Database
@@ -58,7 +58,7 @@ def join(level: Level, first: int, last: int, lengths: Ints, items: Codes) -> in
     return used
 
 
-@helper
+@inlined
 def _keep_those_in(rows: Csr, row: int, items: Codes) -> int:
     """Move the items that this row has to the front, and return their number."""
     kept = 0
@@ -68,7 +68,7 @@ def _keep_those_in(rows: Csr, row: int, items: Codes) -> int:
     return kept
 
 
-@helper
+@inlined
 def _find(rows: Csr, row: int, item: int) -> int:
     """Where the item stands in this sorted row, or -1."""
     low, length = unsigned(rows.offsets[row]), rows.offsets[row + 1] - rows.offsets[row]
@@ -158,7 +158,7 @@ def count_projected(
         first = stop
 
 
-@step
+@subroutine
 def _give_homes(
     sets: Codes, first: int, last: int, candidates: Csr, stride: int, scratch: Scratch
 ) -> int:
@@ -172,7 +172,7 @@ def _give_homes(
     return used
 
 
-@helper
+@inlined
 def _house(items: Codes, used: int, stride: int, scratch: Scratch) -> int:
     for item in items:
         if not scratch.homes[item]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from orework.kernels.arrays import Codes, Csr, Ints, signed
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.kernels.sorter import Sorter, add, drain
 from orework.lattice.kernels.trie import Walk, first_subset, next_subset
 
@@ -76,7 +76,7 @@ def find_offers(
     return len(lengths), used
 
 
-@helper
+@inlined
 def _match(held: Codes, index: RuleIndex, scratch: CartScratch) -> tuple[int, int]:
     """Set `best`, and list in `offered` the items that some rule offers.
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from orework.kernels.arrays import Floats, Ints
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 
 class Counts(NamedTuple):
@@ -57,7 +57,7 @@ def fisher(counts: Counts, total: int, first: int, last: int, out: Floats) -> No
             )
 
 
-@helper
+@inlined
 def _upper_tail(least: int, drawn: int, marked: int, total: int) -> float:
     """The hypergeometric chance of `least` or more. It is above the mean, so the terms fall."""
     most = min(drawn, marked)
@@ -73,6 +73,6 @@ def _upper_tail(least: int, drawn: int, marked: int, total: int) -> float:
     return min(tail, 1.0)
 
 
-@helper
+@inlined
 def _log_choose(total: int, chosen: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.cli.commands.basket_options import MaxResults
 from orework.cli.shared_options import list_option, pairs, switch
 from orework.errors import ParameterError
-from orework.options import DEFAULT_MAX_RESULTS
 
 _columns = partial(Option, rich_help_panel="Columns")
 _list = partial(list_option, panel="Columns")

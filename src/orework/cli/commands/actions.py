@@ -16,10 +16,6 @@ from orework.errors import ParameterError
 if TYPE_CHECKING:
     from orework.actions.rules import Validation
 
-EXAMPLE = (
-    "orework actions customers.csv --target Churn --undesired Yes --desired No"
-    " --stable gender,tenure --flexible Contract,TechSupport --prune"
-)
 
 _vote = partial(Option, rich_help_panel="Vote")
 _switch = partial(switch, panel="Vote")
@@ -61,7 +57,12 @@ def actions(
     ] = False,
     job: ModelJob,
 ) -> None:
-    """Find what to change, and for whom, to turn one outcome into another."""
+    """Find what to change, and for whom, to turn one outcome into another.
+
+    Example:
+        orework actions customers.csv --target Churn --undesired Yes --desired No --stable
+        gender,tenure --flexible Contract,TechSupport --prune
+    """
     if lers:
         given = options.keywords() | asdict(methods) | {"validate": validate, "save": job.save}
         job.report(job.mine(orework.classification_rules, **_for_lers(given)))
@@ -72,14 +73,14 @@ def actions(
         return
 
     def mine_and_validate(data: str, **shared: Any) -> "Validation":
-        from orework.tables import sinks
+        from orework.io import write
 
         # The job has checked its outputs only against the rows to mine.
         held_out = ["/dev/stdin" if validate == "-" else validate]
         if job.summary is not None:
-            sinks.check_file(job.summary, held_out)
+            write.check_file(job.summary, held_out)
         if job.output is not None:
-            sinks.check_target(job.output, held_out, job.overwrite)
+            write.check_target(job.output, held_out, job.overwrite)
         rules = orework.action_rules(data, **keywords, **shared)
         checked = rules.validate(validate, **shared)
         checked.summary.settings |= rules.summary.settings

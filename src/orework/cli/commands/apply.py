@@ -1,61 +1,59 @@
 """`orework apply`"""
 
 import inspect
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import orework
+from orework.cli.flags import Flags, Given, refuse
 from orework.cli.job import TableJob
-from orework.cli.shared_options import list_option, switch
-from orework.errors import ParameterError
+from orework.params import COLUMN, FLAG, NAMES, Params, option, whole_number
+from orework.registry import SAVED_KINDS
 
 if TYPE_CHECKING:
     from orework.engine import Engine
 
-EXAMPLE = "orework apply rules.model carts.csv --basket cart --item product -n 3"
 
-_column = partial(Option, metavar="COLUMN")
+@dataclass(frozen=True, kw_only=True)
+class ApplyParams(Params):
+    """The options of every model's `apply`."""
+
+    basket: str | None = option(None, COLUMN, "The column that identifies a cart.")
+    user: str | None = option(None, COLUMN, "The column of users.")
+    id: str | None = option(None, COLUMN, "The column that identifies a customer.")
+    item: str | None = option(None, COLUMN, "The column of items.")
+    rating: str | None = option(None, COLUMN, "The column of ratings.")
+    time: str | None = option(None, COLUMN, "The column that says when.")
+    quantity: str | None = option(None, COLUMN, "Leave out lines of zero or less.")
+    leading_id: bool | None = option(None, FLAG, "Whether each basket line starts with an id.")
+    n: int | None = option(None, whole_number(), "The most rows for each.", flags=["-n"])
+    only: list[str] | None = option(None, NAMES, "Recommend only these items.")
+    exclude: list[str] | None = option(None, NAMES, "Never recommend these items.")
+    include_seen: bool = option(False, FLAG, "Also recommend items that the user has.")
 
 
-@dataclass(frozen=True)
-class ApplyOptions:
-    """The options of every model's `apply`. None leaves an option to the model."""
-
-    basket: Annotated[str | None, _column(help="The column that identifies a cart.")] = None
-    user: Annotated[str | None, _column(help="The column of users.")] = None
-    id: Annotated[str | None, _column(help="The column that identifies a customer.")] = None
-    item: Annotated[str | None, _column(help="The column of items.")] = None
-    rating: Annotated[str | None, _column(help="The column of ratings.")] = None
-    time: Annotated[str | None, _column(help="The column that says when.")] = None
-    quantity: Annotated[str | None, _column(help="Leave out lines of zero or less.")] = None
-    leading_id: Annotated[
-        bool | None,
-        switch("--leading-id/--no-leading-id", help="Whether each basket line starts with an id."),
-    ] = None
-    n: Annotated[int | None, Option("-n", metavar="N", help="The most rows for each.")] = None
-    only: Annotated[list[str] | None, list_option("Recommend only these items.")] = None
-    exclude: Annotated[list[str] | None, list_option("Never recommend these items.")] = None
-    include_seen: Annotated[
-        bool | None, switch("--include-seen", help="Also recommend items that the user has.")
-    ] = None
+def _flags_of_all_models() -> Flags:
+    return Flags(*(resolve_name(kind.apply_params) for kind in SAVED_KINDS.values()))
 
 
 def apply(
     *,
     model: Annotated[str, Argument(metavar="MODEL", help="A folder that --save wrote.")],
-    options: ApplyOptions,
+    options: Annotated[Given, _flags_of_all_models()],
     job: TableJob,
 ) -> None:
-    """Use a saved model on new rows."""
-    given = {name: value for name, value in asdict(options).items() if value is not None}
+    """Use a saved model on new rows.
+
+    Example:
+        orework apply rules.model carts.csv --basket cart --item product -n 3
+    """
 
     def load_and_apply(data: str, *, engine: "Engine", **reading: Any) -> Any:
-        loaded = orework.load(model, engine=engine)
-        for name in given.keys() - inspect.signature(loaded.apply).parameters.keys():
-            raise ParameterError(f"{name}= does not apply to {loaded.KIND}.\nLeave it out.")
-        return loaded.apply(data, **given, **reading)
+        loaded: Any = orework.load(model, engine=engine)
+        refuse(options.keys() - inspect.signature(loaded.apply).parameters, f"to {loaded.KIND}")
+        return loaded.apply(data, **options, **reading)
 
     job.report(job.mine(load_and_apply))

@@ -8,8 +8,6 @@ import orework
 from orework.cli.job import GraphJob
 from orework.cli.shared_options import switch
 
-EXAMPLE = "orework communities calls.csv --source caller --target called -o calls.graphml"
-
 
 def communities(
     *,
@@ -36,7 +34,11 @@ def communities(
     ] = False,
     job: GraphJob,
 ) -> None:
-    """Find who belongs together in a network, and the hubs and outliers between."""
+    """Find who belongs together in a network, and the hubs and outliers between.
+
+    Example:
+        orework communities calls.csv --source caller --target called -o calls.graphml
+    """
     found = job.mine(
         orework.find_communities,
         source=source,

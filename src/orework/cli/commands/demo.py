@@ -9,8 +9,6 @@ from typer import Argument
 from orework.cli import terminal
 from orework.cli.job import Debug
 
-EXAMPLE = "orework demo"
-
 
 def demo(
     folder: Annotated[
@@ -18,7 +16,11 @@ def demo(
     ] = Path("orework-demo"),
     debug: Debug = False,
 ) -> None:
-    """Run all five miners on a synthetic shop, and write their reports."""
+    """Run all five miners on a synthetic shop, and write their reports.
+
+    Example:
+        orework demo
+    """
     from orework.demo.shop import generate
     from orework.demo.tour import INDEX, about, tour
 

@@ -7,12 +7,6 @@ from typer import Argument, Option
 from orework.cli.commands.action_options import ActionOptions
 from orework.cli.job import Job
 
-EXAMPLE = (
-    "orework hadoop actionrules cars.csv out --splits 4 --target class --undesired unacc"
-    " --desired acc --stable buying,doors --flexible persons,safety --min-count 4"
-    " --min-confidence 0.5"
-)
-
 
 def actionrules(
     job: Job,
@@ -23,7 +17,13 @@ def actionrules(
     splits: Annotated[int, Option(metavar="M", help="The number of splits that vote.")],
     options: ActionOptions,
 ) -> None:
-    """Run the two MR-Random Forest jobs: LERS with ARAS, and AAR."""
+    """Run the two MR-Random Forest jobs: LERS with ARAS, and AAR.
+
+    Example:
+        orework hadoop actionrules cars.csv out --splits 4 --target class --undesired unacc
+        --desired acc --stable buying,doors --flexible persons,safety --min-count 4
+        --min-confidence 0.5
+    """
     from orework.hadoop.actionrules import run_actionrules
 
     keywords = options.with_outcomes()

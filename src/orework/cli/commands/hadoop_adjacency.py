@@ -6,8 +6,6 @@ from typer import Argument
 
 from orework.cli.job import Job
 
-EXAMPLE = "orework hadoop adjacency edges.txt graph.txt"
-
 
 def adjacency(
     job: Job,
@@ -15,7 +13,11 @@ def adjacency(
         str, Argument(metavar="OUTPUT", help="The file for the lists. On Spark, a folder.")
     ],
 ) -> None:
-    """Turn an edge list into adjacency lists, with lines such as: 1 2,6."""
+    """Turn an edge list into adjacency lists, with lines such as: 1 2,6.
+
+    Example:
+        orework hadoop adjacency edges.txt graph.txt
+    """
     from orework.hadoop.pscan import run_adjacency
 
     job.check_apart_from(path)

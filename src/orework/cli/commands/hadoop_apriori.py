@@ -4,11 +4,9 @@ from typing import Annotated
 
 from typer import Argument
 
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.cli.commands.basket_options import LeadingId, MaxResults
 from orework.cli.job import Job
-from orework.options import DEFAULT_MAX_RESULTS
-
-EXAMPLE = "orework hadoop apriori baskets.txt out/pass 3 0.5"
 
 
 def apriori(
@@ -26,7 +24,11 @@ def apriori(
     leading_id: LeadingId = None,
     max_results: MaxResults = DEFAULT_MAX_RESULTS,
 ) -> None:
-    """Find frequent itemsets level by level, and write a folder for each pass."""
+    """Find frequent itemsets level by level, and write a folder for each pass.
+
+    Example:
+        orework hadoop apriori baskets.txt out/pass 3 0.5
+    """
     from orework.hadoop.apriori import run_apriori
 
     found = job.mine(

@@ -4,10 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.cli.job import Job
-from orework.options import DEFAULT_MAX_RESULTS
-
-EXAMPLE = "orework hadoop itemcf ratings.txt by-user pairs shares products sums"
 
 
 def itemcf(
@@ -21,7 +19,11 @@ def itemcf(
         int, Option(metavar="N", help="Stop with an error rather than write more products.")
     ] = DEFAULT_MAX_RESULTS,
 ) -> None:
-    """Score items by co-occurrence, from lines of user,item,rating, in five jobs."""
+    """Score items by co-occurrence, from lines of user,item,rating, in five jobs.
+
+    Example:
+        orework hadoop itemcf ratings.txt by-user pairs shares products sums
+    """
     from orework.hadoop.itemcf import run_itemcf
 
     folders = [by_user, pairs, shares, products, sums]

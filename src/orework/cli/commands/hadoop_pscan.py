@@ -7,8 +7,6 @@ from typer import Argument, Option
 from orework.cli.job import Job
 from orework.cli.shared_options import switch
 
-EXAMPLE = "orework hadoop pscan graph.txt out --epsilon 0.7"
-
 
 def pscan(
     job: Job,
@@ -23,7 +21,11 @@ def pscan(
         bool, switch("--stages", help="Also write OUTPUT-edges, OUTPUT-first and OUTPUT-last.")
     ] = False,
 ) -> None:
-    """Find communities in adjacency lists or an edge list, and write a line for each."""
+    """Find communities in adjacency lists or an edge list, and write a line for each.
+
+    Example:
+        orework hadoop pscan graph.txt out --epsilon 0.7
+    """
     from orework.hadoop.pscan import run_pscan
 
     job.report(job.mine(run_pscan, folder, epsilon=epsilon, stages=stages, overwrite=job.overwrite))

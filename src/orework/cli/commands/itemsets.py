@@ -6,12 +6,10 @@ from typing import Annotated
 from typer import Option
 
 import orework
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.cli.commands.basket_options import BasketOptions, MaxResults
 from orework.cli.job import TableJob
 from orework.cli.shared_options import switch
-from orework.options import DEFAULT_MAX_RESULTS
-
-EXAMPLE = "orework itemsets orders.csv --basket order --item product --top 20 --min-size 2"
 
 
 def itemsets(
@@ -29,7 +27,11 @@ def itemsets(
     max_results: MaxResults = DEFAULT_MAX_RESULTS,
     job: TableJob,
 ) -> None:
-    """Find the sets of items that often share a basket."""
+    """Find the sets of items that often share a basket.
+
+    Example:
+        orework itemsets orders.csv --basket order --item product --top 20 --min-size 2
+    """
     found = job.mine(
         orework.frequent_itemsets,
         **asdict(baskets),

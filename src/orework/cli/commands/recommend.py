@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import orework
-from orework import options
+from orework import checks
 from orework.cli.commands.recommender_options import (
     FitOptions,
     LabelOptions,
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from orework.recommender.model import Recommender
     from orework.recommender.results import Answer
 
-EXAMPLE = "orework recommend ratings.csv --user userId --item movieId --rating rating -n 10"
 
 _METHODS = "rp3beta (default), cosine, jaccard, llr, ease, cooccurrence or auto"
 
@@ -50,7 +49,11 @@ def recommend(
     split: SplitOptions,
     job: ModelJob,
 ) -> None:
-    """Recommend items to each user, from the items that go with theirs."""
+    """Recommend items to each user, from the items that go with theirs.
+
+    Example:
+        orework recommend ratings.csv --user userId --item movieId --rating rating -n 10
+    """
     if evaluate:
         unused = asdict(lists) | {"explain": explain, "similar": similar, "save": job.save}
         _refuse(unused, "with evaluate=True")
@@ -60,7 +63,7 @@ def recommend(
     _refuse(asdict(split), "without evaluate=True")
     if method and len(method) > 1:
         raise ParameterError("A model has one method.\nTo compare several, pass evaluate=True.")
-    ask = _question(options.whole_number("n", n), lists, explain, similar)
+    ask = _question(checks.whole_number("n", n), lists, explain, similar)
 
     def fit_and_ask(data: str, **reading: Any) -> "Answer":
         chosen = asdict(fit) | asdict(labels) | reading

@@ -6,12 +6,10 @@ from typing import Annotated
 from typer import Option
 
 import orework
+from orework.checks import DEFAULT_MAX_RESULTS
 from orework.cli.commands.basket_options import BasketOptions, MaxResults
 from orework.cli.job import ModelJob
 from orework.cli.shared_options import list_option, switch
-from orework.options import DEFAULT_MAX_RESULTS
-
-EXAMPLE = "orework rules orders.csv --basket order --item product --min-support 0.01"
 
 
 def rules(
@@ -35,7 +33,11 @@ def rules(
     max_results: MaxResults = DEFAULT_MAX_RESULTS,
     job: ModelJob,
 ) -> None:
-    """Find rules such as: who buys pasta also buys sauce."""
+    """Find rules such as: who buys pasta also buys sauce.
+
+    Example:
+        orework rules orders.csv --basket order --item product --min-support 0.01
+    """
     found = job.mine(
         orework.association_rules,
         **asdict(baskets),

@@ -17,9 +17,8 @@ from orework.errors import ParameterError
 
 if TYPE_CHECKING:
     from orework import Segments
-    from orework.tables.result import Result
+    from orework.results.result import Result
 
-EXAMPLE = "orework segments customers.csv --id customer --weight turnover=2 --files segments"
 
 _distance = partial(Option, rich_help_panel="Distance")
 _start = partial(Option, rich_help_panel="Start and steps")
@@ -100,7 +99,7 @@ class ProfileOptions:
     ] = None
 
     def add_to(self, found: "Segments") -> None:
-        from orework.tables.sources.columns import name_columns
+        from orework.io.read.columns import name_columns
 
         if self.profile:
             found.profile(columns=self.profile)
@@ -125,12 +124,12 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
     ] = None
 
     def _check_outputs(self) -> None:
+        from orework.io import write
         from orework.segments.exports import check_folder
-        from orework.tables import sinks
 
         super()._check_outputs()
         if self.dump is not None:
-            sinks.check_file(self.dump, self._inputs)
+            write.check_file(self.dump, self._inputs)
         if self.files is not None:
             check_folder(self.files, self._inputs, self.overwrite)
 
@@ -165,7 +164,11 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
 
 
 def segments(*, options: SegmentOptions, profiles: ProfileOptions, job: SegmentsJob) -> None:
-    """Divide customers into segments of those who are alike."""
+    """Divide customers into segments of those who are alike.
+
+    Example:
+        orework segments customers.csv --id customer --weight turnover=2 --files segments
+    """
     if (profiles.on or profiles.key) and not profiles.related:
         raise ParameterError("--on and --key are for a related table.\nName it with --related.")
 

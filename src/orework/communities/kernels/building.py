@@ -8,7 +8,7 @@ stay in the cache however large the graph is, and neither needs a lock.
 from typing import NamedTuple
 
 from orework.kernels.arrays import Array, Bytes, Codes, Ints, signed, unsigned
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 
 class Arcs(NamedTuple):
@@ -51,7 +51,7 @@ def deal_arcs(sources: Codes, targets: Codes, shift: int, cursors: Ints, arcs: A
             _deal(target, 2 * source + 1, shift, cursors, arcs)
 
 
-@helper
+@inlined
 def _deal(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> None:
     bucket = unsigned(start >> shift)
     place = cursors[bucket]
@@ -85,7 +85,7 @@ def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, named: Codes) -> 
     return signed(kept)
 
 
-@helper
+@inlined
 def _order_by_row(bucket: Arcs, scratch: Scratch, row_count: int) -> None:
     """A counting sort into `scratch.ends`, which leaves each cursor at the end of its row."""
     cursors = scratch.cursors

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from orework.communities.kernels.graph import NONE, Graph, arcs_of
 from orework.kernels.arrays import Array, Bytes, Codes, Ints, signed, unsigned
 from orework.kernels.bits import product_exceeds
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.kernels.union_find import link
 
 
@@ -133,7 +133,7 @@ def attach_borders(graph: Graph, first: int, last: int, clusters: Clusters, best
         clusters.overlaps[vertex] = overlaps
 
 
-@helper
+@inlined
 def _is_closer(graph: Graph, arc: int, rival: int) -> bool:
     """Whether an arc is more similar than another from its vertex, or as similar and ends lower."""
     end, other_end = graph.neighbors[arc], graph.neighbors[rival]

@@ -6,7 +6,7 @@ import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch
-from orework.kernels.jit import helper
+from orework.kernels.jit import inlined
 
 # The label of a vertex that is in no community.
 NONE = 0xFFFF_FFFF
@@ -30,20 +30,20 @@ class Graph(NamedTuple):
     shared: Codes
 
 
-@helper
+@inlined
 def arcs_of(graph: Graph, vertex: int) -> range:
     at = unsigned(vertex)
     return range(unsigned(graph.offsets[at]), unsigned(graph.offsets[at + unsigned(1)]))
 
 
-@helper
+@inlined
 def fetch_ahead(graph: Graph, arc: int, array: Array, width: int) -> None:
     """Start to load the row of `array`, of `width` values a vertex, for a later arc's end."""
     later = min(unsigned(arc) + unsigned(_ARCS_AHEAD), unsigned(len(graph.neighbors) - 1))
     prefetch(array, signed(graph.neighbors[later]) * width)
 
 
-@helper
+@inlined
 def similarity(graph: Graph, vertex: int, arc: int) -> float:
     sizes = np.float64(graph.sizes[vertex]) * graph.sizes[graph.neighbors[arc]]
     return graph.shared[arc] / np.sqrt(sizes)  # type: ignore[no-any-return]

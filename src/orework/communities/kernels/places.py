@@ -5,7 +5,7 @@ Each word of the index has a bit for each of 32 codes, and above those the numbe
 
 from orework.kernels.arrays import Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 _LOOK_AHEAD = 32
 
@@ -28,7 +28,7 @@ def find_places(codes: Codes, index: Ints, missing: int, places: Codes) -> None:
         places[at] = place if word & bit else missing
 
 
-@helper
+@inlined
 def _count_bits(word: int) -> int:
     word -= word >> 1 & 0x5555_5555
     word = (word & 0x3333_3333) + (word >> 2 & 0x3333_3333)

@@ -3,7 +3,7 @@
 from orework.communities.kernels.clusters import Clusters
 from orework.communities.kernels.graph import NONE, Graph, arcs_of, fetch_ahead, similarity
 from orework.kernels.arrays import Bytes, Codes, Ints, signed
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 CORE, BORDER, HUB, OUTLIER = range(4)
 
@@ -23,7 +23,7 @@ def find_roles(
             roles[vertex] = HUB if _is_hub(graph, vertex, clusters, setting) else OUTLIER
 
 
-@helper
+@inlined
 def _is_hub(graph: Graph, vertex: int, clusters: Clusters, setting: int) -> bool:
     least, greatest, overlaps = NONE, -1, 0
     for arc in arcs_of(graph, vertex):
@@ -49,7 +49,7 @@ def vote(graph: Graph, first: int, last: int, labels: Codes, box: Ints, chosen: 
         chosen[vertex] = _elect(graph, vertex, labels, box) if label == NONE else label
 
 
-@helper
+@inlined
 def _elect(graph: Graph, vertex: int, labels: Codes, box: Ints) -> int:
     size, winner, most = 1, NONE, 0
     while size < 2 * (graph.offsets[vertex + 1] - graph.offsets[vertex]):

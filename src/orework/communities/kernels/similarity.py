@@ -5,7 +5,7 @@ from typing import NamedTuple
 from orework.communities.kernels.graph import Graph, arcs_of, fetch_ahead
 from orework.kernels.arrays import Bytes, Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch, product_exceeds
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # Squared similarities are cut into this many steps, to look up a level that is nearly right.
 STEPS = 4096
@@ -89,13 +89,13 @@ def count_shared(
     return vertex, done
 
 
-@helper
+@inlined
 def _mark(graph: Graph, vertex: int, marks: Bytes, mark: int) -> None:
     for arc in arcs_of(graph, vertex):
         marks[graph.neighbors[arc]] = mark
 
 
-@helper
+@inlined
 def _count_edge(graph: Graph, vertex: int, scratch: Scratch, index: int) -> None:
     forth = unsigned(scratch.arcs[index])
     shared, back = 2, forth  # A giant may have no arc back.
@@ -129,7 +129,7 @@ def count_for_giants(graph: Graph, rivals: Codes, first: int, last: int, spokes:
             spokes[graph.neighbors[edge]] = -1
 
 
-@helper
+@inlined
 def _note_spokes(graph: Graph, vertex: int, spokes: Ints) -> bool:
     found = False
     for arc in arcs_of(graph, vertex):

@@ -71,7 +71,7 @@ class SparkBlocks(Generic[Block]):
 
         return replace(self._then(expand), positions=[])
 
-    def regroup(
+    def shuffle(
         self, shards: int, split: Callable[[Block], Sequence[Piece]]
     ) -> Blocks[list[Piece]]:
         def scatter(parcels: Parcels) -> Parcels:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from orework import options
+from orework import checks
 from orework.engine.protocol import Block, Blocks
 from orework.engine.spark.blocks import Leg, Parcels, SparkBlocks, partition_id
 from orework.engine.spark.carriers import Batches, as_cells, carrier_for, cells_in
@@ -96,7 +96,7 @@ class SparkEngine:
         text = self.session.conf.get(name, None)
         if text is None:
             return None
-        return options.whole_number(name, int(text) if text.isdecimal() else text)
+        return checks.whole_number(name, int(text) if text.isdecimal() else text)
 
     @cached_property
     def _shard_bytes(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Flags, Ints, Structs, signed, struct, unsigned
 from orework.kernels.bits import BLOCK, copy_block
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 # For a family of rules, the sets are antecedents: `cover` is their count, and `count` is that with
 # the consequent added. For other families the two are equal.
@@ -45,7 +45,7 @@ class Sets(NamedTuple):
     counts: Ints
 
 
-@helper
+@inlined
 def measure(size: int, optional: int, sizes: Sizes) -> tuple[int, int]:
     """The number of wanted sets in a family, and of the items in them. Both stop at `COUNTLESS`."""
     fixed = size - optional
@@ -58,14 +58,14 @@ def measure(size: int, optional: int, sizes: Sizes) -> tuple[int, int]:
     return min(sets, COUNTLESS), min(items, COUNTLESS)
 
 
-@helper
+@inlined
 def _is_whole(size: int, optional: int, sizes: Sizes) -> bool:
     """Whether all of a family's sets are wanted, and are not countless."""
     is_small = (optional < 32) & (size < 256) & (sizes.each == COUNTLESS)
     return is_small & (size - optional >= sizes.least) & (size <= sizes.most)
 
 
-@helper
+@inlined
 def _binomial(total: int, chosen: int) -> int:
     ways = 1
     for step in range(min(chosen, total - chosen)):
@@ -107,7 +107,7 @@ def expand(families: Families, sizes: Sizes, chosen: Flags, out: Sets, row: int)
             )
 
 
-@helper
+@inlined
 def _write_all(items: Codes, count: int, out: Sets, row: int) -> int:
     """Write the fixed items, then for each optional one a copy of all sets so far, with it."""
     first, cell = row, out.offsets[row]
@@ -129,7 +129,7 @@ def _write_all(items: Codes, count: int, out: Sets, row: int) -> int:
     return row
 
 
-@helper
+@inlined
 def _copy(items: Array, source: int, target: int, length: int) -> None:
     """Copy to a later place. Where the array goes on, what follows the target may be spoilt."""
     if (length <= BLOCK) & (target + BLOCK <= len(items)):
@@ -139,13 +139,13 @@ def _copy(items: Array, source: int, target: int, length: int) -> None:
             items[target + step] = items[source + step]
 
 
-@helper
+@inlined
 def _end_set(out: Sets, row: int, cell: int, count: int) -> int:
     out.counts[unsigned(row)], out.offsets[unsigned(row + 1)] = count, cell
     return row + 1
 
 
-@helper
+@inlined
 def _write_combinations(
     items: Codes, chosen: Flags, extra: int, most: int, count: int, out: Sets, row: int
 ) -> int:
@@ -165,7 +165,7 @@ def _write_combinations(
     return row
 
 
-@helper
+@inlined
 def _next_combination(chosen: Flags) -> bool:
     """Move the last movable choice one place on, with those after it close behind."""
     place, trailing = len(chosen) - 1, 0

@@ -1,11 +1,11 @@
 """Builds up one node of the search: its set, and its candidates."""
 
 from orework.kernels.arrays import Codes, Struct, Structs, signed
-from orework.kernels.jit import helper
+from orework.kernels.jit import inlined
 from orework.lattice.kernels.state import ALL, RULES, Arenas, Query, Scratch
 
 
-@helper
+@inlined
 def lacks(scratch: Scratch, arena: int, array: Structs, length: int) -> bool:
     """Whether an arena is shorter than this, in which case Python is told what it needs."""
     if len(array) < length:
@@ -13,7 +13,7 @@ def lacks(scratch: Scratch, arena: int, array: Structs, length: int) -> bool:
     return len(array) < length
 
 
-@helper
+@inlined
 def open_node(
     parent: Struct, top: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas
 ) -> None:
@@ -28,7 +28,7 @@ def open_node(
     _insert(members, 2 * query.codes[chosen.item], arenas.trail[node.set_start :])
 
 
-@helper
+@inlined
 def _insert(members: Codes, value: int, into: Codes) -> None:
     """Copy sorted `members` with one more value in its place. `into` may start where they do."""
     for place, member in enumerate(members):
@@ -37,7 +37,7 @@ def _insert(members: Codes, value: int, into: Codes) -> None:
     into[len(members)] = value
 
 
-@helper
+@inlined
 def sort_in(members: Codes, sorted_count: int) -> None:
     """Sort in the members that were appended: by insertion, or if many by Shell's method."""
     if len(members) - sorted_count < 32:
@@ -57,7 +57,7 @@ def sort_in(members: Codes, sorted_count: int) -> None:
         gap //= 3
 
 
-@helper
+@inlined
 def consider(
     node: Struct, item: int, count: int, start: int, is_own: bool, query: Query, arenas: Arenas
 ) -> None:
@@ -76,7 +76,7 @@ def consider(
     node.next += is_kept & (not is_own)
 
 
-@helper
+@inlined
 def absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
     """Take an item that is in all of the node's rows into its set, in place of a branch."""
     is_optional = query.target == ALL or query.target == RULES
@@ -85,7 +85,7 @@ def absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
     node.optional += is_optional
 
 
-@helper
+@inlined
 def wants_longer_terms(node: Struct, query: Query, arenas: Arenas) -> bool:
     """Whether to extend a set whose only candidates so far are its frequent classes."""
     if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
@@ -93,7 +93,7 @@ def wants_longer_terms(node: Struct, query: Query, arenas: Arenas) -> bool:
     return not (query.stops_when_certain and arenas.candidates[node.first].count == node.count)
 
 
-@helper
+@inlined
 def is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
     size, own = node.set_end - node.set_start, node.end - node.next
     if own == 0 or size - node.optional >= query.sizes.most or size + own < query.sizes.least:
@@ -106,7 +106,7 @@ def is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
     return False
 
 
-@helper
+@inlined
 def is_dense(candidates: Structs, count: int) -> bool:
     """Whether counting all pairs costs less with bitsets than by reading rows.
 
@@ -120,7 +120,7 @@ def is_dense(candidates: Structs, count: int) -> bool:
     return len(candidates) <= 16 or mean * mean / count >= 0.25 + count / 2048
 
 
-@helper
+@inlined
 def sort_rarest_first(candidates: Structs) -> None:
     """Rare items get the long lists of candidates, which keeps the tree small."""
     for last in range(1, len(candidates)):

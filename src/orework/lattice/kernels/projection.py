@@ -2,7 +2,7 @@
 
 from orework.kernels.arrays import Struct
 from orework.kernels.bits import LANE
-from orework.kernels.jit import step
+from orework.kernels.jit import subroutine
 from orework.lattice.kernels import state
 from orework.lattice.kernels.nodes import is_dense, lacks
 from orework.lattice.kernels.rows import (
@@ -15,7 +15,7 @@ from orework.lattice.kernels.rows import (
 from orework.lattice.kernels.state import Arenas, Scratch
 
 
-@step
+@subroutine
 def project(rows: Selection, read: int, node: Struct, arenas: Arenas, scratch: Scratch) -> bool:
     """Give the node its own copy of its rows, as bitsets or with occurrences, if there is room."""
     candidates, homes = arenas.candidates[node.first : node.end], scratch.tally

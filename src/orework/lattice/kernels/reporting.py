@@ -1,7 +1,7 @@
 """Writes what a node of the search has found, as families."""
 
 from orework.kernels.arrays import Struct, signed, unsigned
-from orework.kernels.jit import helper, step
+from orework.kernels.jit import inlined, subroutine
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import measure
 from orework.lattice.kernels.nodes import lacks
@@ -9,7 +9,7 @@ from orework.lattice.kernels.rows import END
 from orework.lattice.kernels.state import MAXIMAL, RULES, Arenas, Query, Scratch
 
 
-@helper
+@inlined
 def report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
     """Write the node's families, if there is room."""
     status, size = scratch.status[0], node.set_end - node.set_start
@@ -25,7 +25,7 @@ def report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> bool
     return True
 
 
-@step
+@subroutine
 def _report_rules(node: Struct, query: Query, arenas: Arenas, status: Struct) -> None:
     for candidate in arenas.candidates[node.first : node.end]:
         code = signed(query.codes[candidate.item])
@@ -38,7 +38,7 @@ def _report_rules(node: Struct, query: Query, arenas: Arenas, status: Struct) ->
             _write_family(node, code, node.count, True, query, arenas, status)
 
 
-@helper
+@inlined
 def _write_family(
     node: Struct,
     consequent: int,

@@ -11,7 +11,7 @@ import numpy as np
 
 from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
 from orework.kernels.bits import BLOCK, LANE, lowest_bit, prefetch
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.kernels.sorter import Sorter, add, drain
 from orework.lattice.kernels.ranking import count_below
 
@@ -62,7 +62,7 @@ def pack_rows(
     return used
 
 
-@helper
+@inlined
 def _rank_few(codes: Codes, ranks: Codes, block: Codes, into: Codes, stop: int) -> int:
     """Append the distinct ranks, ascending. A rank's place is the number of smaller ones."""
     for place in range(2 * BLOCK):
@@ -77,7 +77,7 @@ def _rank_few(codes: Codes, ranks: Codes, block: Codes, into: Codes, stop: int) 
     return stop
 
 
-@helper
+@inlined
 def _rank_many(codes: Codes, ranks: Codes, sorter: Sorter, into: Codes, start: int) -> int:
     stop = start
     for code in codes:
@@ -88,7 +88,7 @@ def _rank_many(codes: Codes, ranks: Codes, sorter: Sorter, into: Codes, start: i
     return drain(sorter, into, start)
 
 
-@helper
+@inlined
 def _find_or_note(rows: Codes, row: int, stop: int, seen: Codes) -> int:
     """The first row with the same items as this one, which may be itself."""
     mixed = 0
@@ -166,7 +166,7 @@ def list_occurrences(rows: Codes, start: int, stop: int, cursors: Ints, occurren
         row = signed(cell) + 1
 
 
-@helper
+@inlined
 def _prefetch_later(rows: Codes, starts: Codes, index: int) -> None:
     """Start to load the row that a pass over `starts` will soon reach."""
     if index + _PREFETCH_DISTANCE < len(starts):
@@ -175,7 +175,7 @@ def _prefetch_later(rows: Codes, starts: Codes, index: int) -> None:
         prefetch(rows, row + 8)
 
 
-@helper
+@inlined
 def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, int]:
     """Add each row's weight to the tally of its items.
 
@@ -205,7 +205,7 @@ def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, 
     return signed(listed), read
 
 
-@helper
+@inlined
 def project_rows(selection: Selection, marks: Ints, into: Codes, used: int) -> int:
     """Append the rows to `into[used:]`, cut down to the items whose mark is not zero.
 

@@ -9,7 +9,7 @@ search needs another's results.
 
 from orework.kernels.arrays import Struct, signed, unsigned
 from orework.kernels.bits import count_common, intersect
-from orework.kernels.jit import helper, kernel, step
+from orework.kernels.jit import inlined, kernel, subroutine
 from orework.kernels.sorter import add, drain
 from orework.lattice.kernels import state
 from orework.lattice.kernels.nodes import (
@@ -63,7 +63,7 @@ def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) 
     return False
 
 
-@helper
+@inlined
 def _skips(status: Struct, query: Query) -> bool:
     """Whether a probe leaves out the next node. A visit that is made again is drawn again."""
     if query.chance == 1:
@@ -72,7 +72,7 @@ def _skips(status: Struct, query: Query) -> bool:
     return bool((status.random >> 32) & 0xFFFF_FFFF >= query.chance * 2.0**32)
 
 
-@helper
+@inlined
 def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -> int:
     """Add the parent's next candidate to its set, report the new node, and descend into it.
 
@@ -117,7 +117,7 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
     return work
 
 
-@helper
+@inlined
 def _count_in_bitsets(
     parent: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas
 ) -> int:
@@ -138,7 +138,7 @@ def _count_in_bitsets(
     return signed((parent.end - first + 2) * (node.width // 16 + 2))
 
 
-@step
+@subroutine
 def _count_classes(parent: Struct, node: Struct, query: Query, arenas: Arenas) -> bool:
     """Count the classes, which lead the candidates. Returns whether longer sets are wanted."""
     for sibling in arenas.candidates[parent.first : parent.next]:
@@ -151,7 +151,7 @@ def _count_classes(parent: Struct, node: Struct, query: Query, arenas: Arenas) -
     return wants_longer_terms(node, query, arenas)
 
 
-@step
+@subroutine
 def _count_in_rows(
     rows: Selection, node: Struct, chosen: Struct, query: Query, arenas: Arenas, scratch: Scratch
 ) -> int:
@@ -171,7 +171,7 @@ def _count_in_rows(
     return read
 
 
-@step
+@subroutine
 def _take_all_if_frequent(node: Struct, query: Query, arenas: Arenas) -> bool:
     """If the set stays frequent with all its candidates, skip to that: no other can be maximal."""
     own, words, width = arenas.candidates[node.next : node.end], arenas.words, node.width

@@ -8,7 +8,7 @@ import numpy as np
 
 from orework.kernels.arrays import Codes, Ints, Struct, Structs, signed, struct
 from orework.kernels.bits import count_common, intersect
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.lattice.kernels import state
 from orework.lattice.kernels.nodes import (
     consider,
@@ -84,7 +84,7 @@ def open_nodes(asks: Structs, counts: Ints, query: Query, arenas: Arenas, scratc
     return len(asks)
 
 
-@helper
+@inlined
 def _consider_counts(ask: Struct, counts: Ints, node: Struct, query: Query, arenas: Arenas) -> None:
     watched = ask.stop - ask.first
     for index in range(_length(ask, ask.chosen)):
@@ -95,7 +95,7 @@ def _consider_counts(ask: Struct, counts: Ints, node: Struct, query: Query, aren
             consider(node, item, counts[ask.place + index], 0, index >= watched, query, arenas)
 
 
-@helper
+@inlined
 def _arrange(node: Struct, query: Query, arenas: Arenas) -> None:
     """Order the candidates as `advance` does. A width says only that it would use bitsets here."""
     if node.width or is_dense(arenas.candidates[node.first : node.end], node.count):
@@ -111,13 +111,13 @@ def _arrange(node: Struct, query: Query, arenas: Arenas) -> None:
                 node.last = index + 1
 
 
-@helper
+@inlined
 def _length(ask: Struct, chosen: int) -> int:
     """The number of counts that an `ASK` or a `STEP` needs."""
     return signed(ask.stop - ask.first + ask.end - chosen - 1)
 
 
-@helper
+@inlined
 def _sibling(ask: Struct, chosen: int, index: int) -> int:
     """The candidate that one of those counts is of."""
     beyond = ask.first + index - ask.stop
@@ -162,7 +162,7 @@ def follow(
     return False
 
 
-@helper
+@inlined
 def _count_in_bitsets(
     parent: Struct, node: Struct, guide: Structs, homes: Ints, counts: Codes, words: Ints
 ) -> int:
@@ -175,7 +175,7 @@ def _count_in_bitsets(
     return signed((length + 2) * (width // 16 + 2))
 
 
-@helper
+@inlined
 def _count_in_rows(
     source: Database,
     chosen: int,

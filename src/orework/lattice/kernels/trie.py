@@ -6,7 +6,7 @@ An edge is keyed by its parent node and its item, and the slot that holds it nam
 from typing import NamedTuple
 
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 _HASH_FACTOR = 0x2545_F491_4F6C_DD1D
 
@@ -18,13 +18,13 @@ class Walk(NamedTuple):
     places: Ints
 
 
-@helper
+@inlined
 def _root_of(edges: Ints, group: int) -> int:
     """The root of one of several tries that share a table. It is the node of the empty set."""
     return len(edges) + group
 
 
-@helper
+@inlined
 def _slot(edges: Ints, key: int) -> int:
     slot = ((key * _HASH_FACTOR) >> 32) & (len(edges) - 1)
     while edges[slot] != key and edges[slot] != -1:
@@ -54,14 +54,14 @@ def insert_sets(
     return room
 
 
-@helper
+@inlined
 def first_subset(edges: Ints, group: int, items: Codes, walk: Walk) -> int:
     """Start a walk of a group's trie, and take its first step as `next_subset` does."""
     walk.nodes[0], walk.places[0] = _root_of(edges, group), 0
     return next_subset(edges, items, walk, 0)
 
 
-@helper
+@inlined
 def next_subset(edges: Ints, items: Codes, walk: Walk, depth: int) -> int:
     """Move on to the next node whose set lies within the ascending `items`.
 
@@ -78,7 +78,7 @@ def next_subset(edges: Ints, items: Codes, walk: Walk, depth: int) -> int:
     return -1
 
 
-@helper
+@inlined
 def find_set(edges: Ints, items: Codes) -> int:
     """The node of this set in the trie of group 0, or -1."""
     node = _root_of(edges, 0)

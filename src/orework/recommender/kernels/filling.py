@@ -1,7 +1,7 @@
 """Fills short lists with popular items."""
 
 from orework.kernels.arrays import Codes, Flags, Ints, unsigned
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.recommender.kernels.matrix import Matrix, entries
 
 
@@ -36,7 +36,7 @@ def fill_rows(
     return used
 
 
-@helper
+@inlined
 def _mark(matrix: Matrix, row: int, taken: Flags, mark: bool) -> None:
     if len(matrix.columns):
         for entry in entries(matrix.offsets, row):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from orework.kernels.jit import helper
+from orework.kernels.jit import inlined
 
 _EXPONENT_SHIFT = 23
 _LN_2 = np.float32(np.log(2))
@@ -12,7 +12,7 @@ _LN_2 = np.float32(np.log(2))
 _THIRD, _FIFTH, _SEVENTH, _NINTH = (np.float32(2 / power) for power in (3, 5, 7, 9))
 
 
-@helper
+@inlined
 def likelihood_ratio(both: Any, one: Any, other: Any, users: float) -> Any:
     """G² for `both` users in common, of `one` and of `other`. The counts are 32-bit floats."""
     each, everyone = np.float32(1 / users), np.float32(users)
@@ -29,7 +29,7 @@ def likelihood_ratio(both: Any, one: Any, other: Any, users: float) -> Any:
     return np.float32(2) * (alike + unlike) if gap else np.float32(0)
 
 
-@helper
+@inlined
 def _deviance(seen: Any, expected: Any, gap: Any) -> Any:
     """seen ln(seen / expected) - gap, which is never negative, so that no sum cancels.
 

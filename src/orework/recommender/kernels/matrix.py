@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orework.kernels.arrays import Array, Codes, Csr, Floats, Ints, signed, unsigned
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 from orework.kernels.sorter import Sorter, add, drain
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -39,7 +39,7 @@ class Lines(NamedTuple):
     times: Floats
 
 
-@helper
+@inlined
 def entries(offsets: Ints, row: int) -> range:
     """The positions of a row's entries."""
     return range(unsigned(offsets[row]), unsigned(offsets[row + 1]))
@@ -83,7 +83,7 @@ def merge_repeats(
     return used
 
 
-@helper
+@inlined
 def _prevails(lines: Lines, line: int, other: int) -> bool:
     if line == other:
         return False

@@ -11,7 +11,7 @@ import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch
-from orework.kernels.jit import helper, kernel, step
+from orework.kernels.jit import inlined, kernel, subroutine
 from orework.recommender.kernels import selection
 from orework.recommender.kernels.likelihood import likelihood_ratio
 from orework.recommender.kernels.matrix import ONES, Matrix, Singles, entries
@@ -111,7 +111,7 @@ def multiply_rows(
     return used
 
 
-@helper
+@inlined
 def _terms(left: Matrix, row: int, right_offsets: Ints) -> int:
     terms = 0
     for entry in entries(left.offsets, row):
@@ -121,12 +121,12 @@ def _terms(left: Matrix, row: int, right_offsets: Ints) -> int:
     return terms
 
 
-@helper
+@inlined
 def _factor(matrix: Matrix, entry: int) -> Any:
     return matrix.values[entry] if len(matrix.values) else np.float32(1)
 
 
-@step
+@subroutine
 def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
     """Fill `scratch.keys` with a row's best cells and a few more, and return their number."""
     terms = _terms(product.left, row, product.right.offsets)
@@ -149,7 +149,7 @@ def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
     return selection.take_keys(sums, count, columns, bar, product.most, scratch.keys)
 
 
-@step
+@subroutine
 def _add_up(
     product: Product, row: int, scale: float, sums: Array, visited: Codes, is_sparse: bool
 ) -> None:
@@ -183,7 +183,7 @@ def _add_up(
             sums[product.banned.columns[entry]] = 0
 
 
-@helper
+@inlined
 def _prefetch_row(matrix: Matrix, row: int) -> None:
     first = matrix.offsets[row]
     prefetch(matrix.columns, first)
@@ -193,7 +193,7 @@ def _prefetch_row(matrix: Matrix, row: int) -> None:
         prefetch(matrix.values, first + 16)
 
 
-@step
+@subroutine
 def _read_visited(scratch: Scratch, visits: int, factors: Singles) -> None:
     """Move each visited column's sum to its first visit. Its later visits find a zero."""
     for visit in range(unsigned(visits)):
@@ -203,7 +203,7 @@ def _read_visited(scratch: Scratch, visits: int, factors: Singles) -> None:
             scratch.visited_factors[visit] = factors[column]
 
 
-@step
+@subroutine
 def _grade(
     formula: Formula,
     row: int,
@@ -235,7 +235,7 @@ def _grade(
         _grade_as(LIKELIHOOD, given, sums, factors, count, maxima)
 
 
-@helper
+@inlined
 def _grade_as(
     kind: int, given: Any, sums: Array, factors: Singles, count: int, maxima: Array
 ) -> None:
@@ -250,7 +250,7 @@ def _grade_as(
         start += unsigned(len(maxima))
 
 
-@helper
+@inlined
 def _value(kind: int, given: Any, cell: Any, column_factor: Any) -> Any:
     if kind <= SCALED:
         return np.int32(cell).view(np.float32) * column_factor

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
 from orework.kernels.bits import lanes_of, lowest_bit
-from orework.kernels.jit import helper, step
+from orework.kernels.jit import inlined, subroutine
 
 # Cells are compared this many at a time, so every array of them is padded to a multiple.
 SPAN = 64
@@ -46,37 +46,37 @@ def _bit_count(_: Any, word: Any) -> Any:
     return types.int64(types.int64), build
 
 
-@helper
+@inlined
 def padded(count: int) -> int:
     """The next multiple of `SPAN`."""
     return (count + SPAN - 1) & -SPAN
 
 
-@helper
+@inlined
 def grade_of(value: Any) -> Any:
     """The grade of a 32-bit float."""
     bits = np.float32(value).view(np.int32)
     return np.int32(NOTHING) if value == 0 else _flip_negative(bits)
 
 
-@helper
+@inlined
 def value_of(key: int) -> Any:
     """The float that a key holds."""
     return np.int32(_flip_negative(np.int32(key >> 32))).view(np.float32)
 
 
-@helper
+@inlined
 def column_of(key: int) -> int:
     """The column that a key holds."""
     return _LOW_HALF - (key & _LOW_HALF)
 
 
-@helper
+@inlined
 def _flip_negative(bits: Any) -> Any:
     return np.int32(bits ^ 0x7FFF_FFFF) if bits < 0 else bits
 
 
-@step
+@subroutine
 def find_bar(values: Array, count: int, wanted: int, low: int) -> int:
     """A bar that `wanted` of the values reach, and as few others as ties allow; at least `low`."""
     high = values[0]
@@ -93,7 +93,7 @@ def find_bar(values: Array, count: int, wanted: int, low: int) -> int:
     return low
 
 
-@step
+@subroutine
 def take_keys(grades: Array, count: int, columns: Codes, bar: int, most: int, keys: Ints) -> int:
     """List the keys of the grades that reach the bar, and set all grades to zero.
 
@@ -116,7 +116,7 @@ def take_keys(grades: Array, count: int, columns: Codes, bar: int, most: int, ke
     return found
 
 
-@step
+@subroutine
 def keep_best(keys: Ints, count: int, most: int) -> None:
     """Move the `most` greatest of more than `most` keys to the front."""
     least = keys[0]
@@ -130,7 +130,7 @@ def keep_best(keys: Ints, count: int, most: int) -> None:
         kept += unsigned(key >= bar)
 
 
-@step
+@subroutine
 def sort_falling(keys: Ints, count: int) -> None:
     """Shell's sort, which for a list of the usual length is an insertion sort."""
     gap = 1

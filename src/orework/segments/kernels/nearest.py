@@ -10,7 +10,7 @@ import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Floats, unsigned
 from orework.kernels.bits import prefetch
-from orework.kernels.jit import helper, kernel, step
+from orework.kernels.jit import inlined, kernel, subroutine
 from orework.segments.kernels import vectors
 from orework.segments.kernels.tiles import TILE, Tiles
 from orework.segments.kernels.vectors import Vector
@@ -67,7 +67,7 @@ def find_nearest(
         _copy(found[SECOND], second[rows])
 
 
-@step
+@subroutine
 def scan_tile(tiles: Tiles, tile: int, targets: Targets, found: Array) -> None:
     """Compare a tile with all centres. Of centres that are equally near, the first wins."""
     numbers, codes = tiles
@@ -94,7 +94,7 @@ def scan_tile(tiles: Tiles, tile: int, targets: Targets, found: Array) -> None:
         _store(right_ranking, found, row + lanes)
 
 
-@helper
+@inlined
 def _splat_group(centers: Array, at: int) -> Four:
     return (
         vectors.splat(centers, centers[unsigned(at)]),
@@ -104,7 +104,7 @@ def _splat_group(centers: Array, at: int) -> Four:
     )
 
 
-@helper
+@inlined
 def _add_gaps(totals: Four, values: Vector, group: Four) -> Four:
     return (
         vectors.add_squared_gap(totals[0], values, group[0]),
@@ -114,7 +114,7 @@ def _add_gaps(totals: Four, values: Vector, group: Four) -> Four:
     )
 
 
-@helper
+@inlined
 def _add_costs(totals: Four, costs: Array, first: int, codes: Codes, at: tuple[int, ...]) -> Four:
     return (
         vectors.add_looked_up(totals[0], costs, first, codes, at),
@@ -124,7 +124,7 @@ def _add_costs(totals: Four, costs: Array, first: int, codes: Codes, at: tuple[i
     )
 
 
-@helper
+@inlined
 def _rank_group(ranking: Ranking, distances: Four, first: int, like: Array) -> Ranking:
     best, second, label = ranking
     for member in range(GROUP):
@@ -136,14 +136,14 @@ def _rank_group(ranking: Ranking, distances: Four, first: int, like: Array) -> R
     return best, second, label
 
 
-@helper
+@inlined
 def _store(ranking: Ranking, found: Array, row: int) -> None:
     vectors.store(found, (BEST, row), ranking[BEST])
     vectors.store(found, (SECOND, row), ranking[SECOND])
     vectors.store(found, (LABEL, row), ranking[LABEL])
 
 
-@helper
+@inlined
 def _copy(source: Array, target: Array) -> None:
     for row in range(len(target)):
         target[row] = source[row]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from orework.kernels.arrays import Array, Codes, Floats, Ints, unsigned
-from orework.kernels.jit import helper, kernel
+from orework.kernels.jit import inlined, kernel
 
 TILE = 64
 
@@ -101,7 +101,7 @@ def add_rows(tiles: Tiles, rows: Ints, sums: Floats) -> None:
         add_row(tiles, row // TILE, row % TILE, 1.0, sums, 0)
 
 
-@helper
+@inlined
 def add_row(tiles: Tiles, tile: int, row: int, weight: float, sums: Floats, line: int) -> None:
     """Add a row to a line of sums: one for each number, one for each level, then the weight."""
     at, place, into = unsigned(tile), unsigned(row), unsigned(line)
@@ -113,7 +113,7 @@ def add_row(tiles: Tiles, tile: int, row: int, weight: float, sums: Floats, line
     sums[into, unsigned(sums.shape[1] - 1)] += weight
 
 
-@helper
+@inlined
 def copy_row(tiles: Tiles, tile: int, row: int, spare: Tiles, slot: int) -> None:
     """Copy a row into the only tile of `spare`."""
     at, place, into = unsigned(tile), unsigned(row), unsigned(slot)

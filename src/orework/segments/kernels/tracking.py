@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Floats, Ints, signed, unsigned
-from orework.kernels.jit import helper, kernel, step
+from orework.kernels.jit import inlined, kernel, subroutine
 from orework.segments.kernels import vectors
 from orework.segments.kernels.nearest import BEST, LABEL, SECOND, Targets, aim, scan_tile
 from orework.segments.kernels.tiles import TILE, Tiles, add_row, copy_row
@@ -161,7 +161,7 @@ def follow(track: Track, targets: Targets, drift: float, crowd: int, scratch: Sc
     _serve(scratch, waiting, track, targets, drift)
 
 
-@helper
+@inlined
 def _enqueue(track: Track, tile: int, slot: int, scratch: Scratch, place: int) -> None:
     row, queue = tile * TILE + slot, scratch.queue
     copy_row(track.tiles, tile, slot, queue.tiles, place)
@@ -170,7 +170,7 @@ def _enqueue(track: Track, tile: int, slot: int, scratch: Scratch, place: int) -
         queue.weights[place] = track.weights[row]
 
 
-@step
+@subroutine
 def _serve(scratch: Scratch, waiting: int, track: Track, targets: Targets, drift: float) -> None:
     """Settle the rows in the queue, and send what was found to their homes."""
     tiles, weights, labels, deadlines, sums, sizes = scratch.queue
@@ -181,7 +181,7 @@ def _serve(scratch: Scratch, waiting: int, track: Track, targets: Targets, drift
         track.labels[row], track.deadlines[row] = labels[place], deadlines[place]
 
 
-@step
+@subroutine
 def _settle(
     track: Track, tile: int, targets: Targets, drift: float, slots: Codes, found: Array
 ) -> None:

@@ -1,0 +1,1 @@
+"""The file systems that paths and URLs lie on."""

@@ -1,0 +1,110 @@
+"""The options that say how to read an input. Every public call that reads takes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypedDict
+
+from orework import checks
+from orework.checks import expect
+from orework.params import (
+    COLUMN,
+    FLAG,
+    Kind,
+    Params,
+    choice,
+    option,
+    split_at_commas,
+    text,
+    whole_number,
+)
+
+DATABASE_OPTIONS = ("query", "collection", "split_by", "parts", "password_env")
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _separator(name: str, value: object) -> str:
+    is_sound = isinstance(value, str) and value and not set(value) & set('"\r\n')
+    expect(is_sound, name, value, "one or more characters other than quotes and line ends")
+    return _SEPARATOR_NAMES.get(str(value), str(value))
+
+
+def _names(name: str, value: object) -> list[str]:
+    names = list(value) if isinstance(value, Sequence) and not isinstance(value, str) else []
+    are_text = all(isinstance(each, str) for each in names)
+    expect(names and are_text, name, value, "a list of column names")
+    return names
+
+
+def _decimal(name: str, value: object) -> object:
+    expect(value in (".", ","), name, value, '"." or ","')
+    return value
+
+
+def _encoding(name: str, value: str) -> str:
+    try:
+        "a".encode(value)
+    except (LookupError, TypeError, ValueError):
+        expect(False, name, value, 'the name of an encoding, such as "cp1252"')
+    return value
+
+
+def _sheet(name: str, value: object) -> str | int:
+    return checks.whole_number(name, value) if isinstance(value, int) else checks.text(name, value)
+
+
+_file = partial(option, None, panel="Input")
+_database = partial(option, None, panel="Input from a database's URL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadParams(Params):
+    """How to read an input. Whatever is None is sniffed from the input itself."""
+
+    layout: str | None = _file(
+        choice("table", "lines", "edges", "adjacency"),
+        "table, or lines for any number of cells on a line. For a graph, edges or adjacency.",
+    )
+    separator: str | None = _file(
+        Kind("TEXT", _separator), "What divides the cells. A space is any run of spaces and tabs."
+    )
+    header: bool | None = _file(FLAG, "Whether the first row names the columns.")
+    names: Sequence[str] | None = _file(
+        Kind("A,B", _names, gather=split_at_commas), "Names for the columns of text or a sheet."
+    )
+    decimal: str | None = _file(Kind("MARK", _decimal), "The decimal mark: a point or a comma.")
+    date_format: str | None = _file(text("FORMAT"), "How dates are written, such as %d/%m/%Y.")
+    encoding: str | None = _file(Kind("NAME", _encoding), "The text's encoding, if not UTF-8.")
+    sheet: str | int | None = _file(Kind("NAME", _sheet), "A workbook's sheet, by name or number.")
+    where: str | None = _file(text("SQL"), "Keep only the rows that pass this condition.")
+    ignore_case: bool | None = _file(
+        FLAG, "Put ids in lower case, so that 85A and 85a are one.", flags=["--ignore-case"]
+    )
+    query: object = _database(Kind("TEXT"), "A table or SELECT. For MongoDB, a filter or pipeline.")
+    collection: str | None = _database(text("NAME"), "MongoDB's collection.")
+    split_by: str | None = _database(COLUMN, "Read ranges of this column in parallel.")
+    parts: int | None = _database(whole_number(), "How many ranges. By default 4.")
+    password_env: str | None = _database(
+        text("NAME"), "The environment variable that holds the password."
+    )
+
+
+class Reading(TypedDict, total=False):
+    """The keywords of `ReadParams`, for the type checker's view of `**reading`."""
+
+    layout: str | None
+    separator: str | None
+    header: bool | None
+    names: Sequence[str] | None
+    decimal: str | None
+    date_format: str | None
+    encoding: str | None
+    sheet: str | int | None
+    where: str | None
+    ignore_case: bool | None
+    query: object
+    collection: str | None
+    split_by: str | None
+    parts: int | None
+    password_env: str | None

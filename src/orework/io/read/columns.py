@@ -1,0 +1,105 @@
+"""Columns: what they are called, and what a miner wants of them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import polars as pl
+
+from orework.checks import closest
+from orework.errors import InputError
+
+MAX_LEVELS = 10_000
+FAILED_FORMULA = r"^#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)$"
+
+_LISTED = 12
+
+
+class Role(Enum):
+    """What a column is used for, which decides its type. Blank cells become null."""
+
+    ID = "id"
+    """Text, cleaned; or the whole numbers or dates that came in. A blank leaves its row out."""
+    IDS = "ids"
+    """A list of ids without blanks, never null. In text, a JSON array or a Python list."""
+    TEXT = "text"
+    """String, trimmed and in Unicode NFC."""
+    NUMBER = "number"
+    """Float64, finite."""
+    TIME = "time"
+    """Datetime, in UTC if it had a zone. Plain numbers, whose unit is unknown, stay numbers."""
+    FLAG = "flag"
+    """Boolean, also from 0 and 1, or yes and no."""
+    RAW = "raw"
+    """The cells as they are stored, for a miner that cleans only their distinct values."""
+    LEVEL = "level"
+    """An Enum in sort order, or with more than `MAX_LEVELS` values, `TEXT`.
+
+    Values that differ only by case take their commonest spelling.
+    """
+    ANY = "any"
+    """Told from all of the cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
+
+
+class Column(NamedTuple):
+    """A column to read.
+
+    Attributes:
+        name: The column's name, as the user wrote it.
+        role: What it is used for.
+        advice: The next step for a user whose cell does not fit, if the miner knows a better one.
+        divider: For `IDS`, what stands between the ids in a cell of text that is no JSON array.
+        may_be_blank: For `ID`, whether a row with a blank is kept.
+    """
+
+    name: str
+    role: Role
+    advice: str = ""
+    divider: str = ""
+    may_be_blank: bool = False
+
+
+def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "") -> str:
+    """The one of `names` that `wanted` means, whatever its case and padding."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if _key(name) == _key(wanted)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"In {where}, {wanted!r} could mean {listed(matches)}.\nSpell it exactly.")
+    nearest = listed(closest(wanted, names, 5))
+    raise InputError(f"{where} has no column {wanted!r}.\nThe closest: {nearest}.{advice}")
+
+
+def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
+    """A column, renamed because Polars reads a name such as `^total$` as a pattern."""
+    return table.get_column(name).rename("cell")
+
+
+def name_columns(cells: Iterable[str]) -> list[str]:
+    """Distinct names from a header's cells. A blank or repeated one is named after its place."""
+    names: dict[str, None] = {}
+    for place, cell in enumerate(cells, 1):
+        name = cell.strip() or f"column_{place}"
+        while name in names:
+            name = f"{name}_{place}"
+        names[name] = None
+    return list(names)
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names, for a message."""
+    return ", ".join(map(shown, names[:_LISTED])) + (", ..." if len(names) > _LISTED else "")
+
+
+def shown(value: object) -> str:
+    """A cell or name, quoted and cut to a length that suits a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"^#|[\s_]", "", unicodedata.normalize("NFKC", name)).casefold()

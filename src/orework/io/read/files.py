@@ -1,0 +1,259 @@
+"""Finds the files of an input, tells their format, and opens them."""
+
+import codecs
+import io
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from enum import Enum
+from lzma import LZMAError
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+from orework.errors import InputError
+from orework.io.filesystems.locations import locate
+from orework.io.read.limits import Unpacking
+from orework.redaction import without_secrets
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_NOT_DATA = re.compile(r"\.|_[^=]*$|~\$|.*\._COPYING_$")
+_UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile, NotImplementedError)
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
+    "xz": rb"\xfd7zXZ",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
+    "deflate": rb"\x78\x9c",  # What Hadoop's jobs compress with by default.
+    "zip": rb"PK\x03\x04",
+}
+
+
+class NotFoundError(InputError):
+    """There is no such file."""
+
+
+class Format(Enum):
+    """A format, and the bytes that its files begin with."""
+
+    PARQUET = rb"PAR1[\x00-\x1f]"
+    ORC = rb"ORC.*[\x00-\x08]"
+    ARROW = rb"ARROW1\x00|\xff\xff\xff\xff"
+    WORKBOOK = rb"\xd0\xcf\x11\xe0"
+    MATRIX_MARKET = rb"(?i)%%MatrixMarket\s"
+    GRAPHML = rb"(\xef\xbb\xbf)?\s*(<[?!].*)?<graphml[\s>]"
+    GML = rb"(\xef\xbb\xbf)?(\s*(#|Creator\s|Version\s|comment\s)[^\n]*\n)*?\s*graph\s*\["
+    JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\}\s*\{)'
+    TEXT = rb""
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that any process can open.
+
+    Attributes:
+        name: What messages call it. It holds no password.
+        size: Its size as it is stored.
+        system: Its fsspec file system.
+        path: Its path there.
+        content: Its bytes, if it cannot be opened twice or was made in this process.
+        partition: The columns that its `key=value` folders give it.
+    """
+
+    name: str
+    size: int
+    system: Any = None
+    path: str = ""
+    content: bytes | None = field(default=None, repr=False)
+    partition: Mapping[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def holding(cls, name: str, content: bytes) -> "File":
+        return cls(name, len(content), content=content)
+
+    @property
+    def location(self) -> str:
+        """Its absolute path, or its URL."""
+        return str(self.system.unstrip_protocol(self.path)).removeprefix("file://")
+
+    @property
+    def is_local(self) -> bool:
+        return self.content is None and "://" not in self.location
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """The bytes as they are stored. A failure to read them becomes an `InputError`."""
+        with _input_errors(self.name):
+            if self.content is not None:
+                yield io.BytesIO(self.content)
+            else:
+                with self._open_stored() as stream:
+                    yield stream
+
+    @contextmanager
+    def open_text(self, encoding: str | None) -> Iterator[Any]:
+        """The bytes once decompressed, and recoded as UTF-8 if they have another encoding."""
+        with self.open() as stored, ExitStack() as stack:
+            stream = stored
+            if compression := _compression(stored):
+                unpacked = stack.enter_context(self._decompress(stored, compression))
+                stream = Unpacking(unpacked, stored, self.name)
+            yield stream if is_utf8(encoding) else codecs.EncodedFile(stream, "utf-8", encoding)
+
+    def is_compressed(self) -> bool:
+        with self.open() as stored:
+            return _compression(stored) is not None
+
+    def format(self) -> Format:
+        """The format, told from the content, since part files and pipes have no ending."""
+        with self.open() as stored:
+            if _compression(stored) == "zip":
+                members = zipfile.ZipFile(stored).namelist()
+                if {"[Content_Types].xml", "mimetype"} & set(members):
+                    return Format.WORKBOOK
+        with self.open_text(None) as stream:
+            start = stream.read(1024)
+        if re.match(rb"SEQ[\x01-\x06]", start):
+            raise InputError(
+                f"{self.name} is a Hadoop SequenceFile.\n"
+                "Copy its rows from their database with: orework extract"
+            )
+        if re.search(r"\.(snappy|lzo\w*)$", self.name) and start.startswith((b"\0", b"\x89LZO")):
+            raise InputError(
+                f"{self.name} is compressed in a form that only Hadoop reads.\n"
+                "Unpack it with `hadoop fs -text`, or read it with Spark and pass the DataFrame."
+            )
+        if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", self.name):
+            return Format.JSON
+        if named := re.search(r"\.(gml|graphml)(\.\w+)?$", self.name):
+            return Format[named[1].upper()]  # A long preface may hide how it begins.
+        return next(kind for kind in Format if re.match(kind.value, start, re.DOTALL))
+
+    def _open_stored(self) -> Any:
+        try:
+            return self.system.open(self.path, "rb")
+        except FileNotFoundError:
+            raise InputError(
+                f"{self.name} was found at first, but is gone now, or missing on an executor.\n"
+                "On Spark, read from storage that all machines share, such as HDFS."
+            ) from None
+
+    def _decompress(self, stored: Any, compression: str) -> Any:
+        if compression in ("zstd", "lz4", "deflate"):
+            import pyarrow as pa
+
+            return pa.CompressedInputStream(stored, compression.replace("deflate", "gzip"))
+        if compression != "zip":
+            from fsspec.compression import compr
+
+            return compr[compression](stored, mode="rb")
+        archive = zipfile.ZipFile(stored)
+        members = [name for name in archive.namelist() if name[-1] != "/" and _is_data(name)]
+        if len(members) != 1:
+            raise InputError(f"{self.name} holds {len(members)} files.\nUnpack the one to read.")
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:  # It has a password, or a method that Python lacks.
+            raise InputError(
+                f"{self.name} cannot be unpacked: {error}.\nUnpack it first."
+            ) from None
+
+
+def is_utf8(encoding: str | None) -> bool:
+    return encoding is None or codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def find_files(location: str) -> tuple[str, list[File]]:
+    """What to call a path, URL, glob or folder, and its files in the order of their names."""
+    if location == "-":
+        return "Standard input", [File.holding("Standard input", sys.stdin.buffer.read())]
+    name = without_secrets(location)
+    with _input_errors(name):
+        try:
+            system, path = locate(location)
+        except (ImportError, ValueError) as error:
+            cause = without_secrets(str(error))
+            raise InputError(f"{name} cannot be opened: {cause}") from None
+        # A file named sales[1].csv is no glob.
+        if location and system.exists(path) and not system.isdir(path):
+            if system.isfile(path) and (size := system.size(path)):
+                return name, [File(name, size, system, path)]
+            # It has no size, so it may be a pipe, which fsspec would try to seek in.
+            is_local = "file" in system.protocol
+            content = Path(path).read_bytes() if is_local else system.cat_file(path)
+            return name, [File.holding(name, content)]
+        if not location or not (files := _files_under(system, path, name)):
+            is_folder = location and system.isdir(path)
+            raise NotFoundError(f"{name} {'holds no files' if is_folder else 'was not found'}.")
+    return name, files
+
+
+def _files_under(system: Any, path: str, name: str) -> list[File]:
+    """The data files in a folder, or in all that a glob matches."""
+    if system.isdir(path):
+        root = path.rstrip("/")
+        found = dict(_walk(system, path, root))
+    else:
+        root, name = (re.split(r"[*?[{]", each)[0].rpartition("/")[0] for each in (path, name))
+        matches = [match for match in system.glob(path) if _is_data(match.removeprefix(root))]
+        found = dict(entry for match in matches for entry in _walk(system, match, root))
+    files = []
+    for member, size in sorted(found.items()):
+        relative = member.removeprefix(root).lstrip("/")
+        title = f"{name.rstrip('/')}/{relative}" if name else relative
+        files.append(File(title, size, system, member, partition=_partition(relative)))
+    return files
+
+
+def _walk(system: Any, path: str, root: str) -> Iterator[tuple[str, int]]:
+    """Each data file at or below a path, and its size. fsspec would skip what it may not list."""
+    for entry in system.ls(path, detail=True):
+        member = entry["name"].rstrip("/")
+        if not _is_data(member.removeprefix(root)):
+            continue
+        if entry["type"] != "directory":
+            yield member, system.size(member) if entry.get("islink") else entry["size"]
+        elif member != path.rstrip("/"):  # An object store may list a folder within itself.
+            yield from _walk(system, member, root)
+
+
+def _is_data(relative: str) -> bool:
+    """Whether a path is free of the markers, checksums and drafts that jobs leave behind."""
+    return not any(_NOT_DATA.match(step) for step in PurePosixPath(relative).parts)
+
+
+def _partition(relative: str) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in relative.split("/")[:-1] if "=" in folder[1:])
+    return {
+        unquote(key): None if value == _NULL_PARTITION else unquote(value) for key, value in pairs
+    }
+
+
+def _compression(stored: Any) -> str | None:
+    start = stored.read(16)
+    stored.seek(0)
+    return next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
+
+
+@contextmanager
+def _input_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{name}{wrong_encoding(error)}") from error
+    except _UNREADABLE as error:
+        cause = without_secrets(getattr(error, "strerror", None) or str(error))
+        raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from None
+
+
+def wrong_encoding(error: UnicodeError) -> str:
+    """What follows a place in the message on bytes that are not text."""
+    return (
+        f" is not {getattr(error, 'encoding', 'valid')} text.\n"
+        'Name its encoding, as in encoding="cp1252" or encoding="utf-16".'
+    )

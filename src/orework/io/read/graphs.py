@@ -1,0 +1,147 @@
+"""Origins that are whole graphs: GML, GraphML, Matrix Market, and other libraries' objects."""
+
+import re
+from collections.abc import Sequence
+from io import BytesIO
+from itertools import islice
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import polars as pl
+
+from orework.errors import InputError
+from orework.io.read.files import File, Format
+from orework.io.read.frames import Frame, loaded
+from orework.io.read.limits import MOST_IMPLIED
+from orework.io.read.parts import MEMORY
+from orework.kernels.arrays import Array
+
+FORMATS = {Format.GML: "GML", Format.GRAPHML: "GraphML", Format.MATRIX_MARKET: "Matrix Market"}
+
+_WEIGHTS = {"weight", "value"}
+
+
+class GraphFrame(Frame):
+    """A graph as the columns `source`, `target` and `is_lone`.
+
+    A vertex without edges has a row with itself at both ends, and only there `is_lone` is true.
+    """
+
+    def __init__(self, ids: pl.Series, ends: Array, has_weights: bool) -> None:
+        """`ends` has a row for each edge, with the places of its ends in `ids`."""
+        ends = ends.reshape(-1, 2)
+        lone = np.flatnonzero(np.bincount(ends.ravel(), minlength=len(ids)) == 0)
+        sources, targets = (ids.gather(np.append(side, lone)) for side in ends.T)
+        is_lone = np.arange(len(sources)) >= len(ends)
+        self._table = pl.DataFrame({"source": sources, "target": targets, "is_lone": is_lone})
+        self.columns, self.has_weights = self._table.columns, has_weights
+
+    def select(self, columns: Sequence[str]) -> pl.DataFrame:
+        return self._table.select(columns)
+
+
+def in_memory(data: Any) -> GraphFrame | None:
+    """The origin for a NetworkX or igraph graph or a SciPy matrix, and None for anything else."""
+    if (networkx := loaded("networkx")) and isinstance(data, networkx.Graph):
+        return _of_networkx(data, list(data))
+    if (igraph := loaded("igraph")) and isinstance(data, igraph.Graph):
+        names = data.vs["name"] if "name" in data.vs.attributes() else range(data.vcount())
+        return GraphFrame(_ids(names), np.array(data.get_edgelist(), np.int64), data.is_weighted())
+    if (sparse := loaded("scipy.sparse")) and sparse.issparse(data):
+        return _of_matrix(data, MEMORY, first_id=0)
+    return None
+
+
+def from_files(name: str, files: Sequence[File], kind: Format, encoding: str | None) -> GraphFrame:
+    """Parse a file in one of `FORMATS`, in this process."""
+    if len(files) > 1:
+        raise InputError(f"{name} holds {len(files)} files of whole graphs.\nName one of them.")
+    with files[0].open_text(encoding) as stream:
+        content = stream.read()
+        text = content.decode("utf-8-sig") if kind is Format.GML else ""
+    try:
+        if kind is Format.MATRIX_MARKET:
+            graph = _of_matrix_market(content, name)
+        else:
+            graph = _of_gml(text) if kind is Format.GML else _of_graphml(content)
+    except InputError:
+        raise
+    # The parsers let whatever goes wrong in a damaged file escape as it is.
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        ParseError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(f"{name} cannot be read as {FORMATS[kind]}: {error}") from error
+    graph.name = name
+    return graph
+
+
+def _of_gml(text: str) -> GraphFrame:
+    import networkx as nx
+
+    # Many published files repeat an edge, which NetworkX allows only in a multigraph.
+    text = re.sub(r"(?m)^([ \t]*graph\s*\[)", r"\1 multigraph 1 ", text, count=1)
+    try:
+        graph = nx.parse_gml(text, label=None)
+    except nx.NetworkXError as error:
+        raise ValueError(str(error)[:200]) from error
+    labels = [str(label or "").strip() or label for _, label in graph.nodes(data="label")]
+    are_names = not {None, ""} & set(labels) and len(set(map(str, labels))) == len(labels)
+    return _of_networkx(graph, labels if are_names else list(graph))
+
+
+def _of_graphml(content: bytes) -> GraphFrame:
+    import networkx as nx
+
+    try:
+        graph = nx.read_graphml(BytesIO(content), force_multigraph=True)
+    except nx.NetworkXError as error:
+        raise ValueError(error) from error
+    return _of_networkx(graph, list(graph))
+
+
+def _of_networkx(graph: Any, ids: Sequence[Any]) -> GraphFrame:
+    places = {node: place for place, node in enumerate(graph)}
+    ends = np.fromiter((places[end] for edge in graph.edges() for end in edge), np.int64)
+    has_weights = any(_WEIGHTS & data.keys() for *_, data in islice(graph.edges(data=True), 100))
+    return GraphFrame(_ids(ids), ends, has_weights)
+
+
+def _of_matrix_market(content: bytes, name: str) -> GraphFrame:
+    from scipy import io, sparse
+
+    rows, columns, entries, *_, symmetry = io.mminfo(BytesIO(content))
+    if max(rows, columns) > MOST_IMPLIED + len(content) or entries > len(content):
+        raise InputError(
+            f"{name} declares {rows:,} by {columns:,} cells and {entries:,} entries, far more than "
+            "it holds.\nCorrect its line of sizes, or save the graph as an edge list."
+        )
+    matrix = sparse.coo_array(io.mmread(BytesIO(content), spmatrix=False))
+    is_mirrored = symmetry != "general"
+    return _of_matrix(sparse.tril(matrix) if is_mirrored else matrix, name, first_id=1)
+
+
+def _of_matrix(matrix: Any, name: str, first_id: int) -> GraphFrame:
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"{name} is a matrix of shape {matrix.shape}.\n"
+            "A graph needs a square one, with a row and a column for each vertex."
+        )
+    cells = matrix.tocoo()
+    is_edge = cells.data != 0
+    ids = pl.int_range(first_id, first_id + matrix.shape[0], eager=True)
+    ends = np.column_stack([cells.row[is_edge], cells.col[is_edge]])
+    return GraphFrame(ids, ends, bool((cells.data[is_edge] != 1).any()))
+
+
+def _ids(nodes: Sequence[Any]) -> pl.Series:
+    """Whole numbers if all nodes are such, or else each node's text."""
+    if all(isinstance(node, int | np.integer) and -(2**63) <= node < 2**63 for node in nodes):
+        return pl.Series(np.array(nodes, np.int64))
+    return pl.Series([str(node) for node in nodes])

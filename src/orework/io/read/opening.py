@@ -1,0 +1,138 @@
+"""Tells what kind of input `data` is, and opens it."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+import polars as pl
+
+from orework.engine import is_spark
+from orework.engine.run import Run
+from orework.errors import InputError, ParameterError
+from orework.io.params import DATABASE_OPTIONS, Reading, ReadParams
+from orework.io.read import frames, graphs
+from orework.io.read.files import File, Format, NotFoundError, find_files
+from orework.io.read.parts import Origin
+from orework.io.read.source import Source
+from orework.io.read.text import TextFiles
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
+
+    from orework.io.databases import Database
+
+Data: TypeAlias = (
+    "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pl.Series | pd.DataFrame | pa.Table"
+    " | DataFrame | Database | frames.Spread | Mapping[str, Any] | Sequence[Any]"
+)
+
+_TEXT_OPTIONS = ("separator", "header", "names", "sheet")
+_DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
+_FOREIGN = {
+    rb"SQLite format 3\0": "a SQLite database.\nName a table, or give a SELECT, with query=.",
+    rb"(?i)<(!doctype|html|table|\?xml)[\s>]": "a web page or XML.\nSave its table as xlsx or CSV.",
+    rb"%PDF-\d": "a PDF document.\nExport its table as xlsx or CSV.",
+}
+# Records in another encoding, and lists: in one array, or one on each line.
+_JSON = re.compile(
+    rb"""(\[\s*)?\{\s*"[^\n"]*"\s*:|\[\s*\[\s*[-\d"'\]]|\[ ?[-\d"'][^\n]*\],?[ \t]*([\r\n]|$)"""
+)
+
+
+def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
+    """Look at the head of an input, and add its files to those that the run must not write over.
+
+    Args:
+        data: A path, URL, glob or folder; `-` for standard input; a table in memory; a Spark
+            DataFrame; a database; or on Spark the name of a table in the catalog.
+        run: The run that will read it.
+        reading: The options in `Reading`. With a database's URL, also those of `sql` or `mongo`.
+    """
+    given = ReadParams(**reading).present()
+    database = {name: given.pop(name) for name in DATABASE_OPTIONS if name in given}
+    checked = cast(Reading, given)
+    origin = _open(data, run, checked, database)
+    if not isinstance(origin, TextFiles):
+        for option in checked.keys() & _TEXT_OPTIONS:
+            raise ParameterError(
+                f"{origin.name} has named columns, so {option}= does not apply.\nLeave it out."
+            )
+    return Source(origin, run, checked)
+
+
+def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -> Origin:
+    from orework.io import databases  # It is built on this package.
+
+    if isinstance(data, str | os.PathLike):
+        location = os.fspath(data)
+        if not database and not _DATABASE_URL.match(location):
+            return _open_location(location, run, reading)
+        data = databases.from_options(location, **database)
+    elif database:
+        raise ParameterError(f"{next(iter(database))}= goes with a database's URL.\nLeave it out.")
+    if isinstance(data, databases.Database):
+        data = data.read(run.engine)
+    if isinstance(data, frames.Spread):
+        run.inputs += data.inputs
+        return data
+    if graph := graphs.in_memory(data):
+        return graph
+    return frames.SparkFrame(data) if is_spark(data) else frames.in_memory(data)
+
+
+def _open_location(location: str, run: Run, reading: Reading) -> Origin:
+    try:
+        name, files = find_files(location)
+    except NotFoundError:
+        if re.fullmatch(r"\w+(\.\w+){0,2}", location) and (
+            table := frames.catalog_table(location, run.engine)
+        ):
+            return table
+        raise
+    run.inputs.extend(file.location for file in files if file.content is None)
+    if files[0].name != name:
+        run.inputs.append(
+            location
+        )  # Output that a folder or glob takes in would be read next time.
+    if not (files := [file for file in files if file.size]):
+        raise InputError(f"{name} is empty.")
+    return _open_files(name, files, run, reading)
+
+
+def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Origin:
+    kind = _format_of(files[0], reading.get("encoding"))
+    if kind is Format.WORKBOOK:
+        from orework.io.read.workbooks import sheet_as_text
+
+        sheets = [sheet_as_text(file, reading, run.summary) for file in files]
+        name = sheets[0].name if len(sheets) == 1 else name
+        return TextFiles.open(name, sheets, reading | {"separator": ",", "encoding": None})
+    if "sheet" in reading:
+        raise ParameterError(f"{name} is not a workbook, so sheet= does not apply.\nLeave it out.")
+    if kind is Format.TEXT:
+        return TextFiles.open(name, files, reading)
+    if kind in graphs.FORMATS:
+        return graphs.from_files(name, files, kind, reading.get("encoding"))
+    if kind is Format.JSON:
+        from orework.io.read.json_lines import JsonFiles
+
+        return JsonFiles.open(name, files, reading.get("encoding"))
+    from orework.io.read.columnar import ColumnarFiles
+
+    return ColumnarFiles.open(name, files, kind)
+
+
+def _format_of(file: File, encoding: str | None) -> Format:
+    """Much that is no delimited text would pass for basket lines."""
+    if (kind := file.format()) is not Format.TEXT:
+        return kind
+    with file.open_text(encoding) as stream:
+        start = stream.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    for pattern, what in _FOREIGN.items():
+        if re.match(pattern, start):
+            raise InputError(f"{file.name} is {what}")
+    return Format.JSON if _JSON.match(start) else kind

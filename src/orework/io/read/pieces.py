@@ -1,0 +1,152 @@
+"""Shares files out between shards, and reads each share where its shard runs."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from orework.engine import Blocks, Engine
+from orework.io.read.files import File, is_utf8
+from orework.io.read.parts import Part, join_parts
+
+_LINE_END = re.compile(rb"\r\n?|\n")
+# No cut falls this close to the last filled cell, so whoever reads the end sees all of a footer.
+TAIL_BYTES = 1024
+
+_BLOCK_BYTES = 64 << 20
+_WINDOW_BYTES = 64 << 10
+_BLANK_BYTES = 256 << 10
+
+
+class Piece(NamedTuple):
+    """The part of a file that is share `number` of `shares`."""
+
+    file: File
+    number: int = 0
+    shares: int = 1
+
+    @property
+    def is_last(self) -> bool:
+        return self.number == self.shares - 1
+
+    def of(self, count: int) -> range:
+        """This piece's share of `count` things."""
+        return range(count * self.number // self.shares, count * (self.number + 1) // self.shares)
+
+
+def read_files(
+    files: Sequence[File],
+    columns: Sequence[str],
+    any_stored: str,
+    read: Callable[[Piece, list[str]], Iterator[Part]],
+    can_cut: Callable[[File], bool],
+    engine: Engine,
+) -> Blocks[Part]:
+    """These columns of the files.
+
+    Args:
+        files: The files, none of them empty.
+        columns: Columns that are stored in the files or named by their folders.
+        any_stored: A column to read for the number of rows, if no stored one is asked for.
+        read: Yields one or more parts for a piece and some stored columns.
+        can_cut: Whether a file can be read in several pieces.
+        engine: Where the pieces are read.
+    """
+    from_folders = [name for name in columns if name in files[0].partition]
+    stored = [name for name in columns if name not in from_folders] or [any_stored]
+    block_bytes = _BLOCK_BYTES if engine.distributed else math.inf
+
+    def read_pieces(pieces: list[Piece]) -> Iterator[Part]:
+        for piece in pieces:
+            values = [
+                pl.lit(piece.file.partition.get(name), pl.String).alias(name)
+                for name in from_folders
+            ]
+            for part in read(piece, stored):
+                yield replace(part, table=part.table.with_columns(values)) if values else part
+
+    shards = _share_out(files, engine.shard_count(sum(file.size for file in files)), can_cut)
+    return engine.spread(shards).flat_map(
+        lambda pieces: join_parts(read_pieces(pieces), block_bytes)
+    )
+
+
+def can_cut_text(file: File, encoding: str | None) -> bool:
+    """Whether a reader can start in the middle of a text file."""
+    is_stored = file.content is None and file.size > 2 * TAIL_BYTES
+    return is_stored and is_utf8(encoding) and not file.is_compressed()
+
+
+@contextmanager
+def open_lines(
+    piece: Piece, encoding: str | None, skip: int, blanks: bytes = b""
+) -> Iterator[Callable[[int], bytes]]:
+    """A function that reads a piece of text: whole lines, from after the first `skip` bytes.
+
+    `blanks` are the bytes that empty rows are made of.
+    """
+    with piece.file.open_text(encoding) as stream:
+        if piece.shares == 1:
+            yield _read_from(stream, skip)
+            return
+        stream.seek(tail := max(piece.file.size - _BLANK_BYTES, 0))
+        filled = tail + filled_length(stream.read(), blanks)
+        share = piece.of(max(filled - TAIL_BYTES - skip, 0))
+        stop = piece.file.size if piece.is_last else _next_line(stream, skip + share.stop)
+        stream.seek(_next_line(stream, skip + share.start) if piece.number else skip)
+        yield lambda size: stream.read(min(size, stop - stream.tell()))
+
+
+def whole_lines(text: bytes, before: int) -> int:
+    """The length of the whole lines within the first `before` bytes, which are not all of them."""
+    end = max(text.rfind(b"\n", 0, max(before, 0)), text.rfind(b"\r", 0, max(before, 0))) + 1
+    return end + (end > 0 and text[end - 1 : end + 1] == b"\r\n")
+
+
+def filled_length(text: bytes, blanks: bytes) -> int:
+    """The length of text without the empty rows that a spreadsheet leaves at its end."""
+    tail = max(len(text) - _BLANK_BYTES, 0)
+    return tail + len(text[tail:].rstrip(blanks))
+
+
+def count_lines(text: bytes, end: int) -> int:
+    """The line ends in `text[:end]`."""
+    return text.count(b"\n", 0, end) + text.count(b"\r", 0, end) - text.count(b"\r\n", 0, end)
+
+
+def _read_from(stream: Any, skip: int) -> Callable[[int], bytes]:
+    # A stream that recodes cannot seek, and gives more bytes than it is asked for.
+    waiting = [stream.read(skip)[skip:]] if skip else []
+    return lambda size: waiting.pop() + stream.read(size) if waiting else stream.read(size)
+
+
+def _next_line(stream: Any, position: int) -> int:
+    """Where the first line after `position` starts. The pieces on both sides ask, and agree."""
+    while True:
+        stream.seek(position)
+        window = stream.read(_WINDOW_BYTES + 1)
+        if (end := _LINE_END.search(window)) and end.start() < _WINDOW_BYTES:
+            return position + end.end()
+        if len(window) <= _WINDOW_BYTES:
+            return position + len(window)
+        position += _WINDOW_BYTES
+
+
+def _share_out(
+    files: Sequence[File], shards: int, can_cut: Callable[[File], bool]
+) -> list[list[Piece]]:
+    """Up to `shards` runs of pieces, of about equal size."""
+    total, done = sum(file.size for file in files), 0.0
+    runs: dict[int, list[Piece]] = {}
+    for file in files:
+        shares = round(file.size * shards / total)
+        shares = shares if shares > 1 and can_cut(file) else 1
+        for number in range(shares):
+            shard = int((done + file.size / shares / 2) * shards / total)
+            runs.setdefault(shard, []).append(Piece(file, number, shares))
+            done += file.size / shares
+    return list(runs.values())

@@ -1,0 +1,150 @@
+"""Tells the rows at the top of a table from its data: titles, the header, and a row of units."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse, islice, zip_longest
+
+from orework.io.sniff.formats import MISSING
+
+Row = list[str]
+
+_TITLE_ROWS = 30
+_FIGURE = re.compile(
+    r"[-+(\u2212]?([$€£¥]\s?[-(]?)?[.,]?\d[-+\d.,:/'\s)]*([eET][-+]?\d[-+\d.:Z]*)?[$€£¥%]?"
+)
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
+_PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?")
+_DIGIT = re.compile(r"\d")
+_RULE = re.compile(r"[-=+:| ]*(--|==)[-=+:| ]*")
+# Fewer cells than these can share a trait by chance.
+_SEVERAL = 3
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell is a number, an amount, a date or a time of day."""
+    return _FIGURE.fullmatch(cell) is not None
+
+
+def is_rule(row: Row) -> bool:
+    """Whether a row is the line that a SQL client or Markdown draws under a header."""
+    return any(row) and all(map(_RULE.fullmatch, filter(None, row)))
+
+
+def names_figures(rows: Sequence[Row]) -> bool:
+    """Whether the first row has a word above figures or numbered ids, as only a header has."""
+    for top, below in _columns(rows):
+        if not _is_present(top) or is_figure(top):
+            continue
+        if not _DIGIT.search(top) and _are_all(_DIGIT.search, top, below, least=_SEVERAL):
+            return True
+        if _are_all(_FIGURE.fullmatch, top, below, least=1):
+            return True
+    return False
+
+
+def count_titles(rows: Sequence[Row], lines: Sequence[int]) -> int:
+    """The rows above the header, given the line of each. None are skipped unless one follows."""
+    filled = [len(row) - row.count("") for row in rows]
+    width = Counter(reversed(filled)).most_common(1)[0][0]
+    # An exported index leaves the header's first cell blank.
+    full = [
+        index
+        for index, row in enumerate(rows[:_TITLE_ROWS])
+        if filled[index] + (len(row) > 2 and not row[0]) >= width and not _is_title(rows, index)
+    ]
+    if not full:
+        return 0
+    for index in full:
+        is_set_apart = index > 0 and lines[index] > lines[index - 1] + 1
+        if (index == full[0] or is_set_apart) and names_figures(rows[index:]):
+            break
+    else:
+        index = full[0]
+    are_short = max(filled[:index], default=0) <= max(2, width // 2)
+    are_groups = index == 1 and not any(map(is_figure, rows[0])) and names_figures(rows[1:])
+    is_header = has_header(rows[index:], None) and not any(map(is_figure, _unperiodic(rows[index])))
+    return index if (index != full[0] or are_short or are_groups) and is_header else 0
+
+
+def has_header(rows: Sequence[Row], names: Sequence[str] | None) -> bool:
+    """Whether the first of these rows names the columns."""
+    first = rows[0]
+    others = [row for row in rows[1:] if row != first]
+    if _numbers_columns(first, others) or _names_periods(first, others):
+        return True
+    columns = zip(first, zip_longest(*others), strict=False)
+    recurring = [top for top, cells in columns if top and top in cells]
+    if names_figures(rows):
+        # Else it is a row of data with a word where a number belongs.
+        is_data = is_figure(first[0]) and any(map(_DECIMAL.fullmatch, first))
+        return not is_data and (
+            (2 * len(recurring) <= len(first) and len(first) > 2) or not recurring
+        )
+    if names:
+        return [cell.casefold() for cell in first] == [name.casefold() for name in names]
+    return not recurring and not any(map(is_figure, first))
+
+
+def starts_with_units(body: Sequence[Row]) -> bool:
+    """Whether the first row below a header has only words, and only in columns of figures."""
+    tops = list(filter(_is_present, body[0]))
+    if not tops or any(map(_DIGIT.search, tops)):
+        return False
+    columns = (column for column in _columns(body) if _is_present(column[0]))
+    return all(_are_all(_FIGURE.fullmatch, *column, least=_SEVERAL) for column in columns)
+
+
+def _is_title(rows: Sequence[Row], index: int) -> bool:
+    """Whether a row is a label with its value, or repeats the names of groups of columns."""
+    cells = list(filter(None, rows[index]))
+    if len(cells) <= 2 and "".join(cells[:1]).endswith(":"):
+        return True
+    are_groups = index == 0 and len(set(cells)) < len(cells) and not any(map(is_figure, cells))
+    return are_groups and len(rows) > _SEVERAL and names_figures(rows[1:])
+
+
+def _numbers_columns(first: Row, others: Sequence[Row]) -> bool:
+    """Whether the columns are called 0, 1, 2, as pandas calls those that have no names."""
+    has_index = not is_figure(first[0])
+    numbers = first[has_index:]
+    if len(numbers) < 2 or numbers != [str(place) for place in range(len(numbers))] or not others:
+        return False
+    if has_index:
+        return not first[0] or names_figures([first, *others])
+    columns = [list(_values(*column)) for column in _columns([first, *others])]
+    unlike = sum(len(cells) >= _SEVERAL and not any(map(str.isdecimal, cells)) for cells in columns)
+    return 2 * unlike >= len(columns)
+
+
+def _names_periods(first: Row, others: Sequence[Row]) -> bool:
+    """Whether years or dates, after a word, stand above cells that are none."""
+    places = [place for place, cell in enumerate(first) if _PERIOD.fullmatch(cell)]
+    if len(places) < 2 or 0 in places or any(map(is_figure, _unperiodic(first))):
+        return False
+    below = [row[place] for row in others for place in places if any(row[place : place + 1])]
+    return 10 * sum(1 for cell in below if _PERIOD.fullmatch(cell)) < len(below)
+
+
+def _unperiodic(row: Row) -> Row:
+    return [cell for cell in row if not _PERIOD.fullmatch(cell)]
+
+
+def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, Sequence[str]]]:
+    """Each cell of the first row, with its column."""
+    return zip(rows[0], zip_longest(*rows, fillvalue=""), strict=False)
+
+
+def _values(top: str, column: Iterable[str]) -> Iterator[str]:
+    """The cells that are present, and not `top` again."""
+    return (cell for cell in column if cell != top and _is_present(cell))
+
+
+def _are_all(test: Callable[[str], object], top: str, column: Sequence[str], least: int) -> bool:
+    """Whether a column has `least` values or more, and all pass a test."""
+    has_enough = any(islice(_values(top, column), least - 1, None))
+    return has_enough and not any(_values(top, filterfalse(test, dict.fromkeys(column))))
+
+
+def _is_present(cell: str) -> bool:
+    return bool(cell) and cell.lower() not in MISSING

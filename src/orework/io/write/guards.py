@@ -1,0 +1,165 @@
+"""Refuses, before any work is done, to write where something would be lost."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from fsspec.utils import glob_translate
+
+from orework.errors import OutputError
+from orework.io.filesystems.locations import scheme_of
+from orework.io.write import excel
+from orework.io.write.formats import FORMATS, GRAPHML, Format
+from orework.io.write.place import PathOrUrl, Place
+from orework.io.write.staging import hidden_folder
+
+# What Hadoop, Spark and orework leave in an output folder, and what browsing it on a Mac adds.
+_JOB_FILE = re.compile(r"part-([mr]-)?\d{5,}([-.].*)?|_SUCCESS|\..*\.crc|\.DS_Store")
+_MODEL_PART = re.compile(r"part-00000\.\w+\.parquet")
+
+
+class Target(NamedTuple):
+    """A place where a table may be written, and the format that its name asks for."""
+
+    place: Place
+    format: Format
+
+
+def check_target(
+    path: PathOrUrl, inputs: Sequence[str], overwrite: bool, *, has_graph: bool = False
+) -> Target:
+    """Raise an `OutputError` unless a table may be written to `path`.
+
+    Args:
+        path: The output's path or URL.
+        inputs: The files, folders and patterns that the run reads.
+        overwrite: Whether a job's folder or a workbook with other sheets may be replaced.
+        has_graph: Whether the result is also a graph, and so can be written as GraphML.
+    """
+    place = Place.of(path)
+    ending = PurePosixPath(place.name).suffix.lower()
+    formats = {**FORMATS, GRAPHML.ending: GRAPHML} if has_graph else FORMATS
+    if ending not in formats:
+        finding = (
+            f"This result is not a graph, so it cannot be written to {place.name!r}."
+            if ending == GRAPHML.ending
+            else f"The ending of {place.name!r} names no format that can be written."
+        )
+        raise OutputError(f"{finding}\nEnd it with one of {', '.join(formats)}.")
+    with place.reporting_failure():
+        kind = _check_place(place, inputs)
+        if kind == "directory":
+            _check_folder(place, overwrite)
+        elif kind == "file" and ending == ".xlsx" and not overwrite:
+            _check_workbook(place)
+    return Target(place, formats[ending])
+
+
+def check_file(path: PathOrUrl, inputs: Sequence[str]) -> Place:
+    """Raise an `OutputError` unless a single file, such as a summary, may be written to `path`."""
+    place = Place.of(path)
+    with place.reporting_failure():
+        if _check_place(place, inputs) == "directory":
+            raise OutputError(f"{place.name!r} is a folder.\nName a file.")
+    return place
+
+
+def check_job_folders(
+    paths: Iterable[PathOrUrl], inputs: Sequence[str], overwrite: bool
+) -> list[Place]:
+    """Raise an `OutputError` unless a job may write a folder of parts at each of `paths`."""
+    places = [Place.of(path) for path in paths]
+    for place in places:
+        with place.reporting_failure():
+            kind = _check_place(place, inputs)
+            if kind == "file":
+                raise OutputError(
+                    f"{place.name!r} is a file, where the job would write a folder.\n"
+                    "Choose another name."
+                )
+            if kind == "directory":
+                _check_folder(place, overwrite)
+    return places
+
+
+def check_apart(paths: Iterable[PathOrUrl]) -> None:
+    """Raise an `OutputError` if one output of a run is another, or lies inside it."""
+    for one, other in permutations(map(Place.of, paths), 2):
+        if PurePosixPath(one.path).is_relative_to(other.path):
+            raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
+
+
+def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
+    """The checks that all output shares. Returns the kind of thing that is there now."""
+    for source in inputs:
+        if _overlaps(place, source):
+            raise OutputError(
+                f"Writing {place.name!r} would change the input {Place.of(source).name!r}.\n"
+                "Choose another place for the output."
+            )
+    kind = place.kind()
+    if kind not in (None, "file", "directory"):
+        raise OutputError(f"{place.name!r} is not a regular file.\nChoose another name.")
+    if place.is_local:
+        folder = next(parent for parent in Path(place.path).parents if parent.exists())
+        if not os.access(folder, os.W_OK) or (kind and not os.access(place.path, os.W_OK)):
+            raise OutputError(f"Cannot write {place.name!r}: Permission denied.")
+    elif place.is_on_hdfs:
+        _try_writing_near(place)
+    return kind
+
+
+def _try_writing_near(place: Place) -> None:
+    """Only the NameNode knows the user's groups and the access lists, so it is asked by trying."""
+    folder = place.parent
+    while folder.kind() is None:
+        folder = folder.parent
+    trial = hidden_folder(folder)
+    try:
+        trial.make_folder()
+    finally:
+        trial.remove()
+
+
+def _overlaps(place: Place, source: str) -> bool:
+    """Whether `place` is the input, holds it, or would be read with it the next time."""
+    protocols = place.files.protocol
+    if scheme_of(source) not in ([protocols] if isinstance(protocols, str) else protocols):
+        return False
+    read = Place.of(source).path
+    output, given = PurePosixPath(place.path), PurePosixPath(read)
+    if output.is_relative_to(given) or given.is_relative_to(output):
+        return True
+    if place.is_local and Path(read).exists():
+        # Some file systems ignore case, so two spellings can be one file.
+        return Path(output).exists() and Path(output).samefile(read)
+    return re.fullmatch(glob_translate(read), place.path) is not None
+
+
+def _check_folder(place: Place, overwrite: bool) -> None:
+    children = {PurePosixPath(child.path).name: child for child in place.children()}
+    is_model = any(map(_MODEL_PART.fullmatch, children))
+    for name, child in children.items():
+        is_ours = _JOB_FILE.fullmatch(name) or (is_model and name == "manifest.json")
+        if not (is_ours and child.kind() == "file"):
+            raise OutputError(
+                f"The folder {place.name!r} holds {name!r}, which is not a job's output, so it is"
+                " never replaced.\nChoose another name."
+            )
+    if not overwrite:
+        raise OutputError(
+            f"The folder {place.name!r} exists already.\nTo replace it, pass overwrite=True."
+        )
+
+
+def _check_workbook(place: Place) -> None:
+    with place.files.open(place.path, "rb") as file:
+        content = file.read()
+    if content and not excel.holds_only_a_result(content):
+        raise OutputError(
+            f"The workbook {place.name!r} has other sheets, which would be lost.\n"
+            "Choose another name or, to replace the whole workbook, pass overwrite=True."
+        )

@@ -1,0 +1,1 @@
+"""Order lines, read and encoded once for every miner that takes them."""
