@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+import orework as ow
 from orework.cli import app
 from orework.demo import checks, shop
 
@@ -112,3 +113,16 @@ def test_a_check_passes_on_another_shop_and_fails_without_its_pattern(check, tab
     assert check(other).passed
     shuffled = getattr(other, table).with_columns(pl.col(column).shuffle(0))
     assert not check(other._replace(**{table: shuffled})).passed
+
+
+def test_several_results_share_a_page_under_a_title(faults_of):
+    lines = {"data": "orders.csv", "basket": "order", "item": "item", "min_count": 1}
+    results = [ow.association_rules(**lines), ow.frequent_itemsets(**lines)]
+    ow.report(results, page := Path("page.html").resolve(), title="<b>Spring</b>")
+    assert "<title>&lt;b&gt;Spring" in page.read_text()
+    assert page.read_text().count("<article") == page.read_text().count("How this was made") == 2
+    assert faults_of(page) == []
+
+
+def test_an_output_that_is_named_twice_is_refused():
+    assert "--output takes one value" in run(f"rules {BASKETS} -o a.csv -o b.csv", 2).stderr

@@ -1,10 +1,11 @@
 """Makes the flags of a command from the declarations of options."""
 
 import inspect
-from collections.abc import Collection, Iterator, Mapping
-from typing import Annotated, Any, TypeAlias
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Annotated, Any, TypeAlias, get_args
 
 import typer
+from typer.models import OptionInfo
 
 from orework.cli.spelling import respell
 from orework.errors import ParameterError
@@ -67,6 +68,25 @@ def flags_of(parameter: inspect.Parameter) -> Flags | None:
     return next((mark for mark in marks if isinstance(mark, Flags)), None)
 
 
+def takes_one_word(parameter: inspect.Parameter) -> bool:
+    """Whether a parameter is a command's own optional flag for one word, such as a path."""
+    kind, *marks = get_args(parameter.annotation) or [None]
+    return kind == str | None and any(isinstance(mark, OptionInfo) for mark in marks)
+
+
+def repeatable(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Such a parameter as a list, so that `only_word` can refuse a second value."""
+    annotation = Annotated[list[str] | None, *parameter.annotation.__metadata__]
+    return parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY, annotation=annotation)
+
+
+def only_word(name: str, words: Sequence[Any]) -> Any:
+    """The value of a flag that takes one."""
+    if len(words) > 1:
+        raise ParameterError(f"{name}= takes one value, but is given {len(words)} times.")
+    return words[0]
+
+
 def refuse(given: Collection[str], case: str) -> None:
     """Raise a `ParameterError` for any of these options, which this case has no use for."""
     for name in given:
@@ -90,6 +110,4 @@ def _value(name: str, option: Option, words: Any) -> Any:
         return words
     if option.kind.gather:
         return option.kind.gather(name, words)
-    if len(words) > 1:
-        raise ParameterError(f"{name}= takes one value, but is given {len(words)} times.")
-    return words[0]
+    return only_word(name, words)

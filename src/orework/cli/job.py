@@ -15,6 +15,7 @@ from orework.cli.engines import SparkParams
 from orework.cli.flags import Flags, Given
 from orework.cli.shared_options import switch
 from orework.io.params import ReadParams
+from orework.results.params import PageParams
 
 if TYPE_CHECKING:
     import polars as pl
@@ -59,6 +60,7 @@ class Job:
         str | None,
         _output("--report", metavar="FILE.html", help="Save a page of charts that can be mailed."),
     ] = None
+    paging: Annotated[Given, Flags(PageParams)]
     quiet: Annotated[bool, _switch("--quiet", "-q", help="Show no progress or summary.")] = False
     debug: Debug = False
 
@@ -116,7 +118,7 @@ class Job:
             write.write_text(text + "\n", write.check_file(self.summary, inputs))
         if self.page is not None:
             with result.summary.phase("report"):
-                orework.report(result, self.page)
+                orework.report(result, self.page, **self.paging)
 
     def _show(self, result: "Result") -> None:
         if not self.quiet:

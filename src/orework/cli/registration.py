@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 from orework.cli import spelling, terminal
-from orework.cli.flags import flags_of
+from orework.cli.flags import flags_of, only_word, repeatable, takes_one_word
 from orework.errors import OreworkError
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -39,6 +39,8 @@ def _parameters(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
             yield from flags.parameters()
         elif is_dataclass(parameter.annotation):
             yield from _parameters(parameter.annotation)  # type: ignore[arg-type]
+        elif takes_one_word(parameter):
+            yield repeatable(parameter)
         else:
             yield parameter.replace(kind=_KEYWORD)
 
@@ -49,6 +51,9 @@ def _call(function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
             return flags.given(values)
         if is_dataclass(parameter.annotation):
             return _call(parameter.annotation, values)  # type: ignore[arg-type]
+        if takes_one_word(parameter):
+            words = values[parameter.name]
+            return only_word(parameter.name, words) if words else parameter.default
         return values[parameter.name]
 
     parameters = inspect.signature(function).parameters

@@ -56,7 +56,9 @@ def tour(shop: Shop, folder: Path) -> Iterator[Stop]:
         check = miner(shop)
         stops.append(Stop(command, check, story := check.result._story()))
         marked = replace(story, topic=f"{story.topic} · {_MARK}")
-        _write(page.as_page(marked, check.result.summary), folder / f"{command}.html")
+        _write(
+            page.as_page(marked, page.account_of(check.result.summary)), folder / f"{command}.html"
+        )
         yield stops[-1]
     _write(page.as_page(_index(shop, stops)), folder / INDEX)
 

@@ -9,7 +9,7 @@ from orework.plain_text import counted, one_line
 from orework.redaction import without_secrets
 from orework.reports import colors, words
 from orework.reports.grid import Grid
-from orework.reports.story import Card, Chart, Story
+from orework.reports.story import Card, Chart, Section, Story
 from orework.summary import Summary, brief
 
 if TYPE_CHECKING:
@@ -21,24 +21,28 @@ _MOST_FACTS = 30
 _LONGEST_TEXT = 600
 
 
-def as_page(story: Story, summary: Summary | None = None, inputs: Sequence[str] = ()) -> str:
-    """A whole document, which ends with the account of the run and of its input files."""
-    summary = summary or Summary()
+def as_page(story: Story, account: Section | None = None) -> str:
+    """A whole document, which ends with the account of the run if there is one."""
+    return _template().render(story=story, account=account, is_page=True)
+
+
+def as_output(story: Story) -> str:
+    """The same charts and rows, for a notebook."""
+    return _template().render(story=story, account=None, is_page=False)
+
+
+def account_of(summary: Summary, inputs: Sequence[str] = ()) -> Section:
+    """The section on what a run read, which settings it used and what it left out."""
     # A page travels, so it names files but not where they are kept.
     files = {path: PurePosixPath(path).name for path in map(without_secrets, inputs)}
     notes = [without_secrets(note) for note in summary.notes[:_MOST_FACTS]]
     for path, name in files.items():
         notes = [note.replace(path.removesuffix(name), "") for note in notes]
-    account = _account(summary, list(dict.fromkeys(files.values())))
-    return _template().render(story=story, account=account, notes=notes, is_page=True)
+    cards = _cards(summary, list(dict.fromkeys(files.values())))
+    return Section("How this was made", cards=cards, style="account", remarks=notes)
 
 
-def as_output(story: Story) -> str:
-    """The same charts and rows, for a notebook."""
-    return _template().render(story=story, account=(), notes=(), is_page=False)
-
-
-def _account(summary: Summary, files: Sequence[str]) -> list[Card]:
+def _cards(summary: Summary, files: Sequence[str]) -> list[Card]:
     read = [("from", words.listed(map(words.name, files)))] if files else []
     read += [("rows read", f"{summary.rows_read:,}")] if summary.rows_read else []
     left_out = [(reason, counted(rows, "row")) for reason, rows in summary.left_out.items()]

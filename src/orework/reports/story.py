@@ -43,17 +43,19 @@ class Section:
 
     Attributes:
         style: Whether the cards hold `prose` under small terms, `profiles` beside their terms, or
-            `reasons` under prominent ones.
+            `reasons` under prominent ones; or are the `account` of a run, or a page's `findings`.
         link: A text and an address.
+        remarks: Sentences in small print, at the end.
     """
 
     heading: str
     note: str = ""
     charts: Sequence[Chart] = ()
     cards: Sequence[Card] = ()
-    style: Literal["prose", "profiles", "reasons"] = "prose"
+    style: Literal["prose", "profiles", "reasons", "account", "findings"] = "prose"
     table: Table | None = None
     link: tuple[str, str] | None = None
+    remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Story:
         detail: What the finding rests on.
         figures: A few headline numbers, each with what it counts.
         sections: The charts, and then the best rows.
+        chapters: Whole stories that follow, on a page of several results.
+        title: The user's own title for the page.
     """
 
     topic: str
@@ -73,3 +77,5 @@ class Story:
     detail: str = ""
     figures: Sequence[tuple[str, str]] = ()
     sections: Sequence[Section] = ()
+    chapters: Sequence["Story"] = ()
+    title: str = ""

@@ -11,10 +11,12 @@ from orework.engine.forks import ForkAware
 from orework.engine.run import Run
 from orework.errors import LimitError
 from orework.plain_text import counted
+from orework.results import frames
 from orework.summary import Summary
 from orework.tables import display
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import DataFrame
 
     from orework.reports.story import Story
@@ -101,6 +103,18 @@ class Result(ForkAware):
         """The nodes (id, attributes) and the edges (both ends' ids, attributes), on the driver."""
         raise NotImplementedError
 
+    def to_pandas(self) -> "pd.DataFrame":
+        """All rows, as a pandas table that merges with the input and that `to_sql` can store.
+
+        A list becomes text such as `tea + jam`. Ids from a text file become whole numbers where
+        `pandas.read_csv` would have read them so.
+        """
+        return frames.flattened(frames.with_numbers(self.table, self._numeric_ids())).to_pandas()
+
+    def _numeric_ids(self) -> list[str]:
+        """The columns whose ids were text in the input, and there looked like whole numbers."""
+        return []
+
     def to_spark(self) -> "DataFrame":
         """All rows, as a Spark DataFrame. Those found on Spark stay on the executors."""
         return self._run.engine.to_spark(self._tables, self._schema)
@@ -124,8 +138,10 @@ class Result(ForkAware):
                 write.write_file(write.GraphTables(*self._graph()), target)
             elif self._run.engine.distributed and target.format.has_parts:
                 write.write_parts(self._tables, target)
-            else:
+            elif target.format.has_parts:
                 write.write_file(self.table, target)
+            else:
+                write.write_file(frames.flattened(self._readable()), target)
 
     def __len__(self) -> int:
         return self._rows

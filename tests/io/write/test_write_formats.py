@@ -113,7 +113,7 @@ def test_an_empty_result_is_no_json_lines(tmp_path):
 
 def test_a_workbook_holds_lists_numbers_and_infinity(tmp_path):
     table = sheet(write(RULES, tmp_path / "out.xlsx"))
-    assert [json.loads(cell) for cell in table["names"]] == RULES["names"].to_list()
+    assert table["names"].to_list()[:2] == [" + ".join(NAMES[:2]), " + ".join(NAMES[2:])]
     assert table["count"].to_list() == [3, 2, None]
     assert [float(cell) for cell in table["conviction"]] == [0.1, inf, -inf]
 
