@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 
 import orework as ow
-from orework.baskets.reading import read_baskets
+from orework.baskets.dataset.forms import read_baskets
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.orders.params import OrderParams
 
 BASKETS = [["tea", "jam"], ["tea"], ["jam", "whole milk"]]
 ONE_HOT = {
@@ -24,26 +25,33 @@ ORDER_LINES = "order,item\n1,tea\n1,jam\n2,tea\n"
 def read(local_engine, tmp_path):
     """Read a table, or a file that holds the given text."""
 
-    def read_table(data, reading=None, run=None, **columns):
+    def read_table(data, reading=None, run=None, leading_id=None, **columns):
         if isinstance(data, str):
             (tmp_path / "baskets").write_bytes(data.encode())
             data = tmp_path / "baskets"
-        blocks = read_baskets(data, run or Run(local_engine), reading=reading or {}, **columns)
+        run, columns = run or Run(local_engine), OrderParams(**columns)
+        blocks = read_baskets(data, run, columns, leading_id=leading_id, reading=reading or {})
         return pl.concat(blocks.collect())
 
     return read_table
 
 
-def test_order_lines_lose_returns_and_blanks(read, local_engine):
+def test_order_lines_lose_returns_and_blanks(tmp_path):
     text = (
         "No,Code,Name,Qty\n1,A,Tea ,2\n1,B,,1\n2,A,Tea,-1\n2,B,Jam,0\n,A,Tea,1\n3,,,1\n3,A,Tea,\n"
     )
-    run = Run(local_engine)
-    lines = read(text, run=run, basket="no", item="code", label="name", quantity="qty")
-    assert lines.columns == ["basket", "item", "label"]
-    assert lines.rows() == [("1", "A", "Tea"), ("1", "B", None), ("3", "A", "Tea")]
-    assert run.summary.rows_read == 7
-    assert run.summary.left_out == {"blank No": 1, "blank Code": 1, "returns": 2}
+    (path := tmp_path / "lines.csv").write_text(text)
+    columns = {"basket": "no", "item": "code", "label": "name", "quantity": "qty"}
+    found = ow.frequent_itemsets(path, **columns, min_count=1, sort=True)
+    assert found.table["labels", "count"].rows() == [(["Tea"], 2), (["B"], 1), (["Tea", "B"], 1)]
+    assert found.summary.rows_read == 7
+    assert found.summary.left_out == {"blank No": 1, "blank Code": 1, "returns": 2}
+
+
+def test_a_basket_may_be_several_columns():
+    lines = {"member": [1, 1, 1, 2], "day": [1, 1, 2, 1], "sku": ["jam", "tea", "tea", "tea"]}
+    found = ow.frequent_itemsets(lines, basket=["member", "day"], item="sku", min_support=1)
+    assert found.table.rows() == [(["tea"], 3, 1.0)]
 
 
 @pytest.mark.parametrize(

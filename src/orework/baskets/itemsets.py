@@ -1,5 +1,6 @@
 """`frequent_itemsets` and its result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, Unpack
 
@@ -8,8 +9,8 @@ import polars as pl
 
 from orework import checks, memory
 from orework.baskets import apriori, scope
-from orework.baskets.coding import Baskets, code_baskets
-from orework.baskets.reading import read_baskets
+from orework.baskets.dataset.encoding import Baskets, code_baskets
+from orework.baskets.dataset.forms import read_baskets
 from orework.engine import EngineChoice, Threads
 from orework.engine.run import Run
 from orework.errors import ParameterError
@@ -23,6 +24,7 @@ from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
 from orework.lattice.top import TOP_ORDER, find_top
 from orework.orders.catalogue import Ids
+from orework.orders.params import OrderParams
 from orework.plain_text import counted
 from orework.public import public
 from orework.results.result import Result
@@ -80,7 +82,7 @@ class Itemsets(Result):
 def frequent_itemsets(
     data: Data,
     *,
-    basket: str | None = None,
+    basket: str | Sequence[str] | None = None,
     item: str | None = None,
     label: str | None = None,
     quantity: str | None = None,
@@ -143,8 +145,8 @@ def frequent_itemsets(
 
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        columns = {"basket": basket, "item": item, "label": label, "quantity": quantity}
-        tables = read_baskets(data, run, **columns, leading_id=leading_id, reading=reading)
+        columns = OrderParams(basket=basket, item=item, label=label, quantity=quantity)
+        tables = read_baskets(data, run, columns, leading_id=leading_id, reading=reading)
         baskets = scope.without(code_baskets(tables, run), exclude)
     run.summary.settings |= {"kind": problem.target, "algorithm": algorithm}
     if top is not None and problem.target != "maximal":

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.baskets.coding import BasketBlock, code_block, whole_baskets
-from orework.baskets.items import Items
+from orework.baskets.dataset.encoding import BasketBlock, code_block, rows_of, whole_baskets
+from orework.baskets.dataset.items import Items
 from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
 from orework.baskets.pruning import TIES, without_redundant
 from orework.engine import Threads
@@ -17,6 +17,7 @@ from orework.engine.run import Run
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
+from orework.orders.dataset import Orders
 from orework.plain_text import counted
 from orework.progress import stop_if_cancelled
 from orework.results.result import Result
@@ -144,13 +145,14 @@ class _Account(NamedTuple):
 
 
 def make_offers(
-    carts: Tables, rulebook: Rulebook, most: int, ignore_case: bool, run: Run
+    read: Orders | Tables, rulebook: Rulebook, most: int, ignore_case: bool, run: Run
 ) -> Offers:
     """The offers for the rows that `read_baskets` gives, in lower case if `ignore_case`."""
     engine, threads = run.engine, run.engine.threads
+    carts, items = rows_of(read)
 
     def serve(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-        block = code_block(table, threads)
+        block = code_block(table, items, threads)
         codes = rulebook.items.encode(block.vocabulary.ids, ignore_case=ignore_case)
         unknown = block.vocabulary.ids.filter(codes == UNKNOWN)
         return rulebook.match(block, codes, most, threads), unknown

@@ -1,5 +1,6 @@
 """`association_rules` and its result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Self, Unpack
@@ -8,13 +9,13 @@ import polars as pl
 
 from orework import checks
 from orework.baskets import measures, scope, storing
-from orework.baskets.coding import code_baskets
 from orework.baskets.consequents import find_rules
-from orework.baskets.items import Items
+from orework.baskets.dataset.encoding import code_baskets
+from orework.baskets.dataset.forms import read_baskets
+from orework.baskets.dataset.items import Items
 from orework.baskets.offers import Offers, Rulebook, make_offers
 from orework.baskets.pruning import TIES
 from orework.baskets.pruning import prune as pruned
-from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice
 from orework.engine.run import Run
 from orework.io.params import Reading
@@ -25,6 +26,7 @@ from orework.lattice.problem import ANY_SIZE, Problem
 from orework.lattice.search import Found
 from orework.lattice.threshold import Threshold
 from orework.orders.catalogue import Ids
+from orework.orders.params import OrderParams
 from orework.plain_text import counted
 from orework.public import public
 from orework.results.models import Contents, Model, SavedModel
@@ -92,7 +94,7 @@ class Rules(Result, Model):
         self,
         carts: Data,
         *,
-        basket: str | None = None,
+        basket: str | Sequence[str] | None = None,
         item: str | None = None,
         quantity: str | None = None,
         leading_id: bool | None = None,
@@ -129,8 +131,8 @@ class Rules(Result, Model):
             reading["ignore_case"] = self.summary.settings.get("ignore_case", False)
         run = self._run.follow_up(carts, engine, threads)
         with run.summary.phase("read"):
-            columns = {"basket": basket, "item": item, "quantity": quantity}
-            tables = read_baskets(carts, run, **columns, leading_id=leading_id, reading=reading)
+            columns = OrderParams(basket=basket, item=item, quantity=quantity)
+            tables = read_baskets(carts, run, columns, leading_id=leading_id, reading=reading)
         return make_offers(tables, self._rulebook, n, bool(reading["ignore_case"]), run)
 
     def _contents(self) -> Contents:
@@ -159,7 +161,7 @@ class Rules(Result, Model):
 def association_rules(
     data: Data,
     *,
-    basket: str | None = None,
+    basket: str | Sequence[str] | None = None,
     item: str | None = None,
     label: str | None = None,
     quantity: str | None = None,
@@ -225,8 +227,8 @@ def association_rules(
 
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        columns = {"basket": basket, "item": item, "label": label, "quantity": quantity}
-        tables = read_baskets(data, run, **columns, leading_id=leading_id, reading=reading)
+        columns = OrderParams(basket=basket, item=item, label=label, quantity=quantity)
+        tables = read_baskets(data, run, columns, leading_id=leading_id, reading=reading)
         baskets = scope.without(code_baskets(tables, run), exclude)
     if consequent is not None:
         wanted = baskets.items.named("consequent", consequent, must_exist=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from orework.baskets.coding import Baskets
+from orework.baskets.dataset.encoding import Baskets
 from orework.engine.run import Run
 from orework.lattice.problem import Problem
 from orework.lattice.threshold import Threshold, choose_min_count

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from orework.baskets.items import Items
+from orework.baskets.dataset.items import Items
 from orework.baskets.measures import COUNT_COLUMNS
 from orework.results import validation
 from orework.results.models import SavedModel

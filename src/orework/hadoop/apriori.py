@@ -9,9 +9,9 @@ import polars as pl
 
 from orework import checks
 from orework.baskets import apriori, scope
-from orework.baskets.coding import code_baskets
+from orework.baskets.dataset.encoding import code_baskets
+from orework.baskets.dataset.forms import read_baskets
 from orework.baskets.itemsets import Itemsets, itemset_problem
-from orework.baskets.reading import read_baskets
 from orework.engine import EngineChoice, Threads
 from orework.engine.run import Run
 from orework.errors import ParameterError
@@ -19,6 +19,7 @@ from orework.io import write
 from orework.io.params import Reading
 from orework.io.read import Data
 from orework.lattice.threshold import Threshold
+from orework.orders.params import OrderParams
 from orework.public import public
 from orework.tables.ids import Vocabulary
 
@@ -61,7 +62,7 @@ def run_apriori(
 
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        tables = read_baskets(data, run, leading_id=leading_id, reading=reading)
+        tables = read_baskets(data, run, OrderParams(), leading_id=leading_id, reading=reading)
         write.check_job_folders(list(folders.values()), run.inputs, overwrite)
         baskets = code_baskets(tables, run)
     if transactions is not None and transactions != baskets.data.row_count:

@@ -27,7 +27,9 @@ MaxResults = Annotated[
 class BasketOptions:
     """Keyword arguments of both `frequent_itemsets` and `association_rules`."""
 
-    basket: Annotated[str | None, _column(help="The column that identifies a basket.")] = None
+    basket: Annotated[
+        list[str] | None, _column(help="The column that identifies a basket, or several.")
+    ] = None
     item: Annotated[str | None, _column(help="The column of items, or of lists of items.")] = None
     label: Annotated[str | None, _column(help="A column of names to show for the items.")] = None
     quantity: Annotated[

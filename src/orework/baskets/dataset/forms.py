@@ -1,12 +1,13 @@
 """Reads baskets in each of the forms that they come in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from orework import checks
 from orework.engine import Blocks
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
@@ -15,6 +16,9 @@ from orework.io.read.cleaning import cut_into_lists
 from orework.io.read.columns import listed
 from orework.io.sniff import baskets as sniff
 from orework.io.sniff.formats import FLAGS
+from orework.orders.dataset import Orders
+from orework.orders.encoding import encode_orders
+from orework.orders.params import OrderParams
 
 _NAME_THE_COLUMNS = "For order lines, name the columns with basket= and item=."
 _ONE_HOT_CELLS = 1 << 24
@@ -23,39 +27,38 @@ _ONE_HOT_CELLS = 1 << 24
 def read_baskets(
     data: Data,
     run: Run,
+    columns: OrderParams,
     *,
-    basket: str | None = None,
-    item: str | None = None,
-    label: str | None = None,
-    quantity: str | None = None,
+    keep: Sequence[str] = (),
     leading_id: bool | None = None,
     reading: Mapping[str, Any],
-) -> Blocks[pl.DataFrame]:
+) -> Orders | Blocks[pl.DataFrame]:
     """Read order lines, a list column, a one-hot table, basket lines or a list of lists.
 
     Returns:
-        Blocks in one of two shapes. Order lines have `basket` and `item`, and `label` if it was
-        asked for; returns and blank ids are left out. Every other form has one row a basket:
-        `items`, a list of ids that may be empty or hold repeats, and `basket` if rows have an id.
+        Order lines as `Orders`, with the other columns in `keep`. Every other form as blocks with
+        one row a basket: `items`, a list of ids that may be empty or hold repeats, and `basket` if
+        rows have an id.
     """
-    has_names = basket is not None or item is not None
-    if has_names and (leading_id or reading.get("layout") == "lines"):
+    keys, item = checks.as_list(columns.basket), columns.item
+    if (keys or item is not None) and (leading_id or reading.get("layout") == "lines"):
         option = "leading_id=True" if leading_id else 'layout="lines"'
         raise ParameterError(
             f"{option} is for basket lines, which have no columns.\nLeave out basket= and item=."
         )
-    source = open_source(data, run, reading)
-    if basket is not None and item is not None:
-        if source.resolve(basket) == source.resolve(item):
+    source, basket = open_source(data, run, reading), keys[0] if keys else None
+    only_for_lines = [name for name in columns.present() if name not in ("basket", "item")]
+    only_for_lines += ["by"] * bool(keep)
+    if item is not None and (keys or columns.customer is not None):
+        if basket is not None and source.resolve(basket) == source.resolve(item):
             raise ParameterError(f"basket= and item= both name the column {item!r}.")
-        is_table_of_lines = label is not None or quantity is not None
         if not _holds_lists(source, item) and (
-            is_table_of_lines or not _divider(source, basket, item)
+            only_for_lines or len(keys) > 1 or not _divider(source, basket, item)
         ):
-            return _order_lines(source, basket, item, label, quantity)
-    if label is not None or quantity is not None:
-        option = "label" if label is not None else "quantity"
-        raise ParameterError(f"{option}= is for order lines.\n{_NAME_THE_COLUMNS}")
+            return encode_orders(source, columns, keep)
+    if only_for_lines or len(keys) > 1:
+        option = f"{only_for_lines[0]}=" if only_for_lines else "A basket= of several columns"
+        raise ParameterError(f"{option} is for order lines.\n{_NAME_THE_COLUMNS}")
     if item is not None:
         return _lists(source, basket, item)
     if source.layout and basket is None:
@@ -63,19 +66,6 @@ def read_baskets(
     if leading_id:
         raise ParameterError("leading_id=True is for basket lines.\nName the ids with basket=.")
     return _unnamed_table(source, basket)
-
-
-def _order_lines(
-    source: Source, basket: str, item: str, label: str | None, quantity: str | None
-) -> Blocks[pl.DataFrame]:
-    columns = {"basket": Column(basket, Role.ID), "item": Column(item, Role.ID)}
-    if label is not None:
-        columns["label"] = Column(label, Role.TEXT)
-    if quantity is not None:
-        columns["quantity"] = Column(quantity, Role.NUMBER)
-    lines = source.read(columns, {} if quantity is None else {"returns": pl.col("quantity") <= 0})
-    source.note_odd_ids(lines, "basket", "baskets")
-    return lines if quantity is None else lines.map(lambda block: block.drop("quantity"))
 
 
 def _lists(source: Source, basket: str | None, item: str) -> Blocks[pl.DataFrame]:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.baskets.items import Items
+from orework.baskets.dataset.items import Items
 from orework.baskets.kernels.counting import count_items
 from orework.engine import Engine, Threads
 from orework.engine.run import Run
 from orework.errors import InputError
 from orework.io.read import note_case_variants
-from orework.kernels.arrays import Csr, Ints
+from orework.kernels.arrays import Csr, Ints, writable
 from orework.lattice.database import Transactions
-from orework.orders.catalogue import add_labels, count_labels
+from orework.orders.dataset import Orders
 from orework.tables import lists, steps
 from orework.tables.grouping import group
 from orework.tables.ids import Vocabulary, encode_ids, look_up
@@ -36,22 +36,22 @@ class BasketBlock(NamedTuple):
 
 
 class _Census(NamedTuple):
-    """What some baskets hold. `labels` counts the lines for each `item` and `label`."""
+    """What some baskets hold."""
 
     vocabulary: Vocabulary
     counts: Ints
     baskets: int
     empty: int
-    labels: pl.DataFrame | None
 
 
-def code_baskets(tables: Tables, run: Run) -> Baskets:
-    """Group, code and count the rows that `read_baskets` gives."""
+def code_baskets(read: Orders | Tables, run: Run) -> Baskets:
+    """Group, code and count what `read_baskets` gives."""
     threads = run.engine.threads
+    tables, items = rows_of(read)
 
     def code_and_count(table: pl.DataFrame) -> tuple[BasketBlock, _Census]:
-        block = code_block(table, threads)
-        return block._replace(ids=None), _take_census(block, table, threads)
+        block = code_block(table, items, threads)
+        return block._replace(ids=None), _take_census(block, threads)
 
     coded = whole_baskets(tables, run.engine).map(code_and_count).persist()
     census = coded.map(lambda pair: pair[1]).reduce(_merge)
@@ -60,7 +60,9 @@ def code_baskets(tables: Tables, run: Run) -> Baskets:
     run.summary.leave_out({"baskets with no item": census.empty})
     run.summary.counts |= {"baskets": census.baskets, "items": len(census.vocabulary)}
     vocabulary = census.vocabulary
-    note_case_variants(vocabulary.ids, "items", run.summary)
+    if items is None:
+        note_case_variants(vocabulary.ids, "items", run.summary)
+        items = Items(vocabulary)
 
     def recode(block: BasketBlock) -> Csr:
         if len(block.vocabulary) == len(vocabulary):
@@ -69,8 +71,16 @@ def code_baskets(tables: Tables, run: Run) -> Baskets:
         return Csr(block.rows.offsets, look_up(block.rows.values, codes, threads))
 
     blocks = coded.map(lambda pair: recode(pair[0]))
-    items = Items.labelled(vocabulary, census.labels)
     return Baskets(Transactions(blocks, census.counts, census.baskets), items)
+
+
+def rows_of(read: Orders | Tables) -> tuple[Tables, Items | None]:
+    """The rows that make baskets and, if these are order lines, the items that their codes mean."""
+    if not isinstance(read, Orders):
+        return read, None
+    read.require(["basket", "item"], "baskets")
+    tables, catalogue = read.select(["basket", "item"])
+    return tables, Items(catalogue.vocabulary, catalogue.labels, catalogue.attributes)
 
 
 def whole_baskets(tables: Tables, engine: Engine) -> Tables:
@@ -81,21 +91,21 @@ def whole_baskets(tables: Tables, engine: Engine) -> Tables:
     return steps.shuffle(tables, ["basket"], shards) if has_ids[0] else tables
 
 
-def code_block(table: pl.DataFrame, threads: Threads) -> BasketBlock:
+def code_block(table: pl.DataFrame, known: Items | None, threads: Threads) -> BasketBlock:
     """Code a block of order lines or of lists. Rows with the same id make one basket."""
-    if "item" in table.columns:
-        codes, vocabulary = encode_ids(table["item"], threads)
-        return BasketBlock(*group(table["basket"], codes, threads), vocabulary)
+    if known is not None:
+        codes = writable(table["item"].to_numpy())
+        return BasketBlock(*group(table["basket"], codes, threads), known.vocabulary)
     ids = table.get_column("basket", default=None)
     if ids is not None and ids.n_unique() < len(ids):
         merged = table.group_by("basket").agg(pl.col("items").explode(empty_as_null=False))
-        return code_block(merged, threads)
+        return code_block(merged, None, threads)
     offsets, items = lists.flatten(table["items"])
     codes, vocabulary = encode_ids(items, threads)
     return BasketBlock(ids, Csr(offsets, codes), vocabulary)
 
 
-def _take_census(block: BasketBlock, table: pl.DataFrame, threads: Threads) -> _Census:
+def _take_census(block: BasketBlock, threads: Threads) -> _Census:
     rows, item_count = block.rows, len(block.vocabulary)
 
     def count(part: slice) -> tuple[Ints, int]:
@@ -105,7 +115,7 @@ def _take_census(block: BasketBlock, table: pl.DataFrame, threads: Threads) -> _
     parts = threads.slices(rows.row_count, least=10_000, most=max(1 << 20, item_count))
     counted = threads.map(count, parts)
     counts, empty = np.sum([counts for counts, _ in counted], 0), sum(empty for _, empty in counted)
-    return _Census(block.vocabulary, counts, rows.row_count - empty, empty, count_labels(table))
+    return _Census(block.vocabulary, counts, rows.row_count - empty, empty)
 
 
 def _merge(parts: list[_Census]) -> _Census:
@@ -120,5 +130,4 @@ def _merge(parts: list[_Census]) -> _Census:
         counts,
         sum(part.baskets for part in parts),
         sum(part.empty for part in parts),
-        add_labels([part.labels for part in parts]),
     )

@@ -1,0 +1,1 @@
+"""From an input, in any form that baskets come in, to encoded baskets."""
