@@ -5,9 +5,9 @@ from typing import Unpack
 from orework.engine import EngineChoice
 from orework.engine.run import Run
 from orework.io.params import Reading
+from orework.io.parts import Part, RowIndex
 from orework.io.read import Data, open_source
 from orework.io.read.condition import Condition
-from orework.io.read.parts import Ledger, Part
 from orework.public import public
 from orework.results.result import Result
 
@@ -37,13 +37,13 @@ def extract(
         source = open_source(data, run, reading)
         parts = source.origin.parts(source.columns, run.engine, cut=False)
         if sql := source.reading.get("where"):
-            separator = source.layout.separator if source.layout else None
+            separator = source.spec.separator if source.spec else None
             condition = Condition.parse(sql, source.resolve, source.reading, separator)
             parts = condition.apply(parts, source.schema)
         parts = parts.persist()
-        accounts = Ledger(parts.map(Part.account).collect()).accounts
-    for account in accounts:
-        run.summary.leave_out(account.left_out)
-    rows = sum(account.kept for account in accounts)
+        part_stats = RowIndex(parts.map(Part.stats).collect()).part_stats
+    for each in part_stats:
+        run.summary.leave_out(each.left_out)
+    rows = sum(each.kept for each in part_stats)
     run.summary.rows_read = rows + sum(run.summary.left_out.values())
     return Result(parts.map(lambda part: part.table), source.schema, rows, run)

@@ -124,7 +124,7 @@ import os, signal, threading, time
 import numpy as np
 from orework import progress
 from orework.engine import Threads
-from orework.kernels.coding import extremes
+from orework.kernels.encoding import extremes
 
 class Stuck(progress.Listener):
     def compiling(self):

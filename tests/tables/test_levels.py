@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orework.tables.levels import code_levels
+from orework.tables.levels import encode_levels
 
 # Long texts that share their length, their start and their end differ only in the middle.
 texts = (
@@ -16,7 +16,7 @@ texts = (
 @given(st.lists(st.lists(texts, max_size=30), min_size=1, max_size=3))
 def test_each_text_has_one_code_across_chunks(chunks):
     column = pl.concat([pl.Series(chunk, dtype=pl.String) for chunk in chunks], rechunk=False)[1:]
-    codes, values = code_levels(column)
+    codes, values = encode_levels(column)
     assert values.gather(codes).equals(column.fill_null(""))
     assert values.is_unique().all()
 
@@ -32,5 +32,5 @@ def test_each_text_has_one_code_across_chunks(chunks):
     ],
 )
 def test_other_types_come_back_as_they_were(column):
-    codes, values = code_levels(column)
+    codes, values = encode_levels(column)
     assert values.gather(codes).equals(column, check_dtypes=True)

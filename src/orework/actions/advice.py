@@ -19,8 +19,8 @@ from orework.actions.table import CAVEAT
 from orework.actions.wording import Wording
 from orework.engine import Threads
 from orework.engine.run import Run
+from orework.io.columns import listed
 from orework.io.read import Column, Data, Role, open_source
-from orework.io.read.columns import listed
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.bits import LANE
 from orework.lattice.trie import find_redundant, first_equals

@@ -18,7 +18,7 @@ from orework.actions.ranges import spell
 from orework.checks import closest
 from orework.engine import Threads
 from orework.errors import ParameterError
-from orework.io.read.columns import listed
+from orework.io.columns import listed
 from orework.kernels.arrays import Codes, Flags, Floats, Shorts, offsets_of
 from orework.lattice.bitmaps import Column
 

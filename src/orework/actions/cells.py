@@ -14,7 +14,7 @@ from orework.engine import Threads
 from orework.errors import InputError
 from orework.io.read import clean_ids
 from orework.kernels.arrays import Array, Ints, Shorts
-from orework.tables.levels import MOST_LEVELS, code_levels, code_span
+from orework.tables.levels import MOST_LEVELS, encode_levels, encode_span
 
 _LEAST_ROWS_TO_SHARE = 100_000
 
@@ -111,7 +111,7 @@ def _to_numbers(column: pl.Series, name: str) -> Numbers:
             raise InputError(f"Column {name!r} holds an infinite number.\nCorrect the cell.")
         # Widened as it is, 0.1 would become 0.10000000149, and match no 0.1 of another table.
         column = column.fill_nan(None).cast(pl.Float64).round_sig_figs(7)
-    if column.dtype.is_integer() and (levels := code_span(column)):
+    if column.dtype.is_integer() and (levels := encode_span(column)):
         return Numbers(levels.codes, levels.values.cast(pl.Float64).to_numpy())
     return Numbers(None, column.cast(pl.Float64).to_numpy())
 
@@ -125,6 +125,6 @@ def _to_text(column: pl.Series, name: str) -> Text:
             f"Column {name!r} holds {dtype.ext_name()}, not text or numbers.\n"
             "Convert it to text. For ranges, pass the numbers themselves, and the edges in bins=."
         )
-    if not (levels := code_levels(column.fill_nan(None) if dtype.is_float() else column)):
+    if not (levels := encode_levels(column.fill_nan(None) if dtype.is_float() else column)):
         raise too_many_values(name)
     return Text(levels.codes, levels.values.to_list())

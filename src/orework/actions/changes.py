@@ -11,7 +11,7 @@ from orework import checks
 from orework.actions.attributes import Attribute, Attributes
 from orework.actions.kernels.pairs import OPEN, Atoms
 from orework.errors import InputError, ParameterError
-from orework.io.read.columns import find_column
+from orework.io.columns import find_column
 from orework.kernels.arrays import Flags, Floats
 
 # For each flexible column, or "*" for all, one change or a list of them.

@@ -20,7 +20,7 @@ from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Csr, Ints, offsets_of
-from orework.kernels.coding import scatter
+from orework.kernels.encoding import scatter
 from orework.lattice.limits import Cap
 from orework.lattice.trie import build_trie, find_redundant, first_equals
 

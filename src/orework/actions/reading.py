@@ -13,8 +13,8 @@ import polars as pl
 
 from orework.actions.cells import Block, Wanted, to_block
 from orework.engine import Blocks
+from orework.io.parse.numbers import may_be_number
 from orework.io.read import Column, Role, Source
-from orework.io.read.numbers import may_be_number
 from orework.io.sniff.formats import MISSING
 from orework.tables.steps import Tables
 
@@ -79,7 +79,7 @@ def _to_blocks(tables: Tables, wanted: Sequence[Wanted], source: Source) -> Bloc
 
 def _head_has_numbers(source: Source, name: str) -> bool:
     """A guess that saves reading a text file twice."""
-    if (layout := source.layout) is None or name not in layout.columns:
+    if (layout := source.spec) is None or name not in layout.columns:
         return False
     place, rows = layout.columns.index(name), layout.head[:_SAMPLED_ROWS]
     return _lead_of_words(row[place] for row in rows if place < len(row)) < 0

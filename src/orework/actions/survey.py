@@ -12,7 +12,7 @@ from orework.actions.attributes import Attribute
 from orework.actions.cells import Cells, Text, too_many_values
 from orework.errors import InputError
 from orework.kernels.arrays import Floats, Ints
-from orework.kernels.coding import count_codes
+from orework.kernels.encoding import count_codes
 from orework.tables.levels import MOST_LEVELS
 
 _LEAST_ROWS_FOR_AN_ID = 50

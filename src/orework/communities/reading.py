@@ -12,9 +12,9 @@ import polars as pl
 
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io.columns import listed
 from orework.io.params import ReadParams
 from orework.io.read import Column, Role, Source, open_source
-from orework.io.read.columns import listed
 from orework.io.read.graphs import GraphFrame
 from orework.io.sniff.headers import Row, is_figure, names_figures
 from orework.tables.steps import Tables
@@ -64,9 +64,9 @@ def read_edges(
     opened = open_source(_as_columns(data), run, {**reading, "layout": layout or "edges"})
     if isinstance(opened.origin, GraphFrame):
         return _whole_graph(opened, opened.origin.has_weights)
-    if opened.layout and layout == "adjacency":
+    if opened.spec and layout == "adjacency":
         return _lists(opened, "first", "rest")
-    if opened.layout and not has_names:
+    if opened.spec and not has_names:
         return _unnamed_text(opened, may_be_lists=not layout)
     return _table(opened, source, target)
 
@@ -125,7 +125,7 @@ def _table(source: Source, start: str | None = None, end: str | None = None) -> 
     if named == [None, None]:
         named = _ends_by_name(source) or named
     others = [name for name in source.columns if name not in named]
-    if (layout := source.layout) and layout.has_header and not layout.head[0][0]:
+    if (layout := source.spec) and layout.has_header and not layout.head[0][0]:
         others = [name for name in others if name != "column_1"]  # The index that pandas saves.
     if len(others) < named.count(None):
         raise InputError(
@@ -196,24 +196,24 @@ def _with_one_type(edges: pl.DataFrame) -> pl.DataFrame:
 def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
     """Text for which no columns were named: edges, unless the whole of it shows lists."""
     lists = table.reopen({"layout": "adjacency"})
-    assert table.layout
-    assert lists.layout
-    if may_be_lists and lists.layout.dialect.are_lists:
+    assert table.spec
+    assert lists.spec
+    if may_be_lists and lists.spec.dialect.are_lists:
         return _lists(lists, "first", "rest")
-    if table.layout.has_header and not {"header", "names"} & table.reading.keys():
-        table = _with_header_settled(table, lists.layout.head)
-    assert table.layout
-    firsts = [row[0] for row in lists.layout.head]
-    if not may_be_lists or table.layout.has_header or len(set(firsts)) < len(firsts):
+    if table.spec.has_header and not {"header", "names"} & table.reading.keys():
+        table = _with_header_settled(table, lists.spec.head)
+    assert table.spec
+    firsts = [row[0] for row in lists.spec.head]
+    if not may_be_lists or table.spec.has_header or len(set(firsts)) < len(firsts):
         return _table(table)
     return _edges_or_lists(table, lists)
 
 
 def _with_header_settled(table: Source, lines: Sequence[Row]) -> Source:
     """A first row of words is usually a header in a table, but not among edges between names."""
-    assert table.layout
-    rows = table.layout.head
-    ends, has_no_title = rows[0][:2], table.layout.title_lines == 0
+    assert table.spec
+    rows = table.spec.head
+    ends, has_no_title = rows[0][:2], table.spec.title_lines == 0
     below = lines[1:] if lines[0][:2] == ends or has_no_title else rows[1:]
     cells = {cell for row in below if row != rows[0] for cell in row}
     numbered = {re.sub(r"\d+", "0", cell) for cell in cells if not is_figure(cell)}
@@ -225,9 +225,9 @@ def _with_header_settled(table: Source, lines: Sequence[Row]) -> Source:
         return table.reopen({"header": False})
     if names_figures(rows):
         return table
-    if len(rows) == 1 or (table.layout.separator == " " and not _hang_together(below)):
+    if len(rows) == 1 or (table.spec.separator == " " and not _hang_together(below)):
         return table.reopen({"header": False})
-    if table.layout.separator == " ":
+    if table.spec.separator == " ":
         raise InputError(
             f"The first row of {table.name}, {listed(rows[0])}, shares no vertex with those below."
             "\nPass header=True if it names the columns, or header=False if it is an edge."

@@ -10,7 +10,7 @@ import polars as pl
 from orework.communities.kernels.graph import NONE
 from orework.communities.roles import ROLES, Outcome
 from orework.communities.shards import Shard, Shards, stretches
-from orework.io.read.cleaning import cut_into_lists
+from orework.io.parse.cleaning import cut_into_lists
 from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.tables import steps
 from orework.tables.steps import Tables, concat

@@ -63,8 +63,9 @@ class ReadParams(Params):
     """How to read an input. Whatever is None is sniffed from the input itself."""
 
     layout: str | None = _file(
-        choice("table", "lines", "edges", "adjacency"),
-        "table, or lines for any number of cells on a line. For a graph, edges or adjacency.",
+        choice("table", "lines", "one-hot", "attributes", "edges", "adjacency", "matrix"),
+        "table, or lines for any number of cells on a line. For baskets also one-hot or "
+        "attributes; for a graph edges, adjacency or matrix.",
     )
     separator: str | None = _file(
         Kind("TEXT", _separator), "What divides the cells. A space is any run of spaces and tabs."

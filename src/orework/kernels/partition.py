@@ -1,7 +1,8 @@
 """Groups values by whole numbers in two passes, each of which writes to few places at a time.
 
-The first deals the values into buckets by the high bits of `key - least`. The second sorts one
-bucket, which fits in the cache, by the low bits. Both keep the order of equal keys.
+This is a radix partition. The first pass scatters the values into buckets by the high bits of
+`key - least`. The second sorts one bucket, which fits in the cache, by the low bits.
+Both keep the order of equal keys.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from orework.kernels.jit import kernel
 MOST_LOW_BITS = 16
 
 
-class Dealt(NamedTuple):
+class Buckets(NamedTuple):
     """Values in the order of their buckets, each with the low bits of its key."""
 
     lows: Shorts
@@ -28,7 +29,9 @@ def count_buckets(keys: Ints, least: int, low_bits: int, counts: Ints) -> None:
 
 
 @kernel
-def deal(keys: Ints, values: Codes, least: int, low_bits: int, cursors: Ints, out: Dealt) -> None:
+def fill_buckets(
+    keys: Ints, values: Codes, least: int, low_bits: int, cursors: Ints, out: Buckets
+) -> None:
     """Write each value at its bucket's cursor, and move the cursor on."""
     mask = (1 << low_bits) - 1
     for index in range(len(keys)):
@@ -42,7 +45,7 @@ def deal(keys: Ints, values: Codes, least: int, low_bits: int, cursors: Ints, ou
 
 
 @kernel
-def sort_bucket(bucket: Dealt, ends: Ints, out: Codes) -> None:
+def sort_bucket(bucket: Buckets, ends: Ints, out: Codes) -> None:
     """Write the values in the order of their lows, and in `ends`, all zero, where each low ends."""
     for low in bucket.lows:
         ends[low] += 1

@@ -7,7 +7,7 @@ it cannot. The size that a sheet declares is no guide: it counts cells that only
 from orework.kernels.arrays import Bytes, Ints
 from orework.kernels.jit import inlined, kernel
 
-# What a scan keeps from one stretch of a sheet to the next. Rows and columns count from 1.
+# What a scan keeps from one chunk of a sheet to the next. Rows and columns count from 1.
 ROW, COLUMN, IS_SHARED, LAST_ROW, LAST_COLUMN, SHARED_BYTES, STATE_LENGTH = range(7)
 
 _SPACE, _LESS, _GREATER, _SLASH, _COLON, _EQUALS, _R, _S, _T = b" <>/:=rst"

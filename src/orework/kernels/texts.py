@@ -51,7 +51,7 @@ class SharedTable(NamedTuple):
 
 
 @kernel
-def code_strings(
+def encode_strings(
     views: Words, buffers: Words, first_row: int, seen: Dictionary, size: int, codes: Shorts
 ) -> int:
     """Write the code of each string. Returns the dictionary's new size, or -1 if it is full."""

@@ -11,8 +11,8 @@ import polars as pl
 
 from orework import checks
 from orework.errors import ParameterError
+from orework.io.columns import listed
 from orework.io.read import clean_ids
-from orework.io.read.columns import listed
 from orework.kernels.arrays import Array, Codes, Flags
 from orework.tables.ids import UNKNOWN, Vocabulary
 

@@ -11,8 +11,8 @@ from orework.engine import EngineChoice, moved
 from orework.engine.forks import ForkAware
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
-from orework.io.read.cleaning import clean_id_column
-from orework.io.read.columns import find_column
+from orework.io.columns import find_column
+from orework.io.parse.cleaning import clean_id_column
 from orework.kernels.arrays import writable
 from orework.orders.catalogue import Catalogue
 from orework.plain_text import counted

@@ -10,11 +10,10 @@ import polars as pl
 from orework.engine import Threads
 from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.columns import cells_of, find_column, shown
+from orework.io.parse.cleaning import clean_id_column
+from orework.io.parts import CellError, Spread
 from orework.io.read import Column, Role, Source
-from orework.io.read.cleaning import clean_id_column
-from orework.io.read.columns import cells_of, find_column, shown
-from orework.io.read.frames import Spread
-from orework.io.read.parts import CellError
 from orework.recipes import rollups
 from orework.recipes.recipe import Join, Recipe, Selection
 from orework.recipes.rollups import KEY

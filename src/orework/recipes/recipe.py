@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from orework.errors import InputError, ParameterError
+from orework.io.columns import listed
 from orework.io.databases.address import sqlite_path
 from orework.io.params import DATABASE_OPTIONS, Reading
 from orework.io.read import Data
-from orework.io.read.columns import listed
 from orework.recipes.rollups import RollUp, parse_roll_ups
 from orework.recipes.sections import Section
 from orework.segments.segments import find_segments

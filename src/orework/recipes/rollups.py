@@ -8,8 +8,8 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.errors import InputError
+from orework.io.columns import find_column
 from orework.io.read import Column, Role
-from orework.io.read.columns import find_column
 from orework.recipes.sections import Section
 from orework.tables import steps
 from orework.tables.steps import Tables

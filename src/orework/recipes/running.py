@@ -5,8 +5,8 @@ from typing import Any
 
 from orework.engine import EngineChoice
 from orework.engine.run import Run
+from orework.io.parts import Spread
 from orework.io.read import Data, Source, open_source
-from orework.io.read.frames import Spread
 from orework.recipes.joining import build_customers
 from orework.recipes.outputs import check_outputs, write_outputs
 from orework.recipes.recipe import ProfileStep, Recipe, RecipeChoice

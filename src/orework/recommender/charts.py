@@ -3,7 +3,7 @@
 import polars as pl
 
 from orework.errors import InputError, LimitError
-from orework.io.read.frames import Spread
+from orework.io.parts import Spread
 from orework.plain_text import counted
 from orework.recommender import matrices
 from orework.recommender.evaluation import Evaluation, evaluate_recommender

@@ -9,7 +9,7 @@ from orework import memory
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Codes, Flags, Floats, Ints, offsets_of, writable
-from orework.kernels.coding import count_codes
+from orework.kernels.encoding import count_codes
 from orework.recommender.kernels.matrix import ONES, Matrix, scale_rows, scatter_rows, tally_columns
 from orework.tables import lists
 

@@ -10,8 +10,8 @@ import polars as pl
 from orework.checks import is_single
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io.columns import listed
 from orework.io.read import Column, Data, Role, Source, clean_ids, open_source
-from orework.io.read.columns import listed
 from orework.tables import steps
 from orework.tables.steps import Tables
 
@@ -169,11 +169,11 @@ def _usual(source: Source) -> dict[str, str]:
 
 
 def _has_header(source: Source) -> bool:
-    return source.layout is None or source.layout.has_header or "names" in source.reading
+    return source.spec is None or source.spec.has_header or "names" in source.reading
 
 
 def _name_them(source: Source, options: str, more: str = "") -> InputError:
-    if source.layout and source.layout.has_header and not more:
+    if source.spec and source.spec.has_header and not more:
         more = "If its first row is data, pass header=False."
     advice = f"Name the right ones with {options}. {more}".strip()
     return InputError(f"{source.name} has the columns {listed(source.columns)}.\n{advice}")

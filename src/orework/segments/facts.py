@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Threads
-from orework.io.read.columns import cells_of
+from orework.io.columns import cells_of
 from orework.kernels.arrays import Ints, writable
 from orework.segments.features import as_codes, as_numbers
 from orework.segments.kernels.tiles import TILE, count_codes, measure_numbers

@@ -9,10 +9,10 @@ import polars as pl
 
 from orework.engine import Engine, Threads
 from orework.errors import InputError
+from orework.io.columns import cells_of, shown
+from orework.io.parse.cleaning import clean_id_column
+from orework.io.parts import CellError
 from orework.io.read import Source
-from orework.io.read.cleaning import clean_id_column
-from orework.io.read.columns import cells_of, shown
-from orework.io.read.parts import CellError
 from orework.kernels.arrays import Array
 from orework.tables import steps
 from orework.tables.steps import Tables

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.errors import InputError, ParameterError
+from orework.io.columns import MAX_LEVELS, listed, shown
 from orework.io.read import Column, Role, Source
-from orework.io.read.columns import MAX_LEVELS, listed, shown
 from orework.segments import identity
 from orework.segments.facts import Facts, Moments, measure
 from orework.segments.features import Encoding

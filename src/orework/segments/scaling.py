@@ -10,7 +10,7 @@ import polars as pl
 from orework.checks import closest
 from orework.engine import Threads
 from orework.errors import InputError, ParameterError
-from orework.io.read.columns import cells_of, listed, shown
+from orework.io.columns import cells_of, listed, shown
 from orework.kernels.arrays import Ints
 from orework.segments.facts import Moments
 from orework.segments.features import Category, Encoding, Kind, Number, as_numbers

@@ -6,7 +6,7 @@ import polars as pl
 from orework import memory
 from orework.engine import Threads
 from orework.errors import InputError
-from orework.io.read.columns import cells_of, shown
+from orework.io.columns import cells_of, shown
 from orework.kernels.arrays import Array, Codes, writable
 from orework.segments.features import Category, Encoding, Number, as_codes, as_numbers
 from orework.segments.kernels.tiles import TILE, Tiles, fill_levels, fill_numbers

@@ -1,15 +1,15 @@
-"""Groups the coded values of a block by a column of ids."""
+"""Groups the encoded values of a block by a column of ids."""
 
 import numpy as np
 import polars as pl
 
 from orework import memory
 from orework.engine import Threads
-from orework.kernels import coding, partition, texts
+from orework.kernels import encoding, partition, texts
 from orework.kernels.arrays import Array, Codes, Csr, Flags, Ints, offsets_of, writable
-from orework.kernels.partition import Dealt
+from orework.kernels.partition import Buckets
 from orework.tables.ids import encode_ids
-from orework.tables.views import stretches
+from orework.tables.views import view_chunks
 
 _BUCKET_ROWS = 1 << 16
 _MOST_BUCKETS = 1 << 10
@@ -55,7 +55,7 @@ def _changes(keys: pl.Series, threads: Threads) -> Flags:
     """Whether each key is the first, or differs from the one before."""
     is_new = memory.empty(len(keys), np.bool_)
     if keys.dtype == pl.String:
-        tasks = stretches(keys)
+        tasks = view_chunks(keys)
         threads.map(
             lambda task: texts.mark_changes(task.views, task.buffers, is_new[task.rows]), tasks
         )
@@ -76,7 +76,7 @@ def _narrow_span(keys: pl.Series, threads: Threads) -> range | None:
     """The range of whole numbers that lie so close that they can stand for their own codes."""
     if not keys.dtype.is_integer() or keys.dtype in (pl.UInt64, pl.Int128, pl.UInt128):
         return None
-    bounds = threads.map(lambda part: coding.extremes(_words(keys, part)), _parts(keys, threads))
+    bounds = threads.map(lambda part: encoding.extremes(_words(keys, part)), _parts(keys, threads))
     least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
     return range(least, greatest + 1) if greatest - least < len(keys) // 2 else None
 
@@ -85,14 +85,14 @@ def _partition(keys: pl.Series, span: range, values: Codes, threads: Threads) ->
     """The distinct keys, which all lie in `span`, in order, and their rows."""
     wanted = min(max(len(keys) // _BUCKET_ROWS, 1), _MOST_BUCKETS)
     low_bits = min(((len(span) - 1) // wanted).bit_length(), partition.MOST_LOW_BITS)
-    dealt, edges = _deal(keys, span, low_bits, values, threads)
+    bucketed, edges = _to_buckets(keys, span, low_bits, values, threads)
 
     def sort(bucket: int) -> Array:
         """Returns the length of each row."""
         rows = slice(edges[bucket], edges[bucket + 1])
-        lows, out = dealt.lows[rows], dealt.values[rows]
+        lows, out = bucketed.lows[rows], bucketed.values[rows]
         ends = np.zeros(1 + (1 << low_bits), np.int64)
-        partition.sort_bucket(Dealt(lows, out.copy()), ends[1:], out)
+        partition.sort_bucket(Buckets(lows, out.copy()), ends[1:], out)
         lengths = np.diff(ends)
         return lengths.astype(np.min_scalar_type(lengths.max()))
 
@@ -107,12 +107,12 @@ def _partition(keys: pl.Series, span: range, values: Codes, threads: Threads) ->
 
     offsets[0] = 0
     threads.map(list_rows, range(len(lengths)))
-    return distinct, Csr(offsets, dealt.values)
+    return distinct, Csr(offsets, bucketed.values)
 
 
-def _deal(
+def _to_buckets(
     keys: pl.Series, span: range, low_bits: int, values: Codes, threads: Threads
-) -> tuple[Dealt, list[int]]:
+) -> tuple[Buckets, list[int]]:
     """The values in buckets, and the offsets of those."""
     parts, buckets = _parts(keys, threads), ((len(span) - 1) >> low_bits) + 1
 
@@ -121,17 +121,19 @@ def _deal(
         partition.count_buckets(_words(keys, part), span.start, low_bits, counts)
         return counts
 
-    # Within a bucket, each part has its own stretch.
+    # Within a bucket, each part has its own range.
     starts = offsets_of(np.stack(threads.map(count, parts), axis=1).ravel())
-    dealt = Dealt(memory.empty(len(keys), np.uint16), memory.empty(len(keys), np.uint32))
+    bucketed = Buckets(memory.empty(len(keys), np.uint16), memory.empty(len(keys), np.uint32))
 
-    def deal(task: tuple[int, slice]) -> None:
+    def fill_buckets(task: tuple[int, slice]) -> None:
         place, part = task
         cursors = starts[place : -1 : len(parts)].copy()
-        partition.deal(_words(keys, part), values[part], span.start, low_bits, cursors, dealt)
+        partition.fill_buckets(
+            _words(keys, part), values[part], span.start, low_bits, cursors, bucketed
+        )
 
-    threads.map(deal, list(enumerate(parts)))
-    return dealt, starts[:: len(parts)].tolist()
+    threads.map(fill_buckets, list(enumerate(parts)))
+    return bucketed, starts[:: len(parts)].tolist()
 
 
 def _words(keys: pl.Series, part: slice) -> Ints:

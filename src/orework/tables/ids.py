@@ -13,10 +13,10 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Threads
-from orework.kernels import coding, texts
+from orework.kernels import encoding, texts
 from orework.kernels.arrays import Array, Codes, Ints, writable
 from orework.tables import lists
-from orework.tables.views import Stretch, stretches
+from orework.tables.views import ViewChunk, view_chunks
 
 UNKNOWN = np.uint32(0xFFFF_FFFF)
 
@@ -107,7 +107,7 @@ def look_up(keys: Array, table: Array, threads: Threads, least: int = 0) -> Arra
     """`table[keys - least]`, for keys that are known to be in range."""
     out = memory.empty(len(keys), table.dtype)
     threads.map(
-        lambda part: coding.look_up(keys[part], least, table, out[part]), _parts(keys, threads)
+        lambda part: encoding.look_up(keys[part], least, table, out[part]), _parts(keys, threads)
     )
     return out
 
@@ -142,7 +142,7 @@ def _encode_integers(ids: pl.Series, threads: Threads) -> Encoded:
         lambda rows: _Words(rows, writable(ids[rows].cast(wide).to_numpy()).view(np.int64)),
         _parts(ids, threads),
     )
-    bounds = threads.map(lambda part: coding.extremes(part.values), parts)
+    bounds = threads.map(lambda part: encoding.extremes(part.values), parts)
     least, greatest = min(low for low, _ in bounds), max(high for _, high in bounds)
     codes = memory.empty(len(ids), np.uint32)
     if greatest - least < 4 * len(ids) + 65_536 and (wide == pl.Int64 or least >= 0):
@@ -161,16 +161,16 @@ def _encode_by_table(
 ) -> Array:
     """Fill `codes`, and return the distinct values in order."""
     present = np.zeros(greatest - least + 1, np.bool_)
-    threads.map(lambda part: coding.mark_present(part.values, least, present), parts)
+    threads.map(lambda part: encoding.mark_present(part.values, least, present), parts)
     places = np.flatnonzero(present)
     table = memory.empty(len(present), np.uint32)
     table[places] = np.arange(len(places), dtype=np.uint32)
-    threads.map(lambda part: coding.look_up(part.values, least, table, codes[part.rows]), parts)
+    threads.map(lambda part: encoding.look_up(part.values, least, table, codes[part.rows]), parts)
     return places + least
 
 
 def _encode_texts(ids: pl.Series, threads: Threads) -> Encoded:
-    codes, parts = memory.empty(len(ids), np.uint32), stretches(ids)
+    codes, parts = memory.empty(len(ids), np.uint32), view_chunks(ids)
     # A table that is no larger than it must be stays in the cache. One that is too small fills
     # early, so that little is done again.
     threads = Threads(min(threads.count, len(parts)))
@@ -188,14 +188,14 @@ def _encode_texts(ids: pl.Series, threads: Threads) -> Encoded:
 
 
 def _fill_text_table(
-    parts: list[Stretch], size: int, slots: Codes, threads: Threads
+    parts: list[ViewChunk], size: int, slots: Codes, threads: Threads
 ) -> texts.SharedTable | None:
     """Give equal strings one slot of a table of this size, unless it is too small."""
     keys = memory.empty(2 * size, np.uint64)
     threads.map(lambda part: keys[part].fill(texts.UNSET), _parts(keys, threads))
     table = texts.SharedTable(keys, memory.empty(size, np.int64), np.zeros(1, np.int64))
 
-    def fill(part: Stretch) -> bool:
+    def fill(part: ViewChunk) -> bool:
         rows, views, buffers, _ = part
         return texts.find_string_slots(views, buffers, rows.start, table, slots[rows])
 
@@ -211,18 +211,18 @@ def _fill_hash_table(
     size = 1 << (2 * int(values.approx_n_unique()) + 64).bit_length()  # type: ignore[arg-type]
     while True:
         keys = memory.empty(size + 1, np.int64)
-        keys.fill(coding.VACANT)
+        keys.fill(encoding.VACANT)
         if _fill(keys, parts, slots, threads):
             break
         size *= 2
-    used = np.flatnonzero(keys != coding.VACANT)
-    keys[size] = coding.VACANT
+    used = np.flatnonzero(keys != encoding.VACANT)
+    keys[size] = encoding.VACANT
     return used, keys[used], size + 1
 
 
 def _fill(keys: Ints, parts: list[_Words], slots: Codes, threads: Threads) -> bool:
     return all(
-        threads.map(lambda part: coding.find_slots(part.values, keys, slots[part.rows]), parts)
+        threads.map(lambda part: encoding.find_slots(part.values, keys, slots[part.rows]), parts)
     )
 
 
@@ -231,7 +231,7 @@ def _number_slots(codes: Codes, ordered: Array, size: int, threads: Threads) -> 
     table = memory.empty(size, np.uint32)
     table[ordered] = np.arange(len(ordered), dtype=np.uint32)
     threads.map(
-        lambda part: coding.look_up(codes[part], 0, table, codes[part]), _parts(codes, threads)
+        lambda part: encoding.look_up(codes[part], 0, table, codes[part]), _parts(codes, threads)
     )
 
 

@@ -1,4 +1,4 @@
-"""Codes a column that has few distinct values, in one pass and in no promised order."""
+"""Dictionary-encodes a column of few distinct values, in one pass and in no promised order."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,8 @@ import polars as pl
 
 from orework import memory
 from orework.kernels.arrays import Shorts, writable
-from orework.kernels.texts import Dictionary, code_strings
-from orework.tables.views import stretches
+from orework.kernels.texts import Dictionary, encode_strings
+from orework.tables.views import view_chunks
 
 MOST_LEVELS = 65_535
 
@@ -20,22 +20,22 @@ class LevelCodes(NamedTuple):
     values: pl.Series
 
 
-def code_levels(column: pl.Series) -> LevelCodes | None:
+def encode_levels(column: pl.Series) -> LevelCodes | None:
     """The levels, or None if there are more than `MOST_LEVELS`. All but whole numbers become text.
 
     A null among text becomes blank.
     """
     dtype = column.dtype
     if isinstance(dtype, pl.Enum | pl.Categorical):
-        levels = code_levels(column.to_physical())
+        levels = encode_levels(column.to_physical())
         return levels and LevelCodes(levels.codes, levels.values.cat.to(dtype))
     if not dtype.is_integer():
-        return code_texts(column.cast(pl.String))
-    levels = code_span(column) or code_texts(column.cast(pl.String))
+        return encode_texts(column.cast(pl.String))
+    levels = encode_span(column) or encode_texts(column.cast(pl.String))
     return levels and LevelCodes(levels.codes, levels.values.cast(dtype, strict=False))
 
 
-def code_span(column: pl.Series) -> LevelCodes | None:
+def encode_span(column: pl.Series) -> LevelCodes | None:
     """Whole numbers as their distance from the least, or None if they lie too far apart."""
     least, greatest = column.min(), column.max()
     if not isinstance(least, int) or not isinstance(greatest, int) or abs(least) >= 1 << 62:
@@ -50,15 +50,15 @@ def code_span(column: pl.Series) -> LevelCodes | None:
     return LevelCodes(writable(codes.fill_null(span).to_numpy()), values)
 
 
-def code_texts(texts: pl.Series, most: int = MOST_LEVELS) -> LevelCodes | None:
+def encode_texts(texts: pl.Series, most: int = MOST_LEVELS) -> LevelCodes | None:
     """Text in order of appearance, or None if it has more than `most` values. A null is blank."""
     texts = texts.fill_null("") if texts.has_nulls() else texts
     room = min(len(texts), most, MOST_LEVELS)
     slots = np.zeros(2 << room.bit_length(), np.uint16)
     seen = Dictionary(slots, memory.empty(2 * room, np.uint64), memory.empty(room, np.int64))
     codes, size = memory.empty(len(texts), np.uint16), 0
-    parts = stretches(texts)  # The dictionary points into all of them.
+    parts = view_chunks(texts)  # The dictionary points into all of them.
     for rows, views, buffers, _ in parts:
-        if (size := code_strings(views, buffers, rows.start, seen, size, codes[rows])) < 0:
+        if (size := encode_strings(views, buffers, rows.start, seen, size, codes[rows])) < 0:
             return None
     return LevelCodes(codes, texts.gather(seen.rows[:size]))

@@ -10,7 +10,7 @@ from orework.kernels.arrays import Words, writable
 _TASK_ROWS = 1 << 17
 
 
-class Stretch(NamedTuple):
+class ViewChunk(NamedTuple):
     """One or more consecutive strings.
 
     Attributes:
@@ -26,7 +26,7 @@ class Stretch(NamedTuple):
     owner: Any
 
 
-def stretches(texts: pl.Series) -> list[Stretch]:
+def view_chunks(texts: pl.Series) -> list[ViewChunk]:
     """A column in tasks for threads. It must have no null, whose view may point anywhere."""
     found, row = [], 0
     for chunk in filter(len, texts.alias("").get_chunks()):
@@ -37,6 +37,6 @@ def stretches(texts: pl.Series) -> list[Stretch]:
         for first in range(0, len(array), _TASK_ROWS):
             last = min(first + _TASK_ROWS, len(array))
             rows = slice(row + first, row + last)
-            found.append(Stretch(rows, views[2 * first : 2 * last], addresses, array))
+            found.append(ViewChunk(rows, views[2 * first : 2 * last], addresses, array))
         row += len(array)
     return found

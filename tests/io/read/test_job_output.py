@@ -8,9 +8,10 @@ import pytest
 
 from orework.errors import InputError, OutputError
 from orework.io import write
+from orework.io.files import find_files
 from orework.io.filesystems import locations
 from orework.io.filesystems.hdfs.settings import client_settings
-from orework.io.read.files import find_files
+from orework.io.sniff.file_formats import sniff_format
 
 
 def test_a_copy_in_progress_is_skipped_and_deflate_is_read(tmp_path):
@@ -24,7 +25,7 @@ def test_a_copy_in_progress_is_skipped_and_deflate_is_read(tmp_path):
 def test_hadoops_own_snappy_is_refused(tmp_path):
     (tmp_path / "part-r-00000.snappy").write_bytes(b"\0\0\0\4\0\0\0\6\4\x0ctea\n")
     with pytest.raises(InputError, match="hadoop fs -text"):
-        find_files(str(tmp_path))[1][0].format()
+        sniff_format(find_files(str(tmp_path))[1][0], {})
 
 
 def test_a_file_that_an_executor_lacks_is_explained(tmp_path):
@@ -32,7 +33,7 @@ def test_a_file_that_an_executor_lacks_is_explained(tmp_path):
     [file] = find_files(str(tmp_path))[1]
     (tmp_path / "baskets.txt").unlink()
     with pytest.raises(InputError, match="storage that all machines share"):
-        file.format()
+        sniff_format(file, {})
 
 
 @pytest.mark.parametrize("url", ["hdfs:///shop/out.csv", os.fspath(Path("hdfs:///shop/out.csv"))])

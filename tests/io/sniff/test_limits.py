@@ -9,7 +9,7 @@ import pytest
 
 import orework as ow
 from orework import memory
-from orework.io.read import parts
+from orework.io import parts
 from tests.io.sniff import bombs
 
 

@@ -11,9 +11,9 @@ from orework import checks
 from orework.engine import Blocks
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io.columns import listed
+from orework.io.parse.cleaning import cut_into_lists
 from orework.io.read import Column, Data, Role, Source, clean_ids, open_source
-from orework.io.read.cleaning import cut_into_lists
-from orework.io.read.columns import listed
 from orework.io.sniff import baskets as sniff
 from orework.io.sniff.formats import FLAGS
 from orework.orders.dataset import Orders
@@ -61,7 +61,7 @@ def read_baskets(
         raise ParameterError(f"{option} is for order lines.\n{_NAME_THE_COLUMNS}")
     if item is not None:
         return _lists(source, basket, item)
-    if source.layout and basket is None:
+    if source.spec and basket is None:
         return _unnamed_text(source, leading_id)
     if leading_id:
         raise ParameterError("leading_id=True is for basket lines.\nName the ids with basket=.")
@@ -85,7 +85,7 @@ def _unnamed_table(source: Source, basket: str | None) -> Blocks[pl.DataFrame]:
     lists = [name for name, dtype in types.items() if dtype in (pl.List, pl.Array)]
     if len(lists) == 1:
         return _lists(source, basket, lists[0])
-    if (layout := source.layout) and layout.has_header and not layout.head[0][0]:
+    if (layout := source.spec) and layout.has_header and not layout.head[0][0]:
         types.pop("column_1", None)  # The index that pandas and R save.
     if lists or not types:
         raise _unnamed_columns(source)
@@ -97,12 +97,12 @@ def _unnamed_table(source: Source, basket: str | None) -> Blocks[pl.DataFrame]:
 
 def _unnamed_text(table: Source, leading_id: bool | None) -> Blocks[pl.DataFrame]:
     """Text for which no columns were named: basket lines, unless it is plainly a table."""
-    assert table.layout
+    assert table.spec
     layout, header = table.reading.get("layout"), table.reading.get("header")
-    if layout != "lines" and not leading_id and sniff.is_one_hot(table.layout.head):
+    if layout != "lines" and not leading_id and sniff.is_one_hot(table.spec.head):
         if table.reading.get("names"):
             return _unnamed_table(table, None)
-        if header is False or set(table.layout.head[0]) <= FLAGS.keys():
+        if header is False or set(table.spec.head[0]) <= FLAGS.keys():
             raise InputError(
                 f"{table.name} looks like a one-hot table without a header.\n"
                 'Name its items with names=, or pass layout="lines".'
@@ -111,9 +111,9 @@ def _unnamed_text(table: Source, leading_id: bool | None) -> Blocks[pl.DataFrame
     if layout == "table" or table.reading.get("names") or (header and layout is None):
         raise _unnamed_columns(table)
     lines = table.reopen({"layout": "lines"})
-    assert lines.layout
+    assert lines.spec
     _refuse_doubtful(table, lines, leading_id)
-    if len(table.columns) == 1 and lines.layout.separator == " " and not (leading_id or layout):
+    if len(table.columns) == 1 and lines.spec.separator == " " and not (leading_id or layout):
         # A spreadsheet with a basket in each cell of one column saves each line in quotes.
         column = table.reopen({"header": False})
         if _divider(column, None, "column_1"):
@@ -123,9 +123,9 @@ def _unnamed_text(table: Source, leading_id: bool | None) -> Blocks[pl.DataFrame
 
 def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> None:
     """Refuse text that may be something other than basket lines, until an option says."""
-    assert table.layout
-    assert lines.layout
-    head, body = table.layout.head, lines.layout.head[lines.layout.has_header :]
+    assert table.spec
+    assert lines.spec
+    head, body = table.spec.head, lines.spec.head[lines.spec.has_header :]
     has_header, is_open = sniff.starts_with_header(head), "header" not in table.reading
     skip = (
         "If each line is a basket, pass header=False; "
@@ -136,7 +136,7 @@ def _refuse_doubtful(table: Source, lines: Source, leading_id: bool | None) -> N
             f"{table.name} looks like a table with the header {listed(head[0])}.\n"
             f"{_NAME_THE_COLUMNS} {skip}"
         )
-    if is_open and sniff.starts_with_title(body, lines.layout.is_first_apart):
+    if is_open and sniff.starts_with_title(body, lines.spec.is_first_apart):
         title = listed(list(filter(None, body[0])))
         raise InputError(f"{table.name} seems to begin with the title {title}.\n{skip}")
     if leading_id is None and sniff.counts_lines(body):
@@ -174,7 +174,7 @@ def _divider(source: Source, basket: str | None, item: str) -> str:
 
 def _head_cells(source: Source, name: str) -> list[str] | None:
     """The first filled cells of a column of delimited text. None for any other column."""
-    if not (layout := source.layout) or name not in layout.columns:
+    if not (layout := source.spec) or name not in layout.columns:
         return None
     place = layout.columns.index(name)
     return [row[place] for row in layout.head[layout.has_header :] if any(row[place : place + 1])]

@@ -99,7 +99,7 @@ class ProfileOptions:
     ] = None
 
     def add_to(self, found: "Segments") -> None:
-        from orework.io.read.columns import name_columns
+        from orework.io.columns import name_columns
 
         if self.profile:
             found.profile(columns=self.profile)

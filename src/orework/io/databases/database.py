@@ -16,7 +16,7 @@ from orework.engine.threads import Threads
 from orework.errors import InputError, ParameterError
 from orework.io.databases import widening
 from orework.io.databases.address import Address
-from orework.io.read.frames import Spread
+from orework.io.parts import Spread
 from orework.progress import stop_if_cancelled
 from orework.tables import steps
 

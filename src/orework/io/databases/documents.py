@@ -11,10 +11,10 @@ import polars as pl
 
 from orework.checks import closest
 from orework.errors import InputError, ParameterError
+from orework.io.columns import listed, shown
 from orework.io.databases import values
 from orework.io.databases.address import Address
 from orework.io.databases.database import CONNECT_SECONDS, Database, Split, needing_extra
-from orework.io.read.columns import listed, shown
 
 if TYPE_CHECKING:
     from pymongo.collection import Collection

@@ -8,8 +8,8 @@ import polars as pl
 import psycopg
 from psycopg.types.string import TextLoader
 
+from orework.io.columns import name_columns
 from orework.io.databases.values import exact_numbers
-from orework.io.read.columns import name_columns
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

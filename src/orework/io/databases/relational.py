@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 
 from orework.errors import InputError, ParameterError
+from orework.io.columns import find_column, shown
 from orework.io.databases import values
 from orework.io.databases.address import Address
 from orework.io.databases.database import CONNECT_SECONDS, Database, Split, needing_extra
-from orework.io.read.columns import find_column, shown
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection, Engine

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from orework.errors import LimitError
+from orework.io.columns import name_columns, shown
 from orework.io.databases.widening import stack
-from orework.io.read.cleaning import cut_into_lists
-from orework.io.read.columns import name_columns, shown
+from orework.io.parse.cleaning import cut_into_lists
 
 MOST_FIELDS = 5_000
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from orework.io.read.cleaning import cut_into_lists
+from orework.io.parse.cleaning import cut_into_lists
 
 _EXACT = 2**53
 

@@ -17,7 +17,7 @@ import polars as pl
 
 from orework import memory
 from orework.errors import InputError
-from orework.io.read.limits import MOST_IMPLIED, ROW_BYTES, check_growth
+from orework.io.limits import MOST_IMPLIED, ROW_BYTES, check_growth
 from orework.kernels import sheets
 from orework.kernels.arrays import Ints
 
@@ -132,7 +132,7 @@ class Archive:
         return np.diff(np.concatenate(starts), append=done).clip(0)
 
     def _chunks(self, member: str) -> Iterator[bytes]:
-        """Stretches of XML that end with a tag. A member that is not there has none."""
+        """Chunks of XML that end with a tag. A member that is not there has none."""
         if member not in self._members:
             return
         with self._zip.open(self._members[member]) as stream:

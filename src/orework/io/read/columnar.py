@@ -12,10 +12,11 @@ import pyarrow as pa
 from orework import memory
 from orework.engine import Blocks, Engine
 from orework.errors import InputError
-from orework.io.read.columns import cells_of, shown
-from orework.io.read.files import File, Format
-from orework.io.read.parts import Part
+from orework.io.columns import cells_of, shown
+from orework.io.files import File
+from orework.io.parts import Part
 from orework.io.read.pieces import Piece, read_files
+from orework.io.sniff.file_formats import Format
 
 _SCAN_ROWS = 1 << 21
 

@@ -13,13 +13,13 @@ import polars as pl
 
 from orework.engine import Blocks
 from orework.errors import ParameterError
+from orework.io.columns import Column, Role
+from orework.io.limits import MOST_CONDITION_TERMS
 from orework.io.params import Reading
-from orework.io.read.cleaning import clean_text
-from orework.io.read.columns import Column, Role
-from orework.io.read.limits import MOST_CONDITION_TERMS
-from orework.io.read.parts import Account, Ledger, Part
-from orework.io.read.roles import Converter
-from orework.io.sniff.formats import Spellings, Survey, spellings_for
+from orework.io.parse.cleaning import clean_text
+from orework.io.parts import Part, PartStats, RowIndex
+from orework.io.read.conversion import Converter
+from orework.io.sniff.formats import Formats, FormatStats, formats_for
 
 _TYPES = {Role.NUMBER: pl.Float64(), Role.TIME: pl.Datetime("us"), Role.TEXT: pl.String()}
 _MOST_TRIALS = 4096
@@ -29,7 +29,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 
-Surveys = dict[tuple[str, Role], Survey]
+Stats = dict[tuple[str, Role], FormatStats]
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ class Condition:
     Attributes:
         sql: The condition.
         columns: For each name in it, the source's name for that column.
-        spellings: How the source may spell numbers and times.
+        formats: How the source may write numbers and times.
     """
 
     sql: str
     columns: Mapping[str, str]
-    spellings: Mapping[Role, Spellings]
+    formats: Mapping[Role, Formats]
 
     @classmethod
     def parse(
@@ -55,10 +55,8 @@ class Condition:
             names = pl.sql_expr(sql).meta.root_names()
         except pl.exceptions.PolarsError as error:
             raise _unusable(sql, error) from error
-        spellings = {
-            role: spellings_for(role, reading, separator) for role in (Role.NUMBER, Role.TIME)
-        }
-        return cls(sql, {name: resolve(name) for name in names}, spellings)
+        formats = {role: formats_for(role, reading, separator) for role in (Role.NUMBER, Role.TIME)}
+        return cls(sql, {name: resolve(name) for name in names}, formats)
 
     def apply(self, parts: Blocks[Part], schema: pl.Schema) -> Blocks[Part]:
         """The parts without the rows that fail."""
@@ -67,36 +65,36 @@ class Condition:
         converters: dict[str, Converter] = {}
         if texts:
             parts = parts.persist()
-            reports = parts.map(lambda part: self._survey(part, texts)).collect()
-            ledger = Ledger([account for account, _ in reports])
-            converters = self._settle(types, texts, [surveys for _, surveys in reports], ledger)
+            reports = parts.map(lambda part: self._check(part, texts)).collect()
+            row_index = RowIndex([each for each, _ in reports])
+            converters = self._settle(types, texts, [stats for _, stats in reports], row_index)
         return parts.map(lambda part: self._filter(part, converters))
 
-    def _survey(self, part: Part, texts: Sequence[str]) -> tuple[Account, Surveys]:
+    def _check(self, part: Part, texts: Sequence[str]) -> tuple[PartStats, Stats]:
         cells = {name: clean_text(part.table[self.columns[name]]) for name in texts}
-        return part.account(), {
-            (name, role): spellings.survey(cells[name], part)
-            for name, (role, spellings) in product(texts, self.spellings.items())
+        return part.stats(), {
+            (name, role): formats.check(cells[name], part)
+            for name, (role, formats) in product(texts, self.formats.items())
         }
 
     def _settle(
         self,
         types: Mapping[str, pl.DataType],
         texts: Sequence[str],
-        surveys: Sequence[Surveys],
-        ledger: Ledger,
+        stats: Sequence[Stats],
+        row_index: RowIndex,
     ) -> dict[str, Converter]:
-        found = {key: [each[key] for each in surveys] for key in surveys[0]}
+        found = {key: [each[key] for each in stats] for key in stats[0]}
         possible = [
-            [role for role, ways in self.spellings.items() if ways.fitting(found[name, role])]
+            [role for role, formats in self.formats.items() if formats.fitting(found[name, role])]
             for name in texts
         ]
         converters: dict[str, Converter] = dict.fromkeys(texts, lambda cells: cells)
         for name, role in self._choose_roles(types, texts, possible).items():
             if role is not Role.TEXT:
                 column = Column(self.columns[name], role, "The condition in where= needs one.")
-                spelling = self.spellings[role].settle(column, found[name, role], ledger)
-                converters[name] = spelling.parse
+                chosen = self.formats[role].settle(column, found[name, role], row_index)
+                converters[name] = chosen.parse
         return converters
 
     def _choose_roles(

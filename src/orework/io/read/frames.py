@@ -1,4 +1,4 @@
-"""Origins that are tables already: in memory, in an engine's blocks, or in Spark."""
+"""Origins that are tables already: in memory or in Spark."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from orework.engine import Blocks, Engine
 from orework.errors import InputError, ParameterError
-from orework.io.read.columns import name_columns
-from orework.io.read.parts import MEMORY, Part
+from orework.io.columns import name_columns, select
+from orework.io.parts import MEMORY, Part
 
 
 class Frame(ABC):
@@ -48,7 +48,7 @@ class _Eager(Frame):
         self._table, self.columns = table, table.columns
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame({name: self._table.get_column(name) for name in columns})
+        return select(self._table, columns)
 
 
 class _Lazy(Frame):
@@ -87,27 +87,6 @@ class _Pandas(Frame):
             dense = cells.sparse.to_dense() if hasattr(cells, "sparse") else cells
             self._converted[place] = _series(dense)
         return self._converted[place]
-
-
-@dataclass(frozen=True)
-class Spread:
-    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them.
-
-    `inputs` are the files that they came from, which no output may change.
-    """
-
-    tables: Blocks[pl.DataFrame]
-    schema: pl.Schema
-    name: str
-    inputs: Sequence[str] = ()
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.schema.names()
-
-    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
-        name = self.name
-        return self.tables.map(lambda table: Part.of(_Eager(table).select(columns), name))
 
 
 @dataclass

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from orework.errors import InputError
-from orework.io.read.files import File, Format
+from orework.io.files import File
+from orework.io.limits import MOST_IMPLIED
+from orework.io.parts import MEMORY
 from orework.io.read.frames import Frame, loaded
-from orework.io.read.limits import MOST_IMPLIED
-from orework.io.read.parts import MEMORY
+from orework.io.sniff.file_formats import Format
 from orework.kernels.arrays import Array
 
 FORMATS = {Format.GML: "GML", Format.GRAPHML: "GraphML", Format.MATRIX_MARKET: "Matrix Market"}

@@ -16,12 +16,13 @@ import polars as pl
 
 from orework.engine import Blocks, Engine
 from orework.errors import InputError
+from orework.io.columns import shown
+from orework.io.files import File, wrong_encoding
+from orework.io.limits import MOST_NESTING, ROW_BYTES, check_columns
+from orework.io.parse.cleaning import cut_into_lists
+from orework.io.parse.lines import count_lines
+from orework.io.parts import Fault, Part, RowIndex, Span
 from orework.io.read import pieces
-from orework.io.read.cleaning import cut_into_lists
-from orework.io.read.columns import shown
-from orework.io.read.files import File, wrong_encoding
-from orework.io.read.limits import MOST_NESTING, ROW_BYTES, check_columns
-from orework.io.read.parts import Fault, Ledger, Part, Span
 from orework.io.read.pieces import Piece
 from orework.kernels import records
 
@@ -69,7 +70,7 @@ class JsonFiles:
         for file in files:
             for text, part in _batches(Piece(file), encoding, _HEAD_BYTES):
                 objects, fault = _load(text, part)
-                Ledger([replace(part, fault=fault or part.fault).account()])
+                RowIndex([replace(part, fault=fault or part.fault).stats()])
                 if fields := _fields(objects):
                     check_columns(name, len(fields))
                     return cls(name, files, pl.Schema(fields), encoding)
@@ -136,7 +137,7 @@ def _with_rest(part: Part, rest: bytes, ending: int, form: _Form, piece: Piece) 
     """A piece's last part, with the lines after its last record, and what is wrong with them."""
     [(name, row)] = part.spans
     left = rest.lstrip(b", \t\r\n")
-    row += 0 if form.is_array else pieces.count_lines(rest, len(rest) - len(left))
+    row += 0 if form.is_array else count_lines(rest, len(rest) - len(left))
     if len(rest) > ROW_BYTES:
         fault = Fault(row, f" is longer than {ROW_BYTES >> 20} MB, or is not closed.")
     elif left.rstrip() == b"]" * form.is_array:

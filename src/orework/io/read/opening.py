@@ -1,6 +1,5 @@
-"""Tells what kind of input `data` is, and opens it."""
+"""Opens any kind of input."""
 
-import codecs
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -11,12 +10,13 @@ import polars as pl
 from orework.engine import is_spark
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
+from orework.io.files import File, NotFoundError, find_files
 from orework.io.params import DATABASE_OPTIONS, Reading, ReadParams
+from orework.io.parts import Origin, Spread
 from orework.io.read import frames, graphs
-from orework.io.read.files import File, Format, NotFoundError, find_files
-from orework.io.read.parts import Origin
 from orework.io.read.source import Source
 from orework.io.read.text import TextFiles
+from orework.io.sniff.file_formats import Format, sniff_format
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,20 +27,11 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = (
     "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pl.Series | pd.DataFrame | pa.Table"
-    " | DataFrame | Database | frames.Spread | Mapping[str, Any] | Sequence[Any]"
+    " | DataFrame | Database | Spread | Mapping[str, Any] | Sequence[Any]"
 )
 
 _TEXT_OPTIONS = ("separator", "header", "names", "sheet")
 _DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
-_FOREIGN = {
-    rb"SQLite format 3\0": "a SQLite database.\nName a table, or give a SELECT, with query=.",
-    rb"(?i)<(!doctype|html|table|\?xml)[\s>]": "a web page or XML.\nSave its table as xlsx or CSV.",
-    rb"%PDF-\d": "a PDF document.\nExport its table as xlsx or CSV.",
-}
-# Records in another encoding, and lists: in one array, or one on each line.
-_JSON = re.compile(
-    rb"""(\[\s*)?\{\s*"[^\n"]*"\s*:|\[\s*\[\s*[-\d"'\]]|\[ ?[-\d"'][^\n]*\],?[ \t]*([\r\n]|$)"""
-)
 
 
 def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
@@ -65,7 +56,7 @@ def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
 
 
 def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -> Origin:
-    from orework.io import databases  # It is built on this package.
+    from orework.io import databases  # Only on demand, for a quick start.
 
     if isinstance(data, str | os.PathLike):
         location = os.fspath(data)
@@ -76,7 +67,7 @@ def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -
         raise ParameterError(f"{next(iter(database))}= goes with a database's URL.\nLeave it out.")
     if isinstance(data, databases.Database):
         data = data.read(run.engine)
-    if isinstance(data, frames.Spread):
+    if isinstance(data, Spread):
         run.inputs += data.inputs
         return data
     if graph := graphs.in_memory(data):
@@ -104,7 +95,7 @@ def _open_location(location: str, run: Run, reading: Reading) -> Origin:
 
 
 def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Origin:
-    kind = _format_of(files[0], reading.get("encoding"))
+    kind = sniff_format(files[0], reading)
     if kind is Format.WORKBOOK:
         from orework.io.read.workbooks import sheet_as_text
 
@@ -124,15 +115,3 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
     from orework.io.read.columnar import ColumnarFiles
 
     return ColumnarFiles.open(name, files, kind)
-
-
-def _format_of(file: File, encoding: str | None) -> Format:
-    """Much that is no delimited text would pass for basket lines."""
-    if (kind := file.format()) is not Format.TEXT:
-        return kind
-    with file.open_text(encoding) as stream:
-        start = stream.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
-    for pattern, what in _FOREIGN.items():
-        if re.match(pattern, start):
-            raise InputError(f"{file.name} is {what}")
-    return Format.JSON if _JSON.match(start) else kind

@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from orework.engine import Blocks, Engine
-from orework.io.read.files import File, is_utf8
-from orework.io.read.parts import Part, join_parts
+from orework.io.files import File, is_utf8
+from orework.io.parse.lines import BLANK_BYTES, TAIL_BYTES, filled_length
+from orework.io.parts import Part, join_parts
 
 _LINE_END = re.compile(rb"\r\n?|\n")
-# No cut falls this close to the last filled cell, so whoever reads the end sees all of a footer.
-TAIL_BYTES = 1024
 
 _BLOCK_BYTES = 64 << 20
 _WINDOW_BYTES = 64 << 10
-_BLANK_BYTES = 256 << 10
 
 
 class Piece(NamedTuple):
@@ -78,7 +76,7 @@ def read_files(
 def can_cut_text(file: File, encoding: str | None) -> bool:
     """Whether a reader can start in the middle of a text file."""
     is_stored = file.content is None and file.size > 2 * TAIL_BYTES
-    return is_stored and is_utf8(encoding) and not file.is_compressed()
+    return is_stored and is_utf8(encoding) and not file.compression()
 
 
 @contextmanager
@@ -93,29 +91,12 @@ def open_lines(
         if piece.shares == 1:
             yield _read_from(stream, skip)
             return
-        stream.seek(tail := max(piece.file.size - _BLANK_BYTES, 0))
+        stream.seek(tail := max(piece.file.size - BLANK_BYTES, 0))
         filled = tail + filled_length(stream.read(), blanks)
         share = piece.of(max(filled - TAIL_BYTES - skip, 0))
         stop = piece.file.size if piece.is_last else _next_line(stream, skip + share.stop)
         stream.seek(_next_line(stream, skip + share.start) if piece.number else skip)
         yield lambda size: stream.read(min(size, stop - stream.tell()))
-
-
-def whole_lines(text: bytes, before: int) -> int:
-    """The length of the whole lines within the first `before` bytes, which are not all of them."""
-    end = max(text.rfind(b"\n", 0, max(before, 0)), text.rfind(b"\r", 0, max(before, 0))) + 1
-    return end + (end > 0 and text[end - 1 : end + 1] == b"\r\n")
-
-
-def filled_length(text: bytes, blanks: bytes) -> int:
-    """The length of text without the empty rows that a spreadsheet leaves at its end."""
-    tail = max(len(text) - _BLANK_BYTES, 0)
-    return tail + len(text[tail:].rstrip(blanks))
-
-
-def count_lines(text: bytes, end: int) -> int:
-    """The line ends in `text[:end]`."""
-    return text.count(b"\n", 0, end) + text.count(b"\r", 0, end) - text.count(b"\r\n", 0, end)
 
 
 def _read_from(stream: Any, skip: int) -> Callable[[int], bytes]:

@@ -9,15 +9,15 @@ import polars as pl
 from orework.engine import Blocks
 from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.columns import Column, find_column
 from orework.io.params import Reading
-from orework.io.read.cleaning import note_case_variants
-from orework.io.read.columns import Column, find_column
+from orework.io.parse.cleaning import note_case_variants
+from orework.io.parts import BadCutError, Origin, Part, PartStats, RowIndex
 from orework.io.read.condition import Condition
+from orework.io.read.conversion import Conversion
 from orework.io.read.frames import Frame
-from orework.io.read.parts import Account, BadCutError, Ledger, Origin, Part
-from orework.io.read.roles import Typing
 from orework.io.read.text import TextFiles
-from orework.io.sniff.layout import Layout
+from orework.io.sniff.spec import ReadSpec
 
 _NOTED_ROWS = 10_000
 _NOTED_BLOCKS = 16
@@ -51,9 +51,9 @@ class Source:
         return self.origin.schema
 
     @property
-    def layout(self) -> Layout | None:
+    def spec(self) -> ReadSpec | None:
         """What the head of a text file or sheet showed. None for inputs that have types."""
-        return self.origin.layout if isinstance(self.origin, TextFiles) else None
+        return self.origin.spec if isinstance(self.origin, TextFiles) else None
 
     def reopen(self, changes: Reading) -> "Source":
         """The same text with other options for its layout, without opening the input again."""
@@ -66,9 +66,9 @@ class Source:
     def resolve(self, name: object) -> str:
         """The column that a user means by `name`, whatever its case and padding."""
         advice = ""
-        if (layout := self.layout) and not layout.has_header and not self.reading.get("names"):
+        if (spec := self.spec) and not spec.has_header and not self.reading.get("names"):
             advice = "\nNo header was found. Pass header=True, or name the columns with names=."
-        elif layout and re.fullmatch(r"column_\d+", str(name)):
+        elif spec and re.fullmatch(r"column_\d+", str(name)):
             advice = "\nThe first row was taken for a header. If it is data, pass header=False."
         elif isinstance(self.origin, Frame) and str(name) in self.origin.index_names:
             advice = "\nIt is the index, which is not read. Call reset_index() first."
@@ -86,15 +86,15 @@ class Source:
         Returns:
             Persisted blocks of one schema, in row order. Some may be empty, but not all.
         """
-        layout = self.layout
+        spec = self.spec
         named = {key: each._replace(name=self.resolve(each.name)) for key, each in columns.items()}
-        separator = layout.separator if layout else None
-        typing = Typing(named, self.reading, separator, self.run.engine.threads)
+        separator = spec.separator if spec else None
+        conversion = Conversion(named, self.reading, separator, self.run.engine.threads)
         try:
-            parts, accounts = self._read(typing, leave_out or {}, cut=True)
+            parts, part_stats = self._read(conversion, leave_out or {}, cut=True)
         except BadCutError:
-            parts, accounts = self._read(typing, leave_out or {}, cut=False)
-        self._record(accounts)
+            parts, part_stats = self._read(conversion, leave_out or {}, cut=False)
+        self._record(part_stats)
         return parts.map(_table)
 
     def note_odd_ids(self, tables: Blocks[pl.DataFrame], key: str, noun: str) -> None:
@@ -109,49 +109,49 @@ class Source:
             note_case_variants(ids.unique(maintain_order=True), noun, self.run.summary)
 
     def _read(
-        self, typing: Typing, leave_out: Mapping[str, pl.Expr], *, cut: bool
-    ) -> tuple[Blocks[Part], Sequence[Account]]:
-        parts = self._parts(typing, cut=cut).map(typing.clean).persist()
-        reports = parts.map(lambda part: (part.account(), typing.survey(part))).collect()
-        ledger = Ledger([account for account, _ in reports])
-        converters = typing.settle([evidence for _, evidence in reports], ledger)
+        self, conversion: Conversion, leave_out: Mapping[str, pl.Expr], *, cut: bool
+    ) -> tuple[Blocks[Part], Sequence[PartStats]]:
+        parts = self._parts(conversion, cut=cut).map(conversion.clean).persist()
+        reports = parts.map(lambda part: (part.stats(), conversion.check(part))).collect()
+        row_index = RowIndex([each for each, _ in reports])
+        converters = conversion.settle([evidence for _, evidence in reports], row_index)
         if not converters and not leave_out:
-            return parts, ledger.accounts
+            return parts, row_index.part_stats
         parts = parts.map(
-            lambda part: _leave_out(typing.convert(part, converters), leave_out)
+            lambda part: _leave_out(conversion.convert(part, converters), leave_out)
         ).persist()
-        return parts, parts.map(Part.account).collect()
+        return parts, parts.map(Part.stats).collect()
 
-    def _parts(self, typing: Typing, *, cut: bool) -> Blocks[Part]:
-        names = dict.fromkeys(column.name for column in typing.columns.values())
+    def _parts(self, conversion: Conversion, *, cut: bool) -> Blocks[Part]:
+        names = dict.fromkeys(column.name for column in conversion.columns.values())
         if not (sql := self.reading.get("where")):
             return self.origin.parts(list(names), self.run.engine, cut=cut)
-        condition = Condition.parse(sql, self.resolve, self.reading, typing.separator)
+        condition = Condition.parse(sql, self.resolve, self.reading, conversion.separator)
         names |= dict.fromkeys(condition.columns.values())
         parts = self.origin.parts(list(names), self.run.engine, cut=cut)
         return condition.apply(parts, self.schema)
 
-    def _record(self, accounts: Sequence[Account]) -> None:
+    def _record(self, part_stats: Sequence[PartStats]) -> None:
         left_out: dict[str, int] = {}
-        for account in accounts:
-            for reason, rows in account.left_out.items():
+        for each in part_stats:
+            for reason, rows in each.left_out.items():
                 left_out[reason] = left_out.get(reason, 0) + rows
-        if not (kept := sum(account.kept for account in accounts)):
+        if not (kept := sum(each.kept for each in part_stats)):
             reasons = ", ".join(f"{rows:,} ({reason})" for reason, rows in left_out.items())
             detail = f" left to use.\nLeft out: {reasons}." if left_out else "."
             raise InputError(f"{self.name} has no rows{detail}")
         summary = self.run.summary
         summary.rows_read += kept + sum(left_out.values())
         summary.leave_out(dict(sorted(left_out.items())))
-        layout = self.layout
-        if layout and not layout.is_table:
+        spec = self.spec
+        if spec and not spec.is_table:
             # No header confirms this choice, so the user should see it.
-            separator = layout.separator
+            separator = spec.separator
             summary.settings["separator"] = {" ": "space", "\t": "tab"}.get(
                 separator, repr(separator)
             )
-        if layout and layout.title_lines:
-            summary.notes.append(f"{self.name}: the rows begin on line {layout.title_lines + 1}.")
+        if spec and spec.title_lines:
+            summary.notes.append(f"{self.name}: the rows begin on line {spec.title_lines + 1}.")
 
 
 def _leave_out(part: Part, leave_out: Mapping[str, pl.Expr]) -> Part:

@@ -10,23 +10,24 @@ import polars as pl
 from orework.engine import Blocks, Engine, Threads
 from orework.errors import InputError
 from orework.io import formulas
+from orework.io.columns import find_column
+from orework.io.files import File, wrong_encoding
+from orework.io.limits import ROW_BYTES, check_columns
 from orework.io.params import Reading
+from orework.io.parse.lines import TAIL_BYTES, count_lines, filled_length, whole_lines
+from orework.io.parse.tokenizer import Split, split_table, utf8_error
+from orework.io.parts import Fault, Part, Span
 from orework.io.read import pieces
-from orework.io.read.columns import find_column
-from orework.io.read.files import File, wrong_encoding
-from orework.io.read.limits import ROW_BYTES, check_columns
-from orework.io.read.parts import Fault, Part, Span
-from orework.io.read.pieces import TAIL_BYTES, Piece, count_lines, filled_length, whole_lines
-from orework.io.read.splitting import Split, split_table, utf8_error
+from orework.io.read.pieces import Piece
 from orework.io.sniff.footers import Footer, find_footer
-from orework.io.sniff.layout import Layout, find_layout
+from orework.io.sniff.spec import ReadSpec, sniff_text
 from orework.kernels.delimited import OPEN_QUOTE, ROW_END, WRONG_WIDTH, Scan
 
 _LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.List(pl.String)}
 _TASK_BYTES = 4 << 20
 _LEAST_TASK_BYTES = 256 << 10
 _SHARE_BYTES = 3 << 20
-_SHARES_A_ROUND = 4
+_SHARES_A_BATCH = 4
 _END_OF_FILE = b"\x1a"  # As DOS marks it.
 
 
@@ -36,14 +37,14 @@ class TextFiles:
 
     name: str
     files: Sequence[File]
-    layout: Layout
+    spec: ReadSpec
     reading: Reading
 
     @classmethod
     def open(cls, name: str, files: Sequence[File], reading: Reading) -> "TextFiles":
         for index, file in enumerate(files):
-            if layout := find_layout(file, reading):
-                return cls(name, files[index:], layout, reading)
+            if spec := sniff_text(file, reading):
+                return cls(name, files[index:], spec, reading)
         raise InputError(f"{name} has no rows.")
 
     @cached_property
@@ -52,22 +53,22 @@ class TextFiles:
 
     @cached_property
     def schema(self) -> pl.Schema:
-        stored = dict.fromkeys(self.layout.columns, pl.String()) or _LINE_COLUMNS
+        stored = dict.fromkeys(self.spec.columns, pl.String()) or _LINE_COLUMNS
         return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
-        check_columns(self.name, len(self.layout.columns))
-        first, layout, threads = self.files[0].name, replace(self.layout, head=()), engine.threads
-        settled = self.reading | {"separator": layout.separator, "header": layout.has_header}
+        check_columns(self.name, len(self.spec.columns))
+        first, spec, threads = self.files[0].name, replace(self.spec, head=()), engine.threads
+        settled = self.reading | {"separator": spec.separator, "header": spec.has_header}
         encoding = self.reading.get("encoding")
 
         def read(piece: Piece, names: list[str]) -> Iterator[Part]:
             # Each file has its own header, and may have its columns in another order.
-            own = layout if piece.file.name == first else find_layout(piece.file, settled)
+            own = spec if piece.file.name == first else sniff_text(piece.file, settled)
             if own is None:
-                return iter([_Reader(piece, layout, names, threads).skipped(0)])
+                return iter([_Reader(piece, spec, names, threads).skipped(0)])
             if not own.has_header:
-                own = replace(own, columns=layout.columns, widths=layout.widths)
+                own = replace(own, columns=spec.columns, widths=spec.widths)
             if cut and piece.file.is_local and pieces.can_cut_text(piece.file, encoding):
                 return _read_in_shares(piece, own, names, threads)
             return _Reader(piece, own, names, threads).read(encoding)
@@ -83,7 +84,7 @@ class TextFiles:
 
 
 def _read_in_shares(
-    piece: Piece, layout: Layout, names: list[str], threads: Threads
+    piece: Piece, spec: ReadSpec, names: list[str], threads: Threads
 ) -> Iterator[Part]:
     """Each thread fetches its own text, and is done with it while it is in the cache."""
     size = piece.file.size // piece.shares
@@ -92,14 +93,14 @@ def _read_in_shares(
     def read(number: int) -> list[Part]:
         share = Piece(piece.file, piece.number * count + number, piece.shares * count)
         parts = []
-        for part in _Reader(share, layout, names, Threads(1)).read(None):
+        for part in _Reader(share, spec, names, Threads(1)).read(None):
             parts.append(part)
             if part.fault:
                 break
         return parts
 
-    # In rounds, so that a fault or a lack of memory stops the reading soon.
-    for first in range(0, count, step := _SHARES_A_ROUND * threads.count):
+    # In batches, so that a fault or a lack of memory stops the reading soon.
+    for first in range(0, count, step := _SHARES_A_BATCH * threads.count):
         for parts in threads.map(read, range(count)[first : first + step]):
             yield from parts
 
@@ -107,27 +108,27 @@ def _read_in_shares(
 class _Reader:
     """Reads some columns of one piece, a few megabytes at a time."""
 
-    def __init__(self, piece: Piece, layout: Layout, names: list[str], threads: Threads) -> None:
-        self._piece, self._layout, self._names, self._threads = piece, layout, names, threads
-        places = {name: place for place, name in enumerate(layout.columns)}
+    def __init__(self, piece: Piece, spec: ReadSpec, names: list[str], threads: Threads) -> None:
+        self._piece, self._spec, self._names, self._threads = piece, spec, names, threads
+        places = {name: place for place, name in enumerate(spec.columns)}
         self._places = [
-            places[name if name in places else find_column(name, layout.columns, piece.file.name)]
-            for name in (names if layout.is_table else ())
+            places[name if name in places else find_column(name, spec.columns, piece.file.name)]
+            for name in (names if spec.is_table else ())
         ]
 
     def read(self, encoding: str | None) -> Iterator[Part]:
         """The parts of the piece. The caller stops at the first that has a fault."""
-        layout, text = self._layout, b""
+        spec, text = self._spec, b""
         if self._piece.number:
             yield self.skipped(0)
         else:
-            yield replace(self.skipped(layout.body_line), left_out=layout.left_out)
-        with pieces.open_lines(self._piece, encoding, layout.body_byte, layout.blanks) as read:
+            yield replace(self.skipped(spec.body_line), left_out=spec.left_out)
+        with pieces.open_lines(self._piece, encoding, spec.body_byte, spec.blanks) as read:
             while more := read(max(_TASK_BYTES * self._threads.count, len(text))):
                 text += more
                 if len(more) < _TASK_BYTES:
                     continue
-                end = whole_lines(text, filled_length(text, layout.blanks) - TAIL_BYTES)
+                end = whole_lines(text, filled_length(text, spec.blanks) - TAIL_BYTES)
                 parts, used = self._split(text, end)
                 yield from parts
                 text = text[used:]
@@ -139,7 +140,7 @@ class _Reader:
 
     def skipped(self, lines: int) -> Part:
         """A part for lines that hold no rows."""
-        types = {} if self._layout.is_table else _LINE_COLUMNS
+        types = {} if self._spec.is_table else _LINE_COLUMNS
         table = pl.DataFrame(schema={name: types.get(name, pl.String) for name in self._names})
         return Part(table, [Span(self._piece.file.name, lines)])
 
@@ -148,7 +149,7 @@ class _Reader:
         text = text.removesuffix(_END_OF_FILE)
         if not text.endswith((b"\n", b"\r")):
             text += b"\n" * bool(text)
-        footer = find_footer(text, self._layout) if self._piece.is_last else Footer(len(text), {})
+        footer = find_footer(text, self._spec) if self._piece.is_last else Footer(len(text), {})
         parts, used = self._split(text, footer.start)
         yield from parts
         if used < footer.start:
@@ -175,7 +176,7 @@ class _Reader:
         """What keeps `text[:end]` from being split as the head was."""
         if error := utf8_error(memoryview(text)[:end]):
             return Fault(count_lines(text, error.start), wrong_encoding(error))
-        for mark in self._layout.absent:
+        for mark in self._spec.absent:
             if (position := text.find(mark.encode(), 0, end)) >= 0:
                 message = (
                     f' has the first "{mark}", but the rows above were split at spaces.\n'
@@ -185,16 +186,14 @@ class _Reader:
         return None
 
     def _split_rows(self, text: memoryview) -> Split:
-        layout = self._layout
-        if not layout.is_table:
-            return layout.dialect.split_lines(text, layout.separator, fixed=1)
-        least, most = layout.widths[0], max(layout.widths[-1], len(layout.columns))
-        return split_table(
-            text, layout.separator, self._places, least, most, layout.dialect.comments
-        )
+        spec = self._spec
+        if not spec.is_table:
+            return spec.dialect.split_lines(text, spec.separator, fixed=1)
+        least, most = spec.widths[0], max(spec.widths[-1], len(spec.columns))
+        return split_table(text, spec.separator, self._places, least, most, spec.dialect.comments)
 
     def _part(self, split: Split, has_apostrophe: bool) -> Part:
-        if self._layout.is_table:
+        if self._spec.is_table:
             cells = map(formulas.restore, split.columns) if has_apostrophe else split.columns
             columns = dict(zip(self._names, cells, strict=True))
         else:
@@ -207,7 +206,7 @@ class _Reader:
 
     def _without_headers(self, part: Part) -> Part:
         """Files that were pasted together repeat their header, and its byte-order mark."""
-        header = self._layout.header
+        header = self._spec.header
         tops = [
             (cells, header[place])
             for cells, place in zip(part.table, self._places, strict=False)
@@ -218,8 +217,8 @@ class _Reader:
         repeats = None
         # The first column goes last, since it takes longer to compare.
         for cells, top in sorted(tops, key=lambda pair: pair[1] == header[0]):
-            spellings = [top, f"\ufeff{top}", f'\ufeff"{top}"']
-            is_top = cells.is_in(spellings) if top == header[0] else cells == top
+            variants = [top, f"\ufeff{top}", f'\ufeff"{top}"']
+            is_top = cells.is_in(variants) if top == header[0] else cells == top
             repeats = is_top if repeats is None else repeats & is_top
             if not repeats.any():
                 return part
@@ -231,11 +230,11 @@ class _Reader:
             return None
         if scan.ending != WRONG_WIDTH:
             return Fault(scan.lines, " opens a quote that is not closed.")
-        width, separator = len(self._layout.columns), self._layout.separator
+        width, separator = len(self._spec.columns), self._spec.separator
         advice = "Put quotes around a cell that holds the separator"
         if scan.width < width:
             advice = "Give every row all its cells, even blank ones"
-        if self._layout.dialect.comments and not self._layout.has_header:
+        if self._spec.dialect.comments and not self._spec.has_header:
             advice = 'Mend the row, or for lists of neighbours pass layout="adjacency"'
         return Fault(
             scan.lines,

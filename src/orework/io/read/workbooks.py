@@ -13,10 +13,10 @@ import polars as pl
 
 from orework.errors import InputError
 from orework.io import formulas
+from orework.io.columns import listed
+from orework.io.files import File
 from orework.io.params import Reading
 from orework.io.read.archives import Archive, Merged
-from orework.io.read.columns import listed
-from orework.io.read.files import File
 from orework.summary import Summary
 
 _NOTES = re.compile(r"(?i)read ?me|notes?|info|about|cover|contents|instructions|metadata")

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from orework.io.read.pieces import TAIL_BYTES, filled_length, whole_lines
-from orework.io.read.splitting import split_lines
+from orework.io.parse.lines import TAIL_BYTES, filled_length, whole_lines
+from orework.io.parse.tokenizer import split_lines
 from orework.io.sniff.headers import is_figure
-from orework.io.sniff.layout import Layout
+from orework.io.sniff.spec import ReadSpec
 
 _TOTAL = re.compile(
     r"(?i)((grand |sub ?)?totals?( général| general| result)?|sum|summe|gesamt(summe|ergebnis)?"
@@ -23,37 +23,37 @@ class Footer(NamedTuple):
     left_out: dict[str, int]
 
 
-def find_footer(text: bytes, layout: Layout) -> Footer:
+def find_footer(text: bytes, spec: ReadSpec) -> Footer:
     """The footer of the text that a file ends with. It may have no lines."""
-    end = filled_length(text, layout.blanks)
+    end = filled_length(text, spec.blanks)
     first = whole_lines(text, end - TAIL_BYTES)
     lines = text[first:end].splitlines(keepends=True)
     if lines:  # Its last cell may end in a quote, which passes for a blank.
         lines[-1] += re.split(rb"[\r\n]", text[end:], maxsplit=1)[0]
     footer, kinds = Footer(len(text), {}), Counter[str]()
     for index in reversed(range(len(lines))):
-        if not lines[index].strip(layout.blanks):
+        if not lines[index].strip(spec.blanks):
             continue
-        if not (kind := _kind_of(lines[index], layout)):
+        if not (kind := _kind_of(lines[index], spec)):
             break
         kinds[kind] += 1
         # A note is told from a row with blank cells by the gap or the totals above it.
-        if kind != "footnote" or (index and not lines[index - 1].strip(layout.blanks)):
+        if kind != "footnote" or (index and not lines[index - 1].strip(spec.blanks)):
             footer = Footer(first + sum(map(len, lines[:index])), dict(kinds))
     return footer
 
 
-def _kind_of(line: bytes, layout: Layout) -> str | None:
-    if _CLOSING.fullmatch(line.strip(layout.blanks)):
+def _kind_of(line: bytes, spec: ReadSpec) -> str | None:
+    if _CLOSING.fullmatch(line.strip(spec.blanks)):
         return "closing line"
-    if not (layout.is_table and layout.has_header) or line.count(b'"') % 2:
+    if not (spec.is_table and spec.has_header) or line.count(b'"') % 2:
         return None
     text = line.decode(errors="replace").encode() + b"\n"
-    rows = split_lines(memoryview(text), layout.separator, fixed=0).columns[0].to_list()
+    rows = split_lines(memoryview(text), spec.separator, fixed=0).columns[0].to_list()
     if not rows:
         return None
     label, *others = rows[0]
     if _TOTAL.fullmatch(label) and all(cell == "-" or is_figure(cell) for cell in others):
         return "totals row"
     is_note = len(others) < 2 if label.endswith(":") else not others and " " in label
-    return "footnote" if is_note and len(layout.columns) > 1 else None
+    return "footnote" if is_note and len(spec.columns) > 1 else None

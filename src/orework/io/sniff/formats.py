@@ -1,6 +1,6 @@
-"""The ways in which text spells numbers, times and flags, and the choice of one for a column.
+"""The formats of numbers, times and flags in text, and the choice of one for a column.
 
-Each part surveys its own cells. The driver then picks the spelling that fits them all, so the
+Each part checks its own cells. The driver then picks the format that fits them all, so the
 choice never depends on which rows came first, or on how the input was cut.
 """
 
@@ -13,11 +13,11 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.errors import InputError
+from orework.io.columns import Column, Role, shown
 from orework.io.params import Reading
-from orework.io.read.columns import Column, Role, shown
-from orework.io.read.dates import DAYS, parse_given, parse_usual_dates, shape_of
-from orework.io.read.numbers import parse_numbers, units_of
-from orework.io.read.parts import Ledger, Part
+from orework.io.parse.dates import DAYS, parse_given, parse_usual_dates, shape_of
+from orework.io.parse.numbers import parse_numbers, units_of
+from orework.io.parts import Part, RowIndex
 
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "<na>", "nat")
 FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
@@ -30,7 +30,7 @@ _NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
 _PLAIN_FRACTION = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 
 
-class Spelling(NamedTuple):
+class ValueFormat(NamedTuple):
     """One way to read text. `parse` gives null for a misfit, as is any cell without the `shape`."""
 
     option: str
@@ -43,12 +43,12 @@ class Cell(NamedTuple):
     value: str
 
 
-class Survey(NamedTuple):
+class FormatStats(NamedTuple):
     """What a part found in a column.
 
     Attributes:
-        misfits: For each spelling, the first cell that does not fit it.
-        conflicts: For each pair of spellings, the first cell that they read apart.
+        misfits: For each format, the first cell that does not fit it.
+        conflicts: For each pair of formats, the first cell that they read apart.
         units: For each currency, for %, and for numbers without either, the first cell.
     """
 
@@ -57,26 +57,26 @@ class Survey(NamedTuple):
     units: dict[str, Cell]
 
 
-class Spellings(NamedTuple):
-    """The spellings that a column may have, the preferred first.
+class Formats(NamedTuple):
+    """The formats that a column may have, the preferred first.
 
     Attributes:
-        choices: The spellings.
+        choices: The formats.
         expected: What a cell should be, for the error.
         advice: The next step, for the error.
-        is_plain: Whether a cell that two spellings read apart is plainly in the first.
-        are_numbers: Whether these are the spellings of numbers, whole ones first.
+        is_plain: Whether a cell that two formats read apart is plainly in the first.
+        are_numbers: Whether these are the formats of numbers, whole ones first.
     """
 
-    choices: Sequence[Spelling]
+    choices: Sequence[ValueFormat]
     expected: str
     advice: str = ""
     is_plain: Callable[[str], bool] = lambda value: False
     are_numbers: bool = False
 
-    def survey(self, cells: pl.Series, part: Part) -> Survey:
-        """Try every spelling on a column of clean text."""
-        if plain := self._survey_plain(cells, cells, part):
+    def check(self, cells: pl.Series, part: Part) -> FormatStats:
+        """Try every format on a column of clean text."""
+        if plain := self._check_plain(cells, cells, part):
             return plain
         # Leaving out repeats costs more than it saves if there are few.
         has_repeats = cells.head(_SAMPLE).n_unique() < 0.99 * _SAMPLE
@@ -84,9 +84,9 @@ class Spellings(NamedTuple):
         short = values.filter(values.str.len_bytes() <= max(map(len, MISSING)))
         if len(missing := short.filter(short.str.to_lowercase().is_in(MISSING))):
             values = values.filter(~values.is_in(missing.unique().implode()))
-        return self.survey_values(values, cells, part)
+        return self.check_values(values, cells, part)
 
-    def survey_values(self, values: pl.Series, cells: pl.Series, part: Part) -> Survey:
+    def check_values(self, values: pl.Series, cells: pl.Series, part: Part) -> FormatStats:
         """The same, given the `values` that are not missing, in order of appearance."""
 
         @cache
@@ -96,32 +96,30 @@ class Spellings(NamedTuple):
         def first(marks: pl.Series) -> Cell:
             return cell(marks.arg_true()[0])
 
-        if plain := self._survey_plain(values, cells, part):
+        if plain := self._check_plain(values, cells, part):
             return plain
-        survey, readings = Survey({}, {}, {}), {}
-        for index, spelling in enumerate(self.choices):
-            if len(values) and not re.match(spelling.shape, cell(0).value):
-                survey.misfits[index] = cell(0)
+        found, readings = FormatStats({}, {}, {}), {}
+        for index, candidate in enumerate(self.choices):
+            if len(values) and not re.match(candidate.shape, cell(0).value):
+                found.misfits[index] = cell(0)
                 continue
-            parsed = spelling.parse(values.head(_PROBE))
+            parsed = candidate.parse(values.head(_PROBE))
             if len(values) > _PROBE and not parsed.has_nulls():
-                parsed = spelling.parse(values)
+                parsed = candidate.parse(values)
             if parsed.has_nulls():
-                survey.misfits[index] = first(parsed.is_null())
+                found.misfits[index] = first(parsed.is_null())
             else:
                 readings[index] = parsed
         for one, other in combinations(readings, 2):
             if (differs := readings[one].cast(readings[other].dtype) != readings[other]).any():
-                survey.conflicts[one, other] = first(differs)
+                found.conflicts[one, other] = first(differs)
         if self.are_numbers and readings:
             units = units_of(values)
-            survey.units.update(
-                {unit: first(units == unit) for unit in units.drop_nulls().unique()}
-            )
-        return survey
+            found.units.update({unit: first(units == unit) for unit in units.drop_nulls().unique()})
+        return found
 
-    def _survey_plain(self, values: pl.Series, cells: pl.Series, part: Part) -> Survey | None:
-        """The survey of numbers as programs write them, which is far quicker. Else None."""
+    def _check_plain(self, values: pl.Series, cells: pl.Series, part: Part) -> FormatStats | None:
+        """The statistics of numbers as programs write them, which is far quicker. Else None."""
         head = list(filter(None, values.head(_PROBE).to_list())) if self.are_numbers else []
 
         def first(pattern: re.Pattern[str]) -> Cell | None:
@@ -135,34 +133,36 @@ class Spellings(NamedTuple):
         if numbers.null_count() > values.null_count() or not numbers.is_finite().all():
             return None
         # A fraction is neither a whole number nor one with a decimal comma.
-        return Survey(dict.fromkeys((0, 2), fraction) if fraction else {}, {}, {"": bare})
+        return FormatStats(dict.fromkeys((0, 2), fraction) if fraction else {}, {}, {"": bare})
 
-    def fitting(self, surveys: Sequence[Survey]) -> list[int]:
-        """The spellings that fit every cell."""
+    def fitting(self, stats: Sequence[FormatStats]) -> list[int]:
+        """The formats that fit every cell."""
         return [
             index
             for index in range(len(self.choices))
-            if not any(index in survey.misfits for survey in surveys)
+            if not any(index in found.misfits for found in stats)
         ]
 
-    def settle(self, column: Column, surveys: Sequence[Survey], ledger: Ledger) -> Spelling:
-        """The column's spelling. It is an error if none fits, or two do and disagree."""
+    def settle(
+        self, column: Column, stats: Sequence[FormatStats], row_index: RowIndex
+    ) -> ValueFormat:
+        """The column's format. It is an error if none fits, or two do and disagree."""
         misfits: dict[int, Cell] = {}
         conflicts: dict[tuple[int, int], Cell] = {}
-        for start, survey in reversed(list(zip(ledger.starts, surveys, strict=False))):
-            misfits |= {key: Cell(start + at, text) for key, (at, text) in survey.misfits.items()}
-            conflicts |= {k: Cell(start + at, text) for k, (at, text) in survey.conflicts.items()}
-        if not (fitting := self.fitting(surveys)):
-            row, value = max(misfits.values())  # Of the spelling that got furthest.
+        for start, found in reversed(list(zip(row_index.starts, stats, strict=False))):
+            misfits |= {key: Cell(start + at, text) for key, (at, text) in found.misfits.items()}
+            conflicts |= {k: Cell(start + at, text) for k, (at, text) in found.conflicts.items()}
+        if not (fitting := self.fitting(stats)):
+            row, value = max(misfits.values())  # Of the format that got furthest.
             message = misfit(column, value, self.expected, self.advice)
-            raise InputError(ledger.place(row) + message)
-        _require_one_unit(column, surveys, ledger)
+            raise InputError(row_index.place(row) + message)
+        _require_one_unit(column, stats, row_index)
         best, *rivals = fitting
         for rival in rivals:
             if (cell := conflicts.get((best, rival))) and not self.is_plain(cell.value):
                 raise InputError(
-                    f"{ledger.place(cell.row)}, column {shown(column.name)}: {shown(cell.value)} "
-                    "can be read in two ways, and no other cell tells which.\n"
+                    f"{row_index.place(cell.row)}, column {shown(column.name)}: "
+                    f"{shown(cell.value)} can be read in two ways, and no other cell tells which.\n"
                     f"Pass {self.choices[best].option} or {self.choices[rival].option}."
                 )
         return self.choices[best]
@@ -174,38 +174,38 @@ def misfit(column: Column, value: object, expected: str, advice: str = "") -> st
     return f"{problem}\n{column.advice or advice}".rstrip()
 
 
-def spellings_for(role: Role, reading: Reading, separator: str | None) -> Spellings:
-    """The spellings of a number, time or flag in a source with this separator, if it has one."""
+def formats_for(role: Role, reading: Reading, separator: str | None) -> Formats:
+    """The formats of a number, time or flag in a source with this separator, if it has one."""
     if role is Role.FLAG:
-        return Spellings([Spelling("", _parse_flags)], "true, false, 1 or 0")
-    whole = Spelling("", lambda cells: cells.cast(pl.Int64, strict=False))
+        return Formats([ValueFormat("", _parse_flags)], "true, false, 1 or 0")
+    whole = ValueFormat("", lambda cells: cells.cast(pl.Int64, strict=False))
     marks = reading.get("decimal") or ".,"
-    numbers = [Spelling(f'decimal="{mark}"', partial(parse_numbers, mark=mark)) for mark in marks]
+    numbers = [
+        ValueFormat(f'decimal="{mark}"', partial(parse_numbers, mark=mark)) for mark in marks
+    ]
     if role is Role.NUMBER:
         advice = "Correct the cell, or leave its row out with where=."
-        return Spellings(
-            [whole, *numbers], "a number", advice, partial(_has_point, separator), True
-        )
-    advice = 'Say how dates are spelled, as in date_format="%d/%m/%Y %H:%M".'
+        return Formats([whole, *numbers], "a number", advice, partial(_has_point, separator), True)
+    advice = 'Say how dates are written, as in date_format="%d/%m/%Y %H:%M".'
     if given := reading.get("date_format"):
-        return Spellings([Spelling("", partial(parse_given, day=given))], f"a date as {given}")
+        return Formats([ValueFormat("", partial(parse_given, day=given))], f"a date as {given}")
     dates = [
-        Spelling(f'date_format="{day}"', partial(parse_usual_dates, day=day), shape_of(day))
+        ValueFormat(f'date_format="{day}"', partial(parse_usual_dates, day=day), shape_of(day))
         for day in DAYS
     ]
-    return Spellings([*dates, whole, numbers[0]], "a date in the column's spelling", advice)
+    return Formats([*dates, whole, numbers[0]], "a date in the column's format", advice)
 
 
-def _require_one_unit(column: Column, surveys: Sequence[Survey], ledger: Ledger) -> None:
+def _require_one_unit(column: Column, stats: Sequence[FormatStats], row_index: RowIndex) -> None:
     """A currency may be left off, but 5 beside 7% could mean either 5% or 500%."""
     units: dict[str, Cell] = {}
-    for start, survey in zip(ledger.starts, surveys, strict=False):
-        units = {unit: Cell(start + at, text) for unit, (at, text) in survey.units.items()} | units
+    for start, found in zip(row_index.starts, stats, strict=False):
+        units = {unit: Cell(start + at, text) for unit, (at, text) in found.units.items()} | units
     cells = sorted(cell for unit, cell in units.items() if unit or "%" in units)
     if len(cells) > 1:
         (_, usual), (row, odd), *_ = cells
         problem = misfit(column._replace(advice=""), odd, f"in the unit of {shown(usual)} above it")
-        raise InputError(f"{ledger.place(row)}{problem}\nConvert the column to one unit.")
+        raise InputError(f"{row_index.place(row)}{problem}\nConvert the column to one unit.")
 
 
 def _has_point(separator: str | None, value: str) -> bool:

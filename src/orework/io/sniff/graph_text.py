@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
-from orework.io.read.splitting import Split, split_lines
+from orework.io.parse.tokenizer import Split, split_lines
 from orework.kernels.delimited import ALL_MARKS, LONE_MARKS, NO_COMMENTS
 
 WIDTHS_WITH_ATTRIBUTES = range(3, 1000)

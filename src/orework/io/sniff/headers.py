@@ -1,4 +1,4 @@
-"""Tells the rows at the top of a table from its data: titles, the header, and a row of units."""
+"""Detects the rows above a table's data: titles, the header, and a row of units."""
 
 import re
 from collections import Counter

@@ -1,7 +1,7 @@
-"""Tells whether a column of text holds numbers, dates, flags, categories or free text.
+"""Type inference: whether a column of text holds numbers, dates, flags, categories or free text.
 
-As with spellings, each part gathers clues and the driver judges them all, so that the role never
-depends on which rows came first, or on how the input was cut.
+Each part collects statistics and the driver judges them all, so that the type never depends on
+which rows came first, or on how the input was cut.
 """
 
 import re
@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.io.read.cleaning import clean_text
-from orework.io.read.columns import FAILED_FORMULA, MAX_LEVELS, Role
-from orework.io.read.numbers import NUMBER_LIKE
-from orework.io.read.parts import Part
-from orework.io.sniff.formats import MISSING, Cell, Spellings, Survey
-from orework.tables.levels import code_texts
+from orework.io.columns import FAILED_FORMULA, MAX_LEVELS, Role
+from orework.io.parse.cleaning import clean_text
+from orework.io.parse.numbers import NUMBER_LIKE
+from orework.io.parts import Part
+from orework.io.sniff.formats import MISSING, Cell, Formats, FormatStats
+from orework.tables.levels import encode_texts
 
 _SHAPES = {
     Role.NUMBER: NUMBER_LIKE,
@@ -48,7 +48,7 @@ _TOTALS = [
 ]
 
 
-class Clues(NamedTuple):
+class ColumnStats(NamedTuple):
     """What one part knows of a column.
 
     Attributes:
@@ -57,7 +57,7 @@ class Clues(NamedTuple):
         broken: The number of those that are infinite, or the error of a spreadsheet's formula.
         traits: Which of "code", "long" and "fraction" describe one of its plain numbers.
         shaped: For each role, the number of cells that look as if they had it.
-        surveys: For each role that the column may have, how the part spells it.
+        stats: For each role that the column may have, the formats that fit the part.
     """
 
     counts: pl.DataFrame | None
@@ -65,30 +65,30 @@ class Clues(NamedTuple):
     broken: int
     traits: frozenset[str]
     shaped: Mapping[Role, int]
-    surveys: Mapping[Role, Survey]
+    stats: Mapping[Role, FormatStats]
 
 
-def gather_clues(cells: pl.Series, part: Part, spellings: Mapping[Role, Spellings]) -> Clues:
-    """The clues in a column of clean text, or of categories. With no spellings, only the counts."""
+def column_stats(cells: pl.Series, part: Part, formats: Mapping[Role, Formats]) -> ColumnStats:
+    """The statistics of clean text or categories. With no formats, only the counts."""
     values, counts = _tally(cells)
     few = pl.DataFrame([values, counts]) if len(values) <= MAX_LEVELS else None
-    if not spellings:
-        return Clues(few, 0, 0, frozenset(), {}, {})
+    if not formats:
+        return ColumnStats(few, 0, 0, frozenset(), {}, {})
     shaped, broken, traits = dict.fromkeys(_SHAPES, 0), 0, frozenset[str]()
     if not _are_plain_words(values):
-        shaped, broken, traits, has_missing = _look_closely(values, counts)
+        shaped, broken, traits, has_missing = _match_shapes(values, counts)
         if has_missing:
             is_filled = ~values.str.to_lowercase().is_in(MISSING)
             values, counts = values.filter(is_filled), counts.filter(is_filled)
     first = Cell(part.row(cells.index_of(values[0]) or 0), values[0]) if len(values) else None
 
-    def survey(role: Role) -> Survey:
+    def check(role: Role) -> FormatStats:
         if first and not shaped[role]:
-            return Survey(dict.fromkeys(range(len(spellings[role].choices)), first), {}, {})
-        return spellings[role].survey_values(values, cells, part)
+            return FormatStats(dict.fromkeys(range(len(formats[role].choices)), first), {}, {})
+        return formats[role].check_values(values, cells, part)
 
-    surveys = {role: survey(role) for role in spellings}
-    return Clues(few, int(counts.sum()), broken, traits, shaped, surveys)
+    stats = {role: check(role) for role in formats}
+    return ColumnStats(few, int(counts.sum()), broken, traits, shaped, stats)
 
 
 def _are_plain_words(values: pl.Series) -> bool:
@@ -101,10 +101,10 @@ def _are_plain_words(values: pl.Series) -> bool:
     )
 
 
-def _look_closely(
+def _match_shapes(
     values: pl.Series, counts: pl.Series
 ) -> tuple[dict[Role, int], int, frozenset[str], bool]:
-    """What `Clues` calls shaped, broken and traits, and whether any cell says "missing"."""
+    """What `ColumnStats` calls shaped, broken and traits, and whether any cell says "missing"."""
     # Plain numbers are by far the commonest cells, and need no pattern.
     numbers = values.cast(pl.Float64, strict=False)
     is_plain = numbers.is_finite().fill_null(False)
@@ -131,7 +131,7 @@ def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
 def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Values in order of appearance, and their counts. Too many for levels, they may repeat."""
     if cells.dtype == pl.String:
-        if levels := code_texts(cells, max(MAX_LEVELS + 1, len(cells) // _REPEATS)):
+        if levels := encode_texts(cells, max(MAX_LEVELS + 1, len(cells) // _REPEATS)):
             values, counts = levels.values, pl.Series("count", np.bincount(levels.codes))
             if cells.has_nulls():
                 values, counts = values.filter(values != ""), counts.filter(values != "")
@@ -146,39 +146,39 @@ def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def convert_distinct(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
     """`convert(cells)`, which looks at each distinct text once if they repeat much."""
-    if cells.dtype != pl.String or not (levels := code_texts(cells, len(cells) // _REPEATS)):
+    if cells.dtype != pl.String or not (levels := encode_texts(cells, len(cells) // _REPEATS)):
         return convert(cells)
     values = levels.values.replace("", None) if cells.has_nulls() else levels.values
     return convert(values).gather(pl.Series(levels.codes))
 
 
-def tell_role(clues: Sequence[Clues], spellings: Mapping[Role, Spellings]) -> Role:
-    """`NUMBER`, `TIME`, `FLAG` or else `LEVEL`, from the clues of all parts."""
-    if not (filled := sum(each.filled for each in clues)):
+def infer_role(parts: Sequence[ColumnStats], formats: Mapping[Role, Formats]) -> Role:
+    """`NUMBER`, `TIME`, `FLAG` or else `LEVEL`, from the statistics of all parts."""
+    if not (filled := sum(each.filled for each in parts)):
         return Role.LEVEL
-    shaped = {role: sum(each.shaped[role] for each in clues) for role in _SHAPES}
-    traits = frozenset().union(*(each.traits for each in clues))
+    shaped = {role: sum(each.shaped[role] for each in parts) for role in _SHAPES}
+    traits = frozenset().union(*(each.traits for each in parts))
     if "code" in traits or traits == {"long"}:
         return Role.LEVEL
     if shaped[Role.FLAG] == filled:
         return Role.FLAG
     for role in (Role.NUMBER, Role.TIME):
-        if spellings[role].fitting([each.surveys[role] for each in clues]):
+        if formats[role].fitting([each.stats[role] for each in parts]):
             return role
-    broken = sum(each.broken for each in clues)
+    broken = sum(each.broken for each in parts)
     if 0 < broken < filled == broken + shaped[Role.NUMBER]:
         return Role.NUMBER
-    counts = merged_counts(clues)
+    counts = merged_counts(parts)
     for role in (Role.NUMBER, Role.TIME):
         if shaped[role] >= _NEARLY_ALL * filled and (counts is None or len(counts) > _FEW_VALUES):
             return role
     return Role.LEVEL
 
 
-def merged_counts(clues: Sequence[Clues]) -> pl.DataFrame | None:
+def merged_counts(parts: Sequence[ColumnStats]) -> pl.DataFrame | None:
     """The counts of all parts together, or None if there are more than `MAX_LEVELS` values."""
-    tables = [each.counts for each in clues if each.counts is not None]
-    if len(tables) < len(clues):
+    tables = [each.counts for each in parts if each.counts is not None]
+    if len(tables) < len(parts):
         return None
     counts = tables[0] if len(tables) == 1 else pl.concat(tables).group_by("value").sum()
     return counts if len(counts) <= MAX_LEVELS else None

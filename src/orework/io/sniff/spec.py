@@ -1,4 +1,4 @@
-"""Tells from the head of a text file how it is laid out: separator, titles, header and width."""
+"""Sniffs the `ReadSpec` of a text file from its head: separator, titles, header and width."""
 
 import codecs
 import re
@@ -12,12 +12,12 @@ import polars as pl
 
 from orework.errors import InputError, ParameterError
 from orework.io import formulas
+from orework.io.columns import name_columns
+from orework.io.files import File
+from orework.io.limits import MOST_COLUMNS, ROW_BYTES
 from orework.io.params import Reading
-from orework.io.read.columns import name_columns
-from orework.io.read.files import File
-from orework.io.read.limits import MOST_COLUMNS, ROW_BYTES
-from orework.io.read.pieces import whole_lines
-from orework.io.read.splitting import split_lines
+from orework.io.parse.lines import whole_lines
+from orework.io.parse.tokenizer import split_lines
 from orework.io.sniff import graph_text, headers
 from orework.io.sniff.graph_text import Dialect
 from orework.io.sniff.headers import Row
@@ -38,7 +38,7 @@ _ZEROS = re.compile(rb"\0.?\0|^.?\0", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Layout:
+class ReadSpec:
     """How a text file is laid out.
 
     Attributes:
@@ -87,7 +87,7 @@ class _Sample(NamedTuple):
 
 
 class _Top(NamedTuple):
-    """What `Layout` says of the rows above the data."""
+    """What `ReadSpec` says of the rows above the data."""
 
     rows: list[Row]
     header: Row
@@ -96,7 +96,7 @@ class _Top(NamedTuple):
     left_out: dict[str, int]
 
 
-def find_layout(file: File, reading: Reading) -> Layout | None:
+def sniff_text(file: File, reading: Reading) -> ReadSpec | None:
     """The layout that the options and the file's head give, or None if it has no rows."""
     head = _read_head(file, reading.get("encoding"))
     lines = head.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
@@ -120,7 +120,7 @@ def find_layout(file: File, reading: Reading) -> Layout | None:
         columns, widths = columns[:3], graph_text.WIDTHS_WITH_ATTRIBUTES
     body_line = min(top.body_line, len(lines))
     doubtful = ",;" if separator == " " != given and not dialect.takes_commas else ""
-    return Layout(
+    return ReadSpec(
         is_table=is_table,
         separator=separator,
         header=top.header,

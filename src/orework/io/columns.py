@@ -40,7 +40,7 @@ class Role(Enum):
     Values that differ only by case take their commonest spelling.
     """
     ANY = "any"
-    """Told from all of the cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
+    """Inferred from all cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
 
 
 class Column(NamedTuple):
@@ -77,6 +77,11 @@ def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "")
 def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
     """A column, renamed because Polars reads a name such as `^total$` as a pattern."""
     return table.get_column(name).rename("cell")
+
+
+def select(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """These columns, whose names are never taken for patterns."""
+    return pl.DataFrame({name: table.get_column(name) for name in names})
 
 
 def name_columns(cells: Iterable[str]) -> list[str]:

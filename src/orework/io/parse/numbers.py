@@ -12,7 +12,7 @@ _AFTER = rf"(?:\s*(?:{_CURRENCY}|%)|\s+(?:{_CODES}))"
 _UNIT = rf"{_CURRENCY}|%|{_CODES}"
 _FULL_WIDTH = {chr(ord(each) + 0xFEE0): each for each in "0123456789.,-+%"}
 _DIGITS = r"(\d{1,3}([.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}|\d+)([.,\uff0e]\d*)?|[.,]\d+"
-# A number in any of the spellings. Both Python and Polars can match it.
+# A number in any of the formats. Both Python and Polars can match it.
 NUMBER_LIKE = rf"^[-+(\u2212]?{_BEFORE}?[-(]?({_DIGITS})([eE][-+]?\d+)?[-)]?{_AFTER}?[-)]?$"
 
 
@@ -29,11 +29,11 @@ def units_of(numbers: pl.Series) -> pl.Series:
 def parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False) if mark == "." else None
     if numbers is None or numbers.null_count() > cells.null_count():
-        numbers = _respell(cells, mark).cast(pl.Float64, strict=False)
+        numbers = _normalize(cells, mark).cast(pl.Float64, strict=False)
     return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
-def _respell(cells: pl.Series, mark: str) -> pl.Series:
+def _normalize(cells: pl.Series, mark: str) -> pl.Series:
     """Numbers with a unit, thousands marks or an accountant's minus, as a program writes them."""
     if cells.str.contains(r"[^-+0-9.,() ]").any():
         cells = _without_units(cells)

@@ -1,4 +1,4 @@
-"""Finds the files of an input, tells their format, and opens them."""
+"""Finds the files of an input, and opens them."""
 
 import codecs
 import io
@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from enum import Enum
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -17,7 +16,7 @@ from urllib.parse import unquote
 
 from orework.errors import InputError
 from orework.io.filesystems.locations import locate
-from orework.io.read.limits import Unpacking
+from orework.io.limits import Unpacking
 from orework.redaction import without_secrets
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -36,20 +35,6 @@ _COMPRESSIONS = {
 
 class NotFoundError(InputError):
     """There is no such file."""
-
-
-class Format(Enum):
-    """A format, and the bytes that its files begin with."""
-
-    PARQUET = rb"PAR1[\x00-\x1f]"
-    ORC = rb"ORC.*[\x00-\x08]"
-    ARROW = rb"ARROW1\x00|\xff\xff\xff\xff"
-    WORKBOOK = rb"\xd0\xcf\x11\xe0"
-    MATRIX_MARKET = rb"(?i)%%MatrixMarket\s"
-    GRAPHML = rb"(\xef\xbb\xbf)?\s*(<[?!].*)?<graphml[\s>]"
-    GML = rb"(\xef\xbb\xbf)?(\s*(#|Creator\s|Version\s|comment\s)[^\n]*\n)*?\s*graph\s*\["
-    JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\}\s*\{)'
-    TEXT = rb""
 
 
 @dataclass(frozen=True)
@@ -105,34 +90,9 @@ class File:
                 stream = Unpacking(unpacked, stored, self.name)
             yield stream if is_utf8(encoding) else codecs.EncodedFile(stream, "utf-8", encoding)
 
-    def is_compressed(self) -> bool:
+    def compression(self) -> str | None:
         with self.open() as stored:
-            return _compression(stored) is not None
-
-    def format(self) -> Format:
-        """The format, told from the content, since part files and pipes have no ending."""
-        with self.open() as stored:
-            if _compression(stored) == "zip":
-                members = zipfile.ZipFile(stored).namelist()
-                if {"[Content_Types].xml", "mimetype"} & set(members):
-                    return Format.WORKBOOK
-        with self.open_text(None) as stream:
-            start = stream.read(1024)
-        if re.match(rb"SEQ[\x01-\x06]", start):
-            raise InputError(
-                f"{self.name} is a Hadoop SequenceFile.\n"
-                "Copy its rows from their database with: orework extract"
-            )
-        if re.search(r"\.(snappy|lzo\w*)$", self.name) and start.startswith((b"\0", b"\x89LZO")):
-            raise InputError(
-                f"{self.name} is compressed in a form that only Hadoop reads.\n"
-                "Unpack it with `hadoop fs -text`, or read it with Spark and pass the DataFrame."
-            )
-        if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", self.name):
-            return Format.JSON
-        if named := re.search(r"\.(gml|graphml)(\.\w+)?$", self.name):
-            return Format[named[1].upper()]  # A long preface may hide how it begins.
-        return next(kind for kind in Format if re.match(kind.value, start, re.DOTALL))
+            return _compression(stored)
 
     def _open_stored(self) -> Any:
         try:

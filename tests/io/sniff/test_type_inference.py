@@ -5,8 +5,8 @@ import pytest
 
 from orework.engine.run import Run
 from orework.errors import InputError
+from orework.io.columns import MAX_LEVELS
 from orework.io.read import Column, Role, open_source
-from orework.io.read.columns import MAX_LEVELS
 
 
 def read(cells, engine, role=Role.ANY):

@@ -8,32 +8,32 @@ from functools import cached_property, partial
 import polars as pl
 
 from orework.engine import Threads
+from orework.io.columns import Column, Role, cells_of
 from orework.io.params import Reading
-from orework.io.read.cleaning import clean_id_column, clean_id_lists, clean_text
-from orework.io.read.columns import Column, Role, cells_of
-from orework.io.read.parts import CellError, Fault, Ledger, Part
-from orework.io.sniff.formats import Spellings, Survey, misfit, spellings_for
+from orework.io.parse.cleaning import clean_id_column, clean_id_lists, clean_text
+from orework.io.parts import CellError, Fault, Part, RowIndex
+from orework.io.sniff.formats import Formats, FormatStats, formats_for, misfit
 from orework.io.sniff.type_inference import (
-    Clues,
+    ColumnStats,
     Levels,
+    column_stats,
     convert_distinct,
-    gather_clues,
+    infer_role,
     merged_counts,
-    tell_role,
 )
 
 Converter = Callable[[pl.Series], pl.Series]
-# How a part spells a column: a survey of its numbers or dates, or clues to its role.
-Evidence = Survey | Clues
+# What a part found in a column: the formats that fit it, or what to infer its type from.
+Evidence = FormatStats | ColumnStats
 
-_SPELLED = (Role.NUMBER, Role.TIME, Role.FLAG)
-_CODED = (pl.Enum, pl.Categorical)
+_FORMATTED = (Role.NUMBER, Role.TIME, Role.FLAG)
+_ENCODED = (pl.Enum, pl.Categorical)
 _FEW_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Typing:
-    """The steps that type these columns: clean and survey each part, settle, then convert.
+class Conversion:
+    """The steps that type these columns: clean and check each part, settle, then convert.
 
     Attributes:
         columns: For each internal name, the column with its name as the source has it.
@@ -63,10 +63,10 @@ class Typing:
                 part = part.without(part.table[key].is_null(), f"blank {column.name}")
         return part
 
-    def survey(self, part: Part) -> dict[str, Evidence]:
-        """How a clean part spells those of its columns that are still to be converted."""
+    def check(self, part: Part) -> dict[str, Evidence]:
+        """The statistics of those columns of a clean part that are still to be converted."""
         keys = [] if part.fault else list(self.columns)
-        found = self._threads_for(part).map(partial(self._survey, part), keys)
+        found = self._threads_for(part).map(partial(self._check, part), keys)
         return {key: each for key, each in zip(keys, found, strict=True) if each is not None}
 
     def convert(self, part: Part, converters: Mapping[str, Converter]) -> Part:
@@ -79,48 +79,52 @@ class Typing:
         return replace(part, table=part.table.with_columns(columns))
 
     def settle(
-        self, evidence: Sequence[Mapping[str, Evidence]], ledger: Ledger
+        self, evidence: Sequence[Mapping[str, Evidence]], row_index: RowIndex
     ) -> dict[str, Converter]:
-        """From the surveys of all parts, how to convert each column that needs it."""
+        """From the statistics of all parts, how to convert each column that needs it."""
         converters: dict[str, Converter] = {}
         for key in evidence[0]:
             column, found = self.columns[key], [each[key] for each in evidence]
-            if surveys := [each for each in found if isinstance(each, Survey)]:
-                converters[key] = self._parser(column, surveys, ledger)
+            if stats := [each for each in found if isinstance(each, FormatStats)]:
+                converters[key] = self._parser(column, stats, row_index)
             else:
-                clues = [each for each in found if isinstance(each, Clues)]
-                converters[key] = self._told(column, clues, ledger)
+                columns = [each for each in found if isinstance(each, ColumnStats)]
+                converters[key] = self._inferred(column, columns, row_index)
         return converters
 
     def _threads_for(self, part: Part) -> Threads:
         return self.threads if part.table.height > _FEW_ROWS else Threads(1)
 
-    def _survey(self, part: Part, key: str) -> Evidence | None:
+    def _check(self, part: Part, key: str) -> Evidence | None:
         role, cells = self.columns[key].role, cells_of(part.table, key)
-        if role in _SPELLED and cells.dtype == pl.String:
-            return self._spellings[role].survey(cells, part)
+        if role in _FORMATTED and cells.dtype == pl.String:
+            return self._formats[role].check(cells, part)
         if role is Role.ANY and cells.dtype == pl.String:
-            return gather_clues(cells, part, self._spellings)
-        if role is Role.LEVEL or (role is Role.ANY and cells.dtype in _CODED):
-            return gather_clues(cells, part, {})
+            return column_stats(cells, part, self._formats)
+        if role is Role.LEVEL or (role is Role.ANY and cells.dtype in _ENCODED):
+            return column_stats(cells, part, {})
         return None
 
-    def _parser(self, column: Column, surveys: Sequence[Survey], ledger: Ledger) -> Converter:
-        parse = self._spellings[column.role].settle(column, surveys, ledger).parse
+    def _parser(
+        self, column: Column, stats: Sequence[FormatStats], row_index: RowIndex
+    ) -> Converter:
+        parse = self._formats[column.role].settle(column, stats, row_index).parse
         return partial(_parse_floats, parse) if column.role is Role.NUMBER else parse
 
-    def _told(self, column: Column, clues: Sequence[Clues], ledger: Ledger) -> Converter:
-        role = tell_role(clues, self._spellings)
+    def _inferred(
+        self, column: Column, columns: Sequence[ColumnStats], row_index: RowIndex
+    ) -> Converter:
+        role = infer_role(columns, self._formats)
         if role is not Role.LEVEL:
-            surveys = [each.surveys[role] for each in clues]
-            return self._parser(column._replace(role=role), surveys, ledger)
-        if (counts := merged_counts(clues)) is None:
+            stats = [each.stats[role] for each in columns]
+            return self._parser(column._replace(role=role), stats, row_index)
+        if (counts := merged_counts(columns)) is None:
             return clean_text
         return Levels.of(counts).convert
 
     @cached_property
-    def _spellings(self) -> dict[Role, Spellings]:
-        return {role: spellings_for(role, self.reading, self.separator) for role in _SPELLED}
+    def _formats(self) -> dict[Role, Formats]:
+        return {role: formats_for(role, self.reading, self.separator) for role in _FORMATTED}
 
     def _clean(self, cells: pl.Series, column: Column) -> pl.Series:
         lower, role, dtype = bool(self.reading.get("ignore_case")), column.role, cells.dtype
@@ -134,13 +138,13 @@ class Typing:
             return cells.cast(pl.Datetime("us"))
         if role in (Role.NUMBER, Role.ANY) and dtype == pl.Duration:
             return cells.dt.total_days(fractional=True)
-        if role in (Role.LEVEL, Role.ANY) and dtype in _CODED:
+        if role in (Role.LEVEL, Role.ANY) and dtype in _ENCODED:
             return cells  # Its few distinct values are cleaned later.
         if role is Role.ANY and (dtype.is_numeric() or dtype == pl.Boolean):
             return _numbers_as_stored(cells)
         if role is Role.FLAG and (dtype.is_numeric() or dtype == pl.Boolean):
             return _flags(cells)
-        if role in _SPELLED and (dtype.is_numeric() or dtype == pl.Boolean):
+        if role in _FORMATTED and (dtype.is_numeric() or dtype == pl.Boolean):
             return cells if role is Role.TIME and dtype.is_integer() else _finite(cells)
         return clean_text(cells.fill_nan(None) if dtype.is_float() else cells, self.threads)
 

@@ -9,11 +9,11 @@ import polars as pl
 import pyarrow as pa
 
 from orework.engine import Threads
-from orework.io.read.columns import FAILED_FORMULA
-from orework.io.read.parts import CellError
+from orework.io.columns import FAILED_FORMULA
+from orework.io.parts import CellError
 from orework.kernels.strings import BLANK, ODD_ID, PADDED, scan_strings
 from orework.summary import Summary
-from orework.tables.views import stretches
+from orework.tables.views import view_chunks
 
 _ONE_THREAD = Threads(1)
 _FEW_ROWS = 1 << 18
@@ -206,7 +206,7 @@ def _tidy(texts: pl.Series, *, is_id: bool, lower: bool) -> pl.Series:
 
 def _scan(texts: pl.Series, threads: Threads) -> int:
     """What the kernel finds in the strings. With nothing found, all are clean."""
-    parts = stretches(texts.drop_nulls() if texts.has_nulls() else texts)
+    parts = view_chunks(texts.drop_nulls() if texts.has_nulls() else texts)
     if len(texts) <= _FEW_ROWS:
         return reduce(operator.or_, (scan_strings(part.views, part.buffers) for part in parts), 0)
     findings = threads.map(lambda part: scan_strings(part.views, part.buffers), parts)

@@ -15,6 +15,7 @@ import polars as pl
 from orework import memory
 from orework.engine import Blocks, Engine
 from orework.errors import InputError
+from orework.io.columns import select
 
 MEMORY = "The data"
 
@@ -48,7 +49,7 @@ class BadCutError(Exception):
     """A file was cut into byte ranges in the middle of a quoted cell."""
 
 
-class Account(NamedTuple):
+class PartStats(NamedTuple):
     """What a part tells the driver about itself."""
 
     spans: Sequence[Span]
@@ -87,8 +88,8 @@ class Part:
 
     Attributes:
         table: The rows that are still in.
-        spans: The stretch of the input that they were read from.
-        rows: Each row's number in that stretch, from 0. None if it is the row's index. A joined
+        spans: The range of the input that they were read from.
+        rows: Each row's number in that range, from 0. None if it is the row's index. A joined
             part keeps those of its members, since they are seldom asked for.
         left_out: The number of rows dropped so far, for each reason.
         fault: The first thing found wrong.
@@ -105,8 +106,8 @@ class Part:
         """All rows of a table."""
         return cls(table, [Span(file, table.height)])
 
-    def account(self) -> Account:
-        return Account(self.spans, self.table.height, self.left_out, self.fault)
+    def stats(self) -> PartStats:
+        return PartStats(self.spans, self.table.height, self.left_out, self.fault)
 
     def row(self, index: int) -> int:
         """The number of the table's row `index`."""
@@ -145,22 +146,43 @@ class Origin(Protocol):
         """These columns of all rows, in order. Text is cut into byte ranges only if `cut`."""
 
 
-class Ledger:
-    """The accounts of all parts, on the driver. It numbers their rows through the whole input."""
+@dataclass(frozen=True)
+class Spread:
+    """Tables of one schema that an engine holds, such as a query's rows. Only it can read them.
 
-    def __init__(self, accounts: Sequence[Account]) -> None:
+    `inputs` are the files that they came from, which no output may change.
+    """
+
+    tables: Blocks[pl.DataFrame]
+    schema: pl.Schema
+    name: str
+    inputs: Sequence[str] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.schema.names()
+
+    def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
+        name = self.name
+        return self.tables.map(lambda table: Part.of(select(table, columns), name))
+
+
+class RowIndex:
+    """The statistics of all parts, on the driver. It numbers their rows through the whole input."""
+
+    def __init__(self, part_stats: Sequence[PartStats]) -> None:
         """Raises the first fault, if any part has one."""
-        self.accounts = accounts
-        self.starts = [0, *accumulate(_length(account.spans) for account in accounts)]
-        for start, account in zip(self.starts, accounts, strict=False):
-            if fault := account.fault:
+        self.part_stats = part_stats
+        self.starts = [0, *accumulate(_length(each.spans) for each in part_stats)]
+        for start, each in zip(self.starts, part_stats, strict=False):
+            if fault := each.fault:
                 error = BadCutError if fault.is_bad_cut else InputError
                 raise error(self.place(start + fault.row) + fault.message)
 
     def place(self, row: int) -> str:
         """The file of a row, and the row's number in it, from 1."""
         file, before = "", 0
-        for span in (span for account in self.accounts for span in account.spans):
+        for span in (span for each in self.part_stats for span in each.spans):
             if span.file != file:
                 file, before = span.file, 0
             if row < span.rows:

@@ -1,0 +1,1 @@
+"""Parsing: from text to cells, and from cells to ids, numbers and dates. Nothing here guesses."""
