@@ -68,15 +68,23 @@ FEATURES = {
     ),
     "recommender": Feature(
         "orework.recommender.api",
-        ["Evaluation", "Recommender", "evaluate_recommender", "fit_recommender"],
+        [
+            "Evaluation",
+            "Explanation",
+            "Neighbors",
+            "Recommendations",
+            "Recommender",
+            "evaluate_recommender",
+            "fit_recommender",
+        ],
         {
-            "recommend": "orework.cli.commands.recommend:recommend",
-            "hadoop itemcf": "orework.cli.commands.hadoop_itemcf:itemcf",
+            "recommend": "orework.cli.commands.recommender:recommend",
+            "hadoop itemcf": "orework.cli.commands.recommender:itemcf",
         },
         SavedKind(
             "recommender",
             "orework.recommender.api:Recommender",
-            "orework.cli.commands.apply:ApplyParams",
+            "orework.recommender.params:ApplyParams",
         ),
         "orework.warmup.recommender:warm_up",
     ),

@@ -8,13 +8,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import orework as ow
-from orework.engine import Threads
+from orework.engine import Threads, ranges
 from orework.engine.local import LocalEngine
 from orework.engine.run import Run
 from orework.hadoop.itemcf import run_itemcf
-from orework.recommender import dealing, matrices
-from orework.recommender.coding import code_ratings
-from orework.recommender.training import Training
+from orework.recommender.algorithm.training import Training
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.encoding import encode_ratings
+from orework.recommender.distributed import partitioning
 from tests.recommender.samples import table_of, tastes
 
 SHARDED = LocalEngine(Threads(1), shards=10)
@@ -40,7 +41,7 @@ def likes(users, each=8, items=400, hubs=0):
 def tiles_of(table, engine):
     run = Run(engine)
     run.summary.rows_read = len(table)
-    dataset = code_ratings(engine.spread([table]), run, None)
+    dataset = encode_ratings(engine.spread([table]), run, None)
     histories = dataset.histories(by_rating=False)
     return Training.of(histories, len(dataset.catalogue), engine).tiles.collect()
 
@@ -105,8 +106,8 @@ def test_one_id_for_all_guests_changes_nothing(columns):
 
 def test_one_id_for_all_guests_fills_no_shard():
     table = likes(5000).with_columns(pl.col("user") * (pl.int_range(pl.len()) % 2))
-    sample = dealing.sample_of(table["user"], 10 * dealing.SAMPLES_PER_SHARD / len(table))
-    shards = dealing.by_user(SHARDED.spread([table]), sample, False, 10).collect()
+    sample = partitioning.sample_users(ranges.sample_share(10, len(table)), table)
+    shards = partitioning.by_user(SHARDED.spread([table]), sample, 10).collect()
     assert max(map(len, shards)) < len(table) / 10
 
 

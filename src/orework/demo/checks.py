@@ -10,7 +10,7 @@ from orework.communities.communities import find_communities
 from orework.demo import shop as planted
 from orework.demo.shop import Shop
 from orework.plain_text import counted
-from orework.recommender.model import fit_recommender
+from orework.recommender.api import fit_recommender
 from orework.reports.words import listed, percent
 from orework.results.result import Result
 from orework.segments.segments import find_segments

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from orework import checks, memory
+from orework import memory
 from orework.engine import EngineChoice
 from orework.engine.run import Run
 from orework.errors import InputError, LimitError, ParameterError
@@ -16,13 +16,14 @@ from orework.io import write
 from orework.io.params import Reading
 from orework.io.read import Data, open_source
 from orework.kernels.arrays import Ints
+from orework.params import LimitParams
 from orework.public import public
-from orework.recommender import matrices
-from orework.recommender.coding import Ratings, code_ratings
+from orework.recommender.algorithm.training import Statistics, Training
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.encoding import Ratings, encode_ratings
+from orework.recommender.dataset.reading import read_lines
+from orework.recommender.distributed.tiles import Tile
 from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.reading import Columns, read_lines
-from orework.recommender.tiles import Tile
-from orework.recommender.training import Census, Training
 from orework.results.result import Result
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -39,13 +40,13 @@ class Sums(Result):
         return f"{len(self):,} scores, from {self.summary.counts['products']:,} products."
 
 
-@public()
+@public(LimitParams)
 def run_itemcf(
     data: Data,
     folders: Sequence[str | PathLike[str]],
     *,
     overwrite: bool = False,
-    max_results: int = checks.DEFAULT_MAX_RESULTS,
+    max_results: int = LimitParams.max_results,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -57,12 +58,8 @@ def run_itemcf(
         folders: Five folders: for the ratings by user, the co-occurrences, their shares, the
             products of ratings and shares, and the sums of those.
         overwrite: Replace the folders of an earlier run.
-        max_results: Stop with a `LimitError` rather than write more products than this.
-        engine: Where the work runs.
-        threads: The threads for kernels.
-        **reading: How to read the file.
     """
-    paths, most = [fspath(it) for it in folders], checks.whole_number("max_results", max_results)
+    paths, most = [fspath(it) for it in folders], LimitParams.of(locals()).max_results
     if len(set(paths)) != 5 or len(paths) != 5:
         raise ParameterError(f"The jobs need five different folders, but got {paths}.")
     run = Run.start(data, engine, threads)
@@ -71,23 +68,24 @@ def run_itemcf(
         if len(source.columns) < 3:
             raise InputError(f"{source.name} lacks a column: its lines must be user,item,rating.")
         write.check_job_folders(paths, run.inputs, overwrite)
-        dataset = code_ratings(read_lines(source, Columns(*source.columns[:3])), run, None)
+        columns = dict(zip(["user", "item", "rating"], source.columns, strict=False))
+        dataset = encode_ratings(read_lines(source, columns), run, None)
         ids, blocks = dataset.catalogue.vocabulary.ids, dataset.blocks.persist()
         ratings = blocks.enumerate().map(_rating_table).persist()
 
     with run.summary.phase("multiply"):
         histories = blocks.map(lambda block: block.histories(None))
         training = Training.of(histories, len(ids), run.engine, by_rating=True)
-        census, advice = training.census, f"Raise max_results. {_INSTEAD}"
+        statistics, advice = training.statistics, f"Raise max_results. {_INSTEAD}"
         # No row of C is shorter than its users' mean, which rules out the worst inputs at once.
-        _check_products(int(census.reach.sum()), most, advice)
+        _check_products(int(statistics.reach.sum()), most, advice)
         pairs = _pairs(training)
-        count = pairs.map(partial(_count_products, census)).reduce(sum)
+        count = pairs.map(partial(_count_products, statistics)).reduce(sum)
         _check_products(count, most, advice)
         products = _products(ratings, pairs, count, run)
         sums = products.map(_sums).persist()
 
-    run.summary.counts |= {"users": census.users, "items": len(ids), "products": count}
+    run.summary.counts |= {"users": statistics.users, "items": len(ids), "products": count}
     jobs = [
         ratings.map(partial(_histories_as_lines, ids)),
         pairs.map(partial(_as_lines, ids, "{}:{}\t{}", ["owned", "item", "count"])),
@@ -111,7 +109,7 @@ def _rating_table(numbered: tuple[int, Ratings]) -> pl.DataFrame:
 
 def _pairs(training: Training) -> Tables:
     """The rows of `_pair_table` for all tiles, in order."""
-    reach = training.census.reach
+    reach = training.statistics.reach
     most = int(np.minimum(reach, training.width).sum())
     shards = training.engine.shard_count(most * _BYTES_PER_PRODUCT)
     pairs = training.tiles.map(partial(_pair_table, reach))
@@ -136,8 +134,8 @@ def _pair_table(reach: Ints, tile: Tile) -> pl.DataFrame:
     return table.with_columns(count=counts.data, share=counts.data / reach[counts.col])
 
 
-def _count_products(census: Census, pairs: pl.DataFrame) -> int:
-    return int(census.popularity[pairs["owned"].to_numpy()].sum())
+def _count_products(statistics: Statistics, pairs: pl.DataFrame) -> int:
+    return int(statistics.popularity[pairs["owned"].to_numpy()].sum())
 
 
 def _check_products(count: int, most: int, advice: str) -> None:

@@ -1,22 +1,26 @@
 """What a report shows of a recommender, its answers and its evaluation."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
+import orework
 from orework.errors import InputError, LimitError
 from orework.io.parts import Spread
 from orework.plain_text import counted
-from orework.recommender import matrices
-from orework.recommender.evaluation import Evaluation, evaluate_recommender
-from orework.recommender.histories import Histories
-from orework.recommender.model import Recommender
-from orework.recommender.results import Explanation, Neighbors, Recommendations
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.histories import Histories
 from orework.reports import words
 from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import SHOWN_ROWS, Card, Section, Story
 from orework.reports.words import percent
 from orework.results import tallies
-from orework.results.stories import first_rows, nothing_found, tell
+from orework.results.stories import first_rows, nothing_found
 from orework.tables import steps
+
+if TYPE_CHECKING:
+    from orework.recommender.model.recommender import Recommender
+    from orework.recommender.result import Evaluation, Explanation, Neighbors, Recommendations
 
 _TOPIC = "What should we offer next?"
 _SAMPLE_USERS, _SAMPLE_OFFERS, _REASONS = 4, 2, 2
@@ -36,8 +40,8 @@ _MEASURES = {name: name.title() for name in ("method", "precision", "recall", "c
 _MEASURES["ndcg"] = "nDCG"
 
 
-@tell.register
-def _model(model: Recommender) -> Story:
+def of_model(model: "Recommender") -> Story:
+    """The page of a model."""
     firsts = model._fitted.histories.map(lambda block: block.users.head(_SAMPLE_USERS)).collect()
     lists = model.recommend(pl.concat(firsts).head(_SAMPLE_USERS).to_list(), n=_SAMPLE_OFFERS)
     finding, figures, trial = _trial(model, 10)
@@ -48,8 +52,8 @@ def _model(model: Recommender) -> Story:
     )
 
 
-@tell.register
-def _lists(lists: Recommendations) -> Story:
+def of_lists(lists: "Recommendations") -> Story:
+    """The page of offers."""
     if not len(lists):
         return nothing_found(_TOPIC, lists)
     items, users = tallies.offered_items(lists), tallies.count_lists(lists)
@@ -81,15 +85,15 @@ def _lists(lists: Recommendations) -> Story:
     )
 
 
-def _trial(model: Recommender, n: int) -> tuple[str, list[tuple[str, str]], list[Section]]:
+def _trial(model: "Recommender", n: int) -> tuple[str, list[tuple[str, str]], list[Section]]:
     """The finding, figures and charts of a test of the model's method on its own histories."""
     fitted, engine = model._fitted, model._run.engine
-    if fitted.method.name == "ease" and len(fitted.shelf.catalogue) > _MOST_EASE_ITEMS:
+    if fitted.method.name == "ease" and len(fitted.index.catalogue) > _MOST_EASE_ITEMS:
         return _untried("A second fit of EASE would take too long. evaluate_recommender makes one.")
     share = _MOST_TRIAL_ROWS / fitted.histories.map(lambda x: len(x.seen.columns)).reduce(sum)
     tables = fitted.histories.map(lambda block: _lines(block, share))
     try:
-        found = evaluate_recommender(
+        found = orework.evaluate_recommender(
             Spread(tables, steps.schema_of(tables), "The histories"),
             user="user",
             item="item",
@@ -124,7 +128,7 @@ def _lines(block: Histories, share: float) -> pl.DataFrame:
     return lines.with_columns(pl.col("item").cast(pl.Int64), rating=ratings.cast(pl.Float64))
 
 
-def _samples(model: Recommender, offers: pl.DataFrame) -> list[Section]:
+def _samples(model: "Recommender", offers: pl.DataFrame) -> list[Section]:
     def reason(offer: dict[str, object]) -> str:
         if offer["source"] == "popular":
             return "because it is popular"
@@ -150,8 +154,8 @@ def _names(table: pl.DataFrame, column: str, label: str = "label") -> pl.Series:
     return table[label if label in table else column]
 
 
-@tell.register
-def _evaluation(found: Evaluation) -> Story:
+def of_evaluation(found: "Evaluation") -> Story:
+    """The page of an evaluation."""
     split = found.summary.settings.get("split")
     how = {
         "time": "Each user's latest items were hidden from the methods.",
@@ -164,11 +168,11 @@ def _evaluation(found: Evaluation) -> Story:
     )
 
 
-def _best(found: Evaluation) -> dict[str, float]:
+def _best(found: "Evaluation") -> dict[str, float]:
     return max(found.table[:-1].rows(named=True), key=lambda row: row["ndcg"])
 
 
-def _verdict(found: Evaluation) -> str:
+def _verdict(found: "Evaluation") -> str:
     ours, popular = _best(found)["recall"], found.table["recall"][-1]
     who = "Personal offers" if len(found) == 2 else f"Offers by {_best(found)['method']}"
     if popular and ours >= 1.5 * popular:
@@ -181,7 +185,7 @@ def _verdict(found: Evaluation) -> str:
     )
 
 
-def _figures(found: Evaluation) -> list[tuple[str, str]]:
+def _figures(found: "Evaluation") -> list[tuple[str, str]]:
     best = _best(found)
     return [
         (percent(best["recall"]), "of hidden likes found"),
@@ -191,7 +195,7 @@ def _figures(found: Evaluation) -> list[tuple[str, str]]:
     ]
 
 
-def _measures(found: Evaluation, how: str) -> list[Section]:
+def _measures(found: "Evaluation", how: str) -> list[Section]:
     def bars(measure: str, whole: float = 0) -> list[Bars]:
         *methods, (_, popular) = found.table["method", measure].rows()
         rows = [
@@ -214,8 +218,8 @@ def _measures(found: Evaluation, how: str) -> list[Section]:
     ]
 
 
-@tell.register
-def _neighbors(found: Neighbors) -> Story:
+def of_neighbors(found: "Neighbors") -> Story:
+    """The page of similar items."""
     topic = "Which items go together?"
     if not len(found):
         return nothing_found(topic, found)
@@ -238,8 +242,8 @@ def _neighbors(found: Neighbors) -> Story:
     )
 
 
-@tell.register
-def _explanation(found: Explanation) -> Story:
+def of_explanation(found: "Explanation") -> Story:
+    """The page of an explanation."""
     topic = "Why this offer?"
     if not len(found):
         return nothing_found(topic, found)

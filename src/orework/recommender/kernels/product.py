@@ -2,7 +2,7 @@
 
 Each row of `left @ right` is added up in a dense array, put through a formula, and cut to its best
 cells. If `right` holds only ones, the sums are in fixed point: counts are then exact, and no sum
-depends on the order of its terms, and so on how users were dealt to shards.
+depends on the order of its terms, and so on how users were divided between shards.
 """
 
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ SINGLE: Codes = np.empty(0, np.uint32)
 
 # Reading a cell by its column costs as much as scanning this many.
 _SCAN_GAIN = 6
-# The greatest grade of each group of cells gives a bar that few besides the best cells reach.
+# The greatest grade of each group of cells gives a threshold that few besides the best cells reach.
 _LEAST_GROUPS = 256
 _AHEAD = 4
 
@@ -142,11 +142,11 @@ def _find_candidates(product: Product, row: int, scratch: Scratch) -> int:
     count = padded(terms if is_sparse else product.width)
     groups = min(max(padded(3 * product.most), _LEAST_GROUPS), count)
     _grade(product.formula, row, 1 / scale, sums, factors, count, scratch.maxima[:groups])
-    bar = NOTHING + 1
+    threshold = NOTHING + 1
     if groups > product.most:
-        bar = selection.find_bar(scratch.maxima, groups, product.most, bar)
+        threshold = selection.find_threshold(scratch.maxima, groups, product.most, threshold)
     columns = scratch.visited[: count if is_sparse else 0]
-    return selection.take_keys(sums, count, columns, bar, product.most, scratch.keys)
+    return selection.take_keys(sums, count, columns, threshold, product.most, scratch.keys)
 
 
 @subroutine

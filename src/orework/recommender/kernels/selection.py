@@ -23,8 +23,8 @@ _LOW_HALF = (1 << 32) - 1
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _at_least(_: Any, array: Any, start: Any, bar: Any) -> Any:
-    """A bit for each of the integers `array[start : start + SPAN]` that is at least `bar`."""
+def _at_least(_: Any, array: Any, start: Any, threshold: Any) -> Any:
+    """A bit for each of the integers `array[start : start + SPAN]` that is at least `threshold`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
@@ -32,8 +32,8 @@ def _at_least(_: Any, array: Any, start: Any, bar: Any) -> Any:
         cells = builder.load(span, align=4)
         narrow = context.cast(builder, arguments[2], types.int64, array.dtype)
         first = builder.insert_element(cells.type(None), narrow, word(0))
-        bars = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), SPAN)(None))
-        return builder.bitcast(builder.icmp_signed(">=", cells, bars), word)
+        thresholds = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), SPAN)(None))
+        return builder.bitcast(builder.icmp_signed(">=", cells, thresholds), word)
 
     return types.int64(array, types.int64, types.int64), build
 
@@ -77,8 +77,8 @@ def _flip_negative(bits: Any) -> Any:
 
 
 @subroutine
-def find_bar(values: Array, count: int, wanted: int, low: int) -> int:
-    """A bar that `wanted` of the values reach, and as few others as ties allow; at least `low`."""
+def find_threshold(values: Array, count: int, wanted: int, low: int) -> int:
+    """A threshold of `low` or more that `wanted` values reach, and as few others as ties allow."""
     high = values[0]
     for index in range(unsigned(count)):
         high = max(high, values[index])
@@ -94,14 +94,16 @@ def find_bar(values: Array, count: int, wanted: int, low: int) -> int:
 
 
 @subroutine
-def take_keys(grades: Array, count: int, columns: Codes, bar: int, most: int, keys: Ints) -> int:
-    """List the keys of the grades that reach the bar, and set all grades to zero.
+def take_keys(
+    grades: Array, count: int, columns: Codes, threshold: int, most: int, keys: Ints
+) -> int:
+    """List the keys of the grades that reach the threshold, and set all grades to zero.
 
     With no `columns`, a grade's position is its column. Returns the number of keys.
     """
     found, ties_can_win = 0, True
     for start in range(0, count, SPAN):
-        reached = _at_least(grades, start, bar)
+        reached = _at_least(grades, start, threshold)
         while reached:
             cell = unsigned(start + lowest_bit(reached))
             reached &= reached - 1
@@ -112,7 +114,7 @@ def take_keys(grades: Array, count: int, columns: Codes, bar: int, most: int, ke
             grades[unsigned(start + lane)] = 0
         if ties_can_win and found >= most and not len(columns):
             # Later columns lose every tie, and a huge history brings ties by the thousand.
-            bar, ties_can_win = bar + 1, False
+            threshold, ties_can_win = threshold + 1, False
     return found
 
 
@@ -124,10 +126,10 @@ def keep_best(keys: Ints, count: int, most: int) -> None:
         least = min(least, keys[index])
     for index in range(unsigned(count), unsigned(padded(count))):
         keys[index] = least
-    bar, kept = find_bar(keys, padded(count), most, least), unsigned(0)
+    threshold, kept = find_threshold(keys, padded(count), most, least), unsigned(0)
     for index in range(unsigned(count)):
         key = keys[kept] = keys[index]
-        kept += unsigned(key >= bar)
+        kept += unsigned(key >= threshold)
 
 
 @subroutine

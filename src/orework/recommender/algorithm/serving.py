@@ -11,12 +11,12 @@ import polars as pl
 from orework import checks, memory
 from orework.kernels.arrays import Codes, Ints, writable
 from orework.orders.catalogue import Catalogue, Ids
-from orework.recommender import matrices
-from orework.recommender.histories import Histories, Query
+from orework.recommender.algorithm.product import NO_BAN, column_factors, multiply_row
+from orework.recommender.algorithm.weights import FEWER_ROWS, Request, Scored, scoring
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.histories import Histories, Query
 from orework.recommender.kernels.filling import fill_rows
 from orework.recommender.kernels.matrix import ONES, Matrix
-from orework.recommender.product import NO_BAN, column_factors, multiply_row
-from orework.recommender.weights import FEWER_ROWS, Request, Scored, scoring
 
 BYTES_PER_ROW = 64
 
@@ -24,7 +24,7 @@ _SOURCES = pl.Series("source", ["model", "popular"], pl.Enum(["model", "popular"
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ItemIndex:
     """The items on offer, and how many users like each."""
 
     catalogue: Catalogue
@@ -75,17 +75,17 @@ class Shelf:
         """The same rows for one user, if the block has just that id. Every microsecond counts."""
         if (row := block.row_of(user)) is None:
             return None
-        slate = _slate(get_ident(), request.n, weights.columns.dtype)
-        found = multiply_row(scoring(weights, request, block.seen), row, slate.best)
+        buffer = _output_buffer(get_ident(), request.n, weights.columns.dtype)
+        found = multiply_row(scoring(weights, request, block.seen), row, buffer.best)
         if found < request.n:
             query = Query(block.seen, np.array([row]), block.users.slice(row, 1))
-            _, items, scores = slate.best
+            _, items, scores = buffer.best
             best = Matrix(np.array([0, found]), items[:found], scores[:found])
             return self.recommendations(request, Scored(query, best))
-        slate.codes[:] = slate.best.columns
+        buffer.codes[:] = buffer.best.columns
         table = block.users.new_from_index(row, request.n).to_frame()
-        rest = slate.ranks, slate.scores[slate.every_row], slate.sources
-        return table.hstack([*self.catalogue.gather(slate.places), *rest], in_place=True)
+        rest = buffer.ranks, buffer.scores[buffer.every_row], buffer.sources
+        return table.hstack([*self.catalogue.gather(buffer.places), *rest], in_place=True)
 
     def neighbors(self, scored: Scored) -> pl.DataFrame:
         """The rows of `Neighbors`, for a query with one item in each row."""
@@ -117,7 +117,7 @@ def _places(lists: Matrix) -> tuple[Codes, pl.Series]:
     return rows, pl.Series("rank", np.arange(1, len(rows) + 1) - lists.offsets[rows])
 
 
-class _Slate:
+class _OutputBuffer:
     """A thread's room for one list, which NumPy writes and Polars reads in place.
 
     Making a Series of an array takes longer than scoring a short history. Those that share memory
@@ -137,5 +137,5 @@ class _Slate:
 
 
 @lru_cache(64)
-def _slate(thread: int, n: int, column_type: np.dtype[Any]) -> _Slate:
-    return _Slate(n, column_type)
+def _output_buffer(thread: int, n: int, column_type: np.dtype[Any]) -> _OutputBuffer:
+    return _OutputBuffer(n, column_type)

@@ -8,11 +8,11 @@ import numpy as np
 
 from orework.engine import Blocks, Engine, Threads, moved
 from orework.engine.local import LocalBlocks
-from orework.recommender import matrices
-from orework.recommender.histories import Query
+from orework.recommender.algorithm.product import NO_BAN, best_of_parts, multiply
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.histories import Query
 from orework.recommender.kernels.matrix import ONES, Matrix, Singles
 from orework.recommender.kernels.product import SCALED, SUM, Formula, Product
-from orework.recommender.product import NO_BAN, best_of_parts, multiply
 
 _Numbered: TypeAlias = tuple[int, Any]
 
@@ -57,7 +57,7 @@ class Weights(Protocol):
 
 
 @dataclass(frozen=True)
-class HeldWeights:
+class BroadcastWeights:
     """A pruned or small W. The driver holds it, and sends it to the histories."""
 
     matrix: Matrix
@@ -71,7 +71,7 @@ class HeldWeights:
 
 
 @dataclass(frozen=True)
-class SpreadWeights:
+class PartitionedWeights:
     """An unpruned W, in parts that never meet. Each query meets each part in a task of its own."""
 
     parts: Blocks[Matrix]
@@ -79,7 +79,7 @@ class SpreadWeights:
     engine: Engine
 
     @classmethod
-    def of(cls, parts: Blocks[Matrix], engine: Engine) -> "SpreadWeights":
+    def of(cls, parts: Blocks[Matrix], engine: Engine) -> "PartitionedWeights":
         """Compute and keep these parts."""
         parts = parts.persist()
         return cls(parts, parts.map(lambda _: 1).reduce(sum), engine)
@@ -90,7 +90,7 @@ class SpreadWeights:
         query_count, part_count = queries.map(lambda _: 1).reduce(sum), self.part_count
         grid = [(query, part) for query in range(query_count) for part in range(part_count)]
 
-        def deal(numbered: _Numbered) -> list[_Numbered | None]:
+        def route(numbered: _Numbered) -> list[_Numbered | None]:
             side = 0 if isinstance(numbered[1], Query) else 1
             return [numbered if pair[side] == numbered[0] else None for pair in grid]
 
@@ -104,7 +104,7 @@ class SpreadWeights:
             return [answer if home == answer.home else None for home in range(query_count)]
 
         blocks: Blocks[_Numbered] = queries.enumerate()
-        pairs = blocks.chain(parts.enumerate()).shuffle(len(grid), deal)
+        pairs = blocks.chain(parts.enumerate()).shuffle(len(grid), route)
         answers = pairs.map(score_pair).shuffle(query_count, return_home)
         return answers.map(lambda found: _best_of(list(filter(None, found)), request.n, threads))
 

@@ -1,6 +1,5 @@
 """Finds the histories of the users who are asked for, wherever they are."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,15 +9,16 @@ import polars as pl
 from orework.engine import Blocks, Engine
 from orework.engine.run import Run
 from orework.errors import ParameterError
+from orework.io.params import Reading
 from orework.orders.catalogue import as_text
-from orework.recommender import matrices
-from orework.recommender.coding import Dataset, code_ratings
-from orework.recommender.histories import Histories, Query
+from orework.recommender.algorithm.product import NO_BAN
+from orework.recommender.algorithm.weights import BroadcastWeights, Request, Scored
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.encoding import Dataset, encode_ratings
+from orework.recommender.dataset.histories import Histories, Query
+from orework.recommender.dataset.reading import Columns, History, is_empty, read_history
 from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.product import NO_BAN
-from orework.recommender.reading import Columns, History, is_empty, read_history
-from orework.recommender.storing import Fitted
-from orework.recommender.weights import HeldWeights, Request, Scored
+from orework.recommender.model.state import Fitted
 from orework.tables import steps
 
 _NO_HISTORY = Matrix(np.zeros(2, np.int64), NO_BAN.columns)
@@ -30,9 +30,9 @@ def quick_list(fitted: Fitted, user: object, request: Request) -> pl.DataFrame |
         if type(user) is not int and not isinstance(user, np.integer):
             return None
         user = str(user) if type(fitted.user_type) is pl.String else user
-    if type(fitted.weights) is not HeldWeights:
+    if type(fitted.weights) is not BroadcastWeights:
         return None
-    serve = partial(fitted.shelf.one_list, fitted.weights.matrix, request, user)
+    serve = partial(fitted.index.one_list, fitted.weights.matrix, request, user)
     for table in fitted.histories.map(serve).collect():
         if table is not None:
             return table
@@ -60,25 +60,25 @@ def lists_for(
     fitted: Fitted, wanted: pl.Series, request: Request, engine: Engine
 ) -> tuple[pl.DataFrame, int]:
     """These users' lists in their order, and the number of them who are unknown."""
-    shelf = fitted.shelf
+    index = fitted.index
 
     def numbered_lists(scored: Scored) -> tuple[pl.Series, pl.DataFrame]:
-        return scored.query.tags, shelf.recommendations(request, scored)
+        return scored.query.tags, index.recommendations(request, scored)
 
     queries = fitted.histories.map(lambda block: block.among(wanted))
     answers = fitted.weights.score(queries, request, engine).map(numbered_lists).collect()
     is_unknown = np.ones(len(wanted), np.bool_)
     is_unknown[pl.concat(places for places, _ in answers).to_numpy()] = False
-    strangers = pl.Series("user", np.flatnonzero(is_unknown))
-    query = Query(_NO_HISTORY, np.zeros(len(strangers), np.int64), strangers)
-    no_scores = Matrix(np.zeros(len(strangers) + 1, np.int64), NO_BAN.columns)
+    unknown = pl.Series("user", np.flatnonzero(is_unknown))
+    query = Query(_NO_HISTORY, np.zeros(len(unknown), np.int64), unknown)
+    no_scores = Matrix(np.zeros(len(unknown) + 1, np.int64), NO_BAN.columns)
     answers.append(numbered_lists(Scored(query, no_scores)))
     table = steps.concat([lists for _, lists in answers]).sort("user", maintain_order=True)
-    return table.with_columns(user=wanted.gather(table["user"])), len(strangers)
+    return table.with_columns(user=wanted.gather(table["user"])), len(unknown)
 
 
-def newcomers(
-    fitted: Fitted, history: History, given: Columns, run: Run, reading: Mapping[str, Any]
+def new_histories(
+    fitted: Fitted, history: History, given: Columns, run: Run, reading: Reading
 ) -> Blocks[Histories]:
     """New users' histories, read as the fit's were, without the items that the model lacks."""
     if is_empty(history):
@@ -86,9 +86,9 @@ def newcomers(
     if fitted.ignore_case:
         reading = {**reading, "ignore_case": True}
     tables = read_history(history, fitted.columns, given, run, reading)
-    catalogue = fitted.shelf.catalogue
+    catalogue = fitted.index.catalogue
     width = len(catalogue)
-    blocks = code_ratings(tables, run, None, catalogue).blocks
+    blocks = encode_ratings(tables, run, None, catalogue).blocks
     known = blocks.map(lambda block: block.only(block.seen.columns < width))
     return Dataset(known, catalogue, fitted.min_rating).histories(by_rating=fitted.method.by_rating)
 

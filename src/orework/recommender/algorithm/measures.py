@@ -8,20 +8,21 @@ import numpy as np
 
 from orework.engine import Blocks, Engine, Threads
 from orework.kernels.arrays import Flags, Floats, Ints
-from orework.recommender import fitting, matrices
-from orework.recommender.coding import Dataset
-from orework.recommender.histories import Query
+from orework.recommender.algorithm import fitting
+from orework.recommender.algorithm.product import column_factors
+from orework.recommender.algorithm.serving import ItemIndex
+from orework.recommender.algorithm.splitting import BUCKETS, Fold
+from orework.recommender.algorithm.training import Training
+from orework.recommender.algorithm.weights import BroadcastWeights, Request, Scored, Weights
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.encoding import Dataset
+from orework.recommender.dataset.histories import Query
 from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.methods import Method
-from orework.recommender.product import column_factors
-from orework.recommender.serving import Shelf
-from orework.recommender.splitting import LOTS, Fold
-from orework.recommender.training import Training
-from orework.recommender.weights import HeldWeights, Request, Scored, Weights
+from orework.recommender.params import Method
 
 
 class Totals(NamedTuple):
-    """Sums over the users with a test item. `ndcg` has one for each lot of users."""
+    """Sums over the users with a test item. `ndcg` has one for each bucket of users."""
 
     users: int
     hits: int
@@ -70,7 +71,7 @@ class Trial:
         """Measure lists of the most liked items that each user does not have."""
         width = len(self.dataset.catalogue)
         nothing = Matrix(np.zeros(width + 1, np.int64), np.empty(0, matrices.column_type(width)))
-        return self._measure(HeldWeights(nothing), self._likes, False)
+        return self._measure(BroadcastWeights(nothing), self._likes, False)
 
     @cached_property
     def _likes(self) -> Training:
@@ -81,11 +82,11 @@ class Trial:
         return Training.of(histories, len(self.dataset.catalogue), self.engine, by_rating=by_rating)
 
     def _measure(self, weights: Weights, training: Training, by_rating: bool) -> Totals:
-        shelf = Shelf(self.dataset.catalogue, training.census.popularity)
+        index = ItemIndex(self.dataset.catalogue, training.statistics.popularity)
         request = Request(min(self.n, training.width), column_factors(self.is_known))
         queries = self.folds.map(partial(_query, self.dataset.min_rating, by_rating))
         scored = weights.score(queries, request, self.engine)
-        return scored.map(partial(_totals, shelf, request, self.engine.threads)).reduce(_add)
+        return scored.map(partial(_totals, index, request, self.engine.threads)).reduce(_add)
 
 
 def _query(min_rating: float | None, by_rating: bool, fold: Fold) -> Query:
@@ -93,9 +94,9 @@ def _query(min_rating: float | None, by_rating: bool, fold: Fold) -> Query:
     return Query(seen, np.flatnonzero(fold.answers.liked.lengths), fold.answers)
 
 
-def _totals(shelf: Shelf, request: Request, threads: Threads, scored: Scored) -> Totals:
-    (liked, lots), users, width = scored.query.tags, scored.query.rows, len(shelf.popularity)
-    lists = shelf.filled(request, scored)
+def _totals(index: ItemIndex, request: Request, threads: Threads, scored: Scored) -> Totals:
+    (liked, buckets), users, width = scored.query.tags, scored.query.rows, len(index.popularity)
+    lists = index.filled(request, scored)
     rows = matrices.row_of_each(lists)
     wanted = matrices.row_of_each(liked).astype(np.int64) * width + liked.columns
     hits = _found_in(wanted, users[rows] * width + lists.columns, threads)
@@ -103,7 +104,7 @@ def _totals(shelf: Shelf, request: Request, threads: Threads, scored: Scored) ->
 
     gains, tests = 1 / np.log2(np.arange(request.n) + 2), liked.lengths[users[rows]]
     ideals = np.cumsum(gains)[np.minimum(tests, request.n) - 1]
-    ndcg = np.bincount(lots[users[rows]], gains[ranks] / ideals, LOTS).astype(np.float64)
+    ndcg = np.bincount(buckets[users[rows]], gains[ranks] / ideals, BUCKETS).astype(np.float64)
     is_offered = np.bincount(lists.columns, minlength=width) > 0
     return Totals(len(users), len(hits), float(np.sum(1 / tests)), ndcg, is_offered)
 

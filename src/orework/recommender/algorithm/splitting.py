@@ -8,28 +8,30 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Blocks, Threads
+from orework.errors import ParameterError
 from orework.kernels.arrays import Flags, Ints, Words
-from orework.recommender import matrices
-from orework.recommender.coding import Dataset, Ratings
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.encoding import Dataset, Ratings
 from orework.recommender.kernels.matrix import Matrix
+from orework.recommender.params import SplitParams
 
-# Users are dealt into this many lots, whose spread tells a real gain from luck.
-LOTS = 64
+# Users are hashed into this many buckets, whose spread tells a real gain from noise.
+BUCKETS = 64
 _ROW_BITS = 20  # `Ratings.in_runs` gives far fewer users at a time than these can number.
 
 
-class Answers(NamedTuple):
-    """For each user, the liked items that were held out, ascending, and the user's lot."""
+class Targets(NamedTuple):
+    """For each user, the liked items that were held out, ascending, and the user's bucket."""
 
     liked: Matrix
-    lots: Ints
+    buckets: Ints
 
 
 class Fold(NamedTuple):
     """Some users' rows, split in two."""
 
     train: Ratings
-    answers: Answers
+    answers: Targets
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Split:
     by_time: bool
     share: float
     seed: int
+
+
+def choose_split(params: SplitParams, seed: int, *, has_time: bool) -> Split | None:
+    """The split that the options ask for, or None if they give the test rows."""
+    if params.test is not None:
+        return None
+    by_time = params.split == "time" or (params.split is None and has_time)
+    if by_time and not has_time:
+        raise ParameterError("A split by time needs the times.\nName their column with time=.")
+    return Split(by_time, float(params.test_share or 0.2), seed)
 
 
 def split_ratings(dataset: Dataset, split: Split | None, threads: Threads) -> Blocks[Fold]:
@@ -53,8 +65,10 @@ def _fold(split: Split | None, hashes: Words, min_rating: float | None, block: R
     width = len(hashes)
     is_held = block.seen.columns >= width if split is None else _held_out(block, split, hashes)
     liked = block.only(is_held).histories(min_rating).likes(Threads(1), by_rating=False)
-    lots = (_hashes(block.users, 0) % LOTS).astype(np.int64)
-    return Fold(block.only(~is_held), Answers(liked._replace(columns=liked.columns % width), lots))
+    buckets = (_hashes(block.users, 0) % BUCKETS).astype(np.int64)
+    return Fold(
+        block.only(~is_held), Targets(liked._replace(columns=liked.columns % width), buckets)
+    )
 
 
 def _held_out(block: Ratings, split: Split, item_hashes: Words) -> Flags:
@@ -67,9 +81,9 @@ def _held_out(block: Ratings, split: Split, item_hashes: Words) -> Flags:
         return np.asarray(places > kept.repeat(lengths))
     # Unequal seeds keep a user and an item of the same id from cancelling out.
     pairs = _hashes(block.users, split.seed + 1).repeat(lengths) ^ item_hashes[block.seen.columns]
-    luck = pl.Series(pairs).hash(0).to_numpy() >> _ROW_BITS
-    # With its row above its luck, one sort of plain numbers orders the items of every user.
-    keys = rows.astype(np.uint64) << (64 - _ROW_BITS) | luck
+    draws = pl.Series(pairs).hash(0).to_numpy() >> _ROW_BITS
+    # With its row above its draws, one sort of plain numbers orders the items of every user.
+    keys = rows.astype(np.uint64) << (64 - _ROW_BITS) | draws
     last_kept = np.sort(keys)[block.seen.offsets[:-1] + kept - 1]
     return np.asarray(keys > last_kept.repeat(lengths))
 

@@ -10,18 +10,19 @@ import polars as pl
 from orework.engine import Blocks, Engine, Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Floats, Ints
-from orework.recommender import matrices, tiles
-from orework.recommender.histories import Histories
+from orework.recommender.algorithm.product import NO_BAN, best_of_parts, multiply
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.histories import Histories
+from orework.recommender.distributed import tiles
+from orework.recommender.distributed.tiles import Tile
 from orework.recommender.kernels.matrix import ONES, Matrix, Singles
 from orework.recommender.kernels.product import Formula, Product
-from orework.recommender.product import NO_BAN, best_of_parts, multiply
-from orework.recommender.tiles import Tile
 from orework.tables.ids import look_up
 
 _BYTES_PER_CELL = 16
 
 
-class Census(NamedTuple):
+class Statistics(NamedTuple):
     """Counts over all users.
 
     Attributes:
@@ -84,7 +85,7 @@ class Rows(NamedTuple):
 class Training:
     """The likes of all users, ready for any method."""
 
-    census: Census
+    statistics: Statistics
     tiles: Blocks[Tile]
     group_count: int
     engine: Engine
@@ -96,16 +97,16 @@ class Training:
         """Prepare persisted histories over `width` items."""
         threads, narrow = engine.threads, matrices.column_type(width)
         liked = histories.map(lambda block: (block, block.likes(threads, by_rating=by_rating)))
-        census = liked.map(lambda pair: _count(*pair, width, threads)).reduce(_add)
+        statistics = liked.map(lambda pair: _count(*pair, width, threads)).reduce(_add)
         # Unpruned rows can outweigh the histories that they are made from.
-        cells = int(np.minimum(census.reach, width).sum()) if by_rating else 0
-        groups = tiles.group_items(census.popularity, cells, engine)
+        cells = int(np.minimum(statistics.reach, width).sum()) if by_rating else 0
+        groups = tiles.group_items(statistics.popularity, cells, engine)
         likes = liked.map(lambda pair: matrices.with_columns_as(pair[1], narrow))
-        return cls(census, tiles.cut(likes, groups, threads), len(groups), engine)
+        return cls(statistics, tiles.cut(likes, groups, threads), len(groups), engine)
 
     @property
     def width(self) -> int:
-        return len(self.census.popularity)
+        return len(self.statistics.popularity)
 
     def persisted(self) -> "Training":
         """The same, to be fitted more than once."""
@@ -114,8 +115,8 @@ class Training:
     def rows(self, wanted: Cells) -> Blocks[Rows]:
         """Every item's row, in order. Each tile offers its best cells, and the best win."""
         threads, width = self.engine.threads, self.width
-        scales = self.census.scales(wanted.alpha) if wanted.alpha else ONES
-        offers = self.tiles.map(partial(_offer, wanted, scales, threads))
+        scales = self.statistics.scales(wanted.alpha) if wanted.alpha else ONES
+        offers = self.tiles.map(partial(_candidates, wanted, scales, threads))
         if self.group_count == 1:
             return offers
         ranges = self._ranges(wanted.most)
@@ -125,24 +126,24 @@ class Training:
     def _ranges(self, most: int) -> list[slice]:
         """Runs of items whose offers fit in a shard. Every tile sends to each, so they are few."""
         groups = self.group_count
-        cells = np.minimum(self.census.reach, min(groups * most, self.width)) + 1
+        cells = np.minimum(self.statistics.reach, min(groups * most, self.width)) + 1
         # Asked for a multiple, the engine goes by the bytes and hardly by its number of cores.
         shards = self.engine.shard_count(groups * _BYTES_PER_CELL * int(cells.sum()))
         return slices_by_cost(cells, -(-shards // groups))
 
 
-def _count(block: Histories, likes: Matrix, width: int, threads: Threads) -> Census:
+def _count(block: Histories, likes: Matrix, width: int, threads: Threads) -> Statistics:
     popularity, reach, *votes = matrices.tally(likes, width, threads).T
     counts = len(block.users), len(block.seen.columns)
-    return Census(block.users.dtype, *counts, popularity.astype(int), reach.astype(int), *votes)
+    return Statistics(block.users.dtype, *counts, popularity.astype(int), reach.astype(int), *votes)
 
 
-def _add(parts: list[Census]) -> Census:
+def _add(parts: list[Statistics]) -> Statistics:
     types, *counts = zip(*parts, strict=True)
-    return Census(types[0], *(sum(column[1:], column[0]) for column in counts))
+    return Statistics(types[0], *(sum(column[1:], column[0]) for column in counts))
 
 
-def _offer(wanted: Cells, scales: Singles, threads: Threads, tile: Tile) -> Rows:
+def _candidates(wanted: Cells, scales: Singles, threads: Threads, tile: Tile) -> Rows:
     left, width = tile.by_item, tile.by_item.row_count
     if wanted.alpha:
         votes = (np.maximum(tile.lengths, 1.0) ** -wanted.alpha).astype(np.float32)

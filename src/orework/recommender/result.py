@@ -13,7 +13,8 @@ from orework.tables import steps
 from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
-    from orework.recommender.model import Recommender
+    from orework.recommender.model.recommender import Recommender
+    from orework.reports.story import Story
 
 
 class Answer(Result):
@@ -61,6 +62,11 @@ class Recommendations(Answer):
             return "No item is left to recommend. Try include_seen=True, or a wider only=."
         return f"{counted(len(self), 'recommendation')}."
 
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.recommender import charts
+
+        return charts.of_lists(self)
+
 
 class Neighbors(Answer):
     """Each item's nearest items, best first.
@@ -74,6 +80,11 @@ class Neighbors(Answer):
         if not len(self):
             return "No similar item was found."
         return f"{counted(len(self), 'similar item')}."
+
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.recommender import charts
+
+        return charts.of_neighbors(self)
 
 
 class Explanation(Answer):
@@ -100,3 +111,30 @@ class Explanation(Answer):
             return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
         owned = counted(len(self), "owned item")
         return f"For user {user!r}, {item!r} scores {self.score:.4g}, from {owned}."
+
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.recommender import charts
+
+        return charts.of_explanation(self)
+
+
+class Evaluation(Answer):
+    """How well each method finds the items that were held out.
+
+    `.table` has a row for each `method` and a last one for `popular`, with `precision`, `recall`
+    and `ndcg`, which are means over the users with a test item, and `coverage`.
+    """
+
+    @property
+    def headline(self) -> str:
+        *methods, popular = self.table["method", "ndcg"].rows()
+        name, ndcg = max(methods, key=lambda method: method[1])
+        return (
+            f"{name} has an nDCG@{self.summary.settings['n']} of {ndcg:.4f}, against"
+            f" {popular[1]:.4f} for popularity, over {self.summary.counts['test users']:,} users."
+        )
+
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.recommender import charts
+
+        return charts.of_evaluation(self)

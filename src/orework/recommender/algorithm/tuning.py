@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from orework.engine.run import Run
-from orework.recommender.coding import Dataset
-from orework.recommender.measures import Totals, Trial
-from orework.recommender.methods import METHODS, Method
-from orework.recommender.splitting import Split, split_ratings
+from orework.recommender.algorithm.measures import Totals, Trial
+from orework.recommender.algorithm.splitting import Split, split_ratings
+from orework.recommender.dataset.encoding import Dataset
+from orework.recommender.params import METHODS, Method
 
 _LIST_LENGTH = 20
 _VALIDATION_SHARE = 0.15
@@ -21,7 +21,7 @@ _ROUNDS = 2
 _STANDARD_ERRORS = 2
 
 # The values to climb through for each setting, in the order in which settings are tried.
-_LADDERS: dict[str, list[Any]] = {
+_GRID: dict[str, list[Any]] = {
     "alpha": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2],
     "beta": [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8],
     "power": [0.5, 0.75, 1.0, 1.3, 1.6, 2.0, 2.5, 3.0],
@@ -63,22 +63,22 @@ def choose_method(dataset: Dataset, by_time: bool, seed: int, run: Run) -> Metho
 
 
 def _climb(best: Method, quality: Callable[[Method], float]) -> Method:
-    """Move one setting at a time up or down its ladder, for as long as that helps."""
-    settings = [name for name in _LADDERS if name in METHODS[best.name]]
+    """Move one setting at a time up or down its grid, for as long as that helps."""
+    settings = [name for name in _GRID if name in METHODS[best.name]]
     for name in settings * _ROUNDS:
-        ladder = _LADDERS[name]
-        place = ladder.index(getattr(best, name))
-        for values in (reversed(ladder[:place]), ladder[place + 1 :]):
+        grid = _GRID[name]
+        place = grid.index(getattr(best, name))
+        for values in (reversed(grid[:place]), grid[place + 1 :]):
             for value in values:
                 if quality(tried := replace(best, **{name: value})) <= quality(best):
                     break
                 best = tried
-            if getattr(best, name) != ladder[place]:
+            if getattr(best, name) != grid[place]:
                 break
     return best
 
 
 def _beats(one: Totals, other: Totals) -> bool:
-    """Whether the gain in nDCG is too steady across the lots of users to be luck."""
+    """Whether the gain in nDCG is too steady across the buckets of users to be luck."""
     gains = one.ndcg - other.ndcg
     return bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))

@@ -11,7 +11,7 @@ import polars as pl
 
 from orework.engine import Threads
 from orework.kernels.arrays import Ints
-from orework.recommender import matrices
+from orework.recommender.dataset import matrices
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.tables.ids import UNKNOWN, Vocabulary
 

@@ -1,6 +1,6 @@
 """Cuts the work of C = XᵀX into tiles whose size does not grow with the input.
 
-The items are dealt into groups. The cells of C between two groups need only those two groups'
+The items are divided into groups. The cells of C between two groups need only those two groups'
 columns of X, and only the users who have something in both.
 """
 
@@ -13,12 +13,12 @@ import numpy as np
 
 from orework.engine import Blocks, Engine, Threads
 from orework.kernels.arrays import Array, Codes, Ints, offsets_of
-from orework.recommender import matrices
+from orework.recommender.dataset import matrices
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.kernels.product import SINGLE
 
 _BYTES_PER_ENTRY = 8
-_LEAST_HUB_USERS = 1000  # Fewer are not worth tasks of their own.
+_LEAST_SUPERNODE_USERS = 1000  # Fewer are not worth tasks of their own.
 
 
 class Tile(NamedTuple):
@@ -57,22 +57,24 @@ class _Piece(NamedTuple):
 def group_items(popularity: Ints, cells: int, engine: Engine) -> list[Ints]:
     """The fewest groups whose pairs are enough shards for the likes and for `cells` of C.
 
-    Items are dealt like cards, the most liked first, which evens out the groups' likes and also
-    each long history. A hub, which would outweigh its group, is a group of its own.
+    Items are assigned round-robin, the most liked first, which evens out the groups' likes and also
+    each long history. A supernode, which would outweigh its group, is a group of its own.
     """
     likes = int(popularity.sum())
-    hands = next(
-        hands
-        for hands in count(1)
-        if hands * (hands + 1) // 2
-        >= engine.shard_count(_BYTES_PER_ENTRY * (hands * likes + cells))
+    groups = next(
+        groups
+        for groups in count(1)
+        if groups * (groups + 1) // 2
+        >= engine.shard_count(_BYTES_PER_ENTRY * (groups * likes + cells))
     )
-    if hands == 1:
+    if groups == 1:
         return [np.arange(len(popularity))]
     ranked = np.argsort(-popularity, kind="stable")
-    hubs = int(np.count_nonzero(popularity > max(likes // (2 * hands), _LEAST_HUB_USERS)))
-    dealt = [np.sort(ranked[first::hands]) for first in range(hubs, hubs + hands)]
-    return [*filter(len, dealt), *ranked[:hubs, None]]
+    supernodes = int(
+        np.count_nonzero(popularity > max(likes // (2 * groups), _LEAST_SUPERNODE_USERS))
+    )
+    members = [np.sort(ranked[first::groups]) for first in range(supernodes, supernodes + groups)]
+    return [*filter(len, members), *ranked[:supernodes, None]]
 
 
 def cut(likes: Blocks[Matrix], groups: list[Ints], threads: Threads) -> Blocks[Tile]:
@@ -107,7 +109,7 @@ class _Pieces(Sequence[Any]):
         masks = [self._has(one, other) for one, other in zip(pair, pair[::-1], strict=True)]
         lengths = self._lengths[self._users[pair[0]][masks[0]]]
         if all(len(self._groups[group]) == 1 for group in pair):
-            # These users differ only in their numbers of likes, so two hubs take little room.
+            # These users differ only in their numbers of likes, so two supernodes take little room.
             lengths, copies = np.unique(lengths, return_counts=True)
             firsts = [self._strips[group].columns[:1].repeat(len(lengths)) for group in pair]
             strips = [_Strip(np.ones(len(lengths), np.uint8), columns) for columns in firsts]

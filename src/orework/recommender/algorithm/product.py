@@ -11,6 +11,7 @@ from orework import memory
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Ints, offsets_of
+from orework.recommender.dataset.matrices import close_gaps, one_each, transposed
 from orework.recommender.kernels.matrix import Matrix, Singles
 from orework.recommender.kernels.product import (
     SUM,
@@ -21,7 +22,6 @@ from orework.recommender.kernels.product import (
     multiply_rows,
 )
 from orework.recommender.kernels.selection import SPAN, padded
-from orework.recommender.matrices import close_gaps, one_each, transposed
 
 NO_BAN = Matrix(np.zeros(1, np.int64), np.empty(0, np.uint32))
 

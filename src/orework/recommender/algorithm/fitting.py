@@ -8,14 +8,15 @@ from orework import memory
 from orework.engine import Blocks, Engine, Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, offsets_of
-from orework.recommender import ease, matrices
+from orework.recommender.algorithm import ease
+from orework.recommender.algorithm.product import column_factors, multiply
+from orework.recommender.algorithm.training import Cells, Rows, Statistics, Training
+from orework.recommender.algorithm.weights import BroadcastWeights, PartitionedWeights, Weights
+from orework.recommender.dataset import matrices
 from orework.recommender.kernels import product as kinds
 from orework.recommender.kernels.matrix import ONES, Matrix
 from orework.recommender.kernels.product import Formula, Product
-from orework.recommender.methods import Method
-from orework.recommender.product import column_factors, multiply
-from orework.recommender.training import Cells, Census, Rows, Training
-from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
+from orework.recommender.params import Method
 
 _FEWER = "Lower neighbors=."
 _PRUNE = 'Keep fewer weights, as with method="rp3beta" and neighbors=100.'
@@ -25,25 +26,27 @@ def fit(training: Training, method: Method) -> Weights:
     """The weights of any method but `auto`."""
     threads, width = training.engine.threads, training.width
     if method.name == "cooccurrence":
-        shares = _unpruned_rows(training, 1 / np.maximum(training.census.reach, 1))
-        return SpreadWeights.of(shares.map(partial(_as_columns, width, threads)), training.engine)
+        shares = _unpruned_rows(training, 1 / np.maximum(training.statistics.reach, 1))
+        return PartitionedWeights.of(
+            shares.map(partial(_as_columns, width, threads)), training.engine
+        )
     if method.name == "ease":
         ease.require_memory(width)
         counts = [rows.cells for rows in _unpruned_rows(training, np.ones(width)).collect()]
-        return HeldWeights(ease.solve(counts, method.regularization))
+        return BroadcastWeights(ease.solve(counts, method.regularization))
 
     weights = _pruned_rows(training, method)
     if method.prune == "candidate":
         weights = _turned(weights, width, threads)
     if method.name == "rp3beta":
         weights = _as_walk(weights, method, training.engine)
-    return HeldWeights(weights)
+    return BroadcastWeights(weights)
 
 
-def _formula(method: Method, census: Census) -> Formula:
+def _formula(method: Method, statistics: Statistics) -> Formula:
     """The formula for rows that are owned items, or candidates if those are what is pruned."""
     # An item that nobody likes has no sum to divide.
-    users = np.maximum(census.popularity, 1).astype(np.float64)
+    users = np.maximum(statistics.popularity, 1).astype(np.float64)
 
     def formula(kind: int, rows: Array, columns: Array, constant: float = 0) -> Formula:
         return Formula(kind, rows.astype(np.float32), column_factors(columns), float(constant))
@@ -56,14 +59,14 @@ def _formula(method: Method, census: Census) -> Formula:
     if method.name == "jaccard":
         return formula(kinds.JACCARD, users, users)
     if method.name == "llr":
-        return formula(kinds.LIKELIHOOD, users, users, census.users)
+        return formula(kinds.LIKELIHOOD, users, users, statistics.users)
     if method.shrink:
         return formula(kinds.SHRUNK, np.sqrt(users), np.sqrt(users), method.shrink)
     return formula(kinds.SQUARED_RATIO, 1 / users, users)
 
 
 def _pruned_rows(training: Training, method: Method) -> Matrix:
-    formula, most = _formula(method, training.census), min(method.neighbors, training.width)
+    formula, most = _formula(method, training.statistics), min(method.neighbors, training.width)
     alpha = method.alpha if method.name == "rp3beta" else 0
     # A discount adds floats in the order of a row, which must not depend on the tiles.
     wanted = Cells(formula, most, _FEWER, alpha, best_first=bool(method.discount))

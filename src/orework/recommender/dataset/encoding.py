@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 
 from orework import memory
-from orework.engine import Blocks, Threads
+from orework.engine import Blocks, Threads, ranges
 from orework.engine.run import Run
 from orework.engine.threads import slices_by_cost
 from orework.io.read import note_case_variants
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, offsets_of, writable
 from orework.kernels.sorter import new_sorter
 from orework.orders.catalogue import Catalogue, add_labels, count_labels
-from orework.recommender import dealing
-from orework.recommender.histories import Histories
+from orework.recommender.dataset.histories import Histories
+from orework.recommender.dataset.matrices import close_gaps, only_entries, rows_of, runs_of
+from orework.recommender.distributed import partitioning
 from orework.recommender.kernels.matrix import Lines, Matrix, merge_repeats
-from orework.recommender.matrices import close_gaps, only_entries, rows_of, runs_of
 from orework.tables import steps
 from orework.tables.grouping import group
 from orework.tables.ids import (
@@ -88,20 +88,19 @@ class Dataset:
         return self.blocks.map(lambda block: block.histories(min_rating, by_rating=by_rating))
 
 
-class _Survey(NamedTuple):
+class _Statistics(NamedTuple):
     """What some lines hold. `users` is a sample, and `labels` counts the lines of each label."""
 
     vocabulary: Vocabulary
     levels: Floats
-    users: pl.Series
-    users_are_whole: bool
+    users: partitioning.UserSample
     labels: pl.DataFrame | None
 
 
-def code_ratings(
+def encode_ratings(
     tables: Tables, run: Run, min_rating: float | None, known: Catalogue | None = None
 ) -> Dataset:
-    """Group and code the rows that `read_lines` gives.
+    """Encode and group the rows that `read_lines` gives.
 
     Args:
         tables: The rows. In those that a column `is_test` marks, items get the codes that follow
@@ -111,31 +110,49 @@ def code_ratings(
         known: A model's items. All others get the one code that follows them, and the summary
             counts their lines as left out.
     """
-    threads = run.engine.threads
-    shards = run.engine.shard_count(_BYTES_PER_LINE * run.summary.rows_read)
-    share = dealing.SAMPLES_PER_SHARD * shards / run.summary.rows_read if shards > 1 else 0
-    coded = tables.map(partial(_code_block, share, threads)).persist()
-    survey = coded.map(lambda pair: pair[1]).reduce(_merge)
-    catalogue = known or _catalogue_of(survey, run)
+    threads, share = run.engine.threads, ranges.sample_share(_shards(run), run.summary.rows_read)
+    encoded = tables.map(partial(_encode_block, share, threads)).persist()
+    statistics = encoded.map(lambda pair: pair[1]).reduce(_merge)
+    catalogue = known or _catalogue_of(statistics, run)
     vocabulary, width = catalogue.vocabulary, len(catalogue)
-    lines = coded.map(lambda pair: _recoded(pair[0], pair[1].vocabulary, vocabulary, threads))
+    lines = encoded.map(lambda pair: _recoded(pair[0], pair[1].vocabulary, vocabulary, threads))
     if known is not None:
         unknown = lines.map(lambda table: int((table["item"] == width).sum())).reduce(sum)
         run.summary.leave_out({"unknown items": unknown})
-    if shards > 1:
-        as_numbers: bool | None = survey.users_are_whole
-        lines = dealing.by_user(lines, survey.users, survey.users_are_whole, shards)
-    else:
+    levels = statistics.levels
+    if min_rating is None and 1 < len(levels) <= MOST_LEVELS:
+        min_rating = float(levels[0] + levels[-1]) / 2
+    return group_ratings(lines, catalogue, run, min_rating, statistics.users)
+
+
+def group_ratings(
+    lines: Tables,
+    catalogue: Catalogue,
+    run: Run,
+    min_rating: float | None,
+    users: partitioning.UserSample | None = None,
+) -> Dataset:
+    """Group lines whose items are encoded by user."""
+    threads, shards, width = run.engine.threads, _shards(run), 2 * len(catalogue)
+    if shards == 1:
         as_numbers, lines = None, steps.shuffle(lines, ["user"], 1)
-    if min_rating is None and 1 < len(survey.levels) <= MOST_LEVELS:
-        min_rating = float(survey.levels[0] + survey.levels[-1]) / 2
-    blocks = lines.map(lambda table: _merged(table, 2 * width, as_numbers, threads))
+    else:
+        if users is None:
+            share = ranges.sample_share(shards, run.summary.rows_read)
+            lines = lines.map(lambda table: table.with_columns(without_dictionary(table["user"])))
+            users = lines.map(partial(partitioning.sample_users, share)).reduce(partitioning.merge)
+        as_numbers, lines = users.as_numbers, partitioning.by_user(lines, users, shards)
+    blocks = lines.map(lambda table: _merged(table, width, as_numbers, threads))
     return Dataset(blocks, catalogue, min_rating)
 
 
-def _code_block(
+def _shards(run: Run) -> int:
+    return run.engine.shard_count(_BYTES_PER_LINE * run.summary.rows_read)
+
+
+def _encode_block(
     sampled_share: float, threads: Threads, table: pl.DataFrame
-) -> tuple[pl.DataFrame, _Survey]:
+) -> tuple[pl.DataFrame, _Statistics]:
     codes, vocabulary = encode_ids(table["item"], threads)
     levels = _NONE
     if "rating" in table:
@@ -143,27 +160,25 @@ def _code_block(
         distinct = table["rating"].head(10_000).unique()
         distinct = distinct if len(distinct) > MOST_LEVELS else table["rating"].unique()
         levels = distinct.sort().head(MOST_LEVELS + 1).to_numpy()
-    users = without_dictionary(table["user"] if sampled_share else table["user"].clear())
-    sample = dealing.sample_of(users, sampled_share)
-    survey = _Survey(vocabulary, levels, sample, all_whole(users), count_labels(table))
-    if sampled_share:
-        table = table.with_columns(users)  # Each piece of an Enum would carry all of its ids.
-    return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), survey
+    if sampled_share:  # Each piece of an Enum would carry all of its ids.
+        table = table.with_columns(without_dictionary(table["user"]))
+    users = partitioning.sample_users(sampled_share, table)
+    statistics = _Statistics(vocabulary, levels, users, count_labels(table))
+    return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), statistics
 
 
-def _merge(parts: list[_Survey]) -> _Survey:
-    return _Survey(
+def _merge(parts: list[_Statistics]) -> _Statistics:
+    return _Statistics(
         Vocabulary.merge([part.vocabulary for part in parts]),
         np.unique(np.concatenate([part.levels for part in parts]))[: MOST_LEVELS + 1],
-        pl.concat(part.users for part in parts),
-        all(part.users_are_whole for part in parts),
+        partitioning.merge([part.users for part in parts]),
         add_labels([part.labels for part in parts]),
     )
 
 
-def _catalogue_of(survey: _Survey, run: Run) -> Catalogue:
-    note_case_variants(survey.vocabulary.ids, "items", run.summary)
-    return Catalogue.labelled(survey.vocabulary, survey.labels)
+def _catalogue_of(statistics: _Statistics, run: Run) -> Catalogue:
+    note_case_variants(statistics.vocabulary.ids, "items", run.summary)
+    return Catalogue.labelled(statistics.vocabulary, statistics.labels)
 
 
 def _recoded(

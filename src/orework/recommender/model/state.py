@@ -1,6 +1,6 @@
-"""A recommender's parts, and the tables that they are saved as."""
+"""A recommender's state: how it is fitted, and the tables that it is saved as."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -8,16 +8,23 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Blocks, Engine
+from orework.engine.run import Run
+from orework.errors import InputError
 from orework.orders.catalogue import Catalogue
-from orework.recommender import matrices
-from orework.recommender.histories import Histories
+from orework.recommender.algorithm import fitting
+from orework.recommender.algorithm.serving import ItemIndex
+from orework.recommender.algorithm.training import Statistics, Training
+from orework.recommender.algorithm.tuning import choose_method
+from orework.recommender.algorithm.weights import BroadcastWeights, PartitionedWeights, Weights
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.encoding import Dataset
+from orework.recommender.dataset.histories import Histories
+from orework.recommender.dataset.reading import Columns
 from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.methods import METHODS, Method
-from orework.recommender.reading import Columns
-from orework.recommender.serving import Shelf
-from orework.recommender.weights import HeldWeights, SpreadWeights, Weights
+from orework.recommender.params import METHODS, ColumnParams, Method
 from orework.results import validation
 from orework.results.models import Contents, SavedModel
+from orework.summary import Summary
 
 _NUMBERS = pl.List(pl.Float32)
 
@@ -29,7 +36,7 @@ class Fitted:
     Attributes:
         method: What made the weights.
         weights: W.
-        shelf: The items.
+        index: The items.
         histories: X, persisted, for the users of the fit.
         user_type: The type of their ids.
         columns: The columns of the fit, which new rows are expected to have too.
@@ -39,7 +46,7 @@ class Fitted:
 
     method: Method
     weights: Weights
-    shelf: Shelf
+    index: ItemIndex
     histories: Blocks[Histories]
     user_type: pl.DataType
     columns: Columns
@@ -47,12 +54,41 @@ class Fitted:
     ignore_case: bool
 
 
+def fit_model(
+    dataset: Dataset, method: Method, seed: int, columns: Columns, ignore_case: bool, run: Run
+) -> Fitted:
+    """Fit a method, and account for it in the run's summary."""
+    if method.name == "auto":
+        with run.summary.phase("tune"):
+            dataset = replace(dataset, blocks=dataset.blocks.persist())
+            method = choose_method(dataset, "time" in columns, seed, run)
+    with run.summary.phase("fit"):
+        catalogue, line = dataset.catalogue, None if method.by_rating else dataset.min_rating
+        histories = dataset.histories(by_rating=method.by_rating).persist()
+        training = Training.of(histories, len(catalogue), run.engine, by_rating=method.by_rating)
+        counts = training.statistics
+        _record(counts, method, line, run.summary)
+        weights, index = fitting.fit(training, method), ItemIndex(catalogue, counts.popularity)
+    return Fitted(method, weights, index, histories, counts.user_type, columns, line, ignore_case)
+
+
+def _record(counts: Statistics, method: Method, min_rating: float | None, summary: Summary) -> None:
+    if not (likes := int(counts.popularity.sum())):
+        raise InputError(f"No rating reaches min_rating={min_rating:g}.\nLower it.")
+    summary.leave_out({"repeated pairs": summary.rows_kept - counts.pairs})
+    summary.counts |= {"users": counts.users, "items": len(counts.popularity), "likes": likes}
+    summary.settings |= method.settings
+    if min_rating is not None:
+        summary.counts["seen but not liked"] = counts.pairs - likes
+        summary.settings["min_rating"] = min_rating
+
+
 def to_contents(fitted: Fitted) -> Contents:
     """What to save. Histories and unpruned weights are written from where they are."""
-    items = fitted.shelf.catalogue.to_table().with_columns(popularity=fitted.shelf.popularity)
+    items = fitted.index.catalogue.to_table().with_columns(popularity=fitted.index.popularity)
     values = {
         "method": asdict(fitted.method),
-        "columns": fitted.columns.named,
+        "columns": fitted.columns,
         "min_rating": fitted.min_rating,
         "ignore_case": fitted.ignore_case,
     }
@@ -70,21 +106,21 @@ def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
     saved.require(method.name in METHODS, f"its method {method.name!r} is unknown")
     are_counted = validation.has_columns(items, {"popularity": pl.Int64})
     saved.require(width and are_counted and validation.are_items(items), "its items are unsound")
-    shelf = Shelf(Catalogue.from_table(items), items["popularity"].to_numpy())
+    index = ItemIndex(Catalogue.from_table(items), items["popularity"].to_numpy())
 
     weights: Weights
     if method.by_rating:
         parts = saved.tables("weights", engine).map(partial(_weights, saved, width))
-        weights = SpreadWeights.of(parts, engine)
+        weights = PartitionedWeights.of(parts, engine)
     else:
-        weights = HeldWeights(_weights(saved, width, saved.table("weights")))
+        weights = BroadcastWeights(_weights(saved, width, saved.table("weights")))
     histories = saved.tables("histories", engine).map(partial(_histories, saved, width)).persist()
     user_type, *others = histories.map(lambda block: block.users.dtype).collect()
     saved.require(all(other == user_type for other in others), "its users are of several types")
 
-    columns, min_rating = saved.value("columns", Columns), saved.value("min_rating", float | None)
-    reading = columns, min_rating, saved.value("ignore_case", bool)
-    return Fitted(method, weights, shelf, histories, user_type, *reading)
+    columns = ColumnParams.of(saved.value("columns", Columns)).present()
+    reading = columns, saved.value("min_rating", float | None), saved.value("ignore_case", bool)
+    return Fitted(method, weights, index, histories, user_type, *reading)
 
 
 def _weights(saved: SavedModel, width: int, table: pl.DataFrame) -> Matrix:

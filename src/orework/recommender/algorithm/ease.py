@@ -6,7 +6,7 @@ from orework import memory
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats
 from orework.progress import listener, stop_if_cancelled
-from orework.recommender import matrices
+from orework.recommender.dataset import matrices
 from orework.recommender.kernels.matrix import Matrix
 
 # The counts as sparse rows, the matrix that is inverted, and the weights with their columns.

@@ -1,8 +1,7 @@
-"""`fit_recommender` and its model."""
+"""`Recommender`: the questions that a fitted model answers."""
 
-from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -12,31 +11,29 @@ from orework.engine import Blocks, EngineChoice
 from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io.params import Reading
-from orework.io.read import Data
 from orework.orders.catalogue import Ids
 from orework.plain_text import counted
 from orework.public import public
-from orework.recommender import fitting, matrices, storing
-from orework.recommender import users as by_id
-from orework.recommender.histories import NO_ITEMS, Histories, Query
-from orework.recommender.intake import read_dataset, record_census
-from orework.recommender.methods import choose_methods
-from orework.recommender.product import column_factors
-from orework.recommender.reading import (
-    Columns,
+from orework.recommender.algorithm.product import column_factors
+from orework.recommender.algorithm.serving import BYTES_PER_ROW
+from orework.recommender.algorithm.weights import FEWER_ROWS, Request
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.histories import NO_ITEMS, Histories, Query
+from orework.recommender.dataset.reading import (
     History,
-    Labels,
 )
-from orework.recommender.results import Answer, Explanation, Neighbors, Recommendations
-from orework.recommender.serving import BYTES_PER_ROW, Shelf
-from orework.recommender.storing import Fitted
-from orework.recommender.training import Training
-from orework.recommender.tuning import choose_method
-from orework.recommender.weights import FEWER_ROWS, Request
+from orework.recommender.model import state
+from orework.recommender.model import users as by_id
+from orework.recommender.model.state import Fitted
+from orework.recommender.params import ApplyParams, ColumnParams
+from orework.recommender.result import Answer, Explanation, Neighbors, Recommendations
 from orework.results.models import Contents, Model, SavedModel
 from orework.summary import Summary
 from orework.tables import steps
 from orework.tables.steps import Tables
+
+if TYPE_CHECKING:
+    from orework.reports.story import Story
 
 
 class Recommender(Answer, Model):
@@ -69,12 +66,12 @@ class Recommender(Answer, Model):
             exclude: Items never to offer.
             include_seen: Also offer the items that a user has.
         """
-        request = self._fitted.shelf.request(n, only, exclude, include_seen)
+        request = self._fitted.index.request(n, only, exclude, include_seen)
         lists = self._own_lists(users, request, self._new_run(n=n))
         lists._model = self
         return lists
 
-    @public()
+    @public(ApplyParams)
     def recommend_for(
         self,
         history: History,
@@ -100,16 +97,17 @@ class Recommender(Answer, Model):
                 that user gets the id 0.
 
         Examples:
+            >>> from orework import fit_recommender
             >>> model = fit_recommender({"user": [1, 1, 2], "item": ["jam", "tea", "oats"]})
             >>> model.recommend_for(["tea"]).table["item", "source"].rows()
             [('jam', 'model'), ('oats', 'popular')]
         """
         fitted, run = self._fitted, self._run.follow_up(history, engine, threads)
-        request = fitted.shelf.request(n, only, exclude, include_seen)
+        request = fitted.index.request(n, only, exclude, include_seen)
         run.summary.settings["n"] = n
         with run.summary.phase("read"):
-            given = Columns(user, item, rating, time, quantity)
-            histories = by_id.newcomers(fitted, history, given, run, reading).persist()
+            given = ColumnParams.of(locals()).present()
+            histories = by_id.new_histories(fitted, history, given, run, reading).persist()
             users = histories.map(lambda block: len(block.users)).reduce(sum)
         with run.summary.phase("recommend"):
             return self._lists(histories, users, request, run)
@@ -132,9 +130,9 @@ class Recommender(Answer, Model):
             only: The only neighbours to list.
             exclude: Neighbours never to list.
         """
-        shelf, run = self._fitted.shelf, self._new_run(n=n)
-        request, engine = shelf.request(n, only, exclude), run.engine
-        catalogue = shelf.catalogue
+        index, run = self._fitted.index, self._new_run(n=n)
+        request, engine = index.request(n, only, exclude), run.engine
+        catalogue = index.catalogue
         codes = np.arange(len(catalogue)) if items is None else catalogue.find("items", items)
         with run.summary.phase("similar"):
             ranges = np.array_split(codes, engine.shard_count(8 * request.n * len(codes)))
@@ -142,12 +140,12 @@ class Recommender(Answer, Model):
                 lambda part: Query(matrices.one_each(part), np.arange(len(part)), None)
             )
             scored = self._fitted.weights.score(queries, request, engine)
-            tables = scored.map(shelf.neighbors).persist()
+            tables = scored.map(index.neighbors).persist()
             return Neighbors(tables, steps.count_rows(tables), run)
 
     def explain(self, user: str | int, item: str | int) -> Explanation:
         """The items that a user has which make up the score of an item, given by id or label."""
-        fitted, catalogue = self._fitted, self._fitted.shelf.catalogue
+        fitted, catalogue = self._fitted, self._fitted.index.catalogue
         codes = catalogue.find("item", [item], must_exist=True)
         if len(codes) != 1:
             raise ParameterError(f"{item!r} names {len(codes)} items.\nGive the id of one.")
@@ -156,7 +154,7 @@ class Recommender(Answer, Model):
         owned = by_id.items_of(fitted, by_id.user_ids(fitted, [user]))
         run.summary.counts["unknown users"] = int(owned is None)
         scored = fitted.weights.score(run.engine.spread([owned or NO_ITEMS]), request, run.engine)
-        [table] = scored.map(fitted.shelf.contributions).collect()
+        [table] = scored.map(fitted.index.contributions).collect()
         return Explanation.of(table, run)
 
     @property
@@ -166,27 +164,32 @@ class Recommender(Answer, Model):
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The nearest neighbour of each of the most popular items."""
-        shelf = self._fitted.shelf
-        return self.similar(shelf.catalogue.vocabulary.ids[shelf.popular[:rows]], n=1).table
+        index = self._fitted.index
+        return self.similar(index.catalogue.vocabulary.ids[index.popular[:rows]], n=1).table
 
     @cached_property
     def _tables(self) -> Tables:  # type: ignore[override]
-        return self.similar(n=len(self._fitted.shelf.catalogue))._tables
+        return self.similar(n=len(self._fitted.index.catalogue))._tables
 
     @cached_property
     def _rows(self) -> int:  # type: ignore[override]
         return self._fitted.weights.parts.map(matrices.count_off_diagonal).reduce(sum)
 
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.recommender import charts
+
+        return charts.of_model(self)
+
     def __bool__(self) -> bool:
         return True
 
     def _contents(self) -> Contents:
-        return storing.to_contents(self._fitted)
+        return state.to_contents(self._fitted)
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
         saved.require({"users", "items"} <= run.summary.counts.keys(), "its summary lacks counts")
-        return cls(storing.from_saved(saved, run.engine), run)
+        return cls(state.from_saved(saved, run.engine), run)
 
     def _new_run(self, **settings: Any) -> Run:
         engine = self._run.engine
@@ -215,98 +218,5 @@ class Recommender(Answer, Model):
             lambda block: map(Histories.everyone, block.in_runs(request.n))
         )
         scored = self._fitted.weights.score(queries, request, run.engine)
-        tables = scored.map(partial(self._fitted.shelf.recommendations, request)).persist()
+        tables = scored.map(partial(self._fitted.index.recommendations, request)).persist()
         return Recommendations(tables, steps.count_rows(tables), run)
-
-
-@public()
-def fit_recommender(
-    data: Data,
-    *,
-    user: str | None = None,
-    item: str | None = None,
-    rating: str | None = None,
-    time: str | None = None,
-    quantity: str | None = None,
-    min_rating: float | None = None,
-    labels: "Labels | None" = None,
-    label: str | None = None,
-    method: str = "rp3beta",
-    neighbors: int = 100,
-    prune: str | None = None,
-    alpha: float | None = None,
-    beta: float | None = None,
-    power: float | None = None,
-    discount: float | None = None,
-    shrink: float | None = None,
-    regularization: float | None = None,
-    seed: int = 0,
-    engine: EngineChoice = None,
-    threads: int | None = None,
-    **reading: Unpack[Reading],
-) -> Recommender:
-    """Learn which items lead to which, from the items that users have.
-
-    Args:
-        data: Rows of user and item. Of repeated pairs the latest counts, or else the best rated.
-        user: The column of users. With no header, the first column.
-        item: The column of items. With no header, the second, and a third is the rating.
-        rating: A column of ratings. The lower half of a scale counts as seen but not liked.
-        time: A column that says when.
-        quantity: A column of quantities. Lines of zero or less are returns, and are left out.
-        min_rating: The least rating that is a like.
-        labels: A table of items and their names, or a mapping.
-        label: The column of names in `labels`, by default its second; or else in `data`.
-        method: `rp3beta`, `cosine`, `jaccard`, `llr`, `ease`, `cooccurrence`, or `auto`, which
-            tunes the method and its settings on a validation split.
-        neighbors: The weights to keep for each item.
-        prune: Whether they are kept for each `"owned"` item (the default) or each `"candidate"`.
-        alpha: For `rp3beta`, how much less a user with many items counts. By default 1.
-        beta: For `rp3beta`, how much less a popular candidate counts. By default 0.3.
-        power: For `rp3beta`, a power of the weights. Above 1, near neighbours gain. By default 1.
-        discount: For `rp3beta`, the share to take off for paths of two steps. By default 0.
-        shrink: For `cosine`, a number added to the denominator. By default 0.
-        regularization: For `ease`, how strongly weights are drawn to zero. By default 300.
-        seed: Picks the validation split of `auto`, unless there is a `time`.
-        engine: `"local"`, `"spark"` or a SparkSession. A Spark DataFrame implies Spark.
-        threads: The threads for kernels. By default all cores, or on Spark those of a task.
-        **reading: How to read a file, and `where=` to keep only some rows.
-
-    Examples:
-        >>> seen = pl.DataFrame({"who": [1, 1, 2], "sku": ["jam", "tea", "tea"]})
-        >>> fit_recommender(seen, user="who", item="sku").recommend().table.rows()
-        [(2, 'jam', 1, 1.0, 'model')]
-    """
-    [chosen] = choose_methods(
-        [method],
-        neighbors=neighbors,
-        prune=prune,
-        alpha=alpha,
-        beta=beta,
-        power=power,
-        discount=discount,
-        shrink=shrink,
-        regularization=regularization,
-    )
-    seed = checks.whole_number("seed", seed, least=0)
-    if chosen.by_rating and min_rating is not None:
-        raise ParameterError("cooccurrence uses every rating as it is.\nLeave out min_rating=.")
-
-    run = Run.start(data, engine, threads)
-    with run.summary.phase("read"):
-        given = Columns(user, item, rating, time, quantity, label)
-        columns, dataset = read_dataset(data, given, min_rating, labels, run, reading)
-    if chosen.name == "auto":
-        with run.summary.phase("tune"):
-            dataset = replace(dataset, blocks=dataset.blocks.persist())
-            chosen = choose_method(dataset, columns.time is not None, seed, run)
-    with run.summary.phase("fit"):
-        catalogue, line = dataset.catalogue, None if chosen.by_rating else dataset.min_rating
-        histories = dataset.histories(by_rating=chosen.by_rating).persist()
-        del dataset  # Its ratings and times are larger than the histories.
-        training = Training.of(histories, len(catalogue), run.engine, by_rating=chosen.by_rating)
-        record_census(training.census, chosen, line, run.summary)
-        weights, shelf = fitting.fit(training, chosen), Shelf(catalogue, training.census.popularity)
-    spelling = columns, line, bool(reading.get("ignore_case"))
-    fitted = Fitted(chosen, weights, shelf, histories, training.census.user_type, *spelling)
-    return Recommender(fitted, run)

@@ -1,0 +1,1 @@
+"""Fitting, scoring, evaluation and tuning, on any engine."""

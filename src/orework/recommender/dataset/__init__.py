@@ -1,0 +1,1 @@
+"""From rows of users and items to each user's encoded ratings."""

@@ -1,0 +1,1 @@
+"""The steps that only more than one shard needs."""

@@ -1,0 +1,1 @@
+"""The fitted recommender: its state, its public methods, saving and loading."""
