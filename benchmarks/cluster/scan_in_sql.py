@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from orework.communities import sweep
+from orework.communities.algorithm import sweep
 
 _AROUND = """
 select u, array_remove(collect_set(v), u) as near from (
@@ -90,7 +90,7 @@ def scan_in_sql(spark, folder, epsilon=None, mu=None):
     if epsilon is None:
         vertices, arcs = around.selectExpr("count(*)", "sum(size(near))").first()
         counts = {"vertices": vertices, "edges": arcs // 2}
-        mu = sweep.choose_mu(counts)
+        mu = sweep.choose_mu(**counts)
     percents = [round(100 * each) for each in ([epsilon] if epsilon else sweep.EPSILONS)]
     each = partial(_each, len(percents))
     passes = (f"int(shared * shared * 10000 >= {percent**2} * sizes)" for percent in percents)
@@ -98,7 +98,7 @@ def scan_in_sql(spark, folder, epsilon=None, mu=None):
     keep("cores", _CORES.format(level=each(f"int(count_if(level > #) >= {mu - 1})", " + ")))
     _label_cores(spark, each)
     keep("borders", _BORDERS.format(labels=each("l#")))
-    setting = 0 if epsilon else sweep.best_setting(sweep.tabulate(_sums(spark, each), mu, counts))
+    setting = 0 if epsilon else sweep.best_setting(sweep.tabulate(_sums(spark, each), mu, **counts))
     keep("assigned", _ASSIGNED.format(s=setting))
     return spark.sql(_TABLE)
 

@@ -93,8 +93,8 @@ FEATURES = {
         ["Communities", "find_communities"],
         {
             "communities": "orework.cli.commands.communities:communities",
-            "hadoop adjacency": "orework.cli.commands.hadoop_adjacency:adjacency",
-            "hadoop pscan": "orework.cli.commands.hadoop_pscan:pscan",
+            "hadoop adjacency": "orework.cli.commands.communities:adjacency",
+            "hadoop pscan": "orework.cli.commands.communities:pscan",
         },
         warm_up="orework.warmup.communities:warm_up",
     ),

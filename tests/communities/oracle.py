@@ -54,8 +54,8 @@ class NaiveScan:
         nearby = set().union(*(self.memberships[v] for v in self.neighbors(u)))
         return "hub" if len(nearby) >= 2 else "outlier"
 
-    def vote(self, waves):
-        for _ in range(waves):
+    def vote(self, rounds):
+        for _ in range(rounds):
             self._elect([{u} for u in self.vertices if u not in self.label])
         left = set(self.vertices) - set(self.label)
         self._elect([self.reach(u, lambda v: left & self.around[v]) for u in left])

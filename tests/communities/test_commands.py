@@ -1,6 +1,5 @@
 """The three commands, from their options to their output."""
 
-import inspect
 import re
 import sqlite3
 from contextlib import closing
@@ -8,10 +7,8 @@ from pathlib import Path
 
 import networkx as nx
 import pytest
-import typer
 from typer.testing import CliRunner
 
-import orework as ow
 from orework.cli import app
 
 PAGE = Path(__file__).parents[2] / "docs/communities.md"
@@ -27,13 +24,6 @@ def run(line, status=0):
     done = CliRunner().invoke(app, line)
     assert done.exit_code == status, done.stderr
     return done
-
-
-def test_options_and_defaults_are_those_of_the_python_call():
-    parameters = inspect.signature(ow.find_communities).parameters.values()
-    defaults = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
-    options = typer.main.get_command(app).commands["communities"].params
-    assert defaults.items() <= {option.name: option.default for option in options}.items()
 
 
 def test_a_pipe_gets_every_vertex():

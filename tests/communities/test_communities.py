@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import orework as ow
-from orework.communities import clusters, lists, shards, similarity, votes
-from orework.engine import Threads
-from orework.engine.local import LocalEngine
+from orework.communities.algorithm import votes
+from orework.communities.params import WorkSizes
 from tests.communities.oracle import NaiveScan
+from tests.communities.stages import find, sharded
 
 # Small graphs often have similarities of exactly 0.5, 0.6, 0.75 and 1.
 EPSILONS = st.sampled_from(["0.3", "0.5", "0.6", "2/3", "0.7", "0.75", "0.8", "1"])
@@ -57,7 +57,7 @@ def test_matches_brute_force(local_engine, edges, epsilon, mu, assign_all):
         edges, epsilon=float(Fraction(epsilon)), mu=mu, assign_all=assign_all, engine=local_engine
     )
     expected = NaiveScan(edges, epsilon, mu)
-    assert_matches(found, expected.vote(votes.WAVES) if assign_all else expected)
+    assert_matches(found, expected.vote(votes.ROUNDS) if assign_all else expected)
 
 
 @settings(max_examples=25)
@@ -85,7 +85,7 @@ def test_the_sweep_matches_brute_force_and_its_best_row_is_chosen(local_engine, 
 def test_every_engine_gives_the_exact_answer_with_chosen_settings_and_votes(engine):
     edges = [(f"v{u:04}", f"v{v:04}") for u, v in messy_graph(0)]
     found = ow.find_communities(edges, assign_all=True, engine=engine)
-    assert_matches(found, NaiveScan(edges, str(found.epsilon), found.mu).vote(votes.WAVES))
+    assert_matches(found, NaiveScan(edges, str(found.epsilon), found.mu).vote(votes.ROUNDS))
     assert found.sweep.equals(ow.find_communities(edges).sweep)
     assert found.table["community"].null_count() == 0
 
@@ -101,15 +101,11 @@ def test_a_spark_frame_with_ties_at_epsilon(spark):
 
 
 @pytest.mark.parametrize("shard_count", [1, 7])
-def test_many_tasks_threads_and_shards_change_nothing(monkeypatch, shard_count):
-    monkeypatch.setattr(shards, "_TASK_ARCS", 40)
-    monkeypatch.setattr(shards, "_TASK_VERTICES", 50)
-    monkeypatch.setattr(similarity, "_EFFORT", 60)
-    monkeypatch.setattr(lists, "_BUCKET_ARCS", 100)
-    monkeypatch.setattr(clusters, "_PAIRS_PER_THREAD", 0)
-    edges, engine = messy_graph(2, 1000), LocalEngine(Threads(4), shard_count)
-    found = ow.find_communities(edges, epsilon=0.6, mu=4, assign_all=True, engine=engine)
-    assert_matches(found, NaiveScan(edges, "0.6", 4).vote(votes.WAVES))
+def test_many_tasks_threads_and_shards_change_nothing(shard_count):
+    sizes = WorkSizes(task_arcs=40, task_effort=60, thread_pairs=0)
+    edges, engine = messy_graph(2, 1000), sharded(shard_count, threads=4)
+    found = find(edges, engine, sizes, epsilon=0.6, mu=4, assign_all=True)
+    assert_matches(found, NaiveScan(edges, "0.6", 4).vote(votes.ROUNDS))
     assert found.sweep.equals(ow.find_communities(edges, mu=4, threads=1).sweep)
 
 

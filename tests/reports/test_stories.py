@@ -12,10 +12,12 @@ import polars as pl
 import pytest
 
 import orework as ow
+from orework.communities.params import WorkSizes
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
 from orework.reports import colors
 from orework.reports.page import as_page
+from tests.communities import stages
 
 from . import samples
 
@@ -103,15 +105,15 @@ def test_a_summary_graph_counts_the_links_between_communities(local_engine):
 
 
 @pytest.mark.parametrize("assign_all", [False, True])
-def test_a_summary_graph_keeps_the_edges_of_a_giant(assign_all, monkeypatch):
-    monkeypatch.setattr("orework.communities.dividing._GIANT_ARCS", 0)
+def test_a_summary_graph_keeps_the_edges_of_a_supernode(assign_all):
     edges = samples.network(samples.PLAIN, 90, 5)
     star = pl.DataFrame({"column_0": "giant", "column_1": edges["column_0"].unique()})
     options = {"data": pl.concat([edges, star]), "epsilon": 0.6, "assign_all": assign_all}
     one, many = (
-        ow.find_communities(**options, engine=LocalEngine(Threads(1), shards=n)) for n in (1, 8)
+        stages.find(**options, engine=stages.sharded(n), sizes=WorkSizes(supernode_arcs=0))
+        for n in (1, 8)
     )
-    assert many._found.has_giants
+    assert many._found.info.has_supernodes
     assert chart_of(many, "linked").edges.equals(chart_of(one, "linked").edges)
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from orework.communities.communities import Communities
-from orework.communities.roles import ROLES, Outcome
-from orework.communities.shards import Shard, Shards
+from orework.communities.dataset.shards import GraphShards, Shard
+from orework.communities.model import ROLES, Assignment
 from orework.kernels.arrays import Array, Ints
 from orework.plain_text import counted
 from orework.reports import colors
@@ -18,7 +17,10 @@ from orework.reports.plots import Curves, Scale, Series
 from orework.reports.rows import Bar, Bars, Label
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table
 from orework.reports.words import figure, percent
-from orework.results.stories import nothing_found, tell
+from orework.results.stories import nothing_found
+
+if TYPE_CHECKING:
+    from orework.communities.result.communities import Communities
 
 _TOPIC = "Who belongs together?"
 _MOST_VERTICES, _MOST_EDGES = 400, 5000
@@ -28,8 +30,8 @@ _HUB = ROLES.categories.to_list().index("hub")
 _ROLES = "Of those outside a community, hubs link two or more, and outliers touch one at most."
 
 
-@tell.register
-def _communities(found: Communities) -> Story:
+def story(found: "Communities", *, show_customers: bool) -> Story:
+    """The page of a graph's communities. Its vertices count as customers."""
     counts = found.summary.counts
     is_small = counts["vertices"] <= _MOST_VERTICES and counts["edges"] <= _MOST_EDGES
     whole = [_whole_network(found)] if is_small else []
@@ -46,7 +48,7 @@ def _communities(found: Communities) -> Story:
         *(whole or [_summary_network(found, sizes)]),
         _sizes(sizes, counts["communities"]),
         *sweep,
-        _members(overview, len(sizes)),
+        *([_members(overview, len(sizes))] if show_customers else []),
     ]
     figures = [
         figure(counts["communities"], "community", "communities"),
@@ -57,7 +59,7 @@ def _communities(found: Communities) -> Story:
     return Story(_TOPIC, finding + largest, _ROLES if inside < 1 else "", figures, sections)
 
 
-def _whole_network(found: Communities) -> Section:
+def _whole_network(found: "Communities") -> Section:
     nodes, edges = found.table, found.similarities
     ids = nodes["vertex"].cast(pl.String)
     ends = pl.col("source", "target").cast(pl.String).replace_strict(ids, range(len(ids)))
@@ -68,12 +70,12 @@ def _whole_network(found: Communities) -> Section:
     return Section("The network", "Each disc is a community, and each line a link.", [network])
 
 
-def _summary_network(found: Communities, sizes: list[int]) -> Section:
+def _summary_network(found: "Communities", sizes: list[int]) -> Section:
     count = len(sizes)
-    ties = [found._found.extract(partial(_Ties.of, count=count)).reduce(_Ties.merge)]
-    if found._found.has_giants:
-        ties.append(_Ties.of_giants(found._found, count))
-    links, _, hubs = _Ties.merge(ties)
+    parts = [found._found.extract(partial(_Links.of, count=count)).reduce(_Links.merge)]
+    if found._found.info.has_supernodes:
+        parts.append(_Links.of_supernodes(found._found, count))
+    links, _, hubs = _Links.merge(parts)
     between = [
         (int(a), int(b), int(links[a, b]))
         for a, b in zip(*np.triu(links, 1).nonzero(), strict=True)
@@ -99,7 +101,7 @@ def _summary_network(found: Communities, sizes: list[int]) -> Section:
     return Section("How the communities are linked", note, [network])
 
 
-class _Ties(NamedTuple):
+class _Links(NamedTuple):
     """The arcs into the first communities: from each of those, and from the hubs with most."""
 
     between: Ints
@@ -107,36 +109,41 @@ class _Ties(NamedTuple):
     from_hubs: Ints
 
     @classmethod
-    def of(cls, shard: Shard, outcome: Outcome, count: int) -> "_Ties":
-        """Those of a shard's own vertices, but for giants."""
-        is_giant = shard.is_giant()
+    def of(cls, shard: Shard, assignment: Assignment, count: int) -> "_Links":
+        """Those of a shard's own vertices, but for supernodes."""
+        is_supernode = shard.is_supernode()
 
-        def of_task(first: int, last: int) -> _Ties:
+        def of_task(first: int, last: int) -> _Links:
             starts, arcs = shard.arcs_of(np.arange(first, last))
-            ends = outcome.labels[shard.graph.neighbors[arcs]]
-            is_counted = (ends < count) & ~is_giant[starts]
+            ends = assignment.labels[shard.graph.neighbors[arcs]]
+            is_counted = (ends < count) & ~is_supernode[starts]
             starts, ends = starts[is_counted], ends[is_counted]
-            homes = outcome.labels[starts].astype(np.int64)
-            is_hub = outcome.roles[starts - shard.own.start] == _HUB
+            homes = assignment.labels[starts].astype(np.int64)
+            is_hub = assignment.roles[starts - shard.own.start] == _HUB
             hubs, places = np.unique(starts[is_hub], return_inverse=True)
             between = np.bincount((homes * count + ends)[homes < count], None, count * count)
             from_hubs = np.bincount(places * count + ends[is_hub], None, len(hubs) * count)
-            ties = cls(between.reshape(-1, count), shard.codes[hubs], from_hubs.reshape(-1, count))
-            return cls.merge([ties])
+            parts = cls(between.reshape(-1, count), shard.codes[hubs], from_hubs.reshape(-1, count))
+            return cls.merge([parts])
 
         return cls.merge([of_task(*task) for task in shard.tasks or [(0, 0)]])
 
     @classmethod
-    def of_giants(cls, shards: Shards[Outcome], count: int) -> "_Ties":
-        """A giant's edges are spread over all shards, and only its owner knows its role."""
+    def of_supernodes(cls, shards: GraphShards[Assignment], count: int) -> "_Links":
+        """A supernode's edges are spread over all shards, and only its owner knows its role."""
 
-        def of_shard(shard: Shard, outcome: Outcome) -> tuple[Ints, Array, Array, Array]:
-            giants, (starts, _, places) = shard.giants, shard.spokes()
-            ends = outcome.labels[starts]
-            arcs = np.bincount((places * count + ends)[ends < count], None, len(giants) * count)
-            is_own, is_hub = shard.owns(giants), np.zeros(len(giants), np.bool_)
-            is_hub[is_own] = outcome.roles[giants[is_own] - shard.own.start] == _HUB
-            return arcs.reshape(-1, count), is_hub, shard.codes[giants], outcome.labels[giants]
+        def of_shard(shard: Shard, assignment: Assignment) -> tuple[Ints, Array, Array, Array]:
+            supernodes, (starts, _, places) = shard.supernodes, shard.supernode_arcs()
+            ends = assignment.labels[starts]
+            arcs = np.bincount((places * count + ends)[ends < count], None, len(supernodes) * count)
+            is_own, is_hub = shard.owns(supernodes), np.zeros(len(supernodes), np.bool_)
+            is_hub[is_own] = assignment.roles[supernodes[is_own] - shard.own.start] == _HUB
+            return (
+                arcs.reshape(-1, count),
+                is_hub,
+                shard.codes[supernodes],
+                assignment.labels[supernodes],
+            )
 
         parts, flags, (codes, *_), (homes, *_) = zip(
             *shards.extract(of_shard).collect(), strict=True
@@ -147,7 +154,7 @@ class _Ties(NamedTuple):
         return cls(between, codes[is_hub], arcs[is_hub])
 
     @classmethod
-    def merge(cls, parts: Sequence["_Ties"]) -> "_Ties":
+    def merge(cls, parts: Sequence["_Links"]) -> "_Links":
         between, codes, from_hubs = zip(*parts, strict=True)
         hubs, arcs = np.concatenate(codes), np.concatenate(from_hubs)
         best = np.lexsort((hubs, -arcs.sum(axis=1)))[:_HUBS]
@@ -155,15 +162,15 @@ class _Ties(NamedTuple):
 
 
 def _sizes(sizes: list[int], total: int) -> Section:
-    bars = [
+    bounds = [
         (Label(f"Community {at}"), Bar(size, f"{size:,}", colors.of_group(at)))
         for at, size in enumerate(sizes[:SHOWN_ROWS])
     ]
-    which = f"The {len(bars)} largest of {total:,}, by" if len(bars) < total else "By"
-    return Section("The sizes of the communities", f"{which} their members.", [Bars(bars)])
+    which = f"The {len(bounds)} largest of {total:,}, by" if len(bounds) < total else "By"
+    return Section("The sizes of the communities", f"{which} their members.", [Bars(bounds)])
 
 
-def _sweep(found: Communities) -> Section:
+def _sweep(found: "Communities") -> Section:
     sweep, spell = found.sweep, "{:g}".format
     tried = sweep["epsilon"]
     x = Scale.around("Epsilon: how alike linked members must be", [*tried, found.epsilon], spell)

@@ -6,7 +6,7 @@ import polars as pl
 
 from orework.actions.rules import action_rules
 from orework.baskets.rules import association_rules
-from orework.communities.communities import find_communities
+from orework.communities.api import find_communities
 from orework.demo import shop as planted
 from orework.demo.shop import Shop
 from orework.plain_text import counted

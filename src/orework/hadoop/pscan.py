@@ -2,21 +2,24 @@
 
 from functools import partial
 from os import PathLike, fspath
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from orework.communities import views
-from orework.communities.building import build_graph
-from orework.communities.communities import Communities, check_epsilon, cluster
-from orework.communities.reading import read_edges
-from orework.communities.roles import Outcome
-from orework.communities.shards import Shard, Shards
+from orework.communities.algorithm.fit import fit
+from orework.communities.dataset.edges import GraphData, read_edges
+from orework.communities.dataset.graph import build_graph
+from orework.communities.dataset.shards import GraphShards, Shard
+from orework.communities.model import Assignment
+from orework.communities.params import CommunityParams, EdgeParams, PscanParams
+from orework.communities.result import views
+from orework.communities.result.communities import Communities
 from orework.engine import Blocks, EngineChoice
 from orework.engine.run import Run
 from orework.io import write
 from orework.io.params import Reading
+from orework.params import Share
 from orework.plain_text import counted
 from orework.public import public
 from orework.results.result import Result
@@ -37,13 +40,13 @@ class AdjacencyLists(Result):
         return f"{counted(len(self), 'adjacency list')}."
 
 
-@public()
+@public(PscanParams)
 def run_pscan(
-    data: Any,
+    data: GraphData,
     output: str | PathLike[str],
     *,
-    epsilon: float = 0.5,
-    stages: bool = False,
+    epsilon: Share = PscanParams.epsilon,
+    stages: bool = PscanParams.stages,
     overwrite: bool = False,
     engine: EngineChoice = None,
     threads: int | None = None,
@@ -54,32 +57,28 @@ def run_pscan(
     Args:
         data: Adjacency lists, an edge list, or any other form of a graph.
         output: The folder's path or URL.
-        epsilon: The similarity, in (0, 1], from which an edge is kept.
-        stages: Also write the kept edges to `{output}-edges`, and each of their vertices' first and
-            last record, `status:label:neighbours`, to `{output}-first` and `{output}-last`.
         overwrite: Replace the folders of an earlier run.
-        engine: Where the work runs.
-        threads: The threads for kernels.
-        **reading: How to read the file.
     """
-    exact, folder = check_epsilon(epsilon), fspath(output).rstrip("/")
+    params, folder = PscanParams.of(locals()), fspath(output).rstrip("/")
     folders = [folder, *(f"{folder}-{stage}" for stage in STAGES if stages)]
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        edges = read_edges(data, run, None, None, reading)
+        edges = read_edges(data, run, EdgeParams(), reading)
         write.check_job_folders(folders, run.inputs, overwrite)
-    found, _ = cluster(edges, exact, None, run, with_giants=not stages)
+    with run.summary.phase("build"):
+        graph = build_graph(edges, run, with_supernodes=not stages)
+    model = fit(graph, CommunityParams(epsilon=params.epsilon), run.summary)
     with run.summary.phase("finish"):
-        communities = _communities(found)
+        communities = _communities(model.shards)
         lines = [communities.map(lambda table: _lines(table, "label", "\t", _listed("vertex")))]
-        lines += _stages(found, communities) if stages else []
+        lines += _stages(model.shards, communities) if stages else []
     write.write_job_folders(dict(zip(folders, lines, strict=True)), run, overwrite=overwrite)
-    return Communities(found, None, run)
+    return Communities(model, run)
 
 
 @public()
 def run_adjacency(
-    data: Any,
+    data: GraphData,
     output: str | PathLike[str],
     *,
     overwrite: bool = False,
@@ -90,10 +89,14 @@ def run_adjacency(
     """Write each vertex and its neighbours, as in `1 2,6`: to a file, or from Spark to a folder."""
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        edges = read_edges(data, run, None, None, reading)
+        edges = read_edges(data, run, EdgeParams(), reading)
         write.check_lines(fspath(output), run, overwrite=overwrite)
     with run.summary.phase("build"):
-        both = views.with_ids(build_graph(edges, run)).extract(_all_neighbors).persist()
+        both = (
+            views.with_ids(build_graph(edges, run, with_supernodes=False))
+            .extract(_all_neighbors)
+            .persist()
+        )
     lists = both.map(lambda pair: pair[0])
     write.write_all_lines(both.map(lambda pair: pair[1]), fspath(output), run, overwrite=overwrite)
     return AdjacencyLists(lists, steps.schema_of(lists), run.summary.counts["vertices"], run)
@@ -109,11 +112,11 @@ def _all_neighbors(shard: Shard, state: tuple[None, pl.Series]) -> tuple[pl.Data
     return table, _lines(table, "vertex", " ", listed).str.strip_suffix(" ")
 
 
-def _communities(found: Shards[Outcome]) -> Tables:
+def _communities(found: GraphShards[Assignment]) -> Tables:
     """For each community in the order of its `label`, the lists of its `vertex` ids and `code`s."""
 
-    def members(shard: Shard, outcome: Outcome) -> pl.DataFrame:
-        table = views.vertices(shard, outcome).with_columns(code=shard.codes[shard.own])
+    def members(shard: Shard, assignment: Assignment) -> pl.DataFrame:
+        table = views.vertices(shard, assignment).with_columns(code=shard.codes[shard.own])
         return table.drop_nulls("community")
 
     def gather(table: pl.DataFrame) -> pl.DataFrame:
@@ -126,7 +129,7 @@ def _communities(found: Shards[Outcome]) -> Tables:
     return steps.sort(grouped, ["least"], found.count).checkpoint()
 
 
-def _stages(found: Shards[Outcome], communities: Tables) -> list[Blocks[pl.Series]]:
+def _stages(found: GraphShards[Assignment], communities: Tables) -> list[Blocks[pl.Series]]:
     named = views.with_ids(found).checkpoint()
     labels = communities.map(lambda table: table["code", "label"].explode("code"))
     joined = steps.join(named.extract(_similar_neighbors), labels, "code", found.count)
@@ -146,9 +149,9 @@ def _stages(found: Shards[Outcome], communities: Tables) -> list[Blocks[pl.Serie
     ]
 
 
-def _similar_neighbors(shard: Shard, state: tuple[Outcome, pl.Series]) -> pl.DataFrame:
-    outcome, ids = state
-    lists = views.neighbors(shard, ids, outcome.levels > outcome.setting)
+def _similar_neighbors(shard: Shard, state: tuple[Assignment, pl.Series]) -> pl.DataFrame:
+    assignment, ids = state
+    lists = views.neighbors(shard, ids, assignment.levels > assignment.setting)
     return lists.with_columns(code=shard.codes[shard.own])
 
 

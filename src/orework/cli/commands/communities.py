@@ -1,50 +1,57 @@
-"""`orework communities`"""
+"""`orework communities`, `orework hadoop pscan` and `orework hadoop adjacency`"""
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument
 
 import orework
-from orework.cli.job import GraphJob
-from orework.cli.shared_options import switch
+from orework.cli.flags import Flags, Given
+from orework.cli.job import GraphJob, Job
+from orework.communities.params import CommunityParams, EdgeParams, PscanParams
 
 
 def communities(
-    *,
-    source: Annotated[
-        str | None, Option(metavar="COLUMN", help="One end of each edge. By default the first.")
-    ] = None,
-    target: Annotated[
-        str | None, Option(metavar="COLUMN", help="The other end. By default the second.")
-    ] = None,
-    epsilon: Annotated[
-        float | None,
-        Option(metavar="SHARE", help="The least similarity of a similar edge. By default chosen."),
-    ] = None,
-    mu: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="How many a core's similar neighbours and itself must number."
-            " By default chosen, or 2 with --epsilon.",
-        ),
-    ] = None,
-    assign_all: Annotated[
-        bool, switch("--assign-all", help="Give hubs and outliers their neighbours' community.")
-    ] = False,
-    job: GraphJob,
+    options: Annotated[Given, Flags(EdgeParams, CommunityParams)], job: GraphJob
 ) -> None:
     """Find who belongs together in a network, and the hubs and outliers between.
 
     Example:
         orework communities calls.csv --source caller --target called -o calls.graphml
     """
-    found = job.mine(
-        orework.find_communities,
-        source=source,
-        target=target,
-        epsilon=epsilon,
-        mu=mu,
-        assign_all=assign_all,
-    )
+    found = job.mine(orework.find_communities, **options)
     job.report(found, None if job.quiet else found.overview())
+
+
+def pscan(
+    job: Job,
+    folder: Annotated[str, Argument(metavar="OUTPUT", help="The folder for the communities.")],
+    options: Annotated[Given, Flags(PscanParams)],
+    diameter: Annotated[
+        int | None, Argument(metavar="DIAMETER", help="Not needed: the job runs until it is done.")
+    ] = None,
+) -> None:
+    """Find communities in adjacency lists or an edge list, and write a line for each.
+
+    Example:
+        orework hadoop pscan graph.txt out --epsilon 0.7
+    """
+    from orework.hadoop.pscan import run_pscan
+
+    job.report(job.mine(run_pscan, folder, **options, overwrite=job.overwrite))
+
+
+def adjacency(
+    job: Job,
+    path: Annotated[
+        str, Argument(metavar="OUTPUT", help="The file for the lists. On Spark, a folder.")
+    ],
+) -> None:
+    """Turn an edge list into adjacency lists, with lines such as: 1 2,6.
+
+    Example:
+        orework hadoop adjacency edges.txt graph.txt
+    """
+    from orework.hadoop.pscan import run_adjacency
+
+    job.check_apart_from(path)
+    job.report(job.mine(run_adjacency, path, overwrite=job.overwrite))

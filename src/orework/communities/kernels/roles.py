@@ -38,32 +38,32 @@ def _is_hub(graph: Graph, vertex: int, clusters: Clusters, setting: int) -> bool
 
 
 @kernel
-def vote(graph: Graph, first: int, last: int, labels: Codes, box: Ints, chosen: Codes) -> None:
+def vote(graph: Graph, first: int, last: int, labels: Codes, table: Ints, chosen: Codes) -> None:
     """Set `chosen` to each vertex's label or, if it has none, to the one that its neighbours elect.
 
-    A tie goes to the lesser label. `box` is scratch for a hash table of a label and its votes, with
-    four lines for each arc of a vertex and one more.
+    A tie goes to the lesser label. `table` is scratch for a hash table of a label and its votes,
+    with four rows for each arc of a vertex and one more.
     """
     for vertex in range(first, last):
         label = signed(labels[vertex])
-        chosen[vertex] = _elect(graph, vertex, labels, box) if label == NONE else label
+        chosen[vertex] = _elect(graph, vertex, labels, table) if label == NONE else label
 
 
 @inlined
-def _elect(graph: Graph, vertex: int, labels: Codes, box: Ints) -> int:
+def _elect(graph: Graph, vertex: int, labels: Codes, table: Ints) -> int:
     size, winner, most = 1, NONE, 0
     while size < 2 * (graph.offsets[vertex + 1] - graph.offsets[vertex]):
         size *= 2
-    for line in range(size):
-        box[line, 0], box[line, 1] = NONE, 0
+    for slot in range(size):
+        table[slot, 0], table[slot, 1] = NONE, 0
     for arc in arcs_of(graph, vertex):
         label = signed(labels[graph.neighbors[arc]])
         if label != NONE:
-            line = (label * 0x9E37_79B1 & 0xFFFF_FFFF) * size >> 32
-            while box[line, 0] != NONE and box[line, 0] != label:
-                line = (line + 1) & (size - 1)
-            votes = box[line, 1] + signed(similarity(graph, vertex, arc) * VOTE_SCALE)
-            box[line, 0], box[line, 1] = label, votes
+            slot = (label * 0x9E37_79B1 & 0xFFFF_FFFF) * size >> 32
+            while table[slot, 0] != NONE and table[slot, 0] != label:
+                slot = (slot + 1) & (size - 1)
+            votes = table[slot, 1] + signed(similarity(graph, vertex, arc) * VOTE_SCALE)
+            table[slot, 0], table[slot, 1] = label, votes
             if votes > most or (votes == most and label < winner):
                 winner, most = label, votes
     return winner

@@ -13,7 +13,7 @@ LOOK_AHEAD = 16
 
 
 class Scratch(NamedTuple):
-    """A thread's room: a zero for each vertex, and for each arc of a task `LOOK_AHEAD` more."""
+    """Per thread: a zero for each vertex, and for each arc of a task `LOOK_AHEAD` more."""
 
     marks: Bytes
     arcs: Ints
@@ -21,36 +21,36 @@ class Scratch(NamedTuple):
     stops: Ints
 
 
-class Ladder(NamedTuple):
+class Thresholds(NamedTuple):
     """Rising values of epsilon. The *level* of an edge is the number of them that it reaches.
 
     Attributes:
         numerators: With `denominators`, for each epsilon the greatest fraction below its square
             that a squared similarity can be. A last one is out of reach.
         denominators: See `numerators`.
-        floors: For each of the `STEPS`, and for 1, a level that no edge there is below.
+        least_levels: For each of the `STEPS`, and for 1, a level that no edge there is below.
     """
 
     numerators: Ints
     denominators: Ints
-    floors: Bytes
+    least_levels: Bytes
 
 
 @kernel
-def list_lighter(graph: Graph, rivals: Codes, first: int, last: int, scratch: Scratch) -> int:
+def list_lighter(graph: Graph, end_weights: Codes, first: int, last: int, scratch: Scratch) -> int:
     """List the arcs of first..last that lead to a lighter vertex, each with that vertex's own arcs.
 
-    A vertex weighs its size at the start of an arc, and its value in `rivals` at the end. Returns
-    the number of arcs, and leaves the neighbours of `first` marked if there are any.
+    A vertex weighs its size at the start of an arc, and its value in `end_weights` at the end.
+    Returns the number of arcs, and leaves the neighbours of `first` marked if there are any.
     """
     count = unsigned(0)
     for vertex in range(first, last):
         weight = signed(graph.sizes[vertex]) << 32 | vertex
         for arc in arcs_of(graph, vertex):
-            fetch_ahead(graph, arc, rivals, 1)
+            fetch_ahead(graph, arc, end_weights, 1)
             neighbor = graph.neighbors[arc]
             scratch.arcs[count] = arc
-            count += unsigned(signed(rivals[neighbor]) << 32 | neighbor < weight)
+            count += unsigned(signed(end_weights[neighbor]) << 32 | neighbor < weight)
     for index in range(count):
         neighbor = graph.neighbors[unsigned(scratch.arcs[index])]
         scratch.starts[index] = graph.offsets[neighbor]
@@ -98,7 +98,7 @@ def _mark(graph: Graph, vertex: int, marks: Bytes, mark: int) -> None:
 @inlined
 def _count_edge(graph: Graph, vertex: int, scratch: Scratch, index: int) -> None:
     forth = unsigned(scratch.arcs[index])
-    shared, back = 2, forth  # A giant may have no arc back.
+    shared, back = 2, forth  # A supernode may have no arc back.
     for arc in range(unsigned(scratch.starts[index]), unsigned(scratch.stops[index])):
         neighbor = graph.neighbors[arc]
         shared += scratch.marks[neighbor]
@@ -107,39 +107,42 @@ def _count_edge(graph: Graph, vertex: int, scratch: Scratch, index: int) -> None
 
 
 @kernel
-def count_for_giants(graph: Graph, rivals: Codes, first: int, last: int, spokes: Ints) -> None:
-    """Add to the arcs that lead to giants what `count_shared` missed, as their lists are not whole.
+def count_for_supernodes(
+    graph: Graph, end_weights: Codes, first: int, last: int, arc_to: Ints
+) -> None:
+    """Add to the arcs into supernodes what `count_shared` missed, as their lists are partial.
 
-    Giants have a size of zero here. If a giant is a neighbour of both ends of an edge, then each
-    end is a neighbour that the other shares with the giant. `spokes` has a -1 for each vertex.
+    Supernodes have a size of zero here. If a supernode is a neighbour of both ends of an edge, then
+    each end is a neighbour that the other shares with the supernode. `arc_to` has a -1 for each
+    vertex.
     """
     for vertex in range(first, last):
-        if not _note_spokes(graph, vertex, spokes):
+        if not _note_supernodes(graph, vertex, arc_to):
             continue
         size = graph.sizes[vertex]
         for edge in arcs_of(graph, vertex):
             other = graph.neighbors[edge]
-            if signed(rivals[other]) << 32 | other < signed(size) << 32 | vertex:
+            if signed(end_weights[other]) << 32 | other < signed(size) << 32 | vertex:
                 for arc in arcs_of(graph, other):
-                    spoke = spokes[graph.neighbors[arc]]
-                    if spoke >= 0:
-                        graph.shared[spoke] += graph.sizes[other] > 0
+                    to_supernode = arc_to[graph.neighbors[arc]]
+                    if to_supernode >= 0:
+                        graph.shared[to_supernode] += graph.sizes[other] > 0
                         graph.shared[arc] += size > 0
         for edge in arcs_of(graph, vertex):
-            spokes[graph.neighbors[edge]] = -1
+            arc_to[graph.neighbors[edge]] = -1
 
 
 @inlined
-def _note_spokes(graph: Graph, vertex: int, spokes: Ints) -> bool:
+def _note_supernodes(graph: Graph, vertex: int, arc_to: Ints) -> bool:
     found = False
     for arc in arcs_of(graph, vertex):
         if graph.sizes[graph.neighbors[arc]] == 0:
-            spokes[graph.neighbors[arc]], found = arc, True
+            arc_to[graph.neighbors[arc]], found = arc, True
     return found
 
 
 @kernel
-def grade_arcs(graph: Graph, first: int, last: int, ladder: Ladder, levels: Bytes) -> None:
+def grade_arcs(graph: Graph, first: int, last: int, thresholds: Thresholds, levels: Bytes) -> None:
     """Give each arc of the vertices first..last its level."""
     for vertex in range(first, last):
         size = signed(graph.sizes[vertex])
@@ -147,9 +150,9 @@ def grade_arcs(graph: Graph, first: int, last: int, ladder: Ladder, levels: Byte
             fetch_ahead(graph, arc, graph.sizes, 1)
             square = signed(graph.shared[arc]) * graph.shared[arc]
             sizes = size * graph.sizes[graph.neighbors[arc]]
-            level = ladder.floors[unsigned(signed(square / sizes * STEPS))]
+            level = thresholds.least_levels[unsigned(signed(square / sizes * STEPS))]
             while product_exceeds(
-                square, ladder.denominators[level], sizes, ladder.numerators[level]
+                square, thresholds.denominators[level], sizes, thresholds.numerators[level]
             ):
                 level += unsigned(1)
             levels[arc] = level

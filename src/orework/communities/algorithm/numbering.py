@@ -1,6 +1,6 @@
 """Numbers the communities 0, 1, ... by falling size, and then by their least vertex.
 
-Each label's arbiter adds up the parts of its community. If there are few, one arbiter has them all
+Each label's key owner adds up the parts of its community. If there are few, one shard has them all
 and ranks them. Otherwise the owner of each least vertex does, knowing only how many communities of
 each size the other shards have.
 """
@@ -11,25 +11,24 @@ from typing import Any
 import numpy as np
 
 from orework import memory
-from orework.communities import questions
+from orework.communities.dataset.shards import GraphShards, Shard, chunks, distinct
 from orework.communities.kernels import roles
 from orework.communities.kernels.graph import NONE
-from orework.communities.questions import Pending, Questions, answer, arbiters_of, ask
-from orework.communities.roles import Outcome
-from orework.communities.shards import Shard, Shards, distinct, stretches
+from orework.communities.model import Assignment
 from orework.engine import Threads
+from orework.engine.requests import Pending, Requests, answer, ask, key_owners
 from orework.kernels.arrays import Codes, Ints, offsets_of
 
-# What an arbiter keeps: its pending questions, and the place of each one's community.
-_Arbiter = tuple[Pending, Codes]
+# What a key owner keeps: its pending requests, and the place of each one's community.
+_KeyOwner = tuple[Pending, Codes]
 # The distinct sizes of some communities, and how many have each.
 _Sizes = tuple[Codes, Ints]
 
 
-def number_communities(found: Shards[Outcome]) -> Shards[Outcome]:
+def number_communities(found: GraphShards[Assignment]) -> GraphShards[Assignment]:
     """Replace each label, of ghosts too, with the number of its community."""
-    are_few = found.count == 1 or found.known <= questions.FEW
-    wholes = ask(found, partial(_parts, arbiters=1 if are_few else found.count)).map(_wholes)
+    are_few = found.count == 1 or found.info.known <= found.info.sizes.few_requests
+    wholes = ask(found, partial(_parts, owners=1 if are_few else found.count)).map(_wholes)
     if are_few:
         ranked = wholes.map(lambda _, state: (state[0], _ranks(state[1])))
     else:
@@ -38,20 +37,20 @@ def number_communities(found: Shards[Outcome]) -> Shards[Outcome]:
     return answered.map(partial(_renumber, threads=found.engine.threads))
 
 
-def _parts(shard: Shard, outcome: Outcome, arbiters: int) -> Questions:
+def _parts(shard: Shard, assignment: Assignment, owners: int) -> Requests:
     """Each label that the shard knows, with its own vertices' number and its least vertex here."""
-    names, places = shard.dense(outcome.labels)
+    names, places = shard.dense(assignment.labels)
     sizes, leasts = np.zeros(len(names), np.uint32), np.full(len(names), NONE, np.uint32)
-    for part in stretches(len(places)):
+    for part in chunks(len(places)):
         own = shard.own
         roles.measure_communities(places[part], part.start, own.start, own.stop, sizes, leasts)
     used = np.flatnonzero(leasts != NONE)
     fields = np.array([names[used], sizes[used], shard.codes[leasts[used]]])
-    to = arbiters_of(fields[0], arbiters)
-    return Questions(fields, to, (outcome._replace(labels=places), len(names), used))
+    to = key_owners(fields[0], owners)
+    return Requests(fields, to, (assignment._replace(labels=places), len(names), used))
 
 
-def _wholes(_: Shard, asked: tuple[Pending, Codes]) -> tuple[_Arbiter, Codes]:
+def _wholes(_: Shard, asked: tuple[Pending, Codes]) -> tuple[_KeyOwner, Codes]:
     """The size and the least vertex of each community."""
     pending, (labels, sizes, leasts) = asked
     names, places = distinct(labels)
@@ -68,9 +67,9 @@ def _ranks(wholes: Codes) -> Codes:
     return ranks
 
 
-def _to_least(shard: Shard, state: tuple[_Arbiter, Codes]) -> Questions:
-    arbiter, wholes = state
-    return Questions(wholes, np.searchsorted(shard.fences[1:], wholes[1], side="right"), arbiter)
+def _to_least(shard: Shard, state: tuple[_KeyOwner, Codes]) -> Requests:
+    owner, wholes = state
+    return Requests(wholes, np.searchsorted(shard.boundaries[1:], wholes[1], side="right"), owner)
 
 
 def _tell_sizes(shard: Shard, asked: tuple[Pending, Codes]) -> tuple[Any, list[_Sizes]]:
@@ -81,11 +80,11 @@ def _ranks_among_all(
     shard: Shard, received: tuple[tuple[Pending, Codes], list[_Sizes]]
 ) -> tuple[Pending, Codes]:
     """Larger communities of other shards go first, and equal ones if their shard is an earlier."""
-    (pending, wholes), letters = received
+    (pending, wholes), messages = received
     keys, counts = np.concatenate(
         [
             [2 * sizes.astype(np.int64) + (sender < shard.number), tally * (sender != shard.number)]
-            for sender, (sizes, tally) in enumerate(letters)
+            for sender, (sizes, tally) in enumerate(messages)
         ],
         axis=1,
     )
@@ -97,13 +96,13 @@ def _ranks_among_all(
 
 
 def _renumber(
-    _: Shard, answered: tuple[tuple[Outcome, int, Ints], Codes], threads: Threads
-) -> Outcome:
-    (outcome, names, used), numbers = answered
-    table, labels = memory.empty(names, np.uint32), memory.empty(len(outcome.labels), np.uint32)
+    _: Shard, answered: tuple[tuple[Assignment, int, Ints], Codes], threads: Threads
+) -> Assignment:
+    (assignment, names, used), numbers = answered
+    table, labels = memory.empty(names, np.uint32), memory.empty(len(assignment.labels), np.uint32)
     table[used] = numbers
     threads.map(
-        lambda part: roles.translate(outcome.labels[part], table, labels[part]),
-        stretches(len(labels)),
+        lambda part: roles.translate(assignment.labels[part], table, labels[part]),
+        chunks(len(labels)),
     )
-    return outcome._replace(labels=labels)
+    return assignment._replace(labels=labels)

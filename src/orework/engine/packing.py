@@ -1,6 +1,6 @@
 """Arrays of whole numbers that are pickled in as few bytes as their values need.
 
-A shard travels in every round, and on a cluster moving a byte costs far more than packing it.
+A shard travels in every shuffle, and on a cluster moving a byte costs far more than packing it.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,6 @@
 """Tries many settings on one pass of similarities, and chooses among them."""
 
 import math
-from collections.abc import Mapping
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -10,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from orework import memory
+from orework.communities.dataset.shards import GraphShards, Shard, chunks, distinct, with_arcs
 from orework.communities.kernels import scores
 from orework.communities.kernels.clusters import Clusters
 from orework.communities.kernels.graph import Graph
 from orework.communities.kernels.scores import SETTINGS
-from orework.communities.questions import arbiters_of, rows_by_shard
-from orework.communities.shards import Shard, Shards, distinct, stretches, with_arcs
 from orework.engine import Threads
+from orework.engine.requests import key_owners, rows_by_shard
 from orework.kernels.arrays import Array, Bytes, Codes, Words
 
 # Closest where sparse communities part from each other, which takes only a few hundredths.
@@ -49,15 +48,15 @@ class _Sums(NamedTuple):
 
 
 # A shard's sums, and the labels that it knows with their volume in each setting.
-_Report = tuple[Words, Codes, Codes]
+_Totals = tuple[Words, Codes, Codes]
 
 
-def choose_mu(counts: Mapping[str, int]) -> int:
+def choose_mu(vertices: int, edges: int) -> int:
     """The size of an average neighbourhood, within 2 and 6.
 
     A low mu lets stray edges join communities, and a sparse graph has no cores for a high one.
     """
-    return min(max(2 * counts["edges"] // counts["vertices"] + 1, 2), _MOST_MU)
+    return min(max(2 * edges // vertices + 1, 2), _MOST_MU)
 
 
 def best_setting(sweep: pl.DataFrame) -> int:
@@ -72,20 +71,20 @@ def best_setting(sweep: pl.DataFrame) -> int:
     return int(max(near["score", "coverage", "index"].rows(), default=(0,))[-1])
 
 
-def score_settings(clusters: Shards[Clusters], mu: int, counts: Mapping[str, int]) -> pl.DataFrame:
-    """A row for each of `EPSILONS`, from their clusters and the graph's vertices and edges."""
+def score_settings(clusters: GraphShards[Clusters], mu: int) -> pl.DataFrame:
+    """A row for each of `EPSILONS`, from their clusters."""
     threads = clusters.engine.threads
-    reports = clusters.extract(partial(_report, threads=threads))
-    shared_out = reports.shuffle(clusters.count, partial(_share_out, shards=clusters.count))
-    totals = shared_out.map(partial(_add_up, threads=threads)).reduce(partial(np.sum, axis=0))
-    return tabulate(totals, mu, counts)
+    pieces = clusters.extract(partial(_totals, threads=threads))
+    by_label = pieces.shuffle(clusters.count, partial(_split_by_label, shards=clusters.count))
+    totals = by_label.map(partial(_add_up, threads=threads)).reduce(partial(np.sum, axis=0))
+    return tabulate(totals, mu, clusters.info.vertices, clusters.info.edges)
 
 
-def tabulate(totals: Array, mu: int, counts: Mapping[str, int]) -> pl.DataFrame:
+def tabulate(totals: Array, mu: int, vertices: int, edges: int) -> pl.DataFrame:
     """The sweep from the rows of `_Sums`, the communities, and the sum of their squared volumes."""
     *sums, communities, squares = totals.astype(np.float64)
     members, volume, between, inside, loners = sums
-    arcs, coverage = max(2 * counts["edges"], 1), members / counts["vertices"]
+    arcs, coverage = max(2 * edges, 1), members / vertices
     # Modularity counts every hub and outlier against a setting, and a merger of small communities
     # hardly at all. So it is not the score: that asks how well the members alone are divided.
     surprises = map(_surprise, inside / between.clip(1), squares / volume.clip(1) ** 2)
@@ -109,17 +108,17 @@ def _surprise(found: float, expected: float) -> float:
     return found * math.log(found / expected) + outside
 
 
-def _report(shard: Shard, clusters: Clusters, threads: Threads) -> _Report:
+def _totals(shard: Shard, clusters: Clusters, threads: Threads) -> _Totals:
     levels = memory.empty(len(shard.codes), np.uint8)
     threads.map(
         lambda part: scores.grade_members(clusters.labels[part].ravel(), levels[part]),
-        stretches(len(levels)),
+        chunks(len(levels)),
     )
     own_levels, sizes = levels[shard.own], shard.graph.sizes[shard.own]
     names, places = shard.dense(clusters.labels[shard.own])
     volumes = memory.empty(len(names) * SETTINGS, np.uint32).reshape(-1, SETTINGS)
-    threads.map(lambda part: volumes[part].fill(0), stretches(len(names)))
-    for part in stretches(len(places)):
+    threads.map(lambda part: volumes[part].fill(0), chunks(len(names)))
+    for part in chunks(len(places)):
         scores.add_volumes(places[part], own_levels[part], sizes[part], volumes)
     return np.array(_sums(shard, clusters.labels, levels, threads), np.uint64), names, volumes
 
@@ -138,7 +137,7 @@ def _compare_ends(
 
 def _sums(shard: Shard, labels: Codes, levels: Bytes, threads: Threads) -> _Sums:
     equal, ends = _compare_ends(shard, shard.graph, labels, levels, threads)
-    if len(shard.giants):  # An arc that has no twin also counts the other way round.
+    if len(shard.supernodes):  # An arc that has no twin also counts the other way round.
         starts = shard.starts()
         single = with_arcs(shard.graph, starts, shard.has_no_twin(starts))
         more_equal, more_ends = _compare_ends(shard, single, labels, levels, threads)
@@ -162,29 +161,29 @@ def _sums(shard: Shard, labels: Codes, levels: Bytes, threads: Threads) -> _Sums
     )
 
 
-def _share_out(report: _Report, shards: int) -> list[_Report]:
+def _split_by_label(totals: _Totals, shards: int) -> list[_Totals]:
     """Bring together the volumes of each label. The sums go along with the first piece."""
     if shards == 1:
-        return [report]
-    sums, names, volumes = report
-    _, parts = rows_by_shard(arbiters_of(names, shards), shards)
+        return [totals]
+    sums, names, volumes = totals
+    _, parts = rows_by_shard(key_owners(names, shards), shards)
     return [(sums * (at == 0), names[part], volumes[part]) for at, part in enumerate(parts)]
 
 
-def _add_up(reports: list[_Report], threads: Threads) -> Words:
+def _add_up(pieces: list[_Totals], threads: Threads) -> Words:
     """The rows of `_Sums`, then the number of communities and the sum of their squared volumes."""
-    sums, names, volumes = zip(*reports, strict=True)
+    sums, names, volumes = zip(*pieces, strict=True)
     totals = volumes[0]
-    if len(reports) > 1:
+    if len(pieces) > 1:
         labels, places = distinct(np.concatenate(names))
         totals = np.zeros((len(labels), SETTINGS), np.uint32)
         parts = np.split(places, np.cumsum(list(map(len, names)))[:-1])
         for rows, part in zip(parts, volumes, strict=True):
             totals[rows] += part
 
-    def square(stretch: slice) -> Words:
+    def square(chunk: slice) -> Words:
         counts_and_squares = np.zeros((2, SETTINGS), np.uint64)
-        scores.sum_squares(totals[stretch], *counts_and_squares)
+        scores.sum_squares(totals[chunk], *counts_and_squares)
         return counts_and_squares
 
-    return np.vstack([sum(sums), sum(threads.map(square, stretches(len(totals))))])
+    return np.vstack([sum(sums), sum(threads.map(square, chunks(len(totals))))])

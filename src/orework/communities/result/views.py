@@ -7,56 +7,66 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from orework.communities.dataset.shards import GraphShards, Shard, chunks
 from orework.communities.kernels.graph import NONE
-from orework.communities.roles import ROLES, Outcome
-from orework.communities.shards import Shard, Shards, stretches
+from orework.communities.model import ROLES, Assignment
 from orework.io.parse.cleaning import cut_into_lists
 from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.tables import steps
 from orework.tables.steps import Tables, concat
 
 
-def vertices(shard: Shard, outcome: Outcome) -> pl.DataFrame:
+def vertices(shard: Shard, assignment: Assignment) -> pl.DataFrame:
     """Each own `vertex`, its `community` and its `role`."""
-    labels = pl.Series(outcome.labels[shard.own])
+    labels = pl.Series(assignment.labels[shard.own])
     return pl.DataFrame(
         {
             "vertex": shard.ids,
             "community": labels.cast(pl.Int32, strict=False).cast(pl.Int64),  # `NONE` is too large.
-            "role": pl.Series(outcome.roles).cat.to(ROLES),
+            "role": pl.Series(assignment.roles).cat.to(ROLES),
         }
     )
 
 
-def memberships(found: Shards[Outcome]) -> Tables:
+def memberships(found: GraphShards[Assignment]) -> Tables:
     """Each `vertex` with each `community` that it is in."""
-    of_giants = pl.DataFrame(schema={"giant": pl.Int64, "community": pl.Int64})
-    if found.has_giants:  # A border has fewer than mu similar neighbours.
-        of_giants = found.extract(_giants_communities).reduce(lambda parts: concat(parts).unique())
-    return found.extract(partial(_memberships, of_giants=of_giants))
+    of_supernodes = pl.DataFrame(schema={"supernode": pl.Int64, "community": pl.Int64})
+    if found.info.has_supernodes:  # A border has fewer than mu similar neighbours.
+        of_supernodes = found.extract(_supernodes_communities).reduce(
+            lambda parts: concat(parts).unique()
+        )
+    return found.extract(partial(_memberships, of_supernodes=of_supernodes))
 
 
-def _giants_communities(shard: Shard, outcome: Outcome) -> pl.DataFrame:
-    starts, arcs, giants = shard.spokes()
-    counts = _leads_to_core(outcome, arcs, starts) & ~outcome.is_core[shard.giants][giants]
-    communities = outcome.labels[starts[counts]].astype(np.int64)
-    return pl.DataFrame({"giant": giants[counts], "community": communities}).unique()
+def _supernodes_communities(shard: Shard, assignment: Assignment) -> pl.DataFrame:
+    starts, arcs, supernodes = shard.supernode_arcs()
+    counts = (
+        _leads_to_core(assignment, arcs, starts) & ~assignment.is_core[shard.supernodes][supernodes]
+    )
+    communities = assignment.labels[starts[counts]].astype(np.int64)
+    return pl.DataFrame({"supernode": supernodes[counts], "community": communities}).unique()
 
 
-def _leads_to_core(outcome: Outcome, arcs: Ints, ends: Codes) -> Flags:
-    return outcome.is_core[ends] & (outcome.levels[arcs] > outcome.setting)
+def _leads_to_core(assignment: Assignment, arcs: Ints, ends: Codes) -> Flags:
+    return assignment.is_core[ends] & (assignment.levels[arcs] > assignment.setting)
 
 
-def _memberships(shard: Shard, outcome: Outcome, of_giants: pl.DataFrame) -> pl.DataFrame:
-    giants, theirs = shard.giants[of_giants["giant"].to_numpy()], of_giants["community"].to_numpy()
+def _memberships(shard: Shard, assignment: Assignment, of_supernodes: pl.DataFrame) -> pl.DataFrame:
+    supernodes, theirs = (
+        shard.supernodes[of_supernodes["supernode"].to_numpy()],
+        of_supernodes["community"].to_numpy(),
+    )
 
     def rows(first: int, last: int) -> pl.DataFrame:
-        members = np.flatnonzero(outcome.labels[first:last] != NONE) + first
-        borders, arcs = shard.arcs_of(members[~outcome.is_core[members]])
+        members = np.flatnonzero(assignment.labels[first:last] != NONE) + first
+        borders, arcs = shard.arcs_of(members[~assignment.is_core[members]])
         cores = shard.graph.neighbors[arcs]
-        counts, is_here = _leads_to_core(outcome, arcs, cores), (first <= giants) & (giants < last)
-        vertices = np.concatenate([members, borders[counts], giants[is_here]]) - shard.own.start
-        labels = np.append(outcome.labels[np.append(members, cores[counts])], theirs[is_here])
+        counts, is_here = (
+            _leads_to_core(assignment, arcs, cores),
+            (first <= supernodes) & (supernodes < last),
+        )
+        vertices = np.concatenate([members, borders[counts], supernodes[is_here]]) - shard.own.start
+        labels = np.append(assignment.labels[np.append(members, cores[counts])], theirs[is_here])
         pairs = np.sort(vertices << 32 | labels)
         pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         return pl.DataFrame({"vertex": shard.ids.gather(pairs >> 32), "community": pairs & NONE})
@@ -64,29 +74,29 @@ def _memberships(shard: Shard, outcome: Outcome, of_giants: pl.DataFrame) -> pl.
     return concat([rows(*task) for task in shard.tasks or [(0, 0)]])
 
 
-def with_ids(shards: Shards[Any]) -> Shards[tuple[Any, pl.Series]]:
+def with_ids(shards: GraphShards[Any]) -> GraphShards[tuple[Any, pl.Series]]:
     """Add to each shard's state the ids of all its vertices, ghosts too."""
 
     def write(shard: Shard, state: Any) -> tuple[Any, list[pl.Series]]:
-        letters = [shard.ids.gather(rows - shard.own.start) for rows in shard.exports]
-        letters[shard.number] = shard.ids
-        return state, letters
+        messages = [shard.ids.gather(rows - shard.own.start) for rows in shard.exports]
+        messages[shard.number] = shard.ids
+        return state, messages
 
     if shards.count == 1:
         return shards.map(lambda shard, state: (state, shard.ids))
     return shards.exchange(write).map(lambda _, state: (state[0], pl.concat(state[1]).rechunk()))
 
 
-def all_edges(found: Shards[Outcome]) -> Tables:
+def all_edges(found: GraphShards[Assignment]) -> Tables:
     """The `source`, `target` and `similarity` of each edge, in order."""
     named = with_ids(found)
-    if not found.has_giants:
+    if not found.info.has_supernodes:
         return named.extract(edges)
     unordered = named.extract(_edges_with_codes)
     return steps.sort(unordered, ["codes"], found.count).map(lambda table: table.drop("codes"))
 
 
-def _edges_with_codes(shard: Shard, state: tuple[Outcome, pl.Series]) -> pl.DataFrame:
+def _edges_with_codes(shard: Shard, state: tuple[Assignment, pl.Series]) -> pl.DataFrame:
     starts = shard.starts()
     arcs = np.flatnonzero((starts < shard.graph.neighbors) | shard.has_no_twin(starts))
     starts, ends = starts[arcs], shard.graph.neighbors[arcs]
@@ -104,13 +114,13 @@ def _edge_table(ids: pl.Series, starts: Array, ends: Array, similarities: Array)
 
 
 def edges(
-    shard: Shard, state: tuple[Outcome, pl.Series], *, only_similar: bool = False
+    shard: Shard, state: tuple[Assignment, pl.Series], *, only_similar: bool = False
 ) -> pl.DataFrame:
-    """The edges whose lesser end is the shard's own, in order, in a graph without giants."""
-    outcome, ids = state
+    """The edges whose lesser end is the shard's own, in order, in a graph without supernodes."""
+    assignment, ids = state
 
     def is_wanted(starts: Array, arcs: Ints) -> Flags:
-        is_similar = outcome.levels[arcs] > outcome.setting if only_similar else True
+        is_similar = assignment.levels[arcs] > assignment.setting if only_similar else True
         return (starts < shard.graph.neighbors[arcs]) & is_similar
 
     return concat(
@@ -122,7 +132,7 @@ def edges(
 
 
 def neighbors(shard: Shard, ids: pl.Series, is_wanted: Array) -> pl.DataFrame:
-    """Each own `vertex`, and its `neighbors` along the wanted arcs, in a graph without giants."""
+    """Each own `vertex`, and its `neighbors` along the wanted arcs. It needs whole lists."""
     lengths, ends = np.zeros(len(shard.codes), np.int64), []
     for starts, arcs in _ordered_arcs(shard, lambda _, arcs: is_wanted[arcs]):
         np.add.at(lengths, starts, 1)
@@ -140,5 +150,5 @@ def _ordered_arcs(
         wanted = is_wanted(starts, arcs)
         starts, arcs = starts[wanted], arcs[wanted]
         order = np.argsort(starts << 32 | shard.graph.neighbors[arcs])
-        for part in stretches(len(order)):
+        for part in chunks(len(order)):
             yield starts[order[part]], arcs[order[part]]

@@ -1,6 +1,6 @@
-"""What a giant's owner cannot see for itself: each shard reports on its spokes, in a few numbers.
+"""SCAN's steps for supernodes, whose edges are spread: each shard reports on its part of them.
 
-There are at most four giants for each shard, so the driver can merge the reports.
+There are at most four supernodes for each shard, so the driver can merge the reports.
 """
 
 from collections.abc import Callable
@@ -9,19 +9,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from orework.communities.dataset.shards import GraphShards, Shard
 from orework.communities.kernels.clusters import Clusters
 from orework.communities.kernels.graph import NONE
-from orework.communities.shards import Shard, Shards
 from orework.kernels.arrays import Flags, Ints
 
 
-def grade(graded: Shards[Clusters], mu: int) -> Shards[Clusters]:
-    """Give each giant its core level, in the shard that owns it."""
+def grade(graded: GraphShards[Clusters], mu: int) -> GraphShards[Clusters]:
+    """Give each supernode its core level, in the shard that owns it."""
 
     def count_levels(shard: Shard, clusters: Clusters) -> Ints:
-        _, arcs, giants = shard.spokes()
-        counts = np.zeros((len(shard.giants), clusters.labels.shape[1] + 1), np.int64)
-        np.add.at(counts, (giants, clusters.levels[arcs]), 1)
+        _, arcs, supernodes = shard.supernode_arcs()
+        counts = np.zeros((len(shard.supernodes), clusters.labels.shape[1] + 1), np.int64)
+        np.add.at(counts, (supernodes, clusters.levels[arcs]), 1)
         return counts
 
     graded = graded.checkpoint()
@@ -30,52 +30,52 @@ def grade(graded: Shards[Clusters], mu: int) -> Shards[Clusters]:
 
     def note(shard: Shard, clusters: Clusters) -> Clusters:
         core_levels = clusters.core_levels.copy()
-        core_levels[shard.giants] = levels * shard.owns(shard.giants)
+        core_levels[shard.supernodes] = levels * shard.owns(shard.supernodes)
         return clusters._replace(core_levels=core_levels)
 
     return graded.map(note)
 
 
-def attach(attached: Shards[Clusters]) -> Shards[Clusters]:
-    """Label each giant that is a border as its most similar core."""
+def attach(attached: GraphShards[Clusters]) -> GraphShards[Clusters]:
+    """Label each supernode that is a border as its most similar core."""
     attached = attached.checkpoint()
     closest = attached.extract(_similar_cores).reduce(_closest)
-    giants, settings, labels, lowest, highest = (
-        closest[name].to_numpy() for name in ("giant", "setting", "label", "lowest", "highest")
+    supernodes, settings, labels, lowest, highest = (
+        closest[name].to_numpy() for name in ("supernode", "setting", "label", "lowest", "highest")
     )
 
     def note(shard: Shard, clusters: Clusters) -> Clusters:
         new = clusters._replace(labels=clusters.labels.copy(), overlaps=clusters.overlaps.copy())
-        new.labels[shard.giants[giants], settings] = labels
+        new.labels[shard.supernodes[supernodes], settings] = labels
         bits = (lowest != highest).astype(np.uint16) << settings.astype(np.uint16)
-        np.bitwise_or.at(new.overlaps, shard.giants[giants], bits)
+        np.bitwise_or.at(new.overlaps, shard.supernodes[supernodes], bits)
         return new
 
     return attached.map(note)
 
 
-def are_hubs(clusters: Shards[Clusters], setting: int) -> Flags:
-    """For each giant, whether its neighbours are in two or more communities between them."""
+def are_hubs(clusters: GraphShards[Clusters], setting: int) -> Flags:
+    """For each supernode, whether its neighbours are in two or more communities between them."""
 
-    def survey(shard: Shard, found: Clusters) -> Ints:
-        starts, _, giants = shard.spokes()
+    def extreme_labels(shard: Shard, found: Clusters) -> Ints:
+        starts, _, supernodes = shard.supernode_arcs()
         is_member = found.labels[starts, setting] != NONE
-        starts, giants = starts[is_member], giants[is_member]
+        starts, supernodes = starts[is_member], supernodes[is_member]
         labels = found.labels[starts, setting].astype(np.int64)
         # A border of several communities stands for one more than its own.
-        extremes = np.full((2, len(shard.giants)), -NONE)
-        np.maximum.at(extremes[0], giants, -labels)
-        np.maximum.at(extremes[1], giants, labels + (found.overlaps[starts] >> setting & 1))
+        extremes = np.full((2, len(shard.supernodes)), -NONE)
+        np.maximum.at(extremes[0], supernodes, -labels)
+        np.maximum.at(extremes[1], supernodes, labels + (found.overlaps[starts] >> setting & 1))
         return extremes
 
-    negated_least, greatest = clusters.extract(survey).reduce(partial(np.max, axis=0))
+    negated_least, greatest = clusters.extract(extreme_labels).reduce(partial(np.max, axis=0))
     return -negated_least < greatest  # type: ignore[no-any-return]
 
 
 def _similar_cores(shard: Shard, clusters: Clusters) -> pl.DataFrame:
-    """For each giant and each setting in which it is no core, the cores that are similar to it."""
-    starts, arcs, giants = shard.spokes()
-    lows = clusters.core_levels[shard.giants][giants]
+    """The cores that are similar to each supernode, in each setting in which it is no core."""
+    starts, arcs, supernodes = shard.supernode_arcs()
+    lows = clusters.core_levels[shard.supernodes][supernodes]
     highs = np.minimum(clusters.levels[arcs], clusters.core_levels[starts])
     wide: Callable[..., pl.Series] = partial(pl.Series, dtype=pl.Int128)
     tables = []
@@ -84,7 +84,11 @@ def _similar_cores(shard: Shard, clusters: Clusters) -> pl.DataFrame:
         cores, shared = starts[rows], wide(shard.graph.shared[arcs[rows]])
         # Fractions whose denominators are below 2**31 differ by more than 2**-62, so this is exact.
         closeness = shared * shared * wide([2**62]) // wide(shard.graph.sizes[cores])
-        columns = {"giant": giants[rows], "closeness": closeness, "core": shard.codes[cores]}
+        columns = {
+            "supernode": supernodes[rows],
+            "closeness": closeness,
+            "core": shard.codes[cores],
+        }
         columns |= dict.fromkeys(["label", "lowest", "highest"], labels[cores])
         tables.append(pl.DataFrame(columns).with_columns(setting=setting))
     return _closest(tables)
@@ -92,6 +96,6 @@ def _similar_cores(shard: Shard, clusters: Clusters) -> pl.DataFrame:
 
 def _closest(tables: list[pl.DataFrame]) -> pl.DataFrame:
     ordered = pl.concat(tables).sort("closeness", "core", descending=[True, False])
-    return ordered.group_by("giant", "setting").agg(
+    return ordered.group_by("supernode", "setting").agg(
         pl.first("closeness", "core", "label"), pl.min("lowest"), pl.max("highest")
     )

@@ -6,21 +6,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from orework.communities.kernels.similarity import STEPS, Ladder
+from orework.communities.kernels.similarity import STEPS, Thresholds
 
 # A squared similarity is a fraction whose denominator is a product of two sizes.
 _MAX_DENOMINATOR = 2**62
 
 
 @lru_cache(maxsize=8)
-def ladder_of(epsilons: Sequence[Fraction]) -> Ladder:
+def thresholds_of(epsilons: Sequence[Fraction]) -> Thresholds:
     """What the kernel needs to compare similarities with these rising values, exactly."""
-    bars = [*(_just_below(epsilon**2) for epsilon in epsilons), Fraction(1)]
-    # A step to spare covers the rounding of the kernel's division.
+    bounds = [*(_just_below(epsilon**2) for epsilon in epsilons), Fraction(1)]
+    # A step to spare covers the rounding of the kernel's partitioner.
     passed = [int(epsilon**2 * STEPS) + 2 for epsilon in epsilons]
-    floors = np.searchsorted(passed, np.arange(STEPS + 1), side="right").astype(np.uint8)
-    numerators, denominators = np.array([bar.as_integer_ratio() for bar in bars]).T.copy()
-    return Ladder(numerators, denominators, floors)
+    least_levels = np.searchsorted(passed, np.arange(STEPS + 1), side="right").astype(np.uint8)
+    numerators, denominators = np.array([bar.as_integer_ratio() for bar in bounds]).T.copy()
+    return Thresholds(numerators, denominators, least_levels)
 
 
 def _just_below(value: Fraction) -> Fraction:

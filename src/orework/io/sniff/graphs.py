@@ -1,25 +1,22 @@
-"""Reads a graph in each of the forms that it comes in."""
+"""Detects how an input holds a graph: the columns of the ends, a header, and adjacency lists."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.io.columns import listed
-from orework.io.params import ReadParams
-from orework.io.read import Column, Role, Source, open_source
-from orework.io.read.graphs import GraphFrame
 from orework.io.sniff.headers import Row, is_figure, names_figures
 from orework.tables.steps import Tables
 
-_LAYOUTS = {"table": "edges", "lines": "adjacency"}
+if TYPE_CHECKING:
+    from orework.io.read import Source
+
 _START_NAME, _END_NAME = (
     re.compile(rf"(?i)({words})[ _]?(node|vertex|user)?[ _]?(id)?")
     for words in ("source|src|from", "target|dst|dest|destination|to")
@@ -36,42 +33,7 @@ _WIDEST_EDGE = 4
 _SAMPLE_ROWS = 100_000
 
 
-class Edges(NamedTuple):
-    """The edges of a graph, as they were given.
-
-    Attributes:
-        tables: Ids of one type in `source` and `target`.
-        rows: Their number of rows.
-        lone_vertices: How many of the rows are loops that only stand for a vertex.
-        are_lists: Whether they come from adjacency lists, where both directions are the rule.
-    """
-
-    tables: Tables
-    rows: int
-    lone_vertices: int = 0
-    are_lists: bool = False
-
-
-def read_edges(
-    data: Any, run: Run, source: str | None, target: str | None, reading: Mapping[str, Any]
-) -> Edges:
-    """Read an edge table, edge or adjacency lists, a graph's file, or another library's graph."""
-    given = ReadParams(layout=reading.get("layout")).layout or ""
-    layout = _LAYOUTS.get(given, given)
-    has_names = source is not None or target is not None
-    if has_names and layout == "adjacency":
-        raise ParameterError("Adjacency lists have no columns.\nLeave out source= and target=.")
-    opened = open_source(_as_columns(data), run, {**reading, "layout": layout or "edges"})
-    if isinstance(opened.origin, GraphFrame):
-        return _whole_graph(opened, opened.origin.has_weights)
-    if opened.spec and layout == "adjacency":
-        return _lists(opened, "first", "rest")
-    if opened.spec and not has_names:
-        return _unnamed_text(opened, may_be_lists=not layout)
-    return _table(opened, source, target)
-
-
-def _as_columns(data: Any) -> Any:
+def as_columns(data: Any) -> Any:
     """Pairs, or a dict of each vertex's neighbours, as a dict of columns. Other input stays."""
     if isinstance(data, Set):  # NetworkX's view of the edges is one, and a mapping too.
         data = list(data)
@@ -103,22 +65,8 @@ def _is_keyed_by_vertex(data: Mapping[Any, Any]) -> bool:
     return not has_names or any(isinstance(cell, str) and cell in data for cell in cells)
 
 
-def _whole_graph(source: Source, has_weights: bool) -> Edges:
-    ends = {name: Column(name, Role.ID) for name in ("source", "target")}
-    tables = source.read(ends | {"is_lone": Column("is_lone", Role.FLAG)})
-    lone = tables.map(lambda table: int(table["is_lone"].sum())).reduce(sum)
-    if has_weights:
-        source.run.summary.notes.append("The edges' weights are not used.")
-    return Edges(
-        tables.map(lambda table: table.drop("is_lone")), source.run.summary.rows_kept, lone
-    )
-
-
-def _table(source: Source, start: str | None = None, end: str | None = None) -> Edges:
-    """Edges from two columns, by default `source` and `target` or else the first.
-
-    The second may hold lists of neighbours.
-    """
+def find_ends(source: "Source", start: str | None, end: str | None) -> tuple[str, str]:
+    """The columns of the two ends: as given, or by names such as `source`, or else the first."""
     named = [None if name is None else source.resolve(name) for name in (start, end)]
     if named[0] is not None and named[0] == named[1]:
         raise ParameterError(f"source= and target= both name the column {named[0]!r}.")
@@ -137,13 +85,10 @@ def _table(source: Source, start: str | None = None, end: str | None = None) -> 
         source.run.summary.notes.append(
             f"Edges go between {start!r} and {end!r}, without weights. Not used: {listed(others)}."
         )
-    if source.schema[end] in (pl.List, pl.Array):
-        return _lists(source, start, end)
-    tables = source.read({"source": Column(start, Role.ID), "target": Column(end, Role.ID)})
-    return Edges(tables.map(_with_one_type), source.run.summary.rows_kept)
+    return start, end
 
 
-def _ends_by_name(source: Source) -> list[str | None] | None:
+def _ends_by_name(source: "Source") -> list[str | None] | None:
     """The columns that are called as the ends of edges are, wherever they stand."""
     starts, ends = (
         list(filter(each.fullmatch, source.columns)) for each in (_START_NAME, _END_NAME)
@@ -161,55 +106,7 @@ def _ends_by_name(source: Source) -> list[str | None] | None:
     return [*starts, *ends]
 
 
-def _lists(source: Source, vertex: str, neighbors: str) -> Edges:
-    return _edges_of(_read_lists(source, vertex, neighbors))
-
-
-def _read_lists(source: Source, vertex: str, neighbors: str) -> Tables:
-    source.run.summary.settings["layout"] = "adjacency"
-    return source.read({"source": Column(vertex, Role.ID), "target": Column(neighbors, Role.IDS)})
-
-
-def _edges_of(lists: Tables) -> Edges:
-    def count(table: pl.DataFrame) -> Any:
-        lengths = table["target"].list.len().cast(pl.Int64)
-        return np.array([lengths.clip(1).sum(), (lengths == 0).sum()])
-
-    def pairs(table: pl.DataFrame) -> pl.DataFrame:
-        edges = _with_one_type(table.explode("target", empty_as_null=True))
-        return edges.with_columns(pl.coalesce("target", "source"))
-
-    rows, lone = lists.map(count).reduce(sum).tolist()
-    return Edges(lists.map(pairs), rows, lone, are_lists=True)
-
-
-def _with_one_type(edges: pl.DataFrame) -> pl.DataFrame:
-    """The number 1 and the text "1" are one vertex."""
-    types = edges.dtypes
-    if types[0] == types[1]:
-        return edges
-    if all(dtype.is_integer() for dtype in types):
-        return edges.cast(pl.Int128 if {pl.UInt64(), pl.Int128()} & set(types) else pl.Int64)
-    return edges.cast(pl.String)
-
-
-def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
-    """Text for which no columns were named: edges, unless the whole of it shows lists."""
-    lists = table.reopen({"layout": "adjacency"})
-    assert table.spec
-    assert lists.spec
-    if may_be_lists and lists.spec.dialect.are_lists:
-        return _lists(lists, "first", "rest")
-    if table.spec.has_header and not {"header", "names"} & table.reading.keys():
-        table = _with_header_settled(table, lists.spec.head)
-    assert table.spec
-    firsts = [row[0] for row in lists.spec.head]
-    if not may_be_lists or table.spec.has_header or len(set(firsts)) < len(firsts):
-        return _table(table)
-    return _edges_or_lists(table, lists)
-
-
-def _with_header_settled(table: Source, lines: Sequence[Row]) -> Source:
+def with_header_settled(table: "Source", lines: Sequence[Row]) -> "Source":
     """A first row of words is usually a header in a table, but not among edges between names."""
     assert table.spec
     rows = table.spec.head
@@ -245,37 +142,17 @@ def _hang_together(rows: Sequence[Row]) -> bool:
     return len(rows) > 2 and joined >= 0.95 * len(rows)
 
 
-def _edges_or_lists(table: Source, lists: Source) -> Edges:
-    """Read text whose head could be either, in both ways if need be."""
-    run, tries = table.run, [Run(table.run.engine), Run(table.run.engine)]
-    edges: Edges | InputError
-    try:
-        edges = _table(replace(table, run=tries[0]))
-    except InputError as error:
-        edges = error
-    if isinstance(edges, InputError) or not edges.tables.map(_repeats_a_source).reduce(any):
-        read = _read_lists(replace(lists, run=tries[1]), "first", "rest")
-        if _are_lists(read, is_table=isinstance(edges, Edges)):
-            edges, tries = _edges_of(read), tries[1:]
-    if isinstance(edges, InputError):
-        raise edges
-    summary, found = run.summary, tries[0].summary
-    summary.rows_read, summary.left_out = found.rows_read, found.left_out
-    summary.settings |= found.settings
-    summary.notes += found.notes
-    return edges
-
-
-def _repeats_a_source(edges: pl.DataFrame) -> bool:
+def repeats_a_source(edges: pl.DataFrame) -> bool:
+    """Whether two of the first rows begin with one vertex, as no adjacency lists do."""
     return bool(edges["source"].head(_SAMPLE_ROWS).is_duplicated().any())
 
 
-def _are_lists(lines: Tables, *, is_table: bool) -> bool:
+def are_lists(lines: Tables, *, is_table: bool) -> bool:
     """Whether lines, each a `source` and a list `target`, are adjacency lists rather than edges."""
-    surveys = pl.concat(lines.map(_survey).collect())
-    lengths = surveys.group_by("length").agg(pl.sum("lines"))
-    imbalance = sum(surveys["imbalance"].to_list()) % 2**64
-    if surveys["is_unfit"].any() or lengths["length"].to_list() == [1]:
+    statistics = pl.concat(lines.map(_line_statistics).collect())
+    lengths = statistics.group_by("length").agg(pl.sum("lines"))
+    imbalance = sum(statistics["imbalance"].to_list()) % 2**64
+    if statistics["is_unfit"].any() or lengths["length"].to_list() == [1]:
         return False
     if imbalance == 0:
         return True  # Every edge is there in both directions.
@@ -288,7 +165,7 @@ def _are_lists(lines: Tables, *, is_table: bool) -> bool:
     return not (is_a_slip and set(lengths["length"]) == {usual, usual - 1})
 
 
-def _survey(lines: pl.DataFrame) -> pl.DataFrame:
+def _line_statistics(lines: pl.DataFrame) -> pl.DataFrame:
     """The lines of each length, a checksum of the edges' directions, and signs of an edge list."""
     pairs = lines.explode("target", empty_as_null=False)
     forward, backward = (

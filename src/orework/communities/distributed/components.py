@@ -1,10 +1,10 @@
-"""Joins labels that are linked across shards, in a logarithmic number of rounds.
+"""Connected components of labels across shards, in a logarithmic number of rounds.
 
 Each shard keeps its links, and a *name* for each of its labels. In a round it tells each name's
-arbiter the least name that it is joined with here, and the arbiter answers with the least that it
+key owner the least name that it is joined with here, and the owner answers with the least that it
 reaches through all that it was told. Names are scrambled between rounds, so at most 3/4 of the
-linked ones are expected to remain, however long the paths are. An arbiter hears of a name once from
-each shard, however many links it has. Few names go to one arbiter, which ends the work at once.
+linked ones are expected to remain, however long the paths are. An owner hears of a name once from
+each shard, however many links it has. Few names go to one shard, which ends the work at once.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orework.communities import questions
+from orework.communities.dataset.shards import GraphShards, Shard, distinct
 from orework.communities.kernels.graph import NONE
-from orework.communities.questions import Pending, Questions, answer, ask
-from orework.communities.shards import Shard, Shards, distinct
+from orework.engine.requests import Pending, Requests, answer, ask
 from orework.kernels import union_find
 from orework.kernels.arrays import Codes
 
@@ -41,10 +40,12 @@ _Linked = tuple[Any, list[Links]]
 _Named = tuple[Any, list[_Groups]]
 
 
-def least_labels(shards: Shards[_Linked], settings: int) -> Shards[tuple[Any, list[Codes]]]:
+def least_labels(
+    shards: GraphShards[_Linked], settings: int
+) -> GraphShards[tuple[Any, list[Codes]]]:
     """For each label, the least that it is linked to, through any shard. The rest is passed on."""
-    few = questions.FEW // -(-settings // shards.count)
-    if (most := shards.known) > few:
+    few = shards.info.sizes.few_requests // -(-settings // shards.count)
+    if (most := shards.info.known) > few:
         shards = shards.checkpoint()
         most = max(shards.add_up(lambda _, state: [len(links.labels) for links in state[1]]))
     if most <= few:
@@ -53,59 +54,57 @@ def least_labels(shards: Shards[_Linked], settings: int) -> Shards[tuple[Any, li
     are_linked = True
     while are_linked and most > few:
         named = _round(named, _partners).map(_rename).checkpoint()
-        links, *names = named.add_up(_census)
+        links, *names = named.add_up(_count_links)
         are_linked, most = links > 0, max(names)
-    return _round(named, partial(_bids, are_few=most <= few)).map(_finish)
+    return _round(named, partial(_minima, are_few=most <= few)).map(_finish)
 
 
 def _round(
-    shards: Shards[Any], write: Callable[[Shard, Any], Questions]
-) -> Shards[tuple[Any, list[Codes]]]:
-    """What each shard kept, and for each setting the answers to its questions."""
-    answered = answer(ask(shards, write).map(_arbitrate))
+    shards: GraphShards[Any], write: Callable[[Shard, Any], Requests]
+) -> GraphShards[tuple[Any, list[Codes]]]:
+    """What each shard kept, and for each setting the answers to its requests."""
+    answered = answer(ask(shards, write).map(_resolve))
     return answered.map(lambda _, state: (state[0][0], np.split(state[1], state[0][1])))
 
 
-def _questions(
-    shard: Shard, parts: Sequence[Sequence[Codes]], kept: Any, are_few: bool
-) -> Questions:
-    """From each setting's names, partners and perhaps bids."""
+def _requests(shard: Shard, parts: Sequence[Sequence[Codes]], kept: Any, are_few: bool) -> Requests:
+    """From each setting's names, partners and perhaps minima."""
     lengths = [len(part[0]) for part in parts]
     settings = np.arange(len(parts), dtype=np.uint32).repeat(lengths)
     fields = np.array([settings, *map(np.concatenate, zip(*parts, strict=True))])
     to = settings * shard.count // len(parts) if are_few else fields[1] % shard.count
-    return Questions(fields, to, (kept, np.cumsum(lengths)[:-1]))
+    return Requests(fields, to, (kept, np.cumsum(lengths)[:-1]))
 
 
-def _all_links(shard: Shard, state: _Linked) -> Questions:
-    return _questions(shard, state[1], state[0], are_few=True)
+def _all_links(shard: Shard, state: _Linked) -> Requests:
+    return _requests(shard, state[1], state[0], are_few=True)
 
 
-def _partners(shard: Shard, state: _Named) -> Questions:
+def _partners(shard: Shard, state: _Named) -> Requests:
     parts = [(groups.names, groups.names[groups.partners]) for groups in state[1]]
-    return _questions(shard, parts, state, are_few=False)
+    return _requests(shard, parts, state, are_few=False)
 
 
-def _bids(shard: Shard, state: _Named, are_few: bool) -> Questions:
-    """In the last round each name bids the least of its labels."""
+def _minima(shard: Shard, state: _Named, are_few: bool) -> Requests:
+    """In the last round each name brings the least of its labels."""
     parts = []
     for labels, places, names, partners in state[1]:
-        bids = np.full_like(names, NONE)
-        np.minimum.at(bids, places, labels)
-        parts.append((names, names[partners], bids))
-    return _questions(shard, parts, (state[0], [groups.places for groups in state[1]]), are_few)
+        minima = np.full_like(names, NONE)
+        np.minimum.at(minima, places, labels)
+        parts.append((names, names[partners], minima))
+    return _requests(shard, parts, (state[0], [groups.places for groups in state[1]]), are_few)
 
 
-def _arbitrate(_: Shard, asked: tuple[Pending, Codes]) -> tuple[Pending, Codes]:
-    """For each name, the least name that it is joined with, or the least bid if there are bids."""
-    pending, (settings, names, partners, *bids) = asked
+def _resolve(_: Shard, asked: tuple[Pending, Codes]) -> tuple[Pending, Codes]:
+    """For each name, the least name that it is joined with, or the least of `minima` if given."""
+    pending, (settings, names, partners, *minima) = asked
     answers = np.empty_like(names)
     for setting in np.flatnonzero(np.bincount(settings)):
         rows = np.flatnonzero(settings == setting)
         places, least, roots = _join(names[rows], partners[rows])
-        if bids:
+        if minima:
             least = np.full_like(least, NONE)
-            np.minimum.at(least, roots[places], bids[0][rows])
+            np.minimum.at(least, roots[places], minima[0][rows])
         answers[rows] = least[roots][places]
     return pending, answers
 
@@ -140,7 +139,7 @@ def _scrambled(names: Codes) -> Codes:
     return mixed
 
 
-def _census(_: Shard, state: _Named) -> list[int]:
+def _count_links(_: Shard, state: _Named) -> list[int]:
     links = sum(np.count_nonzero(each.names[each.partners] != each.names) for each in state[1])
     return [int(links), *(len(each.names) for each in state[1])]
 

@@ -1,8 +1,8 @@
 """Turns a list of edges into each vertex's distinct neighbours.
 
-An edge is two *arcs*, one from each end. Arcs are first dealt into buckets of consecutive vertices,
-and then each bucket is put in order by itself. Both passes write to few places at a time, so they
-stay in the cache however large the graph is, and neither needs a lock.
+An edge is two *arcs*, one from each end. Arcs are first scattered into buckets of consecutive
+vertices, and then each bucket is put in order by itself. Both passes write to few places at a time,
+so they stay in the cache however large the graph is, and neither needs a lock.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Arcs(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """A thread's room: a cursor for each row, a bucket's ends, and a zero for each vertex."""
+    """Per thread: a cursor for each row, a bucket's ends, and a zero for each vertex."""
 
     cursors: Ints
     ends: Codes
@@ -42,17 +42,17 @@ def count_arcs(sources: Codes, targets: Codes, shift: int, counts: Ints) -> None
 
 
 @kernel
-def deal_arcs(sources: Codes, targets: Codes, shift: int, cursors: Ints, arcs: Arcs) -> None:
+def scatter_arcs(sources: Codes, targets: Codes, shift: int, cursors: Ints, arcs: Arcs) -> None:
     """Write each arc at its bucket's cursor."""
     for index in range(len(sources)):
         source, target = sources[index], targets[index]
         if source != target:
-            _deal(source, 2 * target, shift, cursors, arcs)
-            _deal(target, 2 * source + 1, shift, cursors, arcs)
+            _scatter(source, 2 * target, shift, cursors, arcs)
+            _scatter(target, 2 * source + 1, shift, cursors, arcs)
 
 
 @inlined
-def _deal(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> None:
+def _scatter(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> None:
     bucket = unsigned(start >> shift)
     place = cursors[bucket]
     cursors[bucket] = place + 1
@@ -61,17 +61,17 @@ def _deal(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> None:
 
 
 @kernel
-def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, named: Codes) -> int:
+def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, forward: Codes) -> int:
     """Overwrite a bucket's `ends` with each row's distinct neighbours, and return their number.
 
-    `degrees` gets the length of each row, and `named` how many of its neighbours were given as
+    `degrees` gets the length of each row, and `forward` how many of its neighbours were given as
     the target of an edge from it.
     """
     _order_by_row(bucket, scratch, len(degrees))
     marks, neighbors = scratch.marks, bucket.ends
     start = kept = unsigned(0)
     for row in range(len(degrees)):
-        stop, first, forward = unsigned(scratch.cursors[row]), kept, 0
+        stop, first, targets = unsigned(scratch.cursors[row]), kept, 0
         for arc in range(start, stop):
             neighbor, direction = unsigned(scratch.ends[arc] >> 1), 1 + (scratch.ends[arc] & 1)
             seen = marks[neighbor]
@@ -79,9 +79,9 @@ def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, named: Codes) -> 
             neighbors[kept] = neighbor
             kept += unsigned(seen == 0)
         for arc in range(first, kept):
-            forward += marks[neighbors[arc]] & 1
+            targets += marks[neighbors[arc]] & 1
             marks[neighbors[arc]] = 0
-        degrees[row], named[row], start = kept - first, forward, stop
+        degrees[row], forward[row], start = kept - first, targets, stop
     return signed(kept)
 
 

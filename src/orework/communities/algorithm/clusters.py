@@ -8,21 +8,19 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from orework import memory
-from orework.communities import giants
-from orework.communities.components import Links, least_labels
+from orework.communities.algorithm.thresholds import thresholds_of
+from orework.communities.dataset.shards import GraphShards, Shard, chunks, share
+from orework.communities.distributed import supernodes
+from orework.communities.distributed.components import Links, least_labels
 from orework.communities.kernels import clusters as kernels
 from orework.communities.kernels.clusters import Clusters, Forest, Pairs
 from orework.communities.kernels.graph import NONE
-from orework.communities.kernels.similarity import Ladder, grade_arcs
-from orework.communities.ladder import ladder_of
-from orework.communities.shards import Shard, Shards, stretches
+from orework.communities.kernels.similarity import Thresholds, grade_arcs
 from orework.engine import Threads
 from orework.kernels import union_find
 from orework.kernels.arrays import Array, Bytes, Codes
 
 Kept = TypeVar("Kept")
-
-_PAIRS_PER_THREAD = 50_000
 
 
 class _Joined(NamedTuple):
@@ -35,17 +33,19 @@ class _Joined(NamedTuple):
     overlaps: Array
 
 
-def find_clusters(shards: Shards[Any], epsilons: Sequence[Fraction], mu: int) -> Shards[Clusters]:
+def find_clusters(
+    shards: GraphShards[Any], epsilons: Sequence[Fraction], mu: int
+) -> GraphShards[Clusters]:
     """Label the cores and borders of each setting, ghosts too. `epsilons` rise."""
-    threads, ladder = shards.engine.threads, ladder_of(tuple(epsilons))
-    graded = shards.map(lambda shard, _: _grade(shard, ladder, mu, threads))
-    if shards.has_giants:
-        graded = giants.grade(graded, mu)
+    threads, thresholds = shards.engine.threads, thresholds_of(tuple(epsilons))
+    graded = shards.map(lambda shard, _: _grade(shard, thresholds, mu, threads))
+    if shards.info.has_supernodes:
+        graded = supernodes.grade(graded, mu)
     cores = label_cores(graded.map(lambda _, clusters: (None, clusters)), len(epsilons))
     attached = cores.map(lambda shard, state: _attach_borders(shard, state[1], threads))
-    if shards.has_giants:
-        attached = giants.attach(attached)
-    return attached.share("labels", "overlaps")
+    if shards.info.has_supernodes:
+        attached = supernodes.attach(attached)
+    return share(attached, "labels", "overlaps")
 
 
 def unlabelled(levels: Bytes, core_levels: Bytes, settings: int) -> Clusters:
@@ -55,65 +55,72 @@ def unlabelled(levels: Bytes, core_levels: Bytes, settings: int) -> Clusters:
 
 
 def label_cores(
-    graded: Shards[tuple[Kept, Clusters]], settings: int
-) -> Shards[tuple[Kept, Clusters]]:
+    graded: GraphShards[tuple[Kept, Clusters]], settings: int
+) -> GraphShards[tuple[Kept, Clusters]]:
     """Label each core with the least one that it reaches along similar edges.
 
-    Of the ghosts, only giants and the cores that are similar to a border get their label. Labels
-    are filled in place, so the clusters must be new, and not be used again. The rest is passed on.
+    Of the ghosts, only supernodes and the cores that are similar to a border get their label.
+    Labels are filled in place, so the clusters must be new, and not be used again. The rest is
+    passed on.
     """
-    threads = graded.engine.threads
+    threads, least = graded.engine.threads, graded.info.sizes.thread_pairs
     joined = graded.map(
-        lambda shard, state: _Joined(state[0], *_join_own_cores(shard, state[1], threads))
+        lambda shard, state: _Joined(state[0], *_join_own_cores(shard, state[1], threads, least))
     )
     if graded.count == 1:
         return joined.map(lambda _, state: (state.kept, Clusters(*state[1:])))
-    linked = joined.share("labels", "core_levels").map(_links)
+    linked = share(joined, "labels", "core_levels").map(_links)
     return least_labels(linked, settings).map(_relabel)
 
 
-def _grade(shard: Shard, ladder: Ladder, mu: int, threads: Threads) -> Clusters:
+def _grade(shard: Shard, thresholds: Thresholds, mu: int, threads: Threads) -> Clusters:
     levels = memory.empty(len(shard.graph.neighbors), np.uint8)
-    settings = len(ladder.numerators) - 1
+    settings = len(thresholds.numerators) - 1
     clusters = unlabelled(levels, np.zeros(len(shard.codes), np.uint8), settings)
 
     def grade(task: tuple[int, int]) -> None:
-        grade_arcs(shard.graph, *task, ladder, levels)
+        grade_arcs(shard.graph, *task, thresholds, levels)
         kernels.grade_vertices(shard.graph, *task, mu, clusters)
 
     threads.map(grade, shard.tasks)
     return clusters
 
 
-def _join_own_cores(shard: Shard, clusters: Clusters, threads: Threads) -> Clusters:
+def _join_own_cores(
+    shard: Shard, clusters: Clusters, threads: Threads, thread_pairs: int
+) -> Clusters:
     vertices, settings = clusters.labels.shape
     parents = np.arange(vertices, dtype=np.uint32)
     forest = Forest(parents, memory.empty(vertices, np.uint32), np.zeros(vertices, np.uint8))
     lists = threads.map_with(partial(_pair_lister, shard, clusters), shard.tasks)
     for level in range(settings, 0, -1):
         parts = [pairs[:, stops[level - 1] : stops[level]] for pairs, stops in lists]
-        _join([part for part in parts if part.size], level, forest, threads)
-    for part in stretches(len(shard.ids)):
+        are_many = sum(part.shape[1] for part in parts) >= thread_pairs
+        _join(
+            [part for part in parts if part.size],
+            level,
+            forest,
+            threads if are_many else Threads(1),
+        )
+    for part in chunks(len(shard.ids)):
         first, last = shard.own.start + part.start, shard.own.start + part.stop
         kernels.label_cores(shard.codes, first, last, forest, clusters)
     return clusters
 
 
 def _join(parts: list[Codes], level: int, forest: Forest, threads: Threads) -> None:
-    if sum(part.shape[1] for part in parts) < _PAIRS_PER_THREAD:
-        threads = Threads(1)
     threads.map(lambda pairs: kernels.join_pairs(pairs[0], pairs[1], level, forest), parts)
 
 
 def _pair_lister(shard: Shard, clusters: Clusters) -> Callable[[Any], tuple[Codes, list[int]]]:
     """A function from a task to its edges between cores, by level, and where each level ends."""
-    room = Pairs(*(memory.empty(shard.task_arcs, kind) for kind in ("u4", "u4", "u1")))
+    buffer = Pairs(*(memory.empty(shard.task_arcs, kind) for kind in ("u4", "u4", "u1")))
 
     def list_pairs(task: tuple[int, int]) -> tuple[Codes, list[int]]:
-        count = kernels.list_pairs(shard.graph, *task, clusters, room)
+        count = kernels.list_pairs(shard.graph, *task, clusters, buffer)
         pairs = memory.empty(2 * count, np.uint32).reshape(2, count)
         stops = np.zeros(clusters.labels.shape[1] + 1, np.int64)
-        kernels.sort_pairs(room._replace(levels=room.levels[:count]), pairs[0], pairs[1], stops)
+        kernels.sort_pairs(buffer._replace(levels=buffer.levels[:count]), pairs[0], pairs[1], stops)
         return pairs, stops.tolist()
 
     return list_pairs
@@ -121,12 +128,12 @@ def _pair_lister(shard: Shard, clusters: Clusters) -> Callable[[Any], tuple[Code
 
 def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Bytes]], list[Links]]:
     """For each setting, a bit for each own root or ghost whose label may change, and its link."""
-    is_giant, ends = shard.is_giant(), shard.graph.neighbors
-    arcs = np.flatnonzero((joined.levels > 0) & (~shard.owns(ends) | is_giant[ends]))
+    is_supernode, ends = shard.is_supernode(), shard.graph.neighbors
+    arcs = np.flatnonzero((joined.levels > 0) & (~shard.owns(ends) | is_supernode[ends]))
     starts, ends, levels = shard.starts()[arcs], ends[arcs], joined.levels[arcs]
     from_cores, to_cores = (np.minimum(levels, joined.core_levels[each]) for each in (starts, ends))
     # One end's shard is enough to link an edge, but both have to ask about their own end.
-    is_linked_here = (ends >= shard.own.stop) | is_giant[ends]
+    is_linked_here = (ends >= shard.own.stop) | is_supernode[ends]
     all_asked, all_links = [], []
     for setting, labels in enumerate(joined.labels.T):
         labels, from_core, to_core = labels.copy(), from_cores > setting, to_cores > setting
@@ -137,7 +144,7 @@ def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Bytes]], 
         is_asked = np.zeros(len(labels), np.bool_)
         is_asked[roots[starts[from_core & to_core]]] = True
         is_asked[roots[ends[to_core & (is_linked_here | ~from_core)]]] = True
-        is_asked[roots[shard.giants[labels[shard.giants] != NONE]]] = True
+        is_asked[roots[shard.supernodes[labels[shard.supernodes] != NONE]]] = True
         vertices = np.flatnonzero(is_asked)
         all_asked.append(np.packbits(is_asked))
         all_links.append(Links(labels[vertices], labels[parents[vertices]]))
@@ -147,7 +154,9 @@ def _links(shard: Shard, joined: _Joined) -> tuple[tuple[_Joined, list[Bytes]], 
 def _roots(shard: Shard, labels: Codes) -> Codes:
     """The vertex that each own core is labelled after. All other vertices stand for themselves."""
     roots, own = np.arange(len(labels), dtype=np.uint32), labels[shard.own]
-    places = own - np.uint32(shard.fences[shard.number] - shard.own.start)  # Own codes are a range.
+    places = own - np.uint32(
+        shard.boundaries[shard.number] - shard.own.start
+    )  # Own codes are a range.
     roots[shard.own] = np.where(own == NONE, roots[shard.own], places)
     return roots
 

@@ -1,0 +1,1 @@
+"""From a graph in shards to each vertex's community and role."""

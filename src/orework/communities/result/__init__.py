@@ -1,0 +1,1 @@
+"""The results of `find_communities`, and their tables."""
