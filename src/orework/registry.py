@@ -109,13 +109,20 @@ FEATURES = {
     ),
     "actions": Feature(
         "orework.actions.api",
-        ["ActionRules", "ClassificationRules", "action_rules", "classification_rules"],
+        [
+            "ActionRules",
+            "Advice",
+            "ClassificationRules",
+            "Validation",
+            "action_rules",
+            "classification_rules",
+        ],
         {
             "actions": "orework.cli.commands.actions:actions",
-            "hadoop actionrules": "orework.cli.commands.hadoop_actionrules:actionrules",
+            "hadoop actionrules": "orework.cli.commands.actions:actionrules",
         },
         SavedKind(
-            "actions", "orework.actions.api:ActionRules", "orework.cli.commands.apply:ApplyParams"
+            "actions", "orework.actions.api:ActionRules", "orework.actions.params:AdviceParams"
         ),
         "orework.warmup.actions:warm_up",
     ),

@@ -53,13 +53,9 @@ def lines(folder):
     ]
 
 
-def test_options_and_defaults_are_those_of_the_python_call():
-    options = {
-        each.name: each.default for each in typer.main.get_command(app).commands["actions"].params
-    }
-    for name, each in inspect.signature(ow.action_rules).parameters.items():
-        if each.kind is each.KEYWORD_ONLY:
-            assert options[name] == (None if each.default in ((), each.empty) else each.default)
+def test_every_option_of_the_python_call_is_a_flag():
+    flags = {each.name for each in typer.main.get_command(app).commands["actions"].params}
+    assert set(inspect.signature(ow.action_rules).parameters) - {"reading"} <= flags
 
 
 def test_mappings_repeat_their_option():

@@ -4,7 +4,6 @@ import polars as pl
 import pytest
 
 import orework as ow
-from orework.actions.request import check_request
 from tests.actions.samples import CHURN, customers
 
 TABLE = customers(200).with_columns(
@@ -109,8 +108,3 @@ def test_a_text_id_is_refused_though_it_repeats_or_rows_are_few(rows, ids):
 def test_a_few_shops_are_an_attribute_whatever_its_name():
     table = customers(600).with_columns(shopID=pl.format("s{}", pl.int_range(600) % 15))
     assert len(ow.action_rules(table, **(CHURN | {"stable": "shopID"})))
-
-
-def test_the_hadoop_job_has_the_defaults_of_action_rules():
-    public = ow.action_rules.__wrapped__.__kwdefaults__
-    assert check_request.__kwdefaults__.items() <= public.items()

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import orework as ow
-from orework.actions import measures
-from orework.actions.request import Confidences, Vote
-from orework.actions.vote import assign_splits
+from orework.actions.algorithm.vote import assign_splits
+from orework.actions.model import measures
+from orework.actions.params import Confidences, SearchParams
 from tests.actions import oracle
 from tests.actions.samples import (
     FLEXIBLE,
@@ -203,7 +203,7 @@ def test_a_confidence_is_compared_exactly_where_floats_cannot_tell():
 @pytest.mark.parametrize("splits", [1, 2, 7])
 def test_a_shuffle_gives_near_equal_splits_that_depend_on_the_seed(splits):
     def dealt(seed):
-        return assign_splits(np.arange(1000), 1000, Vote(splits, True, True, False, seed))
+        return assign_splits(np.arange(1000), 1000, SearchParams(vote=splits, seed=seed))
 
     assert np.ptp(np.bincount(dealt(0), minlength=splits)) <= 1
     assert len(set(dealt(0)[::splits])) == splits

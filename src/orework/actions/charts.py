@@ -2,18 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from orework.actions.advice import Advice
-from orework.actions.classification import ClassificationRules
-from orework.actions.plan import Book
-from orework.actions.rules import ActionRules, Validation
-from orework.actions.ruleset import RuleSet
-from orework.actions.table import CAVEAT
-from orework.actions.wording import Wording
+from orework.actions.model.rules import RuleModel, RuleSet
+from orework.actions.model.text import CAVEAT, RuleText
 from orework.plain_text import counted
 from orework.reports import colors, words
 from orework.reports.plots import Pin, Scale, Scatter, Series
@@ -21,7 +16,10 @@ from orework.reports.rows import Bar, Bars, Label
 from orework.reports.story import SHOWN_ROWS, Card, Section, Story
 from orework.reports.words import figure, percent, points, quoted
 from orework.results import tallies
-from orework.results.stories import first_rows, nothing_found, tell
+from orework.results.stories import first_rows, nothing_found
+
+if TYPE_CHECKING:
+    from orework.actions.api import ActionRules, Advice, ClassificationRules, Validation
 
 _Rule: TypeAlias = dict[str, Any]
 
@@ -46,21 +44,20 @@ _COLUMNS = {
 }
 
 
-@tell.register
-def _rules(rules: ActionRules) -> Story:
+def of_rules(rules: "ActionRules") -> Story:
     if not len(rules):
         return nothing_found(_TOPIC, rules)
-    book = rules._book
-    pruned = book.rules.take(slice(_CONSIDERED)).pruned(book.atoms, rules._run.engine.threads)
-    best = _distinct(pruned, book)
-    top, outcome = best[0], _outcome(book)
+    model = rules._model
+    pruned = model.rules.take(slice(_CONSIDERED)).pruned(model.atoms, rules._run.engine.threads)
+    best = _distinct(pruned, model)
+    top, outcome = best[0], _outcome(model)
     where = f"Where {_conditions(top)}, " if top["conditions"] else ""
     finding = (
         f"{where}{_after(top).text} of cases with {_changes(top, '{name} {after}')} have {outcome},"
         f" against {_before(top).text} with {_changes(top, '{before}')}."
     )
     figures = [
-        figure(book.row_count, "case"),
+        figure(model.row_count, "case"),
         figure(len(rules), "rule"),
         (points(top["effect"]), "points, by the top rule"),
         (f"{top['before_cover']:,}", "cases it could reach"),
@@ -68,17 +65,17 @@ def _rules(rules: ActionRules) -> Story:
     note = "The best rule for each change, without those that add little to a better one."
     sections = [
         _before_and_after(best, outcome),
-        Section("Changes worth testing", note, cards=[_card(*x, book) for x in enumerate(best)]),
-        _reach_and_effect(book.rules.figures, best),
+        Section("Changes worth testing", note, cards=[_card(*x, model) for x in enumerate(best)]),
+        _reach_and_effect(model.rules.metrics, best),
         first_rows(rules, "The best rules", names=_COLUMNS),
     ]
     return Story(_TOPIC, finding, CAVEAT, figures, sections)
 
 
-def _distinct(rules: RuleSet, book: Book) -> list[_Rule]:
+def _distinct(rules: RuleSet, model: RuleModel) -> list[_Rule]:
     """The first few rules that say something new, each with its `place`, words and figures."""
-    wording = Wording(rules.atoms(book.atoms), book.atoms, book.attributes)
-    rest = rules.figures.with_columns(conditions=wording.conditions(), changes=wording.changes())
+    text = RuleText(rules.atoms(model.atoms), model.atoms, model.attributes)
+    rest = rules.metrics.with_columns(conditions=text.conditions(), changes=text.changes())
     change = pl.concat_str(pl.element().struct.unnest().fill_null("*"), separator="\0")
     rest = rest.with_row_index("place").with_columns(keys=pl.col("changes").list.eval(change))
     chosen: list[_Rule] = []
@@ -91,8 +88,8 @@ def _distinct(rules: RuleSet, book: Book) -> list[_Rule]:
     return chosen
 
 
-def _outcome(book: Book) -> str:
-    target = book.attributes.target
+def _outcome(model: RuleModel) -> str:
+    target = model.attributes.target
     return f"{words.name(target.name)} {quoted(target.values[1])}"
 
 
@@ -101,12 +98,12 @@ def _conditions(rule: _Rule) -> str:
     return words.listed(f"{words.name(x['attribute'])} is {quoted(x['value'])}" for x in tests)
 
 
-def _changes(rule: _Rule, form: str, spell: Callable[[object], str] = quoted) -> str:
+def _changes(rule: _Rule, form: str, format_number: Callable[[object], str] = quoted) -> str:
     return words.listed(
         form.format(
             name=words.name(change["attribute"]),
-            before="anything else" if change["before"] is None else spell(change["before"]),
-            after=spell(change["after"]),
+            before="anything else" if change["before"] is None else format_number(change["before"]),
+            after=format_number(change["after"]),
         )
         for change in rule["changes"]
     )
@@ -136,7 +133,7 @@ def _after(rule: _Rule) -> Bar:
     return _share(rule["after_hits"], rule["after_cover"], _AFTER)
 
 
-def _card(at: int, rule: _Rule, book: Book) -> Card:
+def _card(at: int, rule: _Rule, model: RuleModel) -> Card:
     where = f", where {_conditions(rule)}" if rule["conditions"] else ""
     interval = f"95% interval {points(rule['effect_low'])} to {points(rule['effect_high'])}"
     gain = round(rule["effect"] * rule["before_cover"])
@@ -145,7 +142,7 @@ def _card(at: int, rule: _Rule, book: Book) -> Card:
     profit = f", for a profit of {rule['profit']:,.0f}" if "profit" in rule else ""
     facts = [
         ("Effect", f"{points(rule['effect'])} points ({interval})"),
-        ("If the change is the cause", f"{hope} would have {_outcome(book)}{profit}"),
+        ("If the change is the cause", f"{hope} would have {_outcome(model)}{profit}"),
     ]
     title = f"Change {_changes(rule, '{name} from {before} to {after}')}{where}."
     return Card(title, facts, str(at + 1), colors.BLUE)
@@ -180,11 +177,10 @@ def _reach_and_effect(figures: pl.DataFrame, best: list[_Rule]) -> Section:
     )
 
 
-@tell.register
-def _validation(checked: Validation) -> Story:
+def of_validation(checked: "Validation") -> Story:
     if not len(checked):
         return nothing_found(_TOPIC, checked)
-    book, counts = checked._book, checked.summary.counts
+    model, counts = checked._model, checked.summary.counts
 
     def effect(rule: _Rule, color: str) -> Bar:
         if rule["effect"] is None:
@@ -192,17 +188,17 @@ def _validation(checked: Validation) -> Story:
         interval = rule["effect_low"], rule["effect_high"]
         return Bar(rule["effect"], points(rule["effect"]), color, interval)
 
-    mined = _distinct(checked._mined._book.rules.take(slice(_CONSIDERED)), book)
-    held_out = book.rules.figures[[rule["place"] for rule in mined]].rows(named=True)
+    mined = _distinct(checked._mined._model.rules.take(slice(_CONSIDERED)), model)
+    held_out = model.rules.metrics[[rule["place"] for rule in mined]].rows(named=True)
     rows = [
         (_label(at, first), effect(first, colors.GREY), effect(second, _AFTER))
         for at, (first, second) in enumerate(zip(mined, held_out, strict=True))
     ]
     note = (
-        f"How many points each change adds to the share with {_outcome(book)}, with 95% intervals."
+        f"How many points each change adds to the share with {_outcome(model)}, with 95% intervals."
         " A rule holds up if its interval on the new cases lies above zero."
     )
-    chart = Bars(rows, ("Cases it was found in", "New cases"))
+    chart = Bars(rows, ("DecisionTable it was found in", "New cases"))
     return Story(
         _TOPIC,
         f"{counts['confirmed']:,} of {counted(len(checked), 'rule')} held up on"
@@ -215,13 +211,13 @@ def _validation(checked: Validation) -> Story:
     )
 
 
-@tell.register
-def _advice(advice: Advice) -> Story:
+def of_advice(advice: "Advice", show_customers: bool) -> Story:
     if not len(advice):
         return nothing_found(_TOPIC, advice)
     actions, counts = tallies.tally(advice, "action"), advice.summary.counts
     actions = actions.with_columns(pl.col("action").str.replace_all(" -> ", " → ", literal=True))
     action, customers = actions.row(0)
+    names = {key: name for key, name in _COLUMNS.items() if show_customers or key != "id"}
     return Story(
         _TOPIC,
         f"The commonest advice, for {customers:,} of {counted(counts['customers'], 'customer')},"
@@ -235,13 +231,12 @@ def _advice(advice: Advice) -> Story:
             Section(
                 "The actions advised most", "For how many customers.", [tallies.commonest(actions)]
             ),
-            first_rows(advice, names=_COLUMNS),
+            first_rows(advice, names=names),
         ],
     )
 
 
-@tell.register
-def _classification(rules: ClassificationRules) -> Story:
+def of_classification(rules: "ClassificationRules") -> Story:
     topic = "What decides the outcome?"
     if not len(rules):
         return nothing_found(topic, rules)

@@ -7,7 +7,7 @@ from orework.kernels.bits import LANE, intersect, lowest_bit
 from orework.kernels.jit import inlined, kernel
 
 
-class Fits(NamedTuple):
+class RuleIndex(NamedTuple):
     """Rules, numbered from the best.
 
     Attributes:
@@ -22,27 +22,29 @@ class Fits(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Row r's cell in column c leaves open the rules at `homes[starts[c] + codes[c, r]]`."""
+    """Row r's cell in column c leaves open the rules at `offsets[starts[c] + codes[c, r]]`."""
 
     codes: Shorts
     starts: Ints
-    homes: Ints
+    offsets: Ints
 
 
 @kernel
-def first_fits(rows: Rows, fits: Fits, most: int, room: Ints, lengths: Ints, rules: Codes) -> int:
+def match_rules(
+    rows: Rows, index: RuleIndex, most: int, scratch: Ints, lengths: Ints, rules: Codes
+) -> int:
     """List for each row its first rules, one for each action and at most `most`.
 
-    `room` has two lanes, the first all ones. Fills in `lengths`, and returns their sum.
+    `scratch` has two lanes, the first all ones. Fills in `lengths`, and returns their sum.
     """
     used = 0
     for row in range(len(lengths)):
         first = used
-        for lane in range(0, fits.width, LANE):
-            intersect(fits.words, _home(rows, 0, row) + lane, room, 0, LANE, LANE)
+        for lane in range(0, index.width, LANE):
+            intersect(index.words, _offset(rows, 0, row) + lane, scratch, 0, LANE, LANE)
             for column in range(1, len(rows.codes)):
-                intersect(fits.words, _home(rows, column, row) + lane, room, LANE, LANE, LANE)
-            used = _take(room, lane, fits.actions, rules, first, used, first + most)
+                intersect(index.words, _offset(rows, column, row) + lane, scratch, LANE, LANE, LANE)
+            used = _take(scratch, lane, index.actions, rules, first, used, first + most)
             if used == first + most:
                 break
         lengths[row] = used - first
@@ -50,17 +52,17 @@ def first_fits(rows: Rows, fits: Fits, most: int, room: Ints, lengths: Ints, rul
 
 
 @inlined
-def _home(rows: Rows, column: int, row: int) -> int:
+def _offset(rows: Rows, column: int, row: int) -> int:
     code = rows.codes[unsigned(column), unsigned(row)]
-    return rows.homes[unsigned(rows.starts[unsigned(column)] + code)]  # type: ignore[no-any-return]
+    return rows.offsets[unsigned(rows.starts[unsigned(column)] + code)]  # type: ignore[no-any-return]
 
 
 @inlined
 def _take(
-    room: Ints, lane: int, actions: Ints, rules: Codes, first: int, used: int, stop: int
+    scratch: Ints, lane: int, actions: Ints, rules: Codes, first: int, used: int, stop: int
 ) -> int:
     for word in range(LANE):
-        bits = room[LANE + word]
+        bits = scratch[LANE + word]
         while bits:
             rule = (lane + word) * 64 + lowest_bit(bits)
             bits &= bits - 1

@@ -50,11 +50,11 @@ def measure(counts: Counts, row_count: int, out: Measures) -> None:
 
 
 @kernel
-def weigh(counts: Counts, out: Floats) -> None:
-    """Write each rule's evidence."""
+def g_statistics(counts: Counts, out: Floats) -> None:
+    """Write each rule's G statistic."""
     _, cover, after_hits, after_cover, desired = counts
     for rule in range(len(out)):
-        out[rule] = evidence(desired[rule], cover[rule], after_hits[rule], after_cover[rule])
+        out[rule] = g_statistic(desired[rule], cover[rule], after_hits[rule], after_cover[rule])
 
 
 @inlined
@@ -67,7 +67,7 @@ def _margins(hits: float, rows: float) -> tuple[float, float]:
 
 
 @inlined
-def evidence(desired: int, cover: int, after_hits: int, after_cover: int) -> float:
+def g_statistic(desired: int, cover: int, after_hits: int, after_cover: int) -> float:
     """The G statistic for a higher share of desired rows after than before, or 0.
 
     Half a row is moved against the rule on each side. Without that, small groups pass too often.

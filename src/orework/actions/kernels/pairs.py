@@ -7,7 +7,7 @@ condition; where they differ, a change; and where only the after-term tests, an 
 import math
 from typing import NamedTuple
 
-from orework.actions.kernels.measures import evidence
+from orework.actions.kernels.measures import g_statistic
 from orework.kernels.arrays import Codes, Csr, Floats, Ints, signed
 from orework.kernels.jit import inlined, kernel
 
@@ -70,13 +70,13 @@ def cross(before: Ints, starts: Ints, lengths: Ints, after: Codes, pairs: Pairs)
 
 
 @kernel
-def sift(
-    pairs: Pairs, terms: Terms, atoms: Atoms, min_confidence: float, min_evidence: float
+def filter_pairs(
+    pairs: Pairs, terms: Terms, atoms: Atoms, min_confidence: float, min_g: float
 ) -> tuple[int, int]:
     """Move the pairs that pass to the front.
 
     Returns how many are confident rules with allowed changes, and how many of those have the
-    evidence too. Any rule has an evidence of 0.
+    G statistic too. Any rule reaches 0.
     """
     items, tried, kept = terms.sets.values, 0, 0
     for index in range(len(pairs.before)):
@@ -88,7 +88,7 @@ def sift(
             continue
         tried += 1
         counts = terms.desired[before], terms.cover[before], terms.hits[after], terms.cover[after]
-        if min_evidence == 0 or (min_evidence < math.inf and evidence(*counts) >= min_evidence):
+        if min_g == 0 or (min_g < math.inf and g_statistic(*counts) >= min_g):
             pairs.before[kept], pairs.after[kept] = before, after
             kept += 1
     return tried, kept
@@ -108,7 +108,7 @@ def write_atoms(pairs: Pairs, sets: Csr, atoms: Atoms, out: Codes) -> None:
 
 @inlined
 def span(sets: Csr, index: int) -> slice:
-    """Where one of the sets lies. A helper cannot return a part of an array."""
+    """Where one of the sets lies. An inlined function cannot return a part of an array."""
     return slice(sets.offsets[index], sets.offsets[index + 1])
 
 

@@ -1,50 +1,29 @@
-"""`orework actions`"""
+"""`orework actions` and `orework hadoop actionrules`."""
 
-import inspect
-from dataclasses import asdict, dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import orework
-from orework.cli.commands.action_options import ActionOptions
-from orework.cli.job import ModelJob
+from orework.actions.params import (
+    ActionColumnParams,
+    ColumnParams,
+    RuleParams,
+    SearchParams,
+    ThresholdParams,
+)
+from orework.cli.flags import Flags, Given, refuse
+from orework.cli.job import Job, ModelJob
 from orework.cli.shared_options import switch
-from orework.errors import ParameterError
+from orework.params import options_of
 
 if TYPE_CHECKING:
-    from orework.actions.rules import Validation
-
-
-_vote = partial(Option, rich_help_panel="Vote")
-_switch = partial(switch, panel="Vote")
-
-
-@dataclass(frozen=True)
-class MethodOptions:
-    """The keyword arguments of `action_rules` that the Hadoop job sets for itself."""
-
-    method: Annotated[str, Option(metavar="NAME", help="aar, aras or sargs.")] = "aar"
-    vote: Annotated[
-        int | None, _vote(metavar="M", help="Mine M splits, and keep what most of them find.")
-    ] = None
-    recount: Annotated[
-        bool, _switch("--recount/--no-recount", help="Count the winners on all rows.")
-    ] = True
-    shuffle: Annotated[
-        bool, _switch("--shuffle/--no-shuffle", help="Deal the rows to the splits at random.")
-    ] = True
-    vote_support: Annotated[
-        str, _vote(metavar="NAME", help="scaled to the whole table, or literal.")
-    ] = "scaled"
-    seed: Annotated[int, _vote(metavar="N", help="The seed of the shuffle.")] = 0
+    from orework.actions.api import Validation
 
 
 def actions(
     *,
-    options: ActionOptions,
-    methods: MethodOptions,
+    options: Annotated[Given, Flags(ActionColumnParams, SearchParams)],
     validate: Annotated[
         str | None,
         Option(
@@ -64,12 +43,13 @@ def actions(
         gender,tenure --flexible Contract,TechSupport --prune
     """
     if lers:
-        given = options.keywords() | asdict(methods) | {"validate": validate, "save": job.save}
-        job.report(job.mine(orework.classification_rules, **_for_lers(given)))
+        files = {"validate": validate, "save": job.save}
+        refuse([name for name, path in files.items() if path], "to lers=True")
+        job.report(job.mine(orework.classification_rules, **_for_lers(options)))
         return
-    keywords = options.with_outcomes() | asdict(methods)
+    ActionColumnParams.of(options)  # It names a missing flag, which the call itself cannot.
     if validate is None:
-        job.report(job.mine(orework.action_rules, **keywords))
+        job.report(job.mine(orework.action_rules, **options))
         return
 
     def mine_and_validate(data: str, **shared: Any) -> "Validation":
@@ -81,7 +61,7 @@ def actions(
             write.check_file(job.summary, held_out)
         if job.output is not None:
             write.check_target(job.output, held_out, job.overwrite)
-        rules = orework.action_rules(data, **keywords, **shared)
+        rules = orework.action_rules(data, **options, **shared)
         checked = rules.validate(validate, **shared)
         checked.summary.settings |= rules.summary.settings
         read, used = rules.summary.rows_read, rules.summary.counts["rows"]
@@ -93,12 +73,31 @@ def actions(
     job.report(job.mine(mine_and_validate))
 
 
-def _for_lers(given: dict[str, Any]) -> dict[str, Any]:
+def _for_lers(given: Given) -> Given:
     """The options of `classification_rules`. To LERS, stable and flexible columns are alike."""
-    columns = [*given.pop("stable"), *(given.pop("flexible") or [])] or None
-    taken = inspect.signature(orework.classification_rules).parameters
-    defaults = asdict(ActionOptions(target="")) | asdict(MethodOptions())
-    for name, value in given.items():
-        if name not in (*taken, "undesired", "desired") and value != defaults.get(name):
-            raise ParameterError(f"{name}= does not apply to lers=True.\nLeave it out.")
-    return {name: value for name, value in given.items() if name in taken} | {"columns": columns}
+    ColumnParams.of(given)
+    columns = [*given.pop("stable", []), *given.pop("flexible", [])] or None
+    taken = options_of(ColumnParams) | options_of(ThresholdParams)
+    refuse(given.keys() - {*taken, "undesired", "desired"}, "to lers=True")
+    return {name: given[name] for name in taken if name in given} | {"columns": columns}
+
+
+def actionrules(
+    job: Job,
+    output: Annotated[
+        str, Argument(metavar="OUTPUT", help="The folder for the folders lers, aras and aar.")
+    ],
+    *,
+    splits: Annotated[int, Option(metavar="M", help="The number of splits that vote.")],
+    options: Annotated[Given, Flags(ActionColumnParams, RuleParams)],
+) -> None:
+    """Run the two MR-Random Forest jobs: LERS with ARAS, and AAR.
+
+    Example:
+        orework hadoop actionrules cars.csv out --splits 4 --target class --undesired unacc
+        --desired acc --stable buying,doors --flexible persons,safety --min-count 4
+        --min-confidence 0.5
+    """
+    from orework.hadoop.actionrules import run_actionrules
+
+    job.report(job.mine(run_actionrules, output, splits=splits, overwrite=job.overwrite, **options))

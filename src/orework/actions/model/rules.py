@@ -1,4 +1,4 @@
-"""Action rules in coded form, as the driver holds them."""
+"""Action rules in encoded form, as the driver holds them."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from orework import memory
-from orework.actions import measures, sets
+from orework.actions.dataset.attributes import Attributes
 from orework.actions.kernels.pairs import Atoms, Pairs, Terms, write_atoms
-from orework.actions.measures import COUNTS
-from orework.actions.request import Confidences
+from orework.actions.model import measures, sets
+from orework.actions.model.measures import COUNTS
+from orework.actions.params import Confidences
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
 from orework.kernels.arrays import Csr, Flags, Ints, offsets_of, writable
@@ -23,7 +24,7 @@ class RuleSet(NamedTuple):
     """Terms, and a row for each rule: the indexes `before` and `after`, its `COUNTS`, and more."""
 
     terms: Csr
-    figures: pl.DataFrame
+    metrics: pl.DataFrame
 
     @classmethod
     def of(cls, terms: Terms, pairs: Pairs) -> "RuleSet":
@@ -33,31 +34,31 @@ class RuleSet(NamedTuple):
             *(column[index] for index in pairs for column in (terms.hits, terms.cover)),
             terms.desired[before],
         ]
-        figures = {"before": before, "after": after} | dict(zip(COUNTS, counts, strict=True))
-        return cls(terms.sets, pl.DataFrame(figures))
+        metrics = {"before": before, "after": after} | dict(zip(COUNTS, counts, strict=True))
+        return cls(terms.sets, pl.DataFrame(metrics))
 
     @property
     def pairs(self) -> Pairs:
-        return Pairs(*(writable(self.figures[side].to_numpy()) for side in Pairs._fields))
+        return Pairs(*(writable(self.metrics[side].to_numpy()) for side in Pairs._fields))
 
     def take(self, rules: Ints | slice) -> "RuleSet":
         """Some of the rules."""
-        return RuleSet(self.terms, self.figures[rules])
+        return RuleSet(self.terms, self.metrics[rules])
 
     def where(self, is_kept: Flags) -> "RuleSet":
         """The rules that pass a test."""
-        return self if is_kept.all() else RuleSet(self.terms, self.figures.filter(is_kept))
+        return self if is_kept.all() else RuleSet(self.terms, self.metrics.filter(is_kept))
 
     def confident(self, least: Confidences) -> "RuleSet":
         """The rules that reach these confidences."""
         if not any(least):
             return self
-        counts, rules = measures.counts(self.figures), np.arange(len(self.figures))
+        counts, rules = measures.counts(self.metrics), np.arange(len(self.metrics))
         return self.where(measures.are_confident(counts, least, rules))
 
     def measured(self, row_count: int, value: float | None) -> "RuleSet":
         """The same rules with their measures."""
-        return RuleSet(self.terms, measures.measure(self.figures, row_count, value))
+        return RuleSet(self.terms, measures.measure(self.metrics, row_count, value))
 
     def compact(self) -> "RuleSet":
         """The same rules, without the terms that none of them uses."""
@@ -65,8 +66,8 @@ class RuleSet(NamedTuple):
         before, after = self.pairs
         is_used[before] = is_used[after] = True
         numbers = np.cumsum(is_used) - 1
-        figures = self.figures.with_columns(before=numbers[before], after=numbers[after])
-        return RuleSet(sets.take(self.terms, np.flatnonzero(is_used)), figures)
+        metrics = self.metrics.with_columns(before=numbers[before], after=numbers[after])
+        return RuleSet(sets.take(self.terms, np.flatnonzero(is_used)), metrics)
 
     def atoms(self, known: Atoms) -> Csr:
         """Each rule's atoms, in the order of their attributes."""
@@ -77,28 +78,40 @@ class RuleSet(NamedTuple):
         return atoms
 
     def recounted(self, data: Bitmaps, threads: Threads) -> "RuleSet":
-        """The rules with the counts of these rows. Of the other figures, votes and costs stay."""
+        """The rules with the counts of these rows. Of the other metrics, votes and costs stay."""
         rules = self.compact()
         before, after = rules.pairs
         undesired, desired, other = data.count_sets(rules.terms, threads).T
         cover = undesired + desired + other
         counts = undesired[before], cover[before], desired[after], cover[after], desired[before]
-        kept = rules.figures.select(pl.col("^(before|after|votes|cost)$"))
-        return rules._replace(figures=kept.hstack(list(map(pl.Series, COUNTS, counts))))
+        kept = rules.metrics.select(pl.col("^(before|after|votes|cost)$"))
+        return rules._replace(metrics=kept.hstack(list(map(pl.Series, COUNTS, counts))))
 
     def ranked(self, top: int | None) -> "RuleSet":
         """By falling profit, or else uplift. Of two equal rules, the one with fewer atoms leads."""
-        score = self.figures["profit" if "profit" in self.figures.columns else "uplift"]
+        score = self.metrics["profit" if "profit" in self.metrics.columns else "uplift"]
         sizes, here = sets.sizes(self.terms, self.pairs.after), LocalEngine(Threads(1))
         keys = pl.DataFrame(
             {"loss": -score.to_numpy(), "size": sizes, "rule": np.arange(len(sizes))}
         )
         in_order = Found(here.spread([keys]), len(keys)).sorted(["loss", "size"], here).tables
         order = steps.concat(in_order.collect())[:top]["rule"]
-        pieces = [self.figures[rules] for rules in order.get_chunks() or [order]]
+        pieces = [self.metrics[rules] for rules in order.get_chunks() or [order]]
         return RuleSet(self.terms, steps.concat(pieces).rechunk())
 
     def pruned(self, known: Atoms, threads: Threads) -> "RuleSet":
         """Without the rules for which one with only some of their atoms has as great an effect."""
-        effects = self.figures["effect"].fill_null(-2).to_numpy(writable=True)
+        effects = self.metrics["effect"].fill_null(-2).to_numpy(writable=True)
         return self.where(~find_redundant(self.atoms(known), effects, threads))
+
+
+class RuleModel(NamedTuple):
+    """Measured rules, best first, and all that it takes to describe, validate and apply them."""
+
+    rules: RuleSet
+    attributes: Attributes
+    atoms: Atoms
+    row_count: int
+    value: float | None
+    min_count: int
+    has_confidences: bool

@@ -11,23 +11,23 @@ from typing import NamedTuple
 import numpy as np
 
 from orework import memory
-from orework.actions import sets
-from orework.actions.attributes import Attributes
-from orework.actions.kernels import grabs
+from orework.actions.algorithm.terms import minimal
+from orework.actions.dataset.attributes import Attributes
+from orework.actions.kernels import aras as kernels
 from orework.actions.kernels.pairs import Pairs, Terms, cross
-from orework.actions.terms import minimal
-from orework.checks import DEFAULT_MAX_RESULTS
+from orework.actions.model import sets
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Csr, Ints, offsets_of
 from orework.kernels.encoding import scatter
 from orework.lattice.limits import Cap
 from orework.lattice.trie import build_trie, find_redundant, first_equals
+from orework.params import LimitParams
 
 Batch = Callable[[], Pairs]
 
 _PAIRS_PER_BATCH = 1 << 18
-_TRIES_PER_RESULT = 20
+_PAIRS_PER_RESULT = 20
 
 
 class Sides(NamedTuple):
@@ -54,26 +54,26 @@ def sargs(sides: Sides, cap: Cap, threads: Threads) -> list[Batch]:
 
 
 def aras(sides: Sides, cap: Cap, threads: Threads) -> list[Batch]:
-    """The pairs that a marked grab makes of a schema. `sides` has all pure terms, and no others.
+    """The pairs that ARAS makes of each schema. `sides` has all pure terms, and no others.
 
-    A grab is marked if it is pure together with the head, and no part of it is. So head and grab
-    are a pure term that is minimal among those that hold the head.
+    ARAS extends a schema's stable part until it fits only undesired rows. So a before-term is a
+    pure term that is minimal among those that hold that stable part.
     """
     items, attributes = sides.terms.sets, sides.attributes
     schemas = _schemas(sides, threads)
-    heads = sets.where(sets.take(items, schemas), ~attributes.is_flexible)
-    head_of = first_equals(heads)
-    marked = _marked_grabs(sides, heads, head_of, cap, threads)
+    stable_parts = sets.where(sets.take(items, schemas), ~attributes.is_flexible)
+    part_of = first_equals(stable_parts)
+    extensions = _pure_extensions(sides, stable_parts, part_of, cap, threads)
     goals = _index(sets.take(items, sides.after), sides.after)
 
     def fill(batch: Batch) -> Ints:
-        pairs, room = batch(), np.empty(len(attributes.members), np.uint32)
-        kept = grabs.fill_schemas(
-            pairs, items, attributes.of_item, attributes.is_flexible, goals, room
+        pairs, scratch = batch(), np.empty(len(attributes.members), np.uint32)
+        kept = kernels.fill_schemas(
+            pairs, items, attributes.of_item, attributes.is_flexible, goals, scratch
         )
         return pairs.before[:kept] * items.row_count + pairs.after[:kept]
 
-    batches = _join(Pairs(marked.before, schemas), marked.after, head_of, cap)
+    batches = _join(Pairs(extensions.before, schemas), extensions.after, part_of, cap)
     keys = np.unique(np.concatenate(threads.map(fill, batches)))
     return [lambda: Pairs(*np.divmod(keys, max(items.row_count, 1)))]
 
@@ -91,16 +91,18 @@ def _pure(terms: Terms, of_class: int) -> Ints:
     return np.flatnonzero((terms.classes == of_class) & (terms.hits == terms.cover))
 
 
-def _marked_grabs(sides: Sides, heads: Csr, head_of: Ints, cap: Cap, threads: Threads) -> Pairs:
-    """Pairs of a term and a head within it, where the rest of the term is a marked grab."""
-    # A grab of stable tests alone gives no rule, but it blocks its supersets.
+def _pure_extensions(
+    sides: Sides, stable_parts: Csr, part_of: Ints, cap: Cap, threads: Threads
+) -> Pairs:
+    """Pairs of a term and a stable part of which it is a minimal pure extension."""
+    # An extension by stable tests alone gives no rule, but it blocks its supersets.
     pure = _pure(sides.terms, sides.attributes.classes[0])
     items = sets.take(sides.terms.sets, pure)
-    index, walk = _index(heads, head_of), build_trie(heads).new_walk()
-    length = grabs.find_heads(items, index, walk, Pairs(*np.empty((2, 0), np.int64)))
+    index, walk = _index(stable_parts, part_of), build_trie(stable_parts).new_walk()
+    length = kernels.find_stable_parts(items, index, walk, Pairs(*np.empty((2, 0), np.int64)))
     cap.check_memory(200 * length)
     terms, groups = found = Pairs(*np.empty((2, length), np.int64))
-    grabs.find_heads(items, index, walk, found)
+    kernels.find_stable_parts(items, index, walk, found)
     if (empty := index.number_at[len(index.edges)]) >= 0:
         terms = np.append(terms, np.arange(len(pure)))
         groups = np.append(groups, np.full(len(pure), empty))
@@ -111,11 +113,11 @@ def _marked_grabs(sides: Sides, heads: Csr, head_of: Ints, cap: Cap, threads: Th
     return Pairs(pure[terms[is_kept]], groups[is_kept])
 
 
-def _index(items: Csr, numbers: Ints) -> grabs.Index:
+def _index(items: Csr, numbers: Ints) -> kernels.Index:
     trie = build_trie(items)
     number_at = np.full(len(trie.edges) + 1, -1)
     number_at[trie.nodes] = numbers
-    return grabs.Index(trie.edges, number_at)
+    return kernels.Index(trie.edges, number_at)
 
 
 def _join(terms: Pairs, before_keys: Ints, after_keys: Ints, cap: Cap) -> list[Batch]:
@@ -125,7 +127,7 @@ def _join(terms: Pairs, before_keys: Ints, after_keys: Ints, cap: Cap) -> list[B
     scatter(after_keys.astype(np.uint32), terms.after.astype(np.uint32), offsets.copy(), after)
     starts, lengths = offsets[before_keys], sizes[before_keys]
     total = int(lengths.sum())
-    if total > (most := _TRIES_PER_RESULT * max(cap.results, DEFAULT_MAX_RESULTS)):
+    if total > (most := _PAIRS_PER_RESULT * max(cap.results, LimitParams.max_results)):
         raise cap.error(f"The search for {cap.noun} would try more than {most:,} of them")
 
     def make(part: slice) -> Pairs:

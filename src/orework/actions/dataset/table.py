@@ -1,43 +1,30 @@
 """Reads a decision table: which columns, their values, and the rows as bitsets."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from orework.actions import survey
-from orework.actions.attributes import Attribute, Attributes
-from orework.actions.cells import Block, sharing
-from orework.actions.reading import read_telling
+from orework.actions.dataset import statistics
+from orework.actions.dataset.attributes import Attribute, Attributes
+from orework.actions.dataset.cells import Block, threads_for
+from orework.actions.dataset.reading import read_inferring
+from orework.actions.params import Bins, ColumnParams
 from orework.checks import as_list
 from orework.engine import Blocks, Threads
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
-from orework.io.read import Data, Source, open_source
+from orework.io.read import Source
 from orework.kernels.arrays import Codes, Flags, Ints
 from orework.lattice import bitmaps
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import ranks_of
 
-Names: TypeAlias = str | Iterable[str]
-Bins: TypeAlias = Mapping[str, float | Iterable[float]]
-
-
-class Choice(NamedTuple):
-    """The columns as the user named them. `stable=None` is every column that has no other use."""
-
-    target: str
-    stable: Names | None
-    flexible: Names
-    categorical: Names
-    bins: Bins | None
-
 
 @dataclass(frozen=True)
-class Cases:
+class DecisionTable:
     """The rows that have a decision.
 
     Attributes:
@@ -52,7 +39,7 @@ class Cases:
     most_rows: Ints
     row_count: int
 
-    def with_outcome(self, undesired: object, desired: object) -> "Cases":
+    def with_outcome(self, undesired: object, desired: object) -> "DecisionTable":
         """The same rows in three classes: undesired, desired, and any other."""
         *tested, target = self.attributes.members
         outcome, first = target.as_outcome(undesired, desired), self.attributes.firsts[-2]
@@ -87,36 +74,37 @@ def to_bitmaps(blocks: Blocks[Ints], attributes: Attributes, places: Codes) -> B
     return Bitmaps.counted(blocks, places, attributes.classes, len(attributes.members))
 
 
-def read_cases(data: Data, choice: Choice, run: Run, reading: Mapping[str, Any]) -> Cases:
+def read_decision_table(source: Source, params: ColumnParams) -> DecisionTable:
     """Read the chosen columns, and settle which values each has."""
-    source = open_source(data, run, reading)
-    names, flexible = _resolve(source, choice)
-    categorical = _among(source, "categorical", as_list(choice.categorical), names)
-    edges = _edges(source, choice.bins or {}, names[:-1], categorical)
-    blocks = read_telling(source, names, numbers=edges, texts=[*categorical, names[-1]])
+    run, (names, flexible) = source.run, _resolve(source, params)
+    categorical = _among(source, "categorical", as_list(params.categorical), names)
+    edges = _edges(source, params.bins or {}, names[:-1], categorical)
+    blocks = read_inferring(source, names, numbers=edges, texts=[*categorical, names[-1]])
     blocks = blocks.map(Block.with_decisions).persist()
 
-    def merge(parts: list[list[survey.Survey]]) -> list[survey.Survey]:
-        return list(map(survey.merge, names, zip(*parts, strict=True)))
+    def merge(parts: list[list[statistics.Statistics]]) -> list[statistics.Statistics]:
+        return list(map(statistics.merge, names, zip(*parts, strict=True)))
 
     threads = run.engine.threads
-    surveys = blocks.map(
-        lambda block: sharing(threads, block.row_count).map(survey.survey, block.columns)
+    columns = blocks.map(
+        lambda block: threads_for(threads, block.row_count).map(statistics.summarize, block.columns)
     ).reduce(merge)
-    assert isinstance(surveys[-1], Counter)
-    row_count = surveys[-1].total()
+    assert isinstance(columns[-1], Counter)
+    row_count = columns[-1].total()
     note_decisions(run, names[-1], row_count)
     members, most_rows = [], []
-    for name, found in zip(names, surveys, strict=True):
+    for name, found in zip(names, columns, strict=True):
         if isinstance(found, Counter):
-            attribute, counts = survey.describe_text(name, found, may_be_id=name not in categorical)
+            attribute, counts = statistics.describe_text(
+                name, found, may_be_id=name not in categorical
+            )
         else:
-            attribute = survey.describe_numbers(name, found, edges.get(name))
+            attribute = statistics.describe_numbers(name, found, edges.get(name))
             counts = np.full(len(attribute.values), row_count)
         members.append(replace(attribute, is_flexible=name in flexible))
         most_rows += [counts, np.zeros(1, np.int64)]
     _note_ranges(run, [each for each in members if each.name not in edges])
-    return Cases(blocks, Attributes(members), np.concatenate(most_rows), row_count)
+    return DecisionTable(blocks, Attributes(members), np.concatenate(most_rows), row_count)
 
 
 def note_decisions(run: Run, target: str, row_count: int) -> None:
@@ -128,14 +116,15 @@ def note_decisions(run: Run, target: str, row_count: int) -> None:
     summary.counts["rows"] = row_count
 
 
-def _resolve(source: Source, choice: Choice) -> tuple[list[str], list[str]]:
+def _resolve(source: Source, params: ColumnParams) -> tuple[list[str], list[str]]:
     """The columns in the order of the attributes, and those that are flexible."""
-    target = source.resolve(choice.target)
-    flexible = list(dict.fromkeys(map(source.resolve, as_list(choice.flexible))))
-    if choice.stable is None:
-        stable = [name for name in source.columns if name != target and name not in flexible]
-    else:
-        stable = list(dict.fromkeys(map(source.resolve, as_list(choice.stable))))
+    target, given = source.resolve(params.target), params.present()
+    stable, flexible = (
+        list(dict.fromkeys(map(source.resolve, as_list(names))))
+        for names in (given.get("stable", given.get("columns")), given.get("flexible"))
+    )
+    if not flexible and "columns" not in given:
+        stable = [name for name in source.columns if name != target]
     for name in stable:
         if name in flexible:
             raise ParameterError(
@@ -165,8 +154,6 @@ def _among(source: Source, option: str, given: Iterable[str], names: Sequence[st
 def _edges(
     source: Source, bins: Bins, names: Sequence[str], categorical: Sequence[str]
 ) -> dict[str, list[float]]:
-    if not isinstance(bins, Mapping):
-        raise ParameterError(f"bins is a mapping from columns to their edges, but got {bins!r}.")
     edges = {}
     for name, given in zip(_among(source, "bins", bins, names), bins.values(), strict=True):
         if name in categorical:

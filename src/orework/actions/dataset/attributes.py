@@ -13,8 +13,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from orework.actions.cells import Block, Cells, Text, Wanted, clean_values, sharing
-from orework.actions.ranges import spell
+from orework.actions.dataset.binning import format_number
+from orework.actions.dataset.cells import Block, Cells, ColumnSpec, Text, clean_values, threads_for
 from orework.checks import closest
 from orework.engine import Threads
 from orework.errors import ParameterError
@@ -53,7 +53,7 @@ class Attribute:
 
     def find(self, value: object) -> int | None:
         """The place of the value that a user means, whatever its case."""
-        text: str | None = spell(value) if isinstance(value, float) else str(value)
+        text: str | None = format_number(value) if isinstance(value, float) else str(value)
         if text not in self.values:
             [text] = clean_values([text])
         return None if not text else self._places.get(text.lower())
@@ -124,9 +124,9 @@ class Attributes:
         return self.members[-1]
 
     @property
-    def wanted(self) -> list[Wanted]:
+    def wanted(self) -> list[ColumnSpec]:
         """What to read from other rows."""
-        return [Wanted(each.name, each.holds_numbers) for each in self.members]
+        return [ColumnSpec(each.name, each.holds_numbers) for each in self.members]
 
     @property
     def classes(self) -> Codes:
@@ -145,7 +145,7 @@ class Attributes:
     def to_columns(self, block: Block, threads: Threads) -> list[Column]:
         """A block's cells as items."""
         firsts = self.firsts.tolist()
-        return sharing(threads, block.row_count).map(
+        return threads_for(threads, block.row_count).map(
             lambda at: self.members[at].to_column(block.columns[at], firsts[at]),
             range(len(self.members)),
         )

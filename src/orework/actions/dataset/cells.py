@@ -19,7 +19,7 @@ from orework.tables.levels import MOST_LEVELS, encode_levels, encode_span
 _LEAST_ROWS_TO_SHARE = 100_000
 
 
-class Wanted(NamedTuple):
+class ColumnSpec(NamedTuple):
     """A column to read, as numbers or else as text."""
 
     name: str
@@ -71,7 +71,7 @@ class Block(NamedTuple):
         return self.take(np.flatnonzero(is_known[decisions.codes]))
 
 
-def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) -> Block:
+def to_block(table: pl.DataFrame, wanted: Sequence[ColumnSpec], threads: Threads) -> Block:
     """The cells of the table's columns, which are those wanted."""
     columns, row_count = table.get_columns(), len(table)
 
@@ -79,7 +79,7 @@ def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) ->
         name, holds_numbers = wanted[place]
         return (_to_numbers if holds_numbers else _to_text)(columns[place], name)
 
-    cells = sharing(threads, row_count).map(convert, range(len(columns)))
+    cells = threads_for(threads, row_count).map(convert, range(len(columns)))
     texts = [each for each in cells if isinstance(each, Text)]
     cleaned = iter(clean_values([value for each in texts for value in each.values]))
     for each in texts:
@@ -87,7 +87,7 @@ def to_block(table: pl.DataFrame, wanted: Sequence[Wanted], threads: Threads) ->
     return Block(cells, row_count)
 
 
-def sharing(threads: Threads, row_count: int) -> Threads:
+def threads_for(threads: Threads, row_count: int) -> Threads:
     """The threads that are worth starting to work on columns of this length."""
     return threads if row_count >= _LEAST_ROWS_TO_SHARE else Threads(1)
 

@@ -1,14 +1,15 @@
-"""Turns coded rules into text, and into lists of the user's own attributes and values."""
+"""Turns encoded rules into text, and into lists of the user's own attributes and values."""
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from orework.actions import sets
-from orework.actions.attributes import Attributes
+from orework.actions.dataset.attributes import Attributes
 from orework.actions.kernels.pairs import OPEN, Atoms
+from orework.actions.model import sets
 from orework.kernels.arrays import Csr
 
+CAVEAT = "Rules are associations: only an experiment can show that a change causes the outcome."
 CONDITIONS = pl.List(pl.Struct(dict.fromkeys(["attribute", "value"], pl.String)))
 CHANGES = pl.List(pl.Struct(dict.fromkeys(["attribute", "before", "after"], pl.String)))
 
@@ -16,7 +17,7 @@ _CONDITION = pl.format("{} = {}", "attribute", pl.col("value").fill_null(""))
 _CHANGE = pl.format("{}: {} -> {}", "attribute", pl.col("before").fill_null("*"), "after")
 
 
-class Wording:
+class RuleText:
     """The words for some rules, given as their atoms."""
 
     def __init__(self, rules: Csr, atoms: Atoms, attributes: Attributes) -> None:

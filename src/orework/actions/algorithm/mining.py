@@ -6,16 +6,16 @@ from threading import Lock
 
 import numpy as np
 
-from orework.actions import measures, pairing, sets
-from orework.actions.attributes import Attributes
-from orework.actions.kernels.pairs import Atoms, Pairs, Terms, sift
-from orework.actions.pairing import Batch, Sides
-from orework.actions.request import Confidences
-from orework.actions.ruleset import RuleSet
-from orework.actions.terms import find_terms, term_problem
+from orework.actions.algorithm import pairing
+from orework.actions.algorithm.pairing import Batch, Sides
+from orework.actions.algorithm.terms import cap_of, find_terms, term_problem
+from orework.actions.dataset.attributes import Attributes
+from orework.actions.kernels.pairs import Atoms, Pairs, Terms, filter_pairs
+from orework.actions.model import measures, sets
+from orework.actions.model.rules import RuleSet
+from orework.actions.params import Confidences, SearchParams
 from orework.engine import Engine, Threads
 from orework.lattice.bitmaps import Bitmaps
-from orework.lattice.limits import Cap
 
 # What a rule takes while it is measured and ranked.
 _BYTES_PER_RULE = 320
@@ -25,11 +25,9 @@ _BYTES_PER_RULE = 320
 class Miner:
     """A method, and all that it needs to know apart from the rows and the thresholds."""
 
-    method: str
+    params: SearchParams
     attributes: Attributes
     atoms: Atoms
-    max_size: int
-    cap: Cap
 
     def mine(
         self, data: Bitmaps, min_count: int, least: Confidences | None, engine: Engine
@@ -37,12 +35,15 @@ class Miner:
         """The rules that reach the thresholds, or with no confidences those with a clear effect."""
         threads = engine.threads
         sides = self._find_sides(data, min_count, least or Confidences(), engine)
-        terms, batches = sides.terms, pairing.METHODS[self.method](sides, self.cap, threads)
+        terms, batches = (
+            sides.terms,
+            pairing.METHODS[self.params.method](sides, cap_of(self.params), threads),
+        )
         if least is None:
             tried = threads.map(
-                lambda batch: sift(batch(), terms, self.atoms, 0.0, math.inf)[0], batches
+                lambda batch: filter_pairs(batch(), terms, self.atoms, 0.0, math.inf)[0], batches
             )
-            return self._gather(terms, batches, 0.0, measures.least_evidence(sum(tried)), threads)
+            return self._gather(terms, batches, 0.0, measures.critical_g(sum(tried)), threads)
         rules = self._gather(terms, batches, float(least.rule) * (1 - measures.NEAR), 0.0, threads)
         return rules.confident(Confidences(least.rule))
 
@@ -51,16 +52,16 @@ class Miner:
     ) -> Sides:
         undesired, desired, other = data.classes
         # A rule's confidence is the product of its terms', so each of them must reach it.
-        before = 1 if self.method == "aras" else max(least.rule, least.before)
-        after = 1 if self.method != "aar" else max(least.rule, least.after)
-        problem = term_problem(data, data.classes[:2], min_count, self.max_size, self.cap)
+        before = 1 if self.params.method == "aras" else max(least.rule, least.before)
+        after = 1 if self.params.method != "aar" else max(least.rule, least.after)
+        problem = term_problem(data, data.classes[:2], min_count, self.params)
         terms = find_terms(data, replace(problem, min_confidence=float(min(before, after))), engine)
 
         shares = terms.hits / terms.cover
         is_flexible = self.attributes.is_flexible[terms.sets.values[terms.sets.offsets[1:] - 1]]
         befores, afters = (
-            np.flatnonzero(is_flexible & (terms.classes == outcome) & (shares >= float(bar)))
-            for outcome, bar in [(undesired, before), (desired, after)]
+            np.flatnonzero(is_flexible & (terms.classes == outcome) & (shares >= float(threshold)))
+            for outcome, threshold in [(undesired, before), (desired, after)]
         )
         if data.item_counts[other] and before < 1:
             terms.desired[befores] = data.count_sets(
@@ -73,19 +74,19 @@ class Miner:
         terms: Terms,
         batches: list[Batch],
         min_confidence: float,
-        min_evidence: float,
+        min_g: float,
         threads: Threads,
     ) -> RuleSet:
-        lock, total = Lock(), 0
+        lock, total, cap = Lock(), 0, cap_of(self.params)
 
         def keep_passing(batch: Batch) -> Pairs:
             nonlocal total
             pairs = batch()
-            _, kept = sift(pairs, terms, self.atoms, min_confidence, min_evidence)
+            _, kept = filter_pairs(pairs, terms, self.atoms, min_confidence, min_g)
             with lock:
                 total += kept
-                self.cap.check(total)
-                self.cap.check_memory(total * _BYTES_PER_RULE)
+                cap.check(total)
+                cap.check_memory(total * _BYTES_PER_RULE)
             return Pairs(pairs.before[:kept].copy(), pairs.after[:kept].copy())
 
         found = threads.map(keep_passing, batches)

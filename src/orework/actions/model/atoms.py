@@ -1,23 +1,19 @@
 """The atoms that rules are made of, and which changes the user allows, at what cost."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from orework import checks
-from orework.actions.attributes import Attribute, Attributes
+from orework.actions.dataset.attributes import Attribute, Attributes
 from orework.actions.kernels.pairs import OPEN, Atoms
+from orework.actions.params import Costs, Limits, SearchParams
 from orework.errors import InputError, ParameterError
 from orework.io.columns import find_column
 from orework.kernels.arrays import Flags, Floats
-
-# For each flexible column, or "*" for all, one change or a list of them.
-Limits: TypeAlias = Mapping[str, Any]
-# From "column" or "column:change" to a cost, or from a column to the costs of its changes.
-Costs: TypeAlias = Mapping[str, float | Mapping[Any, float]]
 
 _MOST_FLEXIBLE_VALUES = 1000
 _ANY = "*"
@@ -39,7 +35,7 @@ def list_atoms(attributes: Attributes) -> Atoms:
                     f"Column {attribute.name!r} has {size:,} values, and a flexible one may have"
                     f" {_MOST_FLEXIBLE_VALUES:,}.\nGroup its values, or move it to stable=."
                 )
-            # A square of atoms by their two values, and a last row of open changes.
+            # A matrix of atoms by their two values, and a last row of open changes.
             before, after = np.append(items, OPEN).repeat(size), np.tile(items, size + 1)
             rows[items] += np.arange(size) * size
             opens[items] = start + size * size + np.arange(size)
@@ -50,14 +46,14 @@ def list_atoms(attributes: Attributes) -> Atoms:
     return Atoms(attributes.of_item, rows, opens, before, after, np.zeros(start))
 
 
-def price_atoms(
-    attributes: Attributes, allow: Limits, forbid: Limits, costs: Costs, *, keep: bool
-) -> Atoms:
+def price_atoms(attributes: Attributes, params: SearchParams) -> Atoms:
     """The atoms with their costs, which are infinite for those that no rule may hold."""
     atoms = list_atoms(attributes)
     flexible = {each.name: each for each in attributes.members if each.is_flexible}
-    allowed, forbidden = _match("allow", allow, flexible), _match("forbid", forbid, flexible)
-    prices = _price(costs, flexible)
+    allowed, forbidden = (
+        _match(option, getattr(params, option) or {}, flexible) for option in ("allow", "forbid")
+    )
+    prices, keep = _price(params.costs or {}, flexible), params.keep and params.method == "aar"
     for attribute, first in zip(attributes.members, attributes.firsts.tolist(), strict=False):
         name, size = attribute.name, len(attribute.values)
         if not attribute.is_flexible or not size:
@@ -77,40 +73,33 @@ def price_atoms(
 
 
 def _match(option: str, limits: Limits, flexible: Mapping[str, Attribute]) -> dict[str, Flags]:
-    """For each column that is named, the square of the changes that are."""
+    """For each column that is named, the matrix of the changes that are."""
     found: dict[str, Flags] = {}
-    for key, given in _entries(option, limits):
-        is_many = isinstance(given, Iterable) and not isinstance(given, str)
-        columns = _columns(option, key, flexible)
+    for key, given in limits.items():
+        columns = _columns(option, str(key), flexible)
         if key != _ANY:
             found.setdefault(columns[0].name, _no_changes(columns[0]))
-        for change in given if is_many else [given]:
-            for attribute, square in _squares(option, change, columns):
-                found[attribute.name] = found.get(attribute.name, False) | square
+        for change in [None] if given is None else checks.as_list(given):
+            for attribute, matrix in _matrices(option, change, columns):
+                found[attribute.name] = found.get(attribute.name, False) | matrix
     return found
 
 
 def _price(costs: Costs, flexible: Mapping[str, Attribute]) -> dict[str, Floats]:
     """For each column that is named, the cost of each change. The narrowest key wins."""
     priced = []
-    for key, given in _entries("costs", costs):
-        column, change = _split_key(key, flexible)
+    for key, given in costs.items():
+        column, change = _split_key(str(key), flexible)
         columns = _columns("costs", column, flexible)
         for each, cost in given.items() if isinstance(given, Mapping) else [(change, given)]:
             if math.isinf(amount := checks.number("costs", cost)):
                 raise ParameterError(f"The cost of {key!r} is infinite.\nUse forbid= for that.")
-            for attribute, square in _squares("costs", each, columns):
-                priced.append((column != _ANY, -int(square.sum()), attribute.name, square, amount))
+            for attribute, matrix in _matrices("costs", each, columns):
+                priced.append((column != _ANY, -int(matrix.sum()), attribute.name, matrix, amount))
     prices: dict[str, Floats] = {}
-    for *_, name, square, amount in sorted(priced, key=lambda entry: entry[:2]):
-        prices.setdefault(name, np.zeros(square.shape))[square] = amount
+    for *_, name, matrix, amount in sorted(priced, key=lambda entry: entry[:2]):
+        prices.setdefault(name, np.zeros(matrix.shape))[matrix] = amount
     return prices
-
-
-def _entries(option: str, given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    if not isinstance(given, Mapping):
-        raise ParameterError(f"{option} is a mapping whose keys are columns, but got {given!r}.")
-    return ((str(key), value) for key, value in given.items())
 
 
 def _split_key(key: str, flexible: Mapping[str, Attribute]) -> tuple[str, str]:
@@ -133,27 +122,27 @@ def _columns(option: str, key: str, flexible: Mapping[str, Attribute]) -> list[A
         raise ParameterError(message) from None
 
 
-def _squares(option: str, change: Any, columns: list[Attribute]) -> list[tuple[Attribute, Flags]]:
-    """The change's square in each of the columns that it fits. It must fit one."""
-    squares, errors = [], []
+def _matrices(option: str, change: Any, columns: list[Attribute]) -> list[tuple[Attribute, Flags]]:
+    """The change's matrix in each of the columns that it fits. It must fit one."""
+    matrices, errors = [], []
     for attribute in columns:
         try:
-            squares.append((attribute, _square(option, change, attribute)))
+            matrices.append((attribute, _matrix(option, change, attribute)))
         except ParameterError as error:
             errors.append(error)
-    if not squares and len(errors) == 1:
+    if not matrices and len(errors) == 1:
         raise errors[0]
-    if not squares:
+    if not matrices:
         raise ParameterError(
             f"{option}= names {change!r}, which fits no flexible column.\n"
             "Name a column, to see its values."
         )
-    return squares
+    return matrices
 
 
-def _square(option: str, change: Any, attribute: Attribute) -> Flags:
+def _matrix(option: str, change: Any, attribute: Attribute) -> Flags:
     """Which changes, from a row's value to a column's, a user's words stand for."""
-    square = _no_changes(attribute)
+    matrix = _no_changes(attribute)
     if isinstance(change, tuple):
         steps = list(change)
     elif isinstance(change, str) and attribute.find(change) is None:
@@ -169,8 +158,8 @@ def _square(option: str, change: Any, attribute: Attribute) -> Flags:
         for step in steps
     ]
     for before, after in combinations([slice(None), *places] if len(places) == 1 else places, 2):
-        square[before, after] = True
-    return square
+        matrix[before, after] = True
+    return matrix
 
 
 def _direction(option: str, direction: str, attribute: Attribute) -> Flags:

@@ -16,27 +16,27 @@ class Index(NamedTuple):
 
 
 @kernel
-def find_heads(parts: Csr, heads: Index, walk: Walk, found: Pairs) -> int:
-    """Pair each part with each head that is not empty and lies within it.
+def find_stable_parts(terms: Csr, stable_parts: Index, walk: Walk, found: Pairs) -> int:
+    """Pair each term with each schema's stable part that is not empty and lies within it.
 
     Returns the number of pairs, and writes as many as there is room for.
     """
     used = 0
-    for part in range(len(parts.offsets) - 1):
-        items = parts.values[span(parts, part)]
-        depth = first_subset(heads.edges, 0, items, walk)
+    for term in range(len(terms.offsets) - 1):
+        items = terms.values[span(terms, term)]
+        depth = first_subset(stable_parts.edges, 0, items, walk)
         while depth >= 0:
-            head = heads.number_at[walk.nodes[depth]]
-            if head >= 0 and used < len(found.before):
-                found.before[used], found.after[used] = part, head
-            used += head >= 0
-            depth = next_subset(heads.edges, items, walk, depth)
+            part = stable_parts.number_at[walk.nodes[depth]]
+            if part >= 0 and used < len(found.before):
+                found.before[used], found.after[used] = term, part
+            used += part >= 0
+            depth = next_subset(stable_parts.edges, items, walk, depth)
     return used
 
 
 @kernel
 def fill_schemas(
-    pairs: Pairs, sets: Csr, attribute_of: Codes, is_flexible: Flags, goals: Index, room: Codes
+    pairs: Pairs, sets: Csr, attribute_of: Codes, is_flexible: Flags, goals: Index, scratch: Codes
 ) -> int:
     """Replace each schema with the after-term that its partner makes of it, and close the gaps.
 
@@ -49,8 +49,8 @@ def fill_schemas(
             sets.values[span(sets, pairs.before[index])],
             sets.values[span(sets, pairs.after[index])],
         )
-        size = _fill(before, schema, attribute_of, is_flexible, room)
-        node = find_set(goals.edges, room[:size]) if size else -1
+        size = _fill(before, schema, attribute_of, is_flexible, scratch)
+        node = find_set(goals.edges, scratch[:size]) if size else -1
         if node >= 0 and goals.number_at[node] >= 0:
             pairs.before[kept], pairs.after[kept] = pairs.before[index], goals.number_at[node]
             kept += 1
@@ -59,12 +59,12 @@ def fill_schemas(
 
 @inlined
 def _fill(
-    before: Codes, schema: Codes, attribute_of: Codes, is_flexible: Flags, room: Codes
+    before: Codes, schema: Codes, attribute_of: Codes, is_flexible: Flags, scratch: Codes
 ) -> int:
     """The after-term's size, or 0 unless the schema changes every flexible test of `before`."""
     place = 0
     while not is_flexible[before[place]]:  # Stable items come first, and one item is flexible.
-        room[place] = before[place]
+        scratch[place] = before[place]
         place += 1
     size = place
     for item in schema:
@@ -73,6 +73,6 @@ def _fill(
                 if before[place] == item:
                     return 0
                 place += 1
-            room[size] = item
+            scratch[size] = item
             size += 1
     return size if place == len(before) else 0

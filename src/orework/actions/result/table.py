@@ -1,4 +1,4 @@
-"""The table of a book of rules, which both mined and validated rules show."""
+"""The table of action rules, which both mined and validated rules show."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,15 +6,12 @@ from itertools import pairwise
 import polars as pl
 
 from orework import memory
-from orework.actions import sets
-from orework.actions.plan import Book
-from orework.actions.ruleset import RuleSet
-from orework.actions.wording import CHANGES, CONDITIONS, Wording
+from orework.actions.model import sets
+from orework.actions.model.rules import RuleModel, RuleSet
+from orework.actions.model.text import CHANGES, CONDITIONS, RuleText
 from orework.engine.run import Run
 from orework.results.result import Result
 from orework.tables import steps
-
-CAVEAT = "Rules are associations: only an experiment can show that a change causes the outcome."
 
 _FIGURES = [
     *("before_hits", "before_cover", "after_hits", "after_cover", "count", "confidence"),
@@ -26,25 +23,25 @@ _BYTES_PER_ATOM = 100
 
 
 class RuleTable(Result):
-    """A result whose rows are a book's rules."""
+    """A result whose rows are a model's rules."""
 
-    def __init__(self, book: Book, run: Run) -> None:
-        rules, engine = book.rules, run.engine
-        figures, count = rules.figures, len(rules.figures)
-        names = [name for name in _FIGURES if name in figures.columns]
+    def __init__(self, model: RuleModel, run: Run) -> None:
+        rules, engine = model.rules, run.engine
+        metrics, count = rules.metrics, len(rules.metrics)
+        names = [name for name in _FIGURES if name in metrics.columns]
         words = {"rule": pl.String(), "conditions": CONDITIONS, "changes": CHANGES}
-        schema = pl.Schema(words | {name: figures.schema[name] for name in names})
-        atoms, attributes, threads = book.atoms, book.attributes, engine.threads
+        schema = pl.Schema(words | {name: metrics.schema[name] for name in names})
+        atoms, attributes, threads = model.atoms, model.attributes, engine.threads
 
         def spell_out(part: RuleSet) -> pl.DataFrame:
-            wording = Wording(part.atoms(atoms), atoms, attributes)
-            columns = wording.sentences(), wording.conditions(), wording.changes()
-            return pl.DataFrame(dict(zip(words, columns, strict=True))).hstack(part.figures[names])
+            text = RuleText(part.atoms(atoms), atoms, attributes)
+            columns = text.sentences(), text.conditions(), text.changes()
+            return pl.DataFrame(dict(zip(words, columns, strict=True))).hstack(part.metrics[names])
 
         def finish(shard: RuleSet) -> pl.DataFrame:
             advice = "Raise min_support or min_confidence, or pass prune=True or top=."
             memory.require(_size_in_words(shard), "The rules", advice)
-            parts = threads.slices(len(shard.figures), least=20_000, most=50_000)
+            parts = threads.slices(len(shard.metrics), least=20_000, most=50_000)
             return steps.concat(threads.map(spell_out, [shard.take(part) for part in parts]))
 
         shards = engine.shard_count(_size_in_words(rules))
@@ -55,13 +52,13 @@ class RuleTable(Result):
         with run.summary.phase("finish"):
             super().__init__(engine.spread(parts).map(finish), schema, count, run)
         run.summary.counts["rules"] = count
-        self._book = book
+        self._model = model
 
     def _shown(self, rules: RuleSet, names: Sequence[str]) -> pl.DataFrame:
-        """A few rules as text, with those of these figures that they have."""
-        atoms, figures = self._book.atoms, rules.figures
-        texts = Wording(rules.atoms(atoms), atoms, self._book.attributes).sentences()
-        return figures.select(texts.alias("rule"), *(name for name in names if name in figures))
+        """A few rules as text, with those of these metrics that they have."""
+        atoms, metrics = self._model.atoms, rules.metrics
+        texts = RuleText(rules.atoms(atoms), atoms, self._model.attributes).sentences()
+        return metrics.select(texts.alias("rule"), *(name for name in names if name in metrics))
 
 
 def _size_in_words(rules: RuleSet) -> int:

@@ -1,22 +1,24 @@
 """Finds the frequent terms of each class with the lattice search, and LERS's rules among them."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
-from orework.actions import sets
 from orework.actions.kernels.pairs import Terms
-from orework.checks import DEFAULT_MAX_RESULTS
+from orework.actions.model import sets
+from orework.actions.params import ThresholdParams
 from orework.engine import Engine, Threads
 from orework.kernels.arrays import Codes, Csr, Ints
 from orework.lattice import search
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.limits import Cap
-from orework.lattice.problem import Problem
-from orework.lattice.threshold import choose_min_count
+from orework.lattice.problem import ANY_SIZE, Problem
+from orework.lattice.threshold import Threshold, choose_min_count
 from orework.lattice.trie import find_redundant
+from orework.params import LimitParams
 from orework.tables import lists
 
 # Terms are only a step on the way, so a low `max_results` does not limit them.
@@ -26,13 +28,26 @@ _RARE_TERMS = 10_000
 _ALL_TERMS = 300_000
 
 
-def term_problem(data: Bitmaps, classes: Codes, min_count: int, most: int, cap: Cap) -> Problem:
-    """The search for terms of up to `most` tests with `min_count` rows of one of the classes."""
+def term_problem(data: Bitmaps, classes: Codes, min_count: int, params: ThresholdParams) -> Problem:
+    """The search for terms with `min_count` rows of one of the classes."""
     is_class = np.zeros(len(data.item_counts), np.bool_)
     is_class[classes] = True
-    results = max(cap.results, DEFAULT_MAX_RESULTS) // _RESULTS_PER_TERM
-    cap = replace(cap, results=results, noun="combinations of values")
-    return Problem("rules", min_count, Sizes(1, most), cap, consequents=is_class)
+    results = max(params.max_results, LimitParams.max_results) // _RESULTS_PER_TERM
+    cap = replace(cap_of(params), results=results, noun="combinations of values")
+    return Problem(
+        "rules", min_count, Sizes(1, params.max_size or ANY_SIZE), cap, consequents=is_class
+    )
+
+
+def cap_of(params: ThresholdParams) -> Cap:
+    """The limit on the number of rules."""
+    advice = "Raise min_support or min_confidence, set max_size, or use fewer columns"
+    return Cap(params.max_results, "rules", advice)
+
+
+def threshold_of(params: ThresholdParams) -> Threshold:
+    """The least support, if one was given."""
+    return Threshold(Fraction(params.min_support) if params.min_support else None, params.min_count)
 
 
 def choose_for_pairs(data: Bitmaps, problem: Problem, method: str, engine: Engine) -> int:

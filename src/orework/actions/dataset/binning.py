@@ -10,17 +10,17 @@ from orework.kernels.arrays import Array, Floats, Ints
 RANGE_COUNT = 4
 # A column with no more distinct numbers than this is left as it is.
 MOST_PLAIN_NUMBERS = 12
-# Numbers are tallied to this many digits, so that the tally does not grow with the rows.
+# Numbers are counted to this many digits, so that the histogram does not grow with the rows.
 _DIGITS = 5
 # How much of the rows an edge may pass over for the sake of being round.
 _SLACK = 0.025
 
 
-def spell(number: float) -> str:
+def format_number(number: float) -> str:
     """A number as a person writes it.
 
     Examples:
-        >>> spell(12.0), spell(0.25), spell(3e6)
+        >>> format_number(12.0), format_number(0.25), format_number(3e6)
         ('12', '0.25', '3000000')
     """
     return np.format_float_positional(number + 0.0, trim="-")
@@ -33,26 +33,26 @@ def name_ranges(edges: Sequence[float]) -> list[str]:
         >>> name_ranges([12, 24.5])
         ['under 12', '12 to under 24.5', '24.5 or more']
     """
-    words = [spell(edge) for edge in edges]
+    words = [format_number(edge) for edge in edges]
     between = [f"{low} to under {high}" for low, high in pairwise(words)]
     return [f"under {words[0]}", *between, f"{words[-1]} or more"]
 
 
 def coarsen(numbers: Floats, counts: Ints) -> tuple[Floats, Ints]:
-    """A tally of distinct, ascending numbers, with each rounded to a few digits."""
+    """A histogram of distinct, ascending numbers, with each rounded to a few digits."""
     sizes = np.log10(np.abs(numbers), out=np.zeros(len(numbers)), where=numbers != 0)
     scale = 10.0 ** np.clip(_DIGITS - 1 - np.floor(sizes), -300, 300)
     return add_up(np.round(numbers * scale) / scale, counts)
 
 
 def add_up(numbers: Array, counts: Ints) -> tuple[Floats, Ints]:
-    """A tally with each number once, in ascending order."""
+    """A histogram with each number once, in ascending order."""
     distinct, places = np.unique(numbers, return_inverse=True)
     return distinct, np.bincount(places, counts, len(distinct)).astype(np.int64)
 
 
 def choose_edges(numbers: Floats, counts: Ints) -> list[float]:
-    """Round edges that cut a tally into ranges of about equal counts. No range is empty."""
+    """Round edges that cut a histogram into ranges of about equal counts. No range is empty."""
     below = np.append(0, np.cumsum(counts)) / counts.sum()
     edges: list[float] = []
     start = 0

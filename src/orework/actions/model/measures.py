@@ -1,4 +1,4 @@
-"""A rule's measures, from the counts of its two terms, and the bars that they must pass."""
+"""A rule's measures, from the counts of its two terms, and the thresholds that they must pass."""
 
 from fractions import Fraction
 from statistics import NormalDist
@@ -9,31 +9,31 @@ import polars as pl
 from orework import memory
 from orework.actions.kernels import measures as kernels
 from orework.actions.kernels.measures import Counts, Measures
-from orework.actions.request import Confidences
+from orework.actions.params import Confidences
 from orework.kernels.arrays import Flags, Floats, Ints, writable
 
 COUNTS = Counts._fields
 # Floats are trusted unless they come this close to a threshold.
 NEAR = 1e-9
 
-_RISK = 0.05
+_ALPHA = 0.05
 
 
-def least_evidence(tried: int) -> float:
+def critical_g(tried: int) -> float:
     """The G statistic that, of so many rules with no effect, one reaches in one table out of 20."""
-    return NormalDist().inv_cdf(_RISK / max(tried, 1)) ** 2
+    return NormalDist().inv_cdf(_ALPHA / max(tried, 1)) ** 2
 
 
-def evidence(figures: pl.DataFrame) -> Floats:
+def g_statistics(metrics: pl.DataFrame) -> Floats:
     """Each rule's G statistic, or 0 if its effect is not above zero."""
-    out = np.empty(len(figures))
-    kernels.weigh(counts(figures), out)
+    out = np.empty(len(metrics))
+    kernels.g_statistics(counts(metrics), out)
     return out
 
 
-def counts(figures: pl.DataFrame) -> Counts:
+def counts(metrics: pl.DataFrame) -> Counts:
     """The `COUNTS`."""
-    return Counts(*(writable(figures.get_column(name).to_numpy()) for name in COUNTS))
+    return Counts(*(writable(metrics.get_column(name).to_numpy()) for name in COUNTS))
 
 
 def are_confident(counts: Counts, least: Confidences, rules: Ints) -> Flags:
@@ -51,9 +51,9 @@ def are_confident(counts: Counts, least: Confidences, rules: Ints) -> Flags:
         ([hits], [cover]),
         ([after_hits], [after_cover]),
     ]
-    for (above, below), bar in zip(factors, least, strict=True):
-        if bar:
-            passes &= _reaches(above, below, bar, rules)
+    for (above, below), threshold in zip(factors, least, strict=True):
+        if threshold:
+            passes &= _reaches(above, below, threshold, rules)
     return passes
 
 
@@ -73,18 +73,18 @@ def _reaches(hits: list[Ints], covers: list[Ints], least: Fraction, rules: Ints)
     return passes
 
 
-def measure(figures: pl.DataFrame, row_count: int, value: float | None) -> pl.DataFrame:
+def measure(metrics: pl.DataFrame, row_count: int, value: float | None) -> pl.DataFrame:
     """Add the measures. One that has no rows to rest on is null, and a vote's means are kept."""
-    own = counts(figures)
-    found = Measures(*(memory.empty(len(figures), np.float64) for _ in Measures._fields))
+    own = counts(metrics)
+    found = Measures(*(memory.empty(len(metrics), np.float64) for _ in Measures._fields))
     kernels.measure(own, row_count, found)
     columns = {"count": np.minimum(own.before_hits, own.after_hits), **found._asdict()}
     if value is not None:
-        columns["profit"] = (found.effect * value - figures["cost"].to_numpy()) * own.before_cover
+        columns["profit"] = (found.effect * value - metrics["cost"].to_numpy()) * own.before_cover
     has_gaps = not (own.before_cover.all() and own.after_cover.all())
     added = [
         pl.Series(name, column, nan_to_null=has_gaps)
         for name, column in columns.items()
-        if name not in figures.columns
+        if name not in metrics.columns
     ]
-    return figures.hstack(added)
+    return metrics.hstack(added)

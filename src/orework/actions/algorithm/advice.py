@@ -1,55 +1,30 @@
 """Gives each customer the best rules that fit."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from orework import memory
-from orework.actions import sets
-from orework.actions.attributes import Attributes
-from orework.actions.cells import Block, Text, to_block
-from orework.actions.kernels.advice import Fits, Rows, first_fits
-from orework.actions.plan import Book
-from orework.actions.reading import columns_to_read
-from orework.actions.ruleset import RuleSet
-from orework.actions.table import CAVEAT
-from orework.actions.wording import Wording
+from orework.actions.dataset.attributes import Attributes
+from orework.actions.dataset.cells import Block, Text, to_block
+from orework.actions.dataset.reading import columns_to_read
+from orework.actions.kernels.advice import Rows, RuleIndex, match_rules
+from orework.actions.model import sets
+from orework.actions.model.rules import RuleModel, RuleSet
+from orework.actions.model.text import RuleText
+from orework.actions.params import AdviceParams
 from orework.engine import Threads
-from orework.engine.run import Run
 from orework.io.columns import listed
-from orework.io.read import Column, Data, Role, open_source
+from orework.io.read import Column, Role, Source
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.bits import LANE
 from orework.lattice.trie import find_redundant, first_equals
-from orework.results.result import Result
 from orework.tables import steps
+from orework.tables.steps import Tables
 
 _ROWS_PER_TASK = 1 << 14
-
-
-class Advice(Result):
-    """The best actions for each customer that a rule fits, in the order of the input.
-
-    `.table` has `id`, `rank` (from 1), `action` (the changes), `rule`, and the rule's `risk` (the
-    share of such customers with the undesired outcome), `effect`, `effect_low` and `effect_high`.
-    If the rules have a value, `cost` and the expected `profit` for this one customer follow.
-    """
-
-    @property
-    def headline(self) -> str:
-        counts = self.summary.counts
-        if not len(self):
-            return (
-                "No rule that promises a gain fits any customer. Rules of a lower min_support fit"
-                " more, and a rule gains nothing if its cost outweighs its effect."
-            )
-        return f"Advice for {counts['advised']:,} of {counts['customers']:,} customers. {CAVEAT}"
-
-    def preview(self, rows: int = 10) -> pl.DataFrame:
-        return super().preview(rows).drop("rule", "effect_low", "effect_high")
 
 
 class _Advised(NamedTuple):
@@ -63,11 +38,11 @@ class _Advised(NamedTuple):
 
 @dataclass(frozen=True)
 class _Adviser:
-    """Rules indexed by what they ask. Row r of `offers` describes rule r of `fits`."""
+    """Rules indexed by what they ask. Row r of `offers` describes rule r of `index`."""
 
     offers: pl.DataFrame
-    fits: Fits
-    homes: Ints
+    index: RuleIndex
+    offsets: Ints
     attributes: Attributes
     most: int
 
@@ -89,14 +64,14 @@ class _Adviser:
 
     def _match(self, block: Block, threads: Threads) -> tuple[Ints, Codes]:
         columns = self.attributes.to_columns(block, threads)
-        homes = self.homes[np.concatenate([column.items for column in columns])]
+        offsets = self.offsets[np.concatenate([column.items for column in columns])]
         starts = offsets_of(np.array([len(column.items) for column in columns]))
 
         def match(part: slice) -> tuple[Ints, Codes]:
-            rows = Rows(np.stack([column.codes[part] for column in columns]), starts, homes)
+            rows = Rows(np.stack([column.codes[part] for column in columns]), starts, offsets)
             lengths = np.empty(part.stop - part.start, np.int64)
             rules = memory.empty(len(lengths) * self.most, np.uint32)
-            used = first_fits(rows, self.fits, self.most, np.full(2 * LANE, -1), lengths, rules)
+            used = match_rules(rows, self.index, self.most, np.full(2 * LANE, -1), lengths, rules)
             return lengths, rules[:used].copy()
 
         parts = threads.slices(block.row_count, least=_ROWS_PER_TASK, most=_ROWS_PER_TASK)
@@ -105,14 +80,13 @@ class _Adviser:
 
 
 def give_advice(
-    book: Book, data: Data, id: str | None, most: int, run: Run, reading: Mapping[str, Any]
-) -> Advice:
-    """Up to `most` different actions for each row of `data`."""
-    threads, summary = run.engine.threads, run.summary
+    model: RuleModel, source: Source, params: AdviceParams
+) -> tuple[Tables, pl.Schema, int]:
+    """Up to `params.n` different actions for each row, with their columns and their number."""
+    threads, summary, id, most = source.run.engine.threads, source.run.summary, params.id, params.n
     with summary.phase("index"):
-        adviser = _new_adviser(book, most, threads)
+        adviser = _new_adviser(model, most, threads)
     with summary.phase("read"):
-        source = open_source(data, run, reading)
         columns = columns_to_read(source, adviser.attributes.wanted)
         if id is None:
             tables = steps.number_rows(source.read(columns), "id")
@@ -124,15 +98,15 @@ def give_advice(
     schemas, rows, customers, advised, unknown = zip(*found, strict=True)
     summary.settings["n"] = most
     summary.counts |= {"customers": sum(customers), "advised": sum(advised)}
-    if strangers := sorted(set().union(*unknown)):
+    if unseen := sorted(set().union(*unknown)):
         summary.notes.append(
-            f"These values were not mined, so no rule tests them: {listed(strangers)}."
+            f"These values were not mined, so no rule tests them: {listed(unseen)}."
         )
-    return Advice(blocks.map(lambda each: each.table), schemas[0], sum(rows), run)
+    return blocks.map(lambda each: each.table), schemas[0], sum(rows)
 
 
-def _new_adviser(book: Book, most: int, threads: Threads) -> _Adviser:
-    rules, atoms = _worth_advising(book), book.atoms
+def _new_adviser(model: RuleModel, most: int, threads: Threads) -> _Adviser:
+    rules, atoms = _worth_advising(model), model.atoms
     changes = sets.where(rules.atoms(atoms), atoms.before != atoms.after)
     actions = first_equals(changes)
     # A rule is never chosen if a better one asks less, and either has its action or is enough.
@@ -143,28 +117,28 @@ def _new_adviser(book: Book, most: int, threads: Threads) -> _Adviser:
     )
     rules, tests = rules.take(needed), sets.take(tests, needed)
 
-    wording = Wording(rules.atoms(atoms), atoms, book.attributes)
-    gain = [] if book.value is None else [pl.col("cost"), pl.col("gain").alias("profit")]
-    offers = rules.figures.select(
-        wording.actions().alias("action"),
-        wording.sentences().alias("rule"),
+    text = RuleText(rules.atoms(atoms), atoms, model.attributes)
+    gain = [] if model.value is None else [pl.col("cost"), pl.col("gain").alias("profit")]
+    offers = rules.metrics.select(
+        text.actions().alias("action"),
+        text.sentences().alias("rule"),
         (pl.col("before_hits") / pl.col("before_cover")).alias("risk"),
         pl.col("effect", "effect_low", "effect_high"),
         *gain,
     )
-    attributes, tests = _only_tested(book.attributes, tests)
-    fits, homes = _index(tests, attributes, actions[needed])
-    return _Adviser(offers.rechunk(), fits, homes, attributes, min(most, max(len(needed), 1)))
+    attributes, tests = _only_tested(model.attributes, tests)
+    index, offsets = _index(tests, attributes, actions[needed])
+    return _Adviser(offers.rechunk(), index, offsets, attributes, min(most, max(len(needed), 1)))
 
 
-def _worth_advising(book: Book) -> RuleSet:
+def _worth_advising(model: RuleModel) -> RuleSet:
     """The rules that promise a gain, from the best for one customer."""
     effect = pl.col("effect")
-    gain = effect if book.value is None else effect * book.value - pl.col("cost")
+    gain = effect if model.value is None else effect * model.value - pl.col("cost")
     # The largest effects are those of small groups, by chance. The lower bound allows for that.
-    score = "effect_low" if book.value is None else "gain"
-    figures = book.rules.figures.with_columns(gain=gain).filter(pl.col("gain") > 0)
-    return RuleSet(book.rules.terms, figures.sort(score, descending=True, maintain_order=True))
+    score = "effect_low" if model.value is None else "gain"
+    metrics = model.rules.metrics.with_columns(gain=gain).filter(pl.col("gain") > 0)
+    return RuleSet(model.rules.terms, metrics.sort(score, descending=True, maintain_order=True))
 
 
 def _only_tested(attributes: Attributes, tests: Csr) -> tuple[Attributes, Csr]:
@@ -176,18 +150,18 @@ def _only_tested(attributes: Attributes, tests: Csr) -> tuple[Attributes, Csr]:
     )
 
 
-def _index(tests: Csr, attributes: Attributes, actions: Ints) -> tuple[Fits, Ints]:
+def _index(tests: Csr, attributes: Attributes, actions: Ints) -> tuple[RuleIndex, Ints]:
     """Bitsets of the rules, and for each item the start of those that it leaves open."""
     count = tests.row_count
     width, rules = -(-count // (64 * LANE)) * LANE, np.arange(count).repeat(sets.sizes(tests))
     # Items that no rule tests share their attribute's bitset, of the rules that ignore it.
     tested, own = np.unique(tests.values, return_inverse=True)
     shared, of_item = len(attributes.members), attributes.of_item
-    words, homes = np.zeros((shared + len(tested), width), np.int64), of_item.astype(np.int64)
-    homes[tested] = shared + np.arange(len(tested))
+    words, offsets = np.zeros((shared + len(tested), width), np.int64), of_item.astype(np.int64)
+    offsets[tested] = shared + np.arange(len(tested))
     bits = np.left_shift(1, rules & 63)
     words[:shared] = np.packbits(np.arange(64 * width) < count, bitorder="little").view(np.int64)
     np.bitwise_xor.at(words, (of_item[tests.values], rules >> 6), bits)
     words[shared:] = words[of_item[tested]]
     np.bitwise_or.at(words, (shared + own, rules >> 6), bits)
-    return Fits(words.ravel(), width, actions), homes * width
+    return RuleIndex(words.ravel(), width, actions), offsets * width

@@ -1,0 +1,1 @@
+"""From a decision table and options to rules."""

@@ -1,0 +1,111 @@
+"""From the rows to the finished action rules: the threshold, the search or vote, the ranking."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from orework.actions.algorithm.mining import Miner
+from orework.actions.algorithm.terms import choose_for_pairs, term_problem, threshold_of
+from orework.actions.algorithm.vote import hold_vote
+from orework.actions.dataset.table import DecisionTable
+from orework.actions.model import measures, sets
+from orework.actions.model.atoms import price_atoms
+from orework.actions.model.rules import RuleModel, RuleSet
+from orework.actions.params import Confidences, SearchParams
+from orework.engine import Engine
+from orework.engine.run import Run
+from orework.lattice.bitmaps import Bitmaps
+
+# With no threshold given, a rule must hold for at least one in so many rows of the rarer class.
+_ROWS_PER_HIT = 100
+
+
+def find_rules(dataset: DecisionTable, params: SearchParams, run: Run) -> RuleModel:
+    """The rules for a dataset whose target is an outcome."""
+    attributes, engine = dataset.attributes, run.engine
+    atoms = price_atoms(attributes, params)
+    miner = Miner(params, attributes, atoms)
+    bitmaps_at = cache(lambda min_count: dataset.bitmaps(min_count, engine.threads))
+
+    min_count = floor = threshold_of(params).least_count(dataset.row_count) or 0
+    if not min_count:
+        rarer = int(dataset.most_rows[attributes.classes[:2]].min())
+        floor = min(max(2, rarer // _ROWS_PER_HIT), rarer)
+        min_count = _choose_count(bitmaps_at(floor), floor, params, run)
+    _note_settings(params, min_count, dataset.row_count, run)
+    with run.summary.phase("search"):
+        if params.vote is None:
+            rules = miner.mine(bitmaps_at(floor), min_count, params.confidences, engine)
+        else:
+            rules = _vote(dataset, miner, params, min_count, bitmaps_at, engine)
+    with run.summary.phase("rank"):
+        if params.value is not None:
+            costs = sets.totals(rules.atoms(atoms), atoms.costs)
+            rules = rules._replace(metrics=rules.metrics.with_columns(cost=costs))
+        rules = rules.measured(dataset.row_count, params.value)
+        if params.prune:
+            rules = rules.pruned(atoms, engine.threads)
+        rules = rules.ranked(params.top)
+    return RuleModel(
+        rules,
+        attributes,
+        atoms,
+        dataset.row_count,
+        params.value,
+        min_count,
+        bool(params.confidences),
+    )
+
+
+def _choose_count(data: Bitmaps, floor: int, params: SearchParams, run: Run) -> int:
+    with run.summary.phase("choose support"):
+        problem = term_problem(data, data.classes[:2], floor, params)
+        count = choose_for_pairs(data, problem, params.method, run.engine)
+    # A literal vote holds the count of one split against the threshold.
+    return -(-count // params.splits) if params.is_literal else count
+
+
+def _vote(
+    dataset: DecisionTable,
+    miner: Miner,
+    params: SearchParams,
+    min_count: int,
+    bitmaps_at: Callable[[int], Bitmaps],
+    engine: Engine,
+) -> RuleSet:
+    def voter(split: Bitmaps, least_count: int, alone: Engine) -> RuleSet:
+        return miner.mine(split, least_count, Confidences(), alone).compact()
+
+    least = params.confidences or Confidences()
+    rules, tried = hold_vote(dataset, params, voter, min_count, least, engine)
+    if params.recount:
+        rules = rules.recounted(bitmaps_at(params.least_in_split(min_count)), engine.threads)
+        hits, _, after_hits, *_ = measures.counts(rules.metrics)
+        rules = rules.where(np.minimum(hits, after_hits) >= min_count).confident(least)
+    if params.confidences is None:
+        rules = rules.where(measures.g_statistics(rules.metrics) >= measures.critical_g(tried))
+    return rules
+
+
+def _note_settings(params: SearchParams, min_count: int, row_count: int, run: Run) -> None:
+    settings = run.summary.settings
+    settings["method"] = params.method
+    threshold_of(params).note(min_count, row_count, run.summary)
+    if params.confidences is None:
+        run.summary.notes.append(
+            "No confidence was given, so the rules were kept whose effect is clearly above zero."
+        )
+    else:
+        rule, before, after = map(float, params.confidences)
+        sides = {"min_before_confidence": before, "min_after_confidence": after}
+        settings |= {"min_confidence": rule} | {
+            name: threshold for name, threshold in sides.items() if threshold
+        }
+    settings["prune"] = params.prune
+    if params.vote:
+        settings |= {
+            name: getattr(params, name) for name in ("vote", "recount", "shuffle", "vote_support")
+        }
+        if not params.recount:
+            run.summary.notes.append("Without a recount, all metrics are the splits' estimates.")

@@ -1,0 +1,1 @@
+"""The results that users get: their tables, headlines and methods."""

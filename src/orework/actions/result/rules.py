@@ -1,0 +1,152 @@
+"""The result of `action_rules`, and that of validating it."""
+
+from typing import TYPE_CHECKING, Self, Unpack
+
+import numpy as np
+import polars as pl
+
+from orework.actions.algorithm.advice import give_advice
+from orework.actions.algorithm.validation import recount_on
+from orework.actions.model import storage
+from orework.actions.model.rules import RuleModel
+from orework.actions.model.text import CAVEAT
+from orework.actions.params import AdviceParams
+from orework.actions.result.advice import Advice
+from orework.actions.result.table import RuleTable
+from orework.engine import EngineChoice
+from orework.engine.run import Run
+from orework.io.params import Reading
+from orework.io.read import Data, open_source
+from orework.plain_text import counted
+from orework.public import public
+from orework.results.models import Contents, Model, SavedModel
+
+if TYPE_CHECKING:
+    from orework.reports.story import Story
+
+# A rule that prunes another ranks above it, so a preview needs to look only at the first rules.
+_PREVIEWED = 20_000
+
+
+class ActionRules(RuleTable, Model):
+    """Action rules, by falling uplift or profit.
+
+    `.table` has `rule` (text), `conditions` and `changes` (lists), `before_hits`, `before_cover`,
+    `after_hits`, `after_cover`, `count`, `confidence`, `effect`, `uplift`, and the 95% interval
+    `effect_low` to `effect_high`. A value adds `cost` and `profit`, and a vote adds `votes`.
+    """
+
+    KIND = "actions"
+
+    @property
+    def headline(self) -> str:
+        target = self._model.attributes.target
+        goal = (
+            f"from {target.name!r} = {target.values[0]!r} to {target.values[1]!r},"
+            f" for at least {self._model.min_count:,} of {self._model.row_count:,} rows"
+        )
+        if len(self):
+            return f"{counted(len(self), 'rule leads', 'rules lead')} {goal}. {CAVEAT}"
+        if "confirmed" in self.summary.counts:
+            return "No rule was confirmed on the held-out rows. Try more rows, or fewer columns."
+        if self._model.has_confidences:
+            return f"No rule leads {goal}. Try a lower min_support or min_confidence."
+        return f"No rule clearly leads {goal}. To see weaker ones, pass min_confidence=0."
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """The pruned rules, by falling uplift or profit."""
+        first = self._model.rules.take(slice(max(rows, _PREVIEWED)))
+        best = first.pruned(self._model.atoms, self._run.engine.threads).take(slice(rows))
+        return self._shown(best, ["count", "confidence", "effect", "uplift", "profit"])
+
+    @public()
+    def validate(
+        self,
+        data: Data,
+        *,
+        engine: EngineChoice = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> "Validation":
+        """Count the rules again on rows that they were not mined from.
+
+        Args:
+            data: Rows with the same attributes and target. Numbers are cut at the same edges.
+        """
+        run = self._run.follow_up(data, engine, threads)
+        return Validation(recount_on(self._model, open_source(data, run, reading)), run, self)
+
+    @public(AdviceParams)
+    def advise(
+        self,
+        data: Data,
+        *,
+        id: str | None = None,
+        n: int = AdviceParams.n,
+        engine: EngineChoice = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> Advice:
+        """The best actions for each customer, from the rules whose before-side the customer fits.
+
+        The best rule has the highest `effect_low`, or with a value the highest expected profit for
+        one customer. A rule with no effect or profit is never advised, and no action twice.
+
+        Args:
+            data: A row for each customer. It needs only the columns that the rules test.
+        """
+        params = AdviceParams.of(locals())
+        run = self._run.follow_up(data, engine, threads)
+        return Advice(*give_advice(self._model, open_source(data, run, reading), params), run)
+
+    apply = advise
+
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.actions import charts
+
+        return charts.of_rules(self)
+
+    def _contents(self) -> Contents:
+        return storage.to_contents(self._model)
+
+    @classmethod
+    def _restore(cls, saved: SavedModel, run: Run) -> Self:
+        return cls(storage.from_saved(saved), run)
+
+
+class Validation(RuleTable):
+    """Rules in their mined order, with the counts and measures of held-out rows.
+
+    `.table` has the columns of the rules, then `mined_effect`, and `confirmed`, which says that
+    `effect_low` is above zero here. A measure is null if one side of the rule fits no row.
+    """
+
+    def __init__(self, model: RuleModel, run: Run, mined: ActionRules) -> None:
+        super().__init__(model, run)
+        self._mined, self._is_confirmed = mined, model.rules.metrics["confirmed"].to_numpy()
+        run.summary.counts["confirmed"] = int(np.count_nonzero(self._is_confirmed))
+
+    @property
+    def headline(self) -> str:
+        counts = self.summary.counts
+        return (
+            f"{counts['confirmed']:,} of {len(self):,} rules keep an effect above zero on"
+            f" {counts['rows']:,} held-out rows. {CAVEAT}"
+        )
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        names = ["count", "mined_effect", "effect", "effect_low", "confirmed"]
+        return self._shown(self._model.rules.take(slice(rows)), names)
+
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.actions import charts
+
+        return charts.of_validation(self)
+
+    def confirmed(self) -> ActionRules:
+        """The confirmed rules as they were mined, ready to advise with or to save."""
+        model, run = self._mined._model, self._mined._run
+        run = run.branch()
+        run.inputs += self._run.inputs
+        run.summary.counts["confirmed"] = self.summary.counts["confirmed"]
+        return ActionRules(model._replace(rules=model.rules.where(self._is_confirmed)), run)
