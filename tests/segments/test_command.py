@@ -1,7 +1,5 @@
 """`orework segments`, from its options to its files."""
 
-import inspect
-from dataclasses import fields
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +9,6 @@ from typer.testing import CliRunner
 
 import orework as ow
 from orework.cli import app
-from orework.cli.commands.segments import SegmentOptions
 from tests.segments.samples import customers
 
 
@@ -26,12 +23,6 @@ def run(line, status=0):
     done = CliRunner().invoke(app, line)
     assert done.exit_code == status, done.stderr
     return done
-
-
-def test_the_options_are_those_of_the_python_call():
-    parameters = set(inspect.signature(ow.find_segments).parameters)
-    shared = {"data", "engine", "threads", "reading"}
-    assert {field.name for field in fields(SegmentOptions)} == parameters - shared
 
 
 def test_a_pipe_gets_the_members_and_a_person_the_segments():

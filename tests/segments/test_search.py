@@ -8,7 +8,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import orework as ow
-from orework.segments import facts, identity, lloyd, partition, sampling, tiling
 from tests.segments import oracle
 from tests.segments.samples import blobs, customers
 
@@ -60,26 +59,23 @@ def test_order_engine_and_threads_change_nothing(engine, rows):
     assert_frame_equal(usual.segments, other.segments)
 
 
-def test_small_tasks_and_single_steps_change_nothing(monkeypatch):
-    table = customers(12_000)
+def test_many_tasks_and_single_steps_change_nothing():
+    table = customers(300_000)
     usual = ow.find_segments(table, max_k=3, threads=1)
-    monkeypatch.setattr(lloyd, "_STEPS_A_CALL", 0)
-    monkeypatch.setattr(facts, "_MEASURED_AT_ONCE", 1000)
-    monkeypatch.setattr(tiling, "_ENCODED_AT_ONCE", 640)
-    monkeypatch.setattr(sampling, "_DRAWN_FROM_AT_ONCE", 1280)
-    monkeypatch.setattr(partition, "_ROWS_A_TASK", 700)
     other = ow.find_segments(table, max_k=3, threads=4)
-    assert_frame_equal(usual.table, other.table)
+    assert_frame_equal(usual.table, other.table, check_exact=True)
     assert_frame_equal(usual.scores, other.scores)
+    # Beyond 300 steps, each is a call of its own.
+    few, many = (ow.find_segments(table[:900], k=4, max_iter=steps) for steps in (300, 301))
+    assert_frame_equal(few.table, many.table)
 
 
-def test_a_repeated_id_is_found_across_tasks(monkeypatch):
-    monkeypatch.setattr(identity, "_HASHED_AT_ONCE", 50)
-    ids = [f"c{number}" for number in range(999)]
-    assert len(ow.find_segments({"id": ids, "x": range(999)}, k=2)) == 999
-    for repeated in ids[::100]:
-        with pytest.raises(ow.InputError, match=f"the id '{repeated}' is repeated"):
-            ow.find_segments({"id": [*ids, repeated], "x": range(1000)}, k=2)
+def test_a_repeated_id_is_found_across_tasks():
+    table = pl.select(id=pl.format("c{}", pl.int_range(200_000)), x=pl.int_range(200_000))
+    assert len(ow.find_segments(table, k=1, threads=4)) == 200_000
+    for row in range(0, 200_000, 45_000):
+        with pytest.raises(ow.InputError, match=f"the id 'c{row}' is repeated"):
+            ow.find_segments(pl.concat([table, table[row]]), k=1, threads=4)
 
 
 def test_a_file_gives_what_the_table_does(tmp_path):

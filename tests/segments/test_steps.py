@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 import orework as ow
-from orework.segments import canopy
+from orework.segments.algorithm import canopy
 from tests.segments import oracle
 from tests.segments.samples import blobs, customers
 
@@ -94,7 +94,7 @@ def canopy_centers(points, t1, t2, engine, monkeypatch):
     """The centres that the steps start from."""
     found = []
     monkeypatch.setattr(
-        "orework.segments.starts.find_canopies",
+        "orework.segments.algorithm.fit.find_canopies",
         lambda *arguments: found.append(canopy.find_canopies(*arguments)) or found[0],
     )
     table = pl.DataFrame(points, orient="row")

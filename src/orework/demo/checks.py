@@ -13,7 +13,7 @@ from orework.plain_text import counted
 from orework.recommender.api import fit_recommender
 from orework.reports.words import listed, percent
 from orework.results.result import Result
-from orework.segments.segments import find_segments
+from orework.segments.api import find_segments
 
 _LEAST_AGREEMENT = 0.95
 _LEAST_FROM_AISLE = 0.6

@@ -17,7 +17,7 @@ from orework.io.read import Column, Role, Source
 from orework.recipes import rollups
 from orework.recipes.recipe import Join, Recipe, Selection
 from orework.recipes.rollups import KEY
-from orework.segments.reading import is_readable
+from orework.segments.dataset.customers import is_readable
 from orework.tables import steps
 from orework.tables.ids import all_whole, order_keys
 from orework.tables.steps import Tables
@@ -39,7 +39,7 @@ class _Side(NamedTuple):
         return cls(tables, found[0][0], sum(size for _, size in found))
 
 
-class _Tally(NamedTuple):
+class _Matches(NamedTuple):
     """What a join did in one block. The examples are the first in sort order, if there are any."""
 
     matched: int
@@ -115,7 +115,7 @@ def _join(customers: _Side, other: _Side, join: Join, lower: bool, run: Run) -> 
         one_each = partial(_one_for_each_key, drop_copies=join.is_look_up)
         rights = steps.shuffle(rights, [KEY], shards).map(one_each)
     joined = steps.join(lefts, rights, KEY, shards, "left").persist()
-    _account_for(joined.map(partial(_tally, key=key)).collect(), join, key, run)
+    _account_for(joined.map(partial(_count_matches, key=key)).collect(), join, key, run)
 
     zeros = [each.name for each in roll_ups if each.is_zero_without_rows]
 
@@ -146,30 +146,30 @@ def _one_for_each_key(table: pl.DataFrame, drop_copies: bool) -> pl.DataFrame:
     return rows.with_columns(pl.len().over(KEY).alias(_MATCHES)).unique(KEY)
 
 
-def _tally(joined: pl.DataFrame, key: str) -> _Tally:
+def _count_matches(joined: pl.DataFrame, key: str) -> _Matches:
     found = pl.DataFrame({"key": joined.get_column(key), "matches": joined[_MATCHES]})
     strays = found.filter(pl.col("matches").is_null())["key"].cast(pl.String)
     repeats = found.filter(pl.col("matches") > 1).cast({"key": pl.String}).sort("key")
     stray = next(iter(strays.drop_nulls().sort()), None)
-    return _Tally(len(found) - len(strays), len(strays), stray, next(repeats.iter_rows(), None))
+    return _Matches(len(found) - len(strays), len(strays), stray, next(repeats.iter_rows(), None))
 
 
-def _account_for(tallies: Sequence[_Tally], join: Join, key: str, run: Run) -> None:
+def _account_for(blocks: Sequence[_Matches], join: Join, key: str, run: Run) -> None:
     source, place = join.other.source, join.other.section.place
-    if repeat := min((each.repeat for each in tallies if each.repeat), default=None):
+    if repeat := min((each.repeat for each in blocks if each.repeat), default=None):
         raise InputError(
             f"{place}: the join would repeat customers, as {source!r} has {repeat[1]:,} rows for "
             f"{shown(repeat[0])}.\nSay how to make them one, as in: roll_up = "
             '{ rows = { count = "*" } }'
         )
-    stray = min((each.stray for each in tallies if each.stray), default=None)
+    stray = min((each.stray for each in blocks if each.stray), default=None)
     example = f", such as {shown(stray)}" if stray else ""
-    if not any(each.matched for each in tallies):
+    if not any(each.matched for each in blocks):
         raise InputError(
             f"{place}: no customer's {shown(key)}{example and example + ','} is in the column "
             f"{shown(join.other.key)} of {source!r}.\nCheck 'key' and 'on'."
         )
-    if unmatched := sum(each.unmatched for each in tallies):
+    if unmatched := sum(each.unmatched for each in blocks):
         run.summary.counts[f"customers not in {source}"] = unmatched
         run.summary.notes.append(
             f"Customers whose {shown(key)} is not in {source!r} were kept: {unmatched:,}{example}."

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from orework.errors import OutputError
 from orework.io import write
 from orework.results.result import Result
-from orework.segments.exports import check_folder
-from orework.segments.result import Segments
+from orework.segments.result.exports import check_folder
+from orework.segments.result.segments import Segments
 
 
 def check_outputs(outputs: Mapping[str, str], inputs: Sequence[str], overwrite: bool) -> None:

@@ -1,6 +1,5 @@
 """A recipe, read and checked before any source is opened."""
 
-import inspect
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,20 +11,17 @@ from orework.io.columns import listed
 from orework.io.databases.address import sqlite_path
 from orework.io.params import DATABASE_OPTIONS, Reading
 from orework.io.read import Data
+from orework.params import options_of
 from orework.recipes.rollups import RollUp, parse_roll_ups
 from orework.recipes.sections import Section
-from orework.segments.segments import find_segments
+from orework.segments.params import ColumnParams, FitParams
 
 RecipeChoice: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 SOURCE_OPTIONS = (*Reading.__annotations__, *DATABASE_OPTIONS)
 OUTPUTS = ("members", "graph", "segments", "centers", "customers", "dump", "files", "model")
 
-SETTINGS = [
-    name
-    for name, parameter in inspect.signature(find_segments).parameters.items()
-    if parameter.kind is parameter.KEYWORD_ONLY and name not in ("id", "engine", "threads")
-]
+SETTINGS = [name for name in options_of(ColumnParams) | options_of(FitParams) if name != "id"]
 
 
 class Input(NamedTuple):

@@ -1,7 +1,6 @@
 """`run_recipe`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from orework.engine import EngineChoice
 from orework.engine.run import Run
@@ -11,7 +10,7 @@ from orework.recipes.joining import build_customers
 from orework.recipes.outputs import check_outputs, write_outputs
 from orework.recipes.recipe import ProfileStep, Recipe, RecipeChoice
 from orework.results.result import Result
-from orework.segments.segments import Segments, find_segments
+from orework.segments.api import Segments, find_segments
 from orework.summary import Summary
 
 __all__ = ["run_recipe"]
@@ -24,7 +23,7 @@ def run_recipe(
     overwrite: bool = False,
     engine: EngineChoice = None,
     threads: int | None = None,
-    **options: Any,
+    **options: object,
 ) -> Segments:
     """Join a recipe's sources into one customer table, segment and profile it, and write it out.
 

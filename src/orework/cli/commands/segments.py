@@ -1,120 +1,61 @@
 """`orework segments`"""
 
 import sys
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import orework
 from orework.cli import terminal
-from orework.cli.commands.recipe_job import RecipeJob
+from orework.cli.flags import Flags, Given
 from orework.cli.job import GraphJob, ModelJob
-from orework.cli.shared_options import list_option, pairs
 from orework.errors import ParameterError
+from orework.params import NAMES, Kind, Params, option
+from orework.segments.params import ColumnParams, FitParams, ProfileParams
 
 if TYPE_CHECKING:
     from orework import Segments
+    from orework.recipes.recipe import Recipe
     from orework.results.result import Result
 
-
-_distance = partial(Option, rich_help_panel="Distance")
-_start = partial(Option, rich_help_panel="Start and steps")
-_profile = partial(Option, rich_help_panel="Profile")
 _output = partial(Option, rich_help_panel="Output")
-_Names = list[str] | None
 _SHOWN = 30
 
 
-@dataclass(frozen=True)
-class SegmentOptions:
-    """Keyword arguments of `find_segments`. None leaves an option at its default."""
+@dataclass(frozen=True, kw_only=True)
+class ProfiledTables(Params):
+    """The calls of `Segments.profile` that the command makes."""
 
-    id: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column that identifies a customer.")
-    ] = None
-    columns: Annotated[
-        _Names, list_option("The columns to use. By default all but ids, constants and free text.")
-    ] = None
-    k: Annotated[
-        int | None, Option("--k", "-k", metavar="N", help="The number of segments, or else chosen.")
-    ] = None
-    max_k: Annotated[
-        int | None, Option(metavar="N", help="The most segments to choose. By default 10.")
-    ] = None
-    weights: Annotated[
-        _Names,
-        _distance("--weight", metavar="COLUMN[:LEVEL]=W", help="A weight; repeat for more."),
-    ] = None
-    scale: Annotated[
-        str | None, _distance(metavar="NAME", help="standard (default), robust or none.")
-    ] = None
-    log: Annotated[_Names, list_option("Use the logarithm of these.", "Distance")] = None
-    categories: Annotated[_Names, list_option("Numbers that are categories.", "Distance")] = None
-    init: Annotated[
-        str | None, _start(metavar="START", help="auto (default), canopy, or a file of centres.")
-    ] = None
-    t1: Annotated[float | None, _start(metavar="D", help="Join each canopy nearer than this.")] = (
-        None
+    profile: list[str] | None = option(
+        None, NAMES, "The customers' columns to sum up.", panel="Profile"
     )
-    t2: Annotated[
-        float | None, _start(metavar="D", help="Found a canopy if none is this near.")
-    ] = None
-    max_iter: Annotated[int | None, _start(metavar="N", help="The most steps. By default 300.")] = (
-        None
+    related: list[str] | None = option(
+        None,
+        Kind("TABLE", gather=lambda name, words: words),
+        "A table to sum up, such as quotes; repeat for more.",
+        panel="Profile",
     )
-    tol: Annotated[
-        float | None,
-        _start(metavar="SHARE", help="Stop once centres move less. By default 0.0001."),
-    ] = None
-    seed: Annotated[int | None, _start(metavar="N", help="Decides the automatic start.")] = None
-
-    def given(self) -> dict[str, Any]:
-        """The options that were given, as the Python call takes them."""
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        if self.weights:
-            given["weights"] = {
-                name: _weight(name, text) for name, text in pairs("weights", self.weights).items()
-            }
-        return given
-
-
-@dataclass(frozen=True)
-class ProfileOptions:
-    """What to profile."""
-
-    profile: Annotated[_Names, list_option("The customers' columns to sum up.", "Profile")] = None
-    related: Annotated[
-        _Names,
-        _profile(metavar="TABLE", help="A table to sum up, such as quotes; repeat for more."),
-    ] = None
-    on: Annotated[
-        str | None, _profile(metavar="COLUMN", help="Its column that names the customer.")
-    ] = None
-    key: Annotated[
-        str | None,
-        _profile(metavar="COLUMN", help="The customers' column to match, if not the id."),
-    ] = None
-
-    def add_to(self, found: "Segments") -> None:
-        from orework.io.columns import name_columns
-
-        if self.profile:
-            found.profile(columns=self.profile)
-        tables = self.related or []
-        # Under one prefix, the figures of a later table would replace those of an earlier.
-        names = name_columns(PurePosixPath(table).name.partition(".")[0] for table in tables)
-        for table, name in zip(tables, names, strict=True):
-            profile = found.profile(table, on=self.on, key=self.key, prefix=f"{name}.")
-            found.summary.notes.append(f"{name}: {profile.headline}")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SegmentsJob(RecipeJob, GraphJob, ModelJob):
-    """A job that can also write the segments as text, and as a folder of files."""
+class SegmentsJob(GraphJob, ModelJob):
+    """A job whose customers may come from a recipe, and which has more kinds of output."""
 
+    data: Annotated[
+        str,
+        Argument(
+            metavar="INPUT",
+            help="A file, folder, pattern or URL, or - for standard input. A recipe needs none.",
+            show_default=False,
+        ),
+    ] = ""
+    recipe: Annotated[
+        str | None,
+        Option(metavar="FILE", help="A TOML file of sources, joins, settings and outputs."),
+    ] = None
     dump: Annotated[
         str | None, _output(metavar="FILE", help="Save each segment's centre and profile as text.")
     ] = None
@@ -123,10 +64,28 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
         _output(metavar="DIR", help="Save members, centres and profiles, also for each segment."),
     ] = None
 
+    def find_segments(self, data: str, **options: Any) -> "Segments":
+        """The segments of the input, or of the recipe with the input as its customers' source."""
+        if self.recipe is None:
+            return orework.find_segments(data, **options)
+        return orework.run_recipe(self.recipe, data or None, overwrite=self.overwrite, **options)
+
+    @cached_property
+    def _plan(self) -> "Recipe | None":
+        from orework.recipes.recipe import Recipe
+
+        return None if self.recipe is None else Recipe.of(self.recipe, self.data or None)
+
+    @property
+    def _inputs(self) -> list[str]:
+        return self._plan.paths if self._plan else super()._inputs
+
     def _check_outputs(self) -> None:
         from orework.io import write
-        from orework.segments.exports import check_folder
+        from orework.segments.result.exports import check_folder
 
+        if not self.data and self.recipe is None:
+            raise ParameterError("There is no input.\nName a file, or pass --recipe FILE.")
         super()._check_outputs()
         if self.dump is not None:
             write.check_file(self.dump, self._inputs)
@@ -135,7 +94,8 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
 
     @property
     def _outputs(self) -> list[str | None]:
-        return [*super()._outputs, self.dump, self.files, *self._recipe_outputs]
+        of_recipe = self._plan.outputs.values() if self._plan else ()
+        return [*super()._outputs, self.dump, self.files, *of_recipe]
 
     def _save(self, result: "Result") -> None:
         assert isinstance(result, orework.Segments)
@@ -163,26 +123,38 @@ class SegmentsJob(RecipeJob, GraphJob, ModelJob):
             terminal.stream_rows(result)
 
 
-def segments(*, options: SegmentOptions, profiles: ProfileOptions, job: SegmentsJob) -> None:
+def segments(
+    *,
+    options: Annotated[Given, Flags(ColumnParams, FitParams)],
+    tables: Annotated[Given, Flags(ProfiledTables)],
+    keys: Annotated[Given, Flags(ProfileParams, only=["on", "key"])],
+    job: SegmentsJob,
+) -> None:
     """Divide customers into segments of those who are alike.
 
     Example:
         orework segments customers.csv --id customer --weight turnover=2 --files segments
     """
-    if (profiles.on or profiles.key) and not profiles.related:
+    if keys and "related" not in tables:
         raise ParameterError("--on and --key are for a related table.\nName it with --related.")
 
     def find_and_profile(data: str, **shared: Any) -> "Segments":
-        found = job.find_segments(data, **options.given(), **shared)
-        profiles.add_to(found)
+        found = job.find_segments(data, **options, **shared)
+        _add_profiles(found, ProfiledTables(**tables), keys)
         return found
 
     found = job.mine(find_and_profile)
     job.report(found, found.scores)
 
 
-def _weight(name: str, text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ParameterError(f"The weight of {name!r} is a number, but got {text!r}.") from None
+def _add_profiles(found: "Segments", tables: ProfiledTables, keys: Given) -> None:
+    from orework.io.columns import name_columns
+
+    if tables.profile:
+        found.profile(columns=tables.profile)
+    related = tables.related or []
+    # Under one prefix, the figures of a later table would replace those of an earlier.
+    names = name_columns(PurePosixPath(table).name.partition(".")[0] for table in related)
+    for table, name in zip(related, names, strict=True):
+        profile = found.profile(table, **keys, prefix=f"{name}.")
+        found.summary.notes.append(f"{name}: {profile.headline}")

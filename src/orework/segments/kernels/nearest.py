@@ -24,7 +24,7 @@ Four: TypeAlias = tuple[Vector, Vector, Vector, Vector]
 Ranking: TypeAlias = tuple[Vector, Vector, Vector]
 
 
-class Targets(NamedTuple):
+class PackedCenters(NamedTuple):
     """Centres in the tiles' type of float, filled up to whole groups with ones at infinity.
 
     Attributes:
@@ -37,12 +37,14 @@ class Targets(NamedTuple):
 
 
 @kernel
-def aim(centers: Floats, level_weights: Floats, level_starts: Codes, targets: Targets) -> None:
-    """Turn centres, as numbers and then shares of levels, into the first lines of `targets`."""
-    number_count = targets.numbers.shape[1] // GROUP
+def pack_centers(
+    centers: Floats, level_weights: Floats, level_starts: Codes, packed: PackedCenters
+) -> None:
+    """Turn centres, as numbers and then shares of levels, into the first lines of `packed`."""
+    number_count = packed.numbers.shape[1] // GROUP
     for line in range(len(centers)):
         for column in range(number_count):
-            targets.numbers[line // GROUP, column * GROUP + line % GROUP] = centers[line, column]
+            packed.numbers[line // GROUP, column * GROUP + line % GROUP] = centers[line, column]
         shares = centers[line, number_count:]
         for category in range(len(level_starts) - 1):
             first, last = level_starts[category], level_starts[category + 1]
@@ -51,16 +53,16 @@ def aim(centers: Floats, level_weights: Floats, level_starts: Codes, targets: Ta
                 from_none += level_weights[level] * shares[level] ** 2
             for level in range(first, last):
                 cost = from_none + level_weights[level] * (1 - 2 * shares[level])
-                targets.costs[line, level] = max(cost, 0.0)
+                packed.costs[line, level] = max(cost, 0.0)
 
 
 @kernel
 def find_nearest(
-    tiles: Tiles, targets: Targets, found: Array, labels: Codes, best: Floats, second: Floats
+    tiles: Tiles, packed: PackedCenters, found: Array, labels: Codes, best: Floats, second: Floats
 ) -> None:
     """Give each row its label and squared distances. `second` may be empty, and is then skipped."""
     for tile in range(len(tiles.numbers)):
-        scan_tile(tiles, tile, targets, found)
+        scan_tile(tiles, tile, packed, found)
         rows = slice(tile * TILE, (tile + 1) * TILE)
         _copy(found[LABEL], labels[rows])
         _copy(found[BEST], best[rows])
@@ -68,15 +70,15 @@ def find_nearest(
 
 
 @subroutine
-def scan_tile(tiles: Tiles, tile: int, targets: Targets, found: Array) -> None:
+def scan_tile(tiles: Tiles, tile: int, packed: PackedCenters, found: Array) -> None:
     """Compare a tile with all centres. Of centres that are equally near, the first wins."""
     numbers, codes = tiles
     lanes = vectors.lane_count(numbers)
     zero, far = vectors.splat(numbers, 0.0), vectors.splat(numbers, np.inf)
     for row in range(0, TILE, 2 * lanes):
         left_ranking = right_ranking = (far, far, zero)
-        for line in range(len(targets.numbers)):
-            centers, first = targets.numbers[line], line * GROUP
+        for line in range(len(packed.numbers)):
+            centers, first = packed.numbers[line], line * GROUP
             left = right = (zero, zero, zero, zero)
             for column in range(numbers.shape[1]):
                 ahead = ((tile + 1) * numbers.shape[1] + column) * TILE + row
@@ -86,8 +88,8 @@ def scan_tile(tiles: Tiles, tile: int, targets: Targets, found: Array) -> None:
                 left = _add_gaps(left, vectors.load(numbers, (tile, column, row)), group)
                 right = _add_gaps(right, vectors.load(numbers, (tile, column, row + lanes)), group)
             for column in range(codes.shape[1]):
-                left = _add_costs(left, targets.costs, first, codes, (tile, column, row))
-                right = _add_costs(right, targets.costs, first, codes, (tile, column, row + lanes))
+                left = _add_costs(left, packed.costs, first, codes, (tile, column, row))
+                right = _add_costs(right, packed.costs, first, codes, (tile, column, row + lanes))
             left_ranking = _rank_group(left_ranking, left, first, found)
             right_ranking = _rank_group(right_ranking, right, first, found)
         _store(left_ranking, found, row)

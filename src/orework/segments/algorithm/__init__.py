@@ -1,0 +1,1 @@
+"""From a dataset to centres: where k-means starts, its steps, and the choice of k."""

@@ -1,0 +1,107 @@
+"""Fits k-means: finds the start that the options ask for, and takes Lloyd's steps from it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.engine.run import Run
+from orework.errors import ParameterError
+from orework.io.read import Column, Data, Role, open_source
+from orework.kernels.arrays import Floats
+from orework.segments.algorithm import lloyd
+from orework.segments.algorithm.assignment import assign_all
+from orework.segments.algorithm.breathing import MOMENTUM, search
+from orework.segments.algorithm.canopy import Thresholds, find_canopies
+from orework.segments.algorithm.choosing import choose_k
+from orework.segments.algorithm.coreset import draw_sample
+from orework.segments.dataset.encoding import Encoding
+from orework.segments.dataset.points import Dataset
+from orework.segments.dataset.rows import HamerlyState, Rows
+from orework.segments.model.partition import Partition, center_name
+from orework.segments.params import FitParams
+from orework.tables import steps
+from orework.tables.steps import Tables
+
+_SAMPLE_ROWS, _SAMPLE_ROWS_A_SEGMENT = 10_000, 200
+
+
+class Fit(NamedTuple):
+    """The segments, each customer's `id`, `segment` and `distance`, and the scores of each k."""
+
+    partition: Partition
+    members: Tables
+    scores: pl.DataFrame | None
+
+
+def fit(dataset: Dataset, params: FitParams, run: Run) -> Fit:
+    """Find the start, take Lloyd's steps from it, and assign the rows."""
+    (_, encoding, blocks), summary = dataset, run.summary
+    rows, scores = blocks.map(lambda block: block.rows), None
+    convergence = lloyd.Convergence.of(params.max_iter, params.tol, encoding)
+    take_steps = partial(lloyd.converge_on, rows, encoding=encoding)
+    lloyd.require_distinct(params.k or 1, dataset.size, noun="")
+    summary.settings["init"] = params.method
+    with summary.phase("start"):
+        if params.t1 and params.t2:
+            centers = find_canopies(rows, Thresholds(params.t1, params.t2), encoding, run.engine)
+            summary.settings |= {"t1": params.t1, "t2": params.t2}
+            if len(centers) == 1:
+                summary.notes.append("There is only one canopy. For more, lower t1= and t2=.")
+        elif params.method == "given":
+            centers = _given_centers(params.init, params.k, encoding, run)
+        else:
+            size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_SEGMENT * (params.k or params.max_k))
+            sample = draw_sample(
+                blocks, size / dataset.size, params.seed, encoding, run.engine.threads
+            )
+            centers, scores = _search(sample, params, run)
+            convergence = convergence._replace(momentum=MOMENTUM)
+            if size >= dataset.size:  # These are all the rows, so more steps cost next to nothing.
+                convergence = convergence._replace(least_move=0.0)
+                take_steps = partial(
+                    lloyd.converge_here, sample, HamerlyState(sample, len(centers))
+                )
+    lloyd.require_distinct(len(centers), dataset.size, noun="")
+    with summary.phase("steps"):
+        centers, summary.counts["steps"], is_settled = take_steps(centers, convergence)
+    if params.max_iter and not is_settled:
+        summary.notes.append(
+            f"The centres were still moving after max_iter={params.max_iter} steps."
+        )
+    summary.settings["k"] = len(centers)
+    with summary.phase("finish"):
+        return Fit(*assign_all(blocks, centers, encoding, run.engine.threads), scores)
+
+
+def _search(sample: Rows, params: FitParams, run: Run) -> tuple[Floats, pl.DataFrame | None]:
+    run.summary.settings["seed"] = params.seed
+    if params.k is not None:
+        return search(sample, params.k, params.seed).centers, None
+    centers, scores, reason = choose_k(sample, params.max_k, params.seed)
+    run.summary.notes.append(
+        f"The number of segments was chosen as {len(centers)}: {reason}. To set it, pass k=."
+    )
+    return centers, scores
+
+
+def _given_centers(data: Data, k: int | None, encoding: Encoding, run: Run) -> Floats:
+    """The points of a table of centres in the columns' own units."""
+    names = [center_name(column.name) for column in encoding.columns]
+    if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] == len(names):
+        data = pl.DataFrame(data, names, orient="row")
+    # A run of its own, as these rows are no customers. They are few, so they pick their engine.
+    own = Run.start(data, None, 1)
+    own.inputs = run.inputs
+    source = open_source(data, own, {})
+    columns = {}
+    for column, name in zip(encoding.columns, names, strict=True):
+        role = column.role
+        if role is Role.FLAG and source.schema[source.resolve(column.name)] != pl.Boolean:
+            role = Role.NUMBER  # The centre of a flag is a share.
+        columns[column.name] = Column(name if name in source.columns else column.name, role)
+    table = steps.concat(source.read(columns).collect())
+    if k not in (None, len(table)):
+        raise ParameterError(f"init= has {len(table):,} centres, but k={k}.\nLeave out k=.")
+    return Rows.encode(table, encoding, own.engine.threads).points(np.arange(len(table)))

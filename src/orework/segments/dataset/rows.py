@@ -1,0 +1,240 @@
+"""A block of encoded customers, and what can be asked of it about a set of centres."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.engine import Threads
+from orework.kernels.arrays import Array, Codes, Floats, Ints
+from orework.segments.dataset.encoding import Encoding
+from orework.segments.dataset.tiling import encode_tiles, new_tiles, tiles_of
+from orework.segments.kernels import hamerly, nearest
+from orework.segments.kernels.hamerly import Assignment, Scratch
+from orework.segments.kernels.nearest import GROUP, PackedCenters
+from orework.segments.kernels.tiles import TILE, Tiles, add_rows
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_NONE = np.empty(0)
+# In processor cycles: the size of a task, and the least work that is worth starting threads for.
+_TASK_COST = 10_000_000
+
+
+class Nearest(NamedTuple):
+    """Each row's nearest centre, and its squared distance from that and from the next."""
+
+    labels: Codes
+    best: Floats
+    second: Floats
+
+
+class Totals(NamedTuple):
+    """For each centre, the weighted sum of its rows with their weight last, and their number."""
+
+    sums: Floats
+    sizes: Ints
+
+    @classmethod
+    def merge(cls, parts: Sequence["Totals | Assignment"]) -> "Totals":
+        sums, sizes = parts[0].sums.copy(), parts[0].sizes.copy()
+        for part in parts[1:]:
+            sums += part.sums
+            sizes += part.sizes
+        return cls(sums, sizes)
+
+
+class RowBatch(NamedTuple):
+    """Some rows, one after the other, on their way to another block."""
+
+    numbers: Array
+    codes: Codes
+
+    @classmethod
+    def merge(cls, parts: Sequence["RowBatch"]) -> "RowBatch":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def at(self, rows: Ints) -> "RowBatch":
+        return RowBatch(self.numbers.take(rows, axis=0), self.codes.take(rows, axis=0))
+
+
+class Rows:
+    """Points in tiles. No method changes what a later call returns."""
+
+    def __init__(
+        self,
+        tiles: Tiles,
+        count: int,
+        encoding: Encoding,
+        threads: Threads,
+        weights: Floats = _NONE,
+    ) -> None:
+        self.tiles, self.count, self.weights = tiles, count, weights
+        self.encoding, self.threads = encoding, threads
+        self._state: HamerlyState | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.tiles, self.count, self.encoding, self.threads, self.weights)
+
+    @classmethod
+    def encode(cls, table: pl.DataFrame, encoding: Encoding, threads: Threads) -> "Rows":
+        """Encode a table that has the encoding's columns, by name."""
+        return cls(encode_tiles(table, encoding, threads), len(table), encoding, threads)
+
+    @classmethod
+    def of(
+        cls, batch: RowBatch, encoding: Encoding, threads: Threads, weights: Floats = _NONE
+    ) -> "Rows":
+        """A block of rows that were picked from others."""
+        tiles = new_tiles(len(batch.numbers), encoding)
+        for source, target in zip(batch, tiles, strict=True):
+            _put(source, target.transpose(0, 2, 1))
+        return cls(tiles, len(batch.numbers), encoding, threads, weights)
+
+    def pick(self, rows: Ints) -> RowBatch:
+        tile, place = np.divmod(rows, TILE)
+        return RowBatch(self.tiles.numbers[tile, :, place], self.tiles.codes[tile, :, place])
+
+    def part(self, start: int, stop: int) -> "Rows":
+        """The rows from one that starts a tile, without a copy, for one thread to work on."""
+        tiles = tiles_of(self.tiles, slice(start, stop))
+        return Rows(tiles, stop - start, self.encoding, Threads(1), self.weights[start:stop])
+
+    def with_threads(self, threads: Threads) -> "Rows":
+        return Rows(self.tiles, self.count, self.encoding, threads, self.weights)
+
+    def points(self, rows: Ints) -> Floats:
+        """These rows as points, which can be centres."""
+        numbers, codes = self.pick(rows)
+        points = np.zeros((len(rows), len(self.encoding.metric)))
+        points[:, : numbers.shape[1]] = numbers
+        points[np.arange(len(rows))[:, np.newaxis], codes + numbers.shape[1]] = 1
+        return points
+
+    def mean(self, rows: Ints) -> Floats:
+        """The point at the centre of one or more rows."""
+        sums = np.zeros((1, len(self.encoding.metric) + 1))
+        add_rows(self.tiles, rows, sums)
+        return sums[0, :-1] / len(rows)
+
+    def distinct(self, limit: int) -> pl.DataFrame:
+        """A table with a row for each distinct point, or for `limit` of them."""
+        has_weight = self.encoding.level_weights > 0
+        found = pl.DataFrame()
+        for count in (min(4 * limit, self.count), self.count):
+            numbers, codes = self.pick(np.arange(count))
+            cells = np.hstack([numbers, (codes + 1.0) * has_weight[codes]])
+            if len(found := pl.DataFrame(cells, orient="row").unique()) >= limit:
+                break
+        return found.head(limit)
+
+    def nearest(self, centers: Floats, *, with_second: bool = False) -> Nearest:
+        """Compare every row with every centre."""
+        packed = self.pack_centers(centers, self.new_packed(len(centers)))
+        found = Nearest(
+            memory.empty(self.count, np.uint32),
+            memory.empty(self.count, np.float64),
+            memory.empty(self.count, np.float64) if with_second else _NONE,
+        )
+
+        def scan(rows: slice) -> None:
+            scratch = np.empty((3, TILE), self.encoding.dtype)
+            outputs = found.labels[rows], found.best[rows], found.second[rows]
+            nearest.find_nearest(tiles_of(self.tiles, rows), packed, scratch, *outputs)
+
+        self.run(scan, self.tasks(len(centers)))
+        return found
+
+    def totals(self, centers: Floats) -> Totals:
+        """Sum the rows by nearest centre. It is quick if the last call had similar centres."""
+        if self._state is None or len(self._state.centers) != len(centers):
+            self._state = HamerlyState(self, len(centers))
+            self._state.restart(centers, self)
+        return self._state.move_to(centers, self)
+
+    def new_packed(self, k: int) -> PackedCenters:
+        groups, encoding = -(-k // GROUP), self.encoding
+        return PackedCenters(
+            np.full((groups, GROUP * len(encoding.numbers)), np.inf, encoding.dtype),
+            np.full((groups * GROUP, encoding.level_starts[-1]), np.inf, encoding.dtype),
+        )
+
+    def pack_centers(self, centers: Floats, packed: PackedCenters) -> PackedCenters:
+        nearest.pack_centers(
+            centers, self.encoding.level_weights, self.encoding.level_starts, packed
+        )
+        return packed
+
+    def costs(self, k: int) -> tuple[float, float]:
+        """About how many cycles it takes to copy a row, and to compare it with `k` centres."""
+        numbers, categories = self.tiles.numbers, self.tiles.codes.shape[1]
+        of_numbers = (numbers.shape[1] + 3) * numbers.itemsize / 128
+        return 5 * (numbers.shape[1] + categories + 2), (k + GROUP // 2) * (
+            of_numbers + categories
+        ) + 4
+
+    def tasks(self, k: int) -> list[slice]:
+        """Runs of whole tiles. They do not depend on the threads, so neither does any sum."""
+        # Each task has sums of its own, which must stay small beside its rows.
+        least = 8 * k * len(self.encoding.metric) // len(self.encoding.columns)
+        size = -(-int(max(_TASK_COST / sum(self.costs(k)), least)) // TILE) * TILE
+        return [
+            slice(start, min(start + size, self.count)) for start in range(0, self.count or 1, size)
+        ]
+
+    def run(self, function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+        return [function(tasks[0])] if len(tasks) == 1 else self.threads.map(function, tasks)
+
+
+class HamerlyState:
+    """What a block remembers of the last centres. Spark drops it between rounds, at no harm.
+
+    It has sums for up to `most` centres, and must be given the first ones by `restart`.
+    """
+
+    def __init__(self, rows: Rows, most: int) -> None:
+        copying, scanning = rows.costs(most)
+        self.scan_from = max(int(TILE * scanning / (copying + scanning)), 1)
+        self.tasks = rows.run(
+            lambda part: _with_scratch(_new_assignment(rows, part, most), rows.encoding),
+            rows.tasks(most),
+        )
+
+    def restart(self, centers: Floats, rows: Rows) -> None:
+        """Put every label in doubt. The sums stay, so a row that keeps its label costs less."""
+        self.centers, self.packed, self.drift = centers, rows.new_packed(len(centers)), 0.0
+        rows.run(lambda task: task[0].bounds.fill(0), self.tasks)
+
+    def move_to(self, centers: Floats, rows: Rows) -> Totals:
+        self.drift += hamerly.drift_of(self.centers, centers, rows.encoding.metric)
+        self.centers = centers.copy()
+        shared = rows.pack_centers(centers, self.packed), self.drift, self.scan_from
+        rows.run(lambda task: hamerly.reassign(task[0], *shared, task[1]), self.tasks)
+        return Totals.merge([assignment for assignment, _ in self.tasks])
+
+
+def _new_assignment(rows: Rows, part: slice, k: int) -> Assignment:
+    count = part.stop - part.start
+    labels, bounds = memory.empty(count, np.uint32), memory.empty(count, np.float64)
+    labels.fill(k)
+    sums, sizes = np.zeros((k, len(rows.encoding.metric) + 1)), np.zeros(k, np.int64)
+    return Assignment(tiles_of(rows.tiles, part), rows.weights[part], labels, bounds, sums, sizes)
+
+
+def _with_scratch(assignment: Assignment, encoding: Encoding) -> tuple[Assignment, Scratch]:
+    weights, labels = np.empty(TILE if len(assignment.weights) else 0), np.empty(TILE, np.uint32)
+    queue = Assignment(
+        new_tiles(1, encoding), weights, labels, np.empty(TILE), assignment.sums, assignment.sizes
+    )
+    origins, found = np.empty(TILE, np.int64), np.empty((3, TILE), encoding.dtype)
+    return assignment, Scratch(queue, origins, np.empty_like(labels), found)
+
+
+def _put(values: Array, tiled: Array) -> None:
+    """Set `tiled[r // TILE, r % TILE]` to `values[r]`."""
+    whole, rest = divmod(len(values), TILE)
+    tiled[:whole] = values[: whole * TILE].reshape(tiled[:whole].shape)
+    tiled[whole:, :rest] = values[whole * TILE :]

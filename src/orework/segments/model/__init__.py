@@ -1,0 +1,1 @@
+"""The fitted centres, and their form in a saved model."""

@@ -1,0 +1,94 @@
+"""The fitted model: centres that divide the space into numbered segments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from orework import memory
+from orework.engine import Threads
+from orework.kernels.arrays import Floats, Ints
+from orework.segments.dataset.encoding import Category, Encoding
+from orework.segments.dataset.rows import Nearest, Rows
+
+_ROWS_A_TASK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Centres, in the order that decides between equal distances, and what each one's rows are.
+
+    Attributes:
+        encoding: The space that they lie in.
+        points: The centres.
+        sizes: The number of each one's rows.
+        errors: The sum of their squared distances.
+        numbers: Each one's segment.
+    """
+
+    encoding: Encoding
+    points: Floats
+    sizes: Ints
+    errors: Floats
+    numbers: Ints
+
+    @cached_property
+    def order(self) -> Ints:
+        """The centre of each segment."""
+        return np.argsort(self.numbers)
+
+    def members(self, ids: pl.Series, found: Nearest, threads: Threads) -> pl.DataFrame:
+        """The rows of a result."""
+        segments, distances = memory.empty(len(ids), np.int64), memory.empty(len(ids), np.float64)
+
+        def fill(rows: slice) -> None:
+            self.numbers.take(found.labels[rows], out=segments[rows], mode="clip")
+            np.sqrt(found.best[rows], out=distances[rows])
+
+        threads.map(fill, tasks_of(len(ids)))
+        return pl.DataFrame(
+            [ids.alias("id"), pl.Series("segment", segments), pl.Series("distance", distances)]
+        )
+
+    def assign(self, ids: pl.Series, rows: Rows) -> pl.DataFrame:
+        return self.members(ids, rows.nearest(self.points), rows.threads)
+
+    def centers(self) -> pl.DataFrame:
+        """Each segment's centre in the columns' own units, with a category's commonest level."""
+        points, encoding = self.points[self.order], self.encoding
+        columns = {"segment": pl.Series(range(len(points)))}
+        for column in encoding.columns:
+            if isinstance(column, Category):
+                # Rounded, so that the last digits of a sum do not decide a tie.
+                commonest = encoding.shares(points, column).round(12).argmax(axis=1)
+                cells = pl.Series(column.levels, dtype=pl.String).gather(commonest)
+            else:
+                cells = column.in_own_units(encoding.values(points, column))
+            columns[center_name(column.name)] = cells
+        return pl.DataFrame(columns)
+
+    def shares(self) -> pl.DataFrame:
+        """The share of each level of each category in each segment's centre."""
+        schema = {"segment": pl.Int64, "column": pl.String, "level": pl.String, "share": pl.Float64}
+        parts, k = [pl.DataFrame(schema=schema)], len(self.points)
+        for category in self.encoding.categories:
+            levels = pl.Series(category.levels, dtype=pl.String)
+            part = {
+                "segment": np.arange(k).repeat(len(levels)),
+                "column": category.name,
+                "level": pl.concat([levels] * k),
+                "share": self.encoding.shares(self.points[self.order], category).ravel(),
+            }
+            parts.append(pl.DataFrame(part))
+        return pl.concat(parts).sort("segment", maintain_order=True)
+
+
+def center_name(column: str) -> str:
+    """What a column is called beside the number of the segment."""
+    return "segment (input)" if column == "segment" else column
+
+
+def tasks_of(count: int) -> list[slice]:
+    """Slices of rows. They do not depend on the threads, so neither does any sum."""
+    return Threads(1).slices(count, least=_ROWS_A_TASK, most=_ROWS_A_TASK)

@@ -1,0 +1,1 @@
+"""What the calls return, and the figures, texts and files that are made from it."""
