@@ -59,11 +59,11 @@ FEATURES = {
         "orework.baskets.api",
         ["Itemsets", "Offers", "Rules", "association_rules", "frequent_itemsets"],
         {
-            "itemsets": "orework.cli.commands.itemsets:itemsets",
-            "rules": "orework.cli.commands.rules:rules",
-            "hadoop apriori": "orework.cli.commands.hadoop_apriori:apriori",
+            "itemsets": "orework.cli.commands.baskets:itemsets",
+            "rules": "orework.cli.commands.baskets:rules",
+            "hadoop apriori": "orework.cli.commands.baskets:apriori",
         },
-        SavedKind("rules", "orework.baskets.api:Rules", "orework.cli.commands.apply:ApplyParams"),
+        SavedKind("rules", "orework.baskets.api:Rules", "orework.baskets.params:OfferParams"),
         "orework.warmup.baskets:warm_up",
     ),
     "recommender": Feature(

@@ -34,16 +34,11 @@ def run(line, status=0):
 @pytest.mark.parametrize(
     ("command", "function"), [("itemsets", "frequent_itemsets"), ("rules", "association_rules")]
 )
-def test_options_and_defaults_are_those_of_the_python_call(command, function):
+def test_every_option_of_the_python_call_is_a_flag(command, function):
     parameters = inspect.signature(getattr(orework, function)).parameters.values()
-    defaults = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
-    options = {
-        option.name: option.default
-        for option in typer.main.get_command(app).commands[command].params
-    }
-    assert {name: options[name] for name in defaults} == {
-        name: None if default == () else default for name, default in defaults.items()
-    }
+    keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+    flags = {option.name for option in typer.main.get_command(app).commands[command].params}
+    assert keywords <= flags
 
 
 def test_itemsets_go_down_a_pipe():

@@ -27,7 +27,7 @@ class ShardSizes:
 
     shuffles: list = field(default_factory=list)
 
-    def watch(self, monkeypatch):
+    def monitor(self, monkeypatch):
         shuffle = LocalBlocks.shuffle
 
         def measured(blocks, shards, split):

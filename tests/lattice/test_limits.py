@@ -16,14 +16,14 @@ def coin_flips(rows, items, share):
 
 
 @pytest.mark.parametrize("kind", ["closed", "maximal"])
-def test_an_explosion_is_foreseen(monkeypatch, kind):
-    visits, note = [], limits.Watch.note
+def test_an_explosion_is_exceeds_limitsn(monkeypatch, kind):
+    visits, note = [], limits.Monitor.note
 
-    def count(watch, *news):
+    def count(monitor, *news):
         visits.append(news[1])
-        note(watch, *news)
+        note(monitor, *news)
 
-    monkeypatch.setattr(limits.Watch, "note", count)
+    monkeypatch.setattr(limits.Monitor, "note", count)
     with pytest.raises(ow.LimitError, match=r"would (give|try) more than"):
         ow.frequent_itemsets(coin_flips(500, 60, 0.7), min_count=2, kind=kind, threads=1)
     assert sum(visits) < 3_000_000

@@ -61,9 +61,9 @@ def test_actions(rows, min_count, max_size, method, has_vote):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_small_rounds_and_deals_change_nothing(monkeypatch, kind):
-    monkeypatch.setattr(tree, "_COUNTS_PER_ROUND", 3000)
-    monkeypatch.setattr(branches, "_CELLS_PER_DEAL", 1000)
+def test_small_stages_and_splits_change_nothing(monkeypatch, kind):
+    monkeypatch.setattr(tree, "_COUNTS_PER_STAGE", 3000)
+    monkeypatch.setattr(branches, "_CELLS_PER_SPLIT", 1000)
     options = lines(random_baskets(3, 6000, 300, 9)) | {"min_count": 4, "kind": kind}
     assert_same(Cramped(room=30_000), ow.frequent_itemsets, **options)
 
@@ -93,7 +93,7 @@ def survey(count):
 @pytest.mark.parametrize("make", [skewed, survey])
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_shard_grows_with_the_baskets(monkeypatch, make, kind):
-    sizes, room = ShardSizes().watch(monkeypatch), 100_000
+    sizes, room = ShardSizes().monitor(monkeypatch), 100_000
     options = make(20_000) | {"kind": kind}
     found = ow.frequent_itemsets(**options, engine=Cramped(room=room, most=1000))
     assert options["data"].estimated_size() > 9 * room > 6 * sizes.largest
@@ -106,7 +106,7 @@ def test_no_shard_grows_with_the_cases(monkeypatch, vote):
     noise = {f"noise {number}": random.integers(0, 6, 60_000) for number in range(8)}
     options = CHURN | {"stable": list(noise), "min_support": 0.02, "max_size": 2, "vote": vote}
     table, room = customers(60_000).with_columns(**noise), 100_000
-    sizes = ShardSizes().watch(monkeypatch)
+    sizes = ShardSizes().monitor(monkeypatch)
     monkeypatch.setattr(bitmaps, "_WORDS_PER_TILE", 8)
     found = ow.action_rules(table, **options, engine=Cramped(room=room, most=1000))
     assert sizes.largest < room

@@ -2,12 +2,12 @@
 
 import math
 from copy import deepcopy
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from orework.baskets.itemsets import Itemsets
-from orework.baskets.offers import Offers
-from orework.baskets.rules import BY_LEVERAGE, Rules
+from orework.baskets.algorithm.pruning import BY_LEVERAGE
+from orework.baskets.model import RuleSet
 from orework.engine.run import Run
 from orework.lattice.search import Found
 from orework.lattice.top import TOP_ORDER
@@ -19,8 +19,11 @@ from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import SHOWN_ROWS, Section, Story, Table
 from orework.reports.words import figure, percent
 from orework.results import tallies
-from orework.results.stories import first_rows, nothing_found, tell
+from orework.results.stories import first_rows, nothing_found
 from orework.tables import steps
+
+if TYPE_CHECKING:
+    from orework.baskets.api import Itemsets, Offers, Rules
 
 _TOPIC = "What is bought together?"
 _RULES_TO_PRUNE, _RULES_IN_FAMILIES = 200_000, 300
@@ -42,8 +45,7 @@ _OFFER_COLUMNS = {
 _LIFTS = {0: "Lift under 2", 2: "2 to 5", 5: "5 to 10", 10: "10 or more"}
 
 
-@tell.register
-def _rules(rules: Rules) -> Story:
+def rules_story(rules: "Rules") -> Story:
     if not len(rules):
         return nothing_found(_TOPIC, rules)
     best = (
@@ -76,14 +78,14 @@ def _rules(rules: Rules) -> Story:
     return Story(_TOPIC, finding, rules.headline, figures, sections)
 
 
-def _strongest(rules: Rules) -> Rules:
+def _strongest(rules: "Rules") -> "Rules":
     """The rules of highest leverage, since to prune tens of millions would take a minute."""
     if len(rules) <= _RULES_TO_PRUNE:
         return rules
-    top = steps.first_rows(rules._coded.tables, BY_LEVERAGE, _RULES_TO_PRUNE)
+    top = steps.first_rows(rules._encoded.tables, BY_LEVERAGE, _RULES_TO_PRUNE)
     run = Run(rules._run.engine, deepcopy(rules.summary))
     found = Found(run.engine.spread([top]), len(top))
-    return Rules(found, rules._items, rules._basket_count, None, run)
+    return type(rules)(RuleSet(found, rules._items, rules._basket_count, None), run)
 
 
 def _named(items: list[str]) -> str:
@@ -178,7 +180,7 @@ def _badge(family: int) -> tuple[str, str]:
     return str(family + 1), colors.of_group(family)
 
 
-def _all_rules(rules: Rules, leaders: pl.DataFrame) -> Section:
+def _all_rules(rules: "Rules", leaders: pl.DataFrame) -> Section:
     dots, baskets = _thinned(rules), rules._basket_count
     classes = [dots.filter(pl.col("level") == level) for level in range(len(_LIFTS))]
     clouds = [
@@ -205,9 +207,9 @@ def _tick(share: float) -> str:
     return percent(share) if round(share, 9) <= 1 else ""
 
 
-def _thinned(rules: Rules) -> pl.DataFrame:
+def _thinned(rules: "Rules") -> pl.DataFrame:
     """In each cell of a grid, the `count`, `confidence` and `level` of lift of one rule."""
-    tables, settings = rules._coded.tables, rules.summary.settings
+    tables, settings = rules._encoded.tables, rules.summary.settings
     least, floor = settings["min_count"], settings["min_confidence"]
     most = tables.map(lambda table: table["count"].to_numpy().max(initial=0)).reduce(max)
     across = pl.col("count").log() * (_CELLS_ACROSS / math.log((most + 1) / least))
@@ -236,16 +238,15 @@ def _best_rules(best: pl.DataFrame, total: int) -> Section:
     )
 
 
-@tell.register
-def _itemsets(found: Itemsets) -> Story:
+def itemsets_story(found: "Itemsets") -> Story:
     passes = [] if found.passes is None or found.passes.is_empty() else [_passes(found.passes)]
     if not len(found):
         return nothing_found(_TOPIC, found, passes)
     size, baskets = pl.col("items").list.len(), found._basket_count
-    counts = found._coded.map(lambda table: table.group_by(size).len()).reduce(steps.concat)
+    counts = found._encoded.map(lambda table: table.group_by(size).len()).reduce(steps.concat)
     sizes = counts.group_by("items").agg(pl.col("len").cast(pl.Int64).sum()).sort("items")
     least = min(2, sizes["items"][-1])
-    sets = found._coded.map(lambda table: table.filter(size >= least))
+    sets = found._encoded.map(lambda table: table.filter(size >= least))
     best = found._items.shown(steps.first_rows(sets, TOP_ORDER, SHOWN_ROWS), ["items"])
     items, count = best["items", "count"].row(0)
     verb, kind = ("are together", "combinations") if least > 1 else ("is", "products")
@@ -291,8 +292,7 @@ def _passes(passes: pl.DataFrame) -> Section:
     )
 
 
-@tell.register
-def _offers(offers: Offers) -> Story:
+def offers_story(offers: "Offers") -> Story:
     topic = "What to offer for each cart?"
     if not len(offers):
         return nothing_found(topic, offers)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.actions.api import action_rules
-from orework.baskets.rules import association_rules
+from orework.baskets.api import association_rules
 from orework.communities.api import find_communities
 from orework.demo import shop as planted
 from orework.demo.shop import Shop

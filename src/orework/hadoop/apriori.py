@@ -1,6 +1,5 @@
 """The Apriori job: a folder for each pass, with lines such as `[1, 2]<TAB>4`."""
 
-from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
 from typing import Unpack
@@ -8,23 +7,23 @@ from typing import Unpack
 import polars as pl
 
 from orework import checks
-from orework.baskets import apriori, scope
-from orework.baskets.dataset.encoding import code_baskets
+from orework.baskets.algorithm.itemsets import find_itemsets
+from orework.baskets.dataset.encoding import encode_baskets
 from orework.baskets.dataset.forms import read_baskets
-from orework.baskets.itemsets import Itemsets, itemset_problem
+from orework.baskets.params import FormParams, ItemsetParams
+from orework.baskets.result.itemsets import Itemsets
 from orework.engine import EngineChoice, Threads
 from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io import write
 from orework.io.params import Reading
 from orework.io.read import Data
-from orework.lattice.threshold import Threshold
 from orework.orders.params import OrderParams
 from orework.public import public
 from orework.tables.ids import Vocabulary
 
 
-@public()
+@public(FormParams, ItemsetParams)
 def run_apriori(
     data: Data,
     prefix: str | PathLike[str],
@@ -34,7 +33,7 @@ def run_apriori(
     *,
     leading_id: bool | None = None,
     overwrite: bool = False,
-    max_results: int = checks.DEFAULT_MAX_RESULTS,
+    max_results: int = ItemsetParams.max_results,
     engine: EngineChoice = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
@@ -45,39 +44,33 @@ def run_apriori(
         data: Basket lines.
         prefix: The start of each output folder's path.
         passes: The size of the largest sets. Every pass gets a folder, even if it finds nothing.
-        min_support: The share of baskets, in (0, 1], that a set must reach.
         transactions: The number of baskets. It is not needed, but a wrong one is an error.
-        leading_id: Whether each line starts with the basket's id.
         overwrite: Replace the folders of an earlier run.
-        max_results: Stop with a `LimitError` rather than give more sets than this.
-        engine: Where the work runs.
-        threads: The threads for kernels.
-        **reading: How to read the file.
     """
     passes = checks.whole_number("PASSES", passes)
-    threshold = Threshold(checks.share("MINSUP", min_support, meaning="a share of baskets"), None)
-    problem = itemset_problem("all", 1, passes, max_results)
-    problem = replace(problem, cap=replace(problem.cap, advice="Raise MINSUP, or lower PASSES"))
+    share = checks.share("MINSUP", min_support, meaning="a share of baskets")
+    params = ItemsetParams(
+        min_support=share, max_size=passes, algorithm="apriori", max_results=max_results
+    )
     folders = {size: f"{fspath(prefix)}{size}" for size in range(1, passes + 1)}
 
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         tables = read_baskets(data, run, OrderParams(), leading_id=leading_id, reading=reading)
         write.check_job_folders(list(folders.values()), run.inputs, overwrite)
-        baskets = code_baskets(tables, run)
+        baskets = encode_baskets(tables, run)
     if transactions is not None and transactions != baskets.data.row_count:
         raise ParameterError(
             f"TRANSACTIONS is {transactions}, but the input has {baskets.data.row_count} baskets.\n"
             "Correct it, or leave it out."
         )
-    run.summary.settings |= {"kind": "all", "algorithm": "apriori"}
-    problem = scope.with_threshold(problem, threshold, baskets, run)
-    with run.summary.phase("search"):
-        found, statistics = apriori.find(baskets.data, problem, run.engine)
+    sets = find_itemsets(baskets, params, run, advice="Raise MINSUP, or lower PASSES")
     format_lines = partial(_lines, baskets.items.vocabulary, run.engine.threads)
-    lines = {path: found.tables.map(partial(format_lines, size)) for size, path in folders.items()}
+    lines = {
+        path: sets.found.tables.map(partial(format_lines, size)) for size, path in folders.items()
+    }
     write.write_job_folders(lines, run, overwrite=overwrite)
-    return Itemsets(found, baskets, run, statistics)
+    return Itemsets(sets, baskets, run)
 
 
 def _lines(vocabulary: Vocabulary, threads: Threads, size: int, sets: pl.DataFrame) -> pl.Series:

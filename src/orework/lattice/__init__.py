@@ -1,1 +1,1 @@
-"""The search for frequent sets in rows of coded items, for any miner that needs one."""
+"""The search for frequent sets in rows of item codes, for any miner that needs one."""

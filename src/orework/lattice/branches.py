@@ -23,15 +23,15 @@ from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
 from orework.lattice.kernels.rows import END
 from orework.lattice.kernels.state import Query
-from orework.lattice.limits import Watch
+from orework.lattice.limits import Monitor
 from orework.lattice.problem import Outcome, Problem, Searchable
 from orework.lattice.shard import Shard, new_roots
 from orework.lattice.tree import Count, Tree
 
 Block = TypeVar("Block")
 Outcomes = Blocks[list[Outcome]]
-# Makes a shard's watch, given the least count.
-NewWatch = Callable[[int], Watch]
+# Makes a shard's monitor, given the least count.
+NewMonitor = Callable[[int], Monitor]
 
 _TASKS_PER_THREAD = 16
 _BYTES_PER_CELL = 4
@@ -39,18 +39,18 @@ _BYTES_PER_CELL = 4
 _BRANCHES_PER_SHARD = 8
 # The kernel reads a root's rows in one go, and for more than these Ctrl-C would wait too long.
 _MOST_CELLS_PER_BRANCH = 1 << 27
-# A row may go to many shards, so a block is dealt in pieces whose copies have about so many cells.
-_CELLS_PER_DEAL = 1 << 24
+# A row may go to many shards, so a block is split in pieces whose copies have about these cells.
+_CELLS_PER_SPLIT = 1 << 24
 
 
 def search_branches(
     data: Searchable, problem: Problem, engine: Engine, top: int | None = None
 ) -> Outcomes:
     """The outcomes of all branches. With `top`, those below the top are partly left out."""
-    new_watch = partial(Watch, problem.cap, top=top, item_counts=data.item_counts)
+    new_monitor = partial(Monitor, problem.cap, top=top, item_counts=data.item_counts)
     if isinstance(data, Bitmaps):
-        return _search_bitmaps(data, problem, new_watch, engine)
-    return _search_rows(data, problem, new_watch, engine)
+        return _search_bitmaps(data, problem, new_monitor, engine)
+    return _search_rows(data, problem, new_monitor, engine)
 
 
 def fits_a_shard(size: int, engine: Engine) -> bool:
@@ -60,7 +60,7 @@ def fits_a_shard(size: int, engine: Engine) -> bool:
 
 
 def _search_rows(
-    data: Transactions, problem: Problem, new_watch: NewWatch, engine: Engine
+    data: Transactions, problem: Problem, new_monitor: NewMonitor, engine: Engine
 ) -> Outcomes:
     frequent = np.flatnonzero(data.item_counts >= problem.min_count)
     codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
@@ -68,24 +68,24 @@ def _search_rows(
     query, threads = problem.to_query(codes, data), engine.threads
     packed = data.blocks.map(lambda block: database.pack(block, ranks, threads))
     if _looks_light(counts, data.row_count, engine):
-        return _shuffle(packed, counts, counts, query, new_watch, engine)
+        return _shuffle(packed, counts, counts, query, new_monitor, engine)
 
     packed = packed.persist()
     cells = _measure_branches(packed, query)
     is_light = np.array([_is_light(size, engine) for size in cells.tolist()], np.bool_)
     if is_light.all():
-        return _shuffle(packed, counts, cells, query, new_watch, engine)
+        return _shuffle(packed, counts, cells, query, new_monitor, engine)
 
-    watch = new_watch(problem.min_count)
+    monitor = new_monitor(problem.min_count)
     count = _counting(packed, lambda runs: (Shard.of_rows([run], counts, threads) for run in runs))
     # The tree extends a root by the later ones, and those must be the more frequent.
-    tree = Tree(new_roots(counts)[::-1], 0, query, watch)
+    tree = Tree(new_roots(counts)[::-1], 0, query, monitor)
     found = _spread(tree.search(np.flatnonzero(~is_light[::-1]), count), engine)
-    cells = cells * (is_light & (counts >= watch.min_count))
+    cells = cells * (is_light & (counts >= monitor.min_count))
     if not cells.any():
         return found
-    query = query._replace(min_count=watch.min_count)
-    return found.chain(_shuffle(packed, counts, cells, query, new_watch, engine))
+    query = query._replace(min_count=monitor.min_count)
+    return found.chain(_shuffle(packed, counts, cells, query, new_monitor, engine))
 
 
 def _looks_light(counts: Ints, row_count: int, engine: Engine) -> bool:
@@ -108,7 +108,7 @@ def _measure_branches(packed: Blocks[list[Codes]], query: Query) -> Ints:
 
     def measure(runs: list[Codes]) -> Ints:
         return reduce(
-            add, (database.dealt_cells(run, each, len(each), whole=whole) for run in runs)
+            add, (database.partition_sizes(run, each, len(each), whole=whole) for run in runs)
         )
 
     return packed.map(measure).reduce(database.total)
@@ -124,10 +124,10 @@ def _shuffle(
     counts: Ints,
     cells: Ints,
     query: Query,
-    new_watch: NewWatch,
+    new_monitor: NewMonitor,
     engine: Engine,
 ) -> Outcomes:
-    """Search in shards the branches that have cells. Runs of roots are dealt to them in turn."""
+    """Search in shards the branches that have cells. Runs of roots go to them round-robin."""
     shards, threads = engine.shard_count(int(cells.sum()) * _BYTES_PER_CELL), engine.threads
     tasks = _runs(cells, _TASKS_PER_THREAD * threads.count * shards)
     owners = np.full(len(counts), END)
@@ -137,20 +137,20 @@ def _shuffle(
 
     def cut(runs: list[Codes]) -> list[Codes]:
         rows = database.concatenate(runs, threads)
-        copies = int(database.dealt_cells(rows, owners, shards, whole=whole).sum())
-        return database.cut(rows, copies // _CELLS_PER_DEAL + 1)
+        copies = int(database.partition_sizes(rows, owners, shards, whole=whole).sum())
+        return database.cut(rows, copies // _CELLS_PER_SPLIT + 1)
 
     def search_shard(shard: int, pieces: list[Codes]) -> list[Outcome]:
         # Frequent roots raise a threshold soonest. Otherwise the rare ones go first, because on
         # dense data their tasks are by far the longest.
-        watch = new_watch(query.min_count)
-        own = tasks[shard::shards][:: 1 if watch.top else -1]
-        return Shard.of_rows(pieces, counts, threads).search(own, query, watch)
+        monitor = new_monitor(query.min_count)
+        own = tasks[shard::shards][:: 1 if monitor.top else -1]
+        return Shard.of_rows(pieces, counts, threads).search(own, query, monitor)
 
     if shards == 1:
         return _in_shards(packed.flat_map(iter), 1, lambda rows: [rows], search_shard)
-    deal = partial(database.deal, owners=owners, owner_count=shards, whole=whole)
-    return _in_shards(packed.flat_map(cut), shards, deal, search_shard)
+    split = partial(database.partition, owners=owners, owner_count=shards, whole=whole)
+    return _in_shards(packed.flat_map(cut), shards, split, search_shard)
 
 
 def _runs(costs: Ints, parts: int) -> list[slice]:
@@ -161,7 +161,7 @@ def _runs(costs: Ints, parts: int) -> list[slice]:
 
 
 def _search_bitmaps(
-    data: Bitmaps, problem: Problem, new_watch: NewWatch, engine: Engine
+    data: Bitmaps, problem: Problem, new_monitor: NewMonitor, engine: Engine
 ) -> Outcomes:
     """Every branch needs all bitsets, so either each shard gets a copy, or they all stay."""
     assert problem.target == "rules"
@@ -176,7 +176,7 @@ def _search_bitmaps(
         Shard.of_bitsets, counts=counts, places=data.places[codes], depth=depth, threads=threads
     )
     if not fits_a_shard(data.size, engine):
-        tree = Tree(new_roots(counts), class_count, query, new_watch(query.min_count))
+        tree = Tree(new_roots(counts), class_count, query, new_monitor(query.min_count))
         count = _counting(data.blocks, lambda words: (prepare([tile]) for tile in tiles(words)))
         return _spread(tree.search(np.arange(class_count, len(codes)), count), engine)
 
@@ -185,14 +185,16 @@ def _search_bitmaps(
     )
 
     def search_shard(shard: int, pieces: list[Ints]) -> list[Outcome]:
-        watch = new_watch(query.min_count)
-        return prepare(pieces).search(tasks[shard::shards][:: -1 if watch.top else 1], query, watch)
+        monitor = new_monitor(query.min_count)
+        return prepare(pieces).search(
+            tasks[shard::shards][:: -1 if monitor.top else 1], query, monitor
+        )
 
     return _in_shards(data.blocks, shards, lambda words: [words] * shards, search_shard)
 
 
 def _classes_first(counts: Ints, is_class: Flags, is_wanted: Flags, min_count: int) -> Codes:
-    """The frequent items, rarest first. Classes lead and are nobody's root, so all watch them."""
+    """The frequent items, rarest first. Classes lead and are nobody's root, so all count them."""
     frequent = np.flatnonzero((counts >= min_count) & (is_wanted | ~is_class))
     return frequent[np.lexsort((counts[frequent], ~is_class[frequent]))].astype(np.uint32)
 

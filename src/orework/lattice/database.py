@@ -1,4 +1,4 @@
-"""Prepares rows of coded items for a search: ranks, merges, cuts into shards and indexes them."""
+"""Prepares rows of item codes for a search: ranks, merges, cuts into shards and indexes them."""
 
 from typing import NamedTuple
 
@@ -75,19 +75,21 @@ def concatenate(runs: list[Codes], threads: Threads) -> Codes:
     return rows
 
 
-def dealt_cells(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> Ints:
-    """The length of each piece that `deal` would give."""
+def partition_sizes(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> Ints:
+    """The length of each piece that `partition` would give."""
     cells = np.zeros(owner_count, np.int64)
-    kernels.deal_rows(rows, owners, whole, np.full(owner_count, -1), cells, rows[:0])
+    kernels.partition_rows(rows, owners, whole, np.full(owner_count, -1), cells, rows[:0])
     return cells
 
 
-def deal(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> list[Codes]:
+def partition(rows: Codes, owners: Codes, owner_count: int, *, whole: bool) -> list[Codes]:
     """For each owner, what a search from the roots that it owns needs of the rows."""
-    offsets = offsets_of(dealt_cells(rows, owners, owner_count, whole=whole))
-    dealt = memory.empty(offsets[-1], np.uint32)
-    kernels.deal_rows(rows, owners, whole, np.full(owner_count, -1), offsets[:-1].copy(), dealt)
-    return np.split(dealt, offsets[1:-1])
+    offsets = offsets_of(partition_sizes(rows, owners, owner_count, whole=whole))
+    copies = memory.empty(offsets[-1], np.uint32)
+    kernels.partition_rows(
+        rows, owners, whole, np.full(owner_count, -1), offsets[:-1].copy(), copies
+    )
+    return np.split(copies, offsets[1:-1])
 
 
 def cut(rows: Codes, parts: int) -> list[Codes]:

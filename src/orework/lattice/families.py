@@ -8,7 +8,7 @@ from orework.engine import Threads
 from orework.kernels.arrays import Flags, Ints, offsets_of, ranges
 from orework.lattice.kernels import families as kernels
 from orework.lattice.kernels.families import Families, Sets, Sizes
-from orework.lattice.limits import Cap, Tally
+from orework.lattice.limits import Cap, Histogram
 from orework.tables import lists
 
 # What a result's row takes, and each item in it, once the ids are decoded.
@@ -17,10 +17,10 @@ _BYTES_PER_ITEM = 12
 _LEAST_ITEMS_TO_SHARE = 200_000
 
 
-def tally(chunks: list[Families], sizes: Sizes) -> Tally:
+def histogram(chunks: list[Families], sizes: Sizes) -> Histogram:
     """How many of the sets have each count."""
-    parts = [Tally(chunk.heads["count"], _count_sets(chunk, sizes)[0]) for chunk in chunks]
-    return Tally.merge([Tally.of_nothing(), *parts])
+    parts = [Histogram(chunk.heads["count"], _count_sets(chunk, sizes)[0]) for chunk in chunks]
+    return Histogram.merge([Histogram.of_nothing(), *parts])
 
 
 def select(chunk: Families, is_kept: Flags) -> Families:

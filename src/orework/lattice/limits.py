@@ -9,9 +9,9 @@ from orework import memory
 from orework.checks import DEFAULT_MAX_RESULTS
 from orework.errors import LimitError
 from orework.kernels.arrays import Ints
-from orework.lattice.forecast import Probe, foresee
+from orework.lattice.estimation import Probe, exceeds_limits
 
-_PATIENCE_FOR_TOP = 10_000_000
+_BUDGET_FOR_TOP = 10_000_000
 # A search that has made so many visits is probed, and again at each multiple of them.
 _VISITS_BEFORE_PROBING = 2_000_000
 _GROWTH_BETWEEN_PROBINGS = 4
@@ -37,14 +37,14 @@ class Cap:
         if results > self.results:
             raise self.error(f"The search would give more than {self.results:,} {self.noun}")
 
-    def check_visits(self, visits: int, patience: int = 2 * DEFAULT_MAX_RESULTS) -> None:
+    def check_visits(self, visits: int, budget: int = 2 * DEFAULT_MAX_RESULTS) -> None:
         """Stop a search that finds little but has no end in sight."""
-        if visits > (most := self.most_visits(patience)):
+        if visits > (most := self.most_visits(budget)):
             raise self.error(f"The search for {self.noun} would try more than {most:,} sets")
 
-    def most_visits(self, patience: int) -> int:
-        """A raised `max_results` raises the patience too."""
-        return patience + 2 * self.results * (self.results > DEFAULT_MAX_RESULTS)
+    def most_visits(self, budget: int) -> int:
+        """A raised `max_results` raises the budget of visited nodes too."""
+        return budget + 2 * self.results * (self.results > DEFAULT_MAX_RESULTS)
 
     def error(self, cause: str) -> LimitError:
         """The error for a limit that a higher `max_results` lifts."""
@@ -55,7 +55,7 @@ class Cap:
         memory.require(size, f"The {self.noun}", f"{self.advice}.")
 
 
-class Watch:
+class Monitor:
     """Adds up what the threads of one search report, and holds them to the cap.
 
     With `top`, `min_count` rises to the count of the top-th result so far. Nothing below it can be
@@ -64,15 +64,15 @@ class Watch:
 
     def __init__(self, cap: Cap, min_count: int, top: int | None, item_counts: Ints) -> None:
         # The top few should come quickly. Any search may take a few passes over its rows.
-        self._patience = int(item_counts.sum())
-        self._patience += 2 * DEFAULT_MAX_RESULTS if top is None else _PATIENCE_FOR_TOP + 20 * top
+        self._budget = int(item_counts.sum())
+        self._budget += 2 * DEFAULT_MAX_RESULTS if top is None else _BUDGET_FOR_TOP + 20 * top
         self.min_count = min_count
         self.top = top
         self._cap = cap
         self._lock = Lock()
         self._sets = self._visits = self._bytes = 0
         self._next_probing = _VISITS_BEFORE_PROBING
-        self._best = Tally.of_nothing()
+        self._best = Histogram.of_nothing()
 
     def note(self, sets: int, visits: int, size: int) -> None:
         """Count sets found, nodes visited and bytes held."""
@@ -81,7 +81,7 @@ class Watch:
             self._bytes += size
             if self.top is None:
                 self._cap.check(self._sets)
-            self._cap.check_visits(self._visits, self._patience)
+            self._cap.check_visits(self._visits, self._budget)
             # Writing the sets out will take at least as much again.
             self._cap.check_memory(self._bytes)
 
@@ -92,34 +92,34 @@ class Watch:
                 return
             effort = self._visits // _VISITS_PER_PROBED_VISIT
             self._next_probing = self._visits * _GROWTH_BETWEEN_PROBINGS
-        sets, visits = self._cap.results, self._cap.most_visits(self._patience)
-        finds_more, visits_more = foresee(probe, sets, visits, effort)
+        sets, visits = self._cap.results, self._cap.most_visits(self._budget)
+        finds_more, visits_more = exceeds_limits(probe, sets, visits, effort)
         self._cap.check(sets + finds_more)
-        self._cap.check_visits(visits + visits_more, self._patience)
+        self._cap.check_visits(visits + visits_more, self._budget)
 
-    def raise_threshold(self, found: "Tally") -> None:
+    def raise_threshold(self, found: "Histogram") -> None:
         """Take the counts of new results into account."""
         assert self.top is not None
         with self._lock:
-            self._best = Tally.merge([self._best, found]).top(self.top)
+            self._best = Histogram.merge([self._best, found]).top(self.top)
             if self._best.total >= self.top:
                 self.min_count = max(self.min_count, int(self._best.counts[-1]))
 
 
 @dataclass(frozen=True)
-class Tally:
+class Histogram:
     """How many sets have each count."""
 
     counts: Ints
     sets: Ints
 
     @classmethod
-    def of_nothing(cls) -> "Tally":
+    def of_nothing(cls) -> "Histogram":
         return cls(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
     @classmethod
-    def merge(cls, parts: list["Tally"]) -> "Tally":
-        """One tally of all, by falling count."""
+    def merge(cls, parts: list["Histogram"]) -> "Histogram":
+        """One histogram of all, by falling count."""
         counts, place = np.unique(
             np.concatenate([part.counts for part in parts]), return_inverse=True
         )
@@ -131,7 +131,7 @@ class Tally:
     def total(self) -> int:
         return int(self.sets.sum())
 
-    def top(self, sets: int) -> "Tally":
-        """The head of a merged tally that holds the first `sets` sets, and those tied with them."""
+    def top(self, sets: int) -> "Histogram":
+        """The head of a merged histogram: the first `sets` sets, and those tied with them."""
         length = int(np.searchsorted(np.cumsum(self.sets), sets)) + 1
-        return Tally(self.counts[:length], self.sets[:length])
+        return Histogram(self.counts[:length], self.sets[:length])

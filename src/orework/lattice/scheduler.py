@@ -2,7 +2,7 @@
 
 Threads take runs of roots. Dense data has few roots, of which one can hold much of the work. So
 once half of the threads are idle, the others pause, and what each level of their stacks has left
-becomes a job of the next round. Jobs keep their place, so results come in one thread's order.
+becomes a job of the next stage. Jobs keep their place, so results come in one thread's order.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from orework.engine import Threads
 from orework.kernels.arrays import Structs
-from orework.lattice.forecast import Probe
+from orework.lattice.estimation import Probe
 from orework.lattice.kernels.families import Families
 from orework.lattice.kernels.search import advance
 from orework.lattice.kernels.state import Database, Query
-from orework.lattice.limits import Watch
+from orework.lattice.limits import Monitor
 from orework.lattice.problem import Outcome
 from orework.lattice.workspace import Remainder, Workspace
 from orework.progress import stop_if_cancelled
@@ -42,13 +42,13 @@ class _Report(NamedTuple):
 
 
 @dataclass
-class Crew:
+class Scheduler:
     """The threads of one search, with their workspaces."""
 
     rows: Database
     roots: Structs
     query: Query
-    watch: Watch
+    monitor: Monitor
     new_space: Callable[[], Workspace]
     probe: Probe | None
     threads: Threads
@@ -58,7 +58,7 @@ class Crew:
         """The outcome of each run of roots."""
         jobs, reports = [_Job((task.start,), task) for task in tasks], []
         while jobs:
-            latest = self._round(jobs)
+            latest = self._stage(jobs)
             jobs = [
                 _Job((*report.place, number), remainder)
                 for report in latest
@@ -78,7 +78,7 @@ class Crew:
             for root, own in by_root
         ]
 
-    def _round(self, jobs: list[_Job]) -> list[_Report]:
+    def _stage(self, jobs: list[_Job]) -> list[_Report]:
         free, unfinished = iter(self._spaces.copy()), {job.place for job in jobs}
 
         def new_worker() -> Callable[[_Job], _Report]:
@@ -93,9 +93,9 @@ class Crew:
         chunks, total = [], 0
         while True:
             stop_if_cancelled()
-            query = self.query._replace(min_count=self.watch.min_count)
+            query = self.query._replace(min_count=self.monitor.min_count)
             is_done = advance(self.rows, query, space.arenas, space.scratch)
-            chunk, sets = space.take_output(query, self.watch)
+            chunk, sets = space.take_output(query, self.monitor)
             chunks.append(chunk)
             total += sets
             if is_done:
@@ -103,7 +103,7 @@ class Crew:
                 return _Report(job.place, chunks, total, [])
             space.make_room()
             if self.probe is not None:
-                self.watch.look_ahead(self.probe)
+                self.monitor.look_ahead(self.probe)
             if 2 * len(unfinished) <= self.threads.count and _has_earned_a_pause(
                 space, len(chunks)
             ):
@@ -112,7 +112,7 @@ class Crew:
     def _start(self, space: Workspace, work: slice | Remainder) -> None:
         if isinstance(work, Remainder):
             space.resume(work)
-        elif self.query.are_classes:  # The later roots extend a root, and the classes are watched.
+        elif self.query.are_classes:  # The later roots extend a root, and the classes are counted.
             space.start(self.roots, work)
         else:
             space.start(self.roots[work], slice(0, work.stop - work.start))

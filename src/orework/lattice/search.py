@@ -58,13 +58,13 @@ def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
     problem.cap.check(total)
 
     shards = engine.shard_count(total * _BYTES_PER_RESULT)
-    fences = roots[[part.start for part in slices_by_cost(sets, shards)[1:]]]
+    boundaries = roots[[part.start for part in slices_by_cost(sets, shards)[1:]]]
     code_count, threads = len(data.item_counts), engine.threads
 
     def split(shard: list[Outcome]) -> list[list[Outcome]]:
-        pieces: list[list[Outcome]] = [[] for _ in range(len(fences) + 1)]
+        pieces: list[list[Outcome]] = [[] for _ in range(len(boundaries) + 1)]
         for found in shard:
-            pieces[np.searchsorted(fences, found.root, "right")].append(found)
+            pieces[np.searchsorted(boundaries, found.root, "right")].append(found)
         return pieces
 
     def write_out(pieces: list[list[Outcome]]) -> Iterator[pl.DataFrame]:
@@ -80,7 +80,7 @@ def find(data: Searchable, problem: Problem, engine: Engine) -> Found:
         # One task can hold most of the results, and later steps need blocks of bounded size.
         yield from _slices(table, 2 * total // shards + 1)
 
-    return Found(outcomes.shuffle(len(fences) + 1, split).flat_map(write_out), total)
+    return Found(outcomes.shuffle(len(boundaries) + 1, split).flat_map(write_out), total)
 
 
 def count(data: Searchable, problem: Problem, engine: Engine) -> int:

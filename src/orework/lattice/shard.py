@@ -10,14 +10,14 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Ints, Structs
 from orework.lattice import bitmaps, database
-from orework.lattice.forecast import Sample
+from orework.lattice.estimation import Sample
 from orework.lattice.kernels import state
 from orework.lattice.kernels.search import advance
 from orework.lattice.kernels.state import Database, Query
 from orework.lattice.kernels.tree import UNVISITED, follow
-from orework.lattice.limits import Watch
+from orework.lattice.limits import Monitor
 from orework.lattice.problem import Outcome
-from orework.lattice.scheduler import Crew
+from orework.lattice.scheduler import Scheduler
 from orework.lattice.workspace import Workspace
 from orework.progress import stop_if_cancelled
 
@@ -70,12 +70,14 @@ class Shard(NamedTuple):
 
         return cls(Database(*np.empty((2, 0), np.uint32)), roots, new_space, threads)
 
-    def search(self, tasks: Sequence[slice], query: Query, watch: Watch) -> list[Outcome]:
+    def search(self, tasks: Sequence[slice], query: Query, monitor: Monitor) -> list[Outcome]:
         """The outcome of each run of roots. The shard must have all of their rows."""
         # Shared bitsets have no spare rows for a probe's paths.
         probe = None if query.are_classes else partial(self._probe, tasks, query)
-        crew = Crew(self.rows, self.roots, query, watch, self.new_space, probe, self.threads)
-        return crew.search(tasks)
+        scheduler = Scheduler(
+            self.rows, self.roots, query, monitor, self.new_space, probe, self.threads
+        )
+        return scheduler.search(tasks)
 
     def _probe(
         self, tasks: Sequence[slice], query: Query, chance: float, seed: int, most_visits: int

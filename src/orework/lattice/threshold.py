@@ -8,7 +8,7 @@ from orework import checks
 from orework.engine import Engine
 from orework.errors import ParameterError
 from orework.lattice.problem import Problem, Searchable
-from orework.lattice.top import tally_top
+from orework.lattice.top import top_histogram
 from orework.summary import Summary
 
 READABLE_RESULTS = 500
@@ -57,7 +57,7 @@ def choose_min_count(
     floor = max(problem.min_count, min(max(2, data.row_count // _ROWS_PER_CHANCE), data.row_count))
     # Every maximal set is closed, so a count that suits closed sets suits those too.
     target = "closed" if problem.target == "maximal" else problem.target
-    best = tally_top(data, replace(problem, target=target, min_count=floor), engine, results)
+    best = top_histogram(data, replace(problem, target=target, min_count=floor), engine, results)
     if not best.total:
         return floor
     is_flooded = best.total > 10 * results and len(best.counts) > 1

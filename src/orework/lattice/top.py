@@ -12,7 +12,7 @@ from orework.lattice import families
 from orework.lattice.branches import search_branches
 from orework.lattice.database import Transactions
 from orework.lattice.kernels.families import Families, Sizes
-from orework.lattice.limits import Tally
+from orework.lattice.limits import Histogram
 from orework.lattice.problem import Outcome, Problem, Searchable
 from orework.lattice.search import chunks_of
 from orework.tables import steps
@@ -46,21 +46,21 @@ def find_top(data: Transactions, problem: Problem, engine: Engine, top: int) -> 
     return outcomes.map(first_sets).reduce(partial(_first, count=top))
 
 
-def tally_top(data: Searchable, problem: Problem, engine: Engine, top: int) -> Tally:
+def top_histogram(data: Searchable, problem: Problem, engine: Engine, top: int) -> Histogram:
     """The counts of the `top` most frequent results, and of those tied with the last."""
     return _search_top(data, problem, engine, top)[1]
 
 
 def _search_top(
     data: Searchable, problem: Problem, engine: Engine, top: int
-) -> tuple[Blocks[list[Outcome]], Tally]:
+) -> tuple[Blocks[list[Outcome]], Histogram]:
     assert problem.target != "maximal"
     if problem.target == "all" and problem.sizes.least == 1 and top <= len(data.item_counts):
         single = int(np.partition(data.item_counts, -top)[-top])
         problem = replace(problem, min_count=max(problem.min_count, single))
     outcomes, sizes = search_branches(data, problem, engine, top).persist(), problem.sizes
-    tallies = outcomes.map(lambda shard: families.tally(chunks_of(shard), sizes).top(top))
-    return outcomes, tallies.reduce(Tally.merge).top(top)
+    histograms = outcomes.map(lambda shard: families.histogram(chunks_of(shard), sizes).top(top))
+    return outcomes, histograms.reduce(Histogram.merge).top(top)
 
 
 def _first_of_size(
@@ -72,7 +72,7 @@ def _first_of_size(
     """The first sets of one size. Families are written out in the order of their own first set."""
     every = families.concatenate(tied)
     sizes = every.heads["size"]
-    fitting = families.select(every, (sizes - every.heads["optional"] <= size) & (size <= sizes))
+    fitting = families.select(every, (sizes - every.heads["perfect"] <= size) & (size <= sizes))
     firsts = write_out([fitting], Sizes(size, size, 1))
     order, best = firsts["items"].arg_sort().to_numpy(), firsts.clear()
     done, batch = 0, _SETS_PER_BATCH // count + 1

@@ -1,6 +1,6 @@
 """Searches the branches whose rows are too many for one shard. The rows stay in their blocks.
 
-The driver keeps the tree of sets. In each round it asks about the nodes that wait, every block
+The driver keeps the tree of sets. In each stage it asks about the nodes that wait, every block
 counts them, and the sums decide which nodes wait next. The nodes are those of the depth-first
 search, so the results are too, and in the end they are put in its order.
 """
@@ -15,15 +15,15 @@ from orework.lattice.kernels import state
 from orework.lattice.kernels.families import Families
 from orework.lattice.kernels.state import Query
 from orework.lattice.kernels.tree import ASK, ON_THE_WAY, STEP, UNVISITED, open_nodes
-from orework.lattice.limits import Watch
+from orework.lattice.limits import Monitor
 from orework.lattice.problem import Outcome
 from orework.lattice.workspace import Workspace
 
 # Given a guide and the number of counts that it asks for, gives those of all rows.
 Count = Callable[[Structs, int], Array]
 
-# Bounds what a round sends to each block and gets back. A node takes as much as a few counts.
-_COUNTS_PER_ROUND = 1 << 20
+# Bounds what a stage sends to each block and gets back. A node takes as much as a few counts.
+_COUNTS_PER_STAGE = 1 << 20
 _COUNTS_PER_NODE = 4
 _NODES_PER_CALL = 100_000
 # For the top sets only the most frequent nodes are opened: so many at first, then twice as many.
@@ -33,14 +33,14 @@ _FIRST_BEAM = 500
 class Tree:
     """The nodes of one search that have been opened, and those that wait."""
 
-    def __init__(self, roots: Structs, first_own: int, query: Query, watch: Watch) -> None:
+    def __init__(self, roots: Structs, first_own: int, query: Query, monitor: Monitor) -> None:
         """Each of the `CANDIDATE` structs is extended by the later ones. Classes come first."""
-        self._query, self._watch, self._space = query, watch, Workspace(len(roots))
+        self._query, self._monitor, self._space = query, monitor, Workspace(len(roots))
         self._space.start(roots, slice(first_own, len(roots)))
         self._nodes["width"][0] = query.are_classes
         # For each node, its parent and its place among the candidates. Node 0 has neither.
         self._parents, self._chosen = np.zeros(1, np.int64), np.full(1, -1)
-        self._rounds: list[Structs] = []
+        self._stages: list[Structs] = []
         self._found: list[Families] = []
 
     def search(self, roots: Ints, count: Count) -> list[Outcome]:
@@ -53,7 +53,7 @@ class Tree:
             counts = count(self._guide(asks[lengths > 0]), total) if total else np.zeros(0)
             below = self._open(asks, counts.astype(np.int64))
             waiting = np.concatenate([waiting[~is_asked], below])
-            waiting = waiting[self._counts_of(waiting) >= self._watch.min_count]
+            waiting = waiting[self._counts_of(waiting) >= self._monitor.min_count]
         return self._outcomes(roots) if len(roots) else []
 
     @property
@@ -72,19 +72,19 @@ class Tree:
         if query.target == state.ALL or query.are_classes:
             asks["stop"] = nodes["next"][parents]
             sizes = nodes["set_end"][parents] - nodes["set_start"][parents] + 1
-            is_full = sizes - nodes["optional"][parents] >= query.sizes.most
+            is_full = sizes - nodes["perfect"][parents] >= query.sizes.most
             asks["end"][is_full] = chosen[is_full] + 1
         return asks
 
     def _choose(self, waiting: Structs) -> Array:
         """Which nodes to open now. The deepest go first, so that few wait."""
         order = np.arange(len(waiting))[::-1]
-        if self._watch.top is not None:
-            beam = max(_FIRST_BEAM, self._watch.top) << min(len(self._rounds), 20)
+        if self._monitor.top is not None:
+            beam = max(_FIRST_BEAM, self._monitor.top) << min(len(self._stages), 20)
             order = np.argsort(-self._counts_of(waiting), kind="stable")[:beam]
         before = offsets_of(_lengths(waiting)[order] + _COUNTS_PER_NODE)[:-1]
         is_chosen = np.zeros(len(waiting), np.bool_)
-        is_chosen[order[before < _COUNTS_PER_ROUND]] = True
+        is_chosen[order[before < _COUNTS_PER_STAGE]] = True
         return is_chosen
 
     def _guide(self, asks: Structs) -> Structs:
@@ -115,30 +115,30 @@ class Tree:
         if known + len(asks) >= len(self._nodes):
             nodes = np.resize(self._nodes, 2 * (known + len(asks)))
             space.scratch = space.scratch._replace(nodes=nodes)
-        query = self._query._replace(min_count=self._watch.min_count)
+        query = self._query._replace(min_count=self._monitor.min_count)
         while done < len(asks):
             some = asks[done : done + _NODES_PER_CALL]
             done += open_nodes(some, counts, query, space.arenas, space.scratch)
-            self._found.append(space.take_output(query, self._watch)[0])
+            self._found.append(space.take_output(query, self._monitor)[0])
             space.make_room()
-        self._rounds.append(asks)
+        self._stages.append(asks)
         self._parents = np.append(self._parents, asks["parent"][asks["descends"]])
         self._chosen = np.append(self._chosen, asks["chosen"][asks["descends"]])
         new = self._nodes[known : len(self._parents)]
         widths = new["last"] - new["next"]
         below = self._asks(known + np.arange(len(new)).repeat(widths), ranges(new["next"], widths))
-        self._watch.note(0, 0, 2 * (new.nbytes + below.nbytes))
+        self._monitor.note(0, 0, 2 * (new.nbytes + below.nbytes))
         return below
 
     def _outcomes(self, roots: Ints) -> list[Outcome]:
         """The families of each root, with each node's before those below it."""
         # One more than the candidates, for node 0, whose place is -1.
         within, next_at = np.zeros((2, self._nodes["end"][len(self._parents) - 1] + 1), np.int64)
-        for asks in reversed(self._rounds):
+        for asks in reversed(self._stages):
             within[asks["chosen"]] += asks["families"]
             np.add.at(within, self._chosen[asks["parent"]], within[asks["chosen"]])
         before, places = offsets_of(within), []
-        for asks in self._rounds:
+        for asks in self._stages:
             chosen, parents = asks["chosen"], asks["parent"]
             among_siblings = before[chosen] - before[self._nodes["first"][parents]]
             starts = next_at[self._chosen[parents]] + among_siblings
@@ -149,7 +149,7 @@ class Tree:
         chunks, sizes = families.take(families.concatenate(self._found), runs), self._query.sizes
         ranks = self._space.arenas.candidates["item"][roots].tolist()
         return [
-            Outcome(rank, [chunk], families.tally([chunk], sizes).total)
+            Outcome(rank, [chunk], families.histogram([chunk], sizes).total)
             for rank, chunk in zip(ranks, chunks, strict=True)
         ]
 

@@ -11,7 +11,7 @@ from orework.lattice import families
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import FAMILY, Families
 from orework.lattice.kernels.state import Arenas, Query, Scratch
-from orework.lattice.limits import Watch
+from orework.lattice.limits import Monitor
 
 _ARENA_TYPES = Arenas(state.CANDIDATE, np.uint32, np.uint32, np.uint32, np.int64, FAMILY, np.uint32)  # type: ignore[arg-type]
 _FIRST_LENGTH = 1 << 16
@@ -123,16 +123,16 @@ class Workspace:
         rows, occurrences = node["rows_end"], node["occurrences_end"]
         return used | {"rows": arenas.rows[:rows], "occurrences": arenas.occurrences[:occurrences]}
 
-    def take_output(self, query: Query, watch: Watch) -> tuple[Families, int]:
-        """The families since the last call, and their number of sets. The watch is told."""
+    def take_output(self, query: Query, monitor: Monitor) -> tuple[Families, int]:
+        """The families since the last call, and their number of sets. The monitor is told."""
         depth, _, visits, sets, head_count, item_count = self.scratch.status[0].item()
         self.scratch.status[0] = (depth, 0, 0, 0, 0, 0)
         heads, items = self.arenas.heads, self.arenas.items
         self.arenas = self.arenas._replace(heads=heads[head_count:], items=items[item_count:])
         found = Families(heads[:head_count], items[:item_count])
-        watch.note(sets, visits, found.heads.nbytes + found.items.nbytes)
-        if watch.top is not None:
-            watch.raise_threshold(families.tally([found], query.sizes))
+        monitor.note(sets, visits, found.heads.nbytes + found.items.nbytes)
+        if monitor.top is not None:
+            monitor.raise_threshold(families.histogram([found], query.sizes))
         return found, sets
 
     def make_room(self) -> None:

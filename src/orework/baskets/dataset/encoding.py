@@ -28,14 +28,14 @@ class Baskets(NamedTuple):
 
 
 class BasketBlock(NamedTuple):
-    """Whole baskets, coded with a vocabulary of their own."""
+    """Whole baskets, encoded with a vocabulary of their own."""
 
     ids: pl.Series | None
     rows: Csr
     vocabulary: Vocabulary
 
 
-class _Census(NamedTuple):
+class _Statistics(NamedTuple):
     """What some baskets hold."""
 
     vocabulary: Vocabulary
@@ -44,22 +44,22 @@ class _Census(NamedTuple):
     empty: int
 
 
-def code_baskets(read: Orders | Tables, run: Run) -> Baskets:
+def encode_baskets(read: Orders | Tables, run: Run) -> Baskets:
     """Group, code and count what `read_baskets` gives."""
     threads = run.engine.threads
     tables, items = rows_of(read)
 
-    def code_and_count(table: pl.DataFrame) -> tuple[BasketBlock, _Census]:
-        block = code_block(table, items, threads)
-        return block._replace(ids=None), _take_census(block, threads)
+    def code_and_count(table: pl.DataFrame) -> tuple[BasketBlock, _Statistics]:
+        block = encode_block(table, items, threads)
+        return block._replace(ids=None), _count_items(block, threads)
 
-    coded = whole_baskets(tables, run.engine).map(code_and_count).persist()
-    census = coded.map(lambda pair: pair[1]).reduce(_merge)
-    if not census.baskets:
+    encoded = whole_baskets(tables, run.engine).map(code_and_count).persist()
+    statistics = encoded.map(lambda pair: pair[1]).reduce(_merge)
+    if not statistics.baskets:
         raise InputError("The input has no basket with an item in it.")
-    run.summary.leave_out({"baskets with no item": census.empty})
-    run.summary.counts |= {"baskets": census.baskets, "items": len(census.vocabulary)}
-    vocabulary = census.vocabulary
+    run.summary.leave_out({"baskets with no item": statistics.empty})
+    run.summary.counts |= {"baskets": statistics.baskets, "items": len(statistics.vocabulary)}
+    vocabulary = statistics.vocabulary
     if items is None:
         note_case_variants(vocabulary.ids, "items", run.summary)
         items = Items(vocabulary)
@@ -70,8 +70,8 @@ def code_baskets(read: Orders | Tables, run: Run) -> Baskets:
         codes = vocabulary.encode(block.vocabulary.ids)
         return Csr(block.rows.offsets, look_up(block.rows.values, codes, threads))
 
-    blocks = coded.map(lambda pair: recode(pair[0]))
-    return Baskets(Transactions(blocks, census.counts, census.baskets), items)
+    blocks = encoded.map(lambda pair: recode(pair[0]))
+    return Baskets(Transactions(blocks, statistics.counts, statistics.baskets), items)
 
 
 def rows_of(read: Orders | Tables) -> tuple[Tables, Items | None]:
@@ -91,7 +91,7 @@ def whole_baskets(tables: Tables, engine: Engine) -> Tables:
     return steps.shuffle(tables, ["basket"], shards) if has_ids[0] else tables
 
 
-def code_block(table: pl.DataFrame, known: Items | None, threads: Threads) -> BasketBlock:
+def encode_block(table: pl.DataFrame, known: Items | None, threads: Threads) -> BasketBlock:
     """Code a block of order lines or of lists. Rows with the same id make one basket."""
     if known is not None:
         codes = writable(table["item"].to_numpy())
@@ -99,13 +99,13 @@ def code_block(table: pl.DataFrame, known: Items | None, threads: Threads) -> Ba
     ids = table.get_column("basket", default=None)
     if ids is not None and ids.n_unique() < len(ids):
         merged = table.group_by("basket").agg(pl.col("items").explode(empty_as_null=False))
-        return code_block(merged, None, threads)
+        return encode_block(merged, None, threads)
     offsets, items = lists.flatten(table["items"])
     codes, vocabulary = encode_ids(items, threads)
     return BasketBlock(ids, Csr(offsets, codes), vocabulary)
 
 
-def _take_census(block: BasketBlock, threads: Threads) -> _Census:
+def _count_items(block: BasketBlock, threads: Threads) -> _Statistics:
     rows, item_count = block.rows, len(block.vocabulary)
 
     def count(part: slice) -> tuple[Ints, int]:
@@ -115,17 +115,17 @@ def _take_census(block: BasketBlock, threads: Threads) -> _Census:
     parts = threads.slices(rows.row_count, least=10_000, most=max(1 << 20, item_count))
     counted = threads.map(count, parts)
     counts, empty = np.sum([counts for counts, _ in counted], 0), sum(empty for _, empty in counted)
-    return _Census(block.vocabulary, counts, rows.row_count - empty, empty)
+    return _Statistics(block.vocabulary, counts, rows.row_count - empty, empty)
 
 
-def _merge(parts: list[_Census]) -> _Census:
+def _merge(parts: list[_Statistics]) -> _Statistics:
     if len(parts) == 1:
         return parts[0]
     vocabulary = Vocabulary.merge([part.vocabulary for part in parts])
     counts = np.zeros(len(vocabulary), np.int64)
     for part in parts:
         counts[vocabulary.encode(part.vocabulary.ids)] += part.counts
-    return _Census(
+    return _Statistics(
         vocabulary,
         counts,
         sum(part.baskets for part in parts),

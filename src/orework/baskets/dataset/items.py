@@ -45,7 +45,7 @@ class Items(Catalogue):
                 continue
             decoded.append(self.vocabulary.decode_lists(column, threads).alias(column.name))
             if self.labels is not None:
-                label_codes, names = self._coded_labels
+                label_codes, names = self._encoded_labels
                 labels = names.decode_lists(map_lists(column, label_codes, threads), threads)
                 decoded.append(labels.alias(columns[column.name]))
         return pl.DataFrame(decoded)
@@ -56,7 +56,7 @@ class Items(Catalogue):
         for name, label_name in columns.items():
             schema[name] = pl.List(self.vocabulary.dtype)
             if self.labels is not None:
-                schema[label_name] = pl.List(self._coded_labels[1].dtype)
+                schema[label_name] = pl.List(self._encoded_labels[1].dtype)
         return schema
 
     def shown(self, table: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
@@ -66,7 +66,7 @@ class Items(Catalogue):
         return table.with_columns(pl.col(columns).list.eval(name))
 
     @cached_property
-    def _coded_labels(self) -> tuple[Array, Vocabulary]:
+    def _encoded_labels(self) -> tuple[Array, Vocabulary]:
         assert self.labels is not None
         codes, names = encode_ids(self.labels, Threads(1))
         return codes.astype(names.code_type), names

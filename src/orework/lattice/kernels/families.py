@@ -1,8 +1,8 @@
 """Families: the compact form in which the search reports sets.
 
-An item that is in every row of a set can join it without changing its count. A family is a set of
-fixed items with n such optional ones, and stands for up to 2**n sets of the same count. Its items
-are listed in ascending order, each as `2 * code + is_optional`.
+An item that is in every row of a set is a perfect extension: it can join the set without changing
+its count. A family is a set of fixed items with n perfect extensions, and stands for up to 2**n
+sets of the same count. Its items are listed in ascending order, each as `2 * code + is_perfect`.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from orework.kernels.jit import inlined, kernel
 # For a family of rules, the sets are antecedents: `cover` is their count, and `count` is that with
 # the consequent added. For other families the two are equal.
 FAMILY = struct(
-    size=np.uint32, optional=np.uint32, consequent=np.uint32, count=np.int64, cover=np.int64
+    size=np.uint32, perfect=np.uint32, consequent=np.uint32, count=np.int64, cover=np.int64
 )
 # More sets than any memory holds, yet few enough to add up in 64 bits.
 COUNTLESS = 1 << 40
@@ -46,23 +46,23 @@ class Sets(NamedTuple):
 
 
 @inlined
-def measure(size: int, optional: int, sizes: Sizes) -> tuple[int, int]:
+def measure(size: int, perfect: int, sizes: Sizes) -> tuple[int, int]:
     """The number of wanted sets in a family, and of the items in them. Both stop at `COUNTLESS`."""
-    fixed = size - optional
-    if _is_whole(size, optional, sizes):
-        return 1 << optional, ((size + fixed) << optional) >> 1
+    fixed = size - perfect
+    if _is_whole(size, perfect, sizes):
+        return 1 << perfect, ((size + fixed) << perfect) >> 1
     sets = items = 0
-    for extra in range(max(sizes.least - fixed, 0), min(sizes.most - fixed, optional) + 1):
-        ways = min(_binomial(optional, extra), sizes.each)
+    for extra in range(max(sizes.least - fixed, 0), min(sizes.most - fixed, perfect) + 1):
+        ways = min(_binomial(perfect, extra), sizes.each)
         sets, items = sets + ways, items + ways * (fixed + extra)
     return min(sets, COUNTLESS), min(items, COUNTLESS)
 
 
 @inlined
-def _is_whole(size: int, optional: int, sizes: Sizes) -> bool:
+def _is_whole(size: int, perfect: int, sizes: Sizes) -> bool:
     """Whether all of a family's sets are wanted, and are not countless."""
-    is_small = (optional < 32) & (size < 256) & (sizes.each == COUNTLESS)
-    return is_small & (size - optional >= sizes.least) & (size <= sizes.most)
+    is_small = (perfect < 32) & (size < 256) & (sizes.each == COUNTLESS)
+    return is_small & (size - perfect >= sizes.least) & (size <= sizes.most)
 
 
 @inlined
@@ -80,7 +80,7 @@ def count_sets(heads: Structs, sizes: Sizes, sets: Ints) -> int:
     """Fill in each family's number of wanted sets, and return the number of items in them all."""
     total = 0
     for index, head in enumerate(heads):
-        sets[index], items = measure(signed(head.size), signed(head.optional), sizes)
+        sets[index], items = measure(signed(head.size), signed(head.perfect), sizes)
         total += items
     return total
 
@@ -94,25 +94,25 @@ def expand(families: Families, sizes: Sizes, chosen: Flags, out: Sets, row: int)
     """
     start = 0
     for head in families.heads:
-        size, optional = signed(head.size), signed(head.optional)
+        size, perfect = signed(head.size), signed(head.perfect)
         items = families.items[start : start + size]
         start += size
-        if _is_whole(size, optional, sizes):
+        if _is_whole(size, perfect, sizes):
             row = _write_all(items, head.count, out, row)
             continue
-        fixed = size - optional
-        for extra in range(max(sizes.least - fixed, 0), min(sizes.most - fixed, optional) + 1):
+        fixed = size - perfect
+        for extra in range(max(sizes.least - fixed, 0), min(sizes.most - fixed, perfect) + 1):
             row = _write_combinations(
-                items, chosen[:optional], extra, sizes.each, head.count, out, row
+                items, chosen[:perfect], extra, sizes.each, head.count, out, row
             )
 
 
 @inlined
 def _write_all(items: Codes, count: int, out: Sets, row: int) -> int:
-    """Write the fixed items, then for each optional one a copy of all sets so far, with it."""
+    """Write the fixed items, then for each extension a copy of all sets so far, with it."""
     first, cell = row, out.offsets[row]
     for item in items:
-        out.items[unsigned(cell)] = item >> 1  # If it is optional, a later write replaces it.
+        out.items[unsigned(cell)] = item >> 1  # If it is not fixed, a later write replaces it.
         cell += 1 - (item & 1)
     row = _end_set(out, row, cell, count)
     fixed_after = cell - out.offsets[first]
@@ -149,7 +149,7 @@ def _end_set(out: Sets, row: int, cell: int, count: int) -> int:
 def _write_combinations(
     items: Codes, chosen: Flags, extra: int, most: int, count: int, out: Sets, row: int
 ) -> int:
-    """Write the first `most` sets that take `extra` optional items, in ascending order."""
+    """Write the first `most` sets that take `extra` perfect extensions, in ascending order."""
     for place in range(len(chosen)):
         chosen[place] = place < extra
     for _ in range(most):

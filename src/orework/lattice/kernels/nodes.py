@@ -18,7 +18,7 @@ def open_node(
     parent: Struct, top: Struct, node: Struct, chosen: Struct, query: Query, arenas: Arenas
 ) -> None:
     """Start a node whose set is the parent's with the chosen candidate, stacked on `top`."""
-    node.count, node.optional = chosen.count, parent.optional
+    node.count, node.perfect = chosen.count, parent.perfect
     node.first = node.next = node.end = top.end
     node.width, node.path = parent.width, parent.path + parent.width
     node.rows_end, node.occurrences_end = parent.rows_end, parent.occurrences_end
@@ -61,7 +61,7 @@ def sort_in(members: Codes, sorted_count: int) -> None:
 def consider(
     node: Struct, item: int, count: int, start: int, is_own: bool, query: Query, arenas: Arenas
 ) -> None:
-    """Note an item that is frequent with the node's set. Watched items must come first."""
+    """Note an item that is frequent with the node's set. Other branches' items come first."""
     if count == node.count:
         if is_own:
             absorb(node, item, query, arenas)
@@ -79,16 +79,16 @@ def consider(
 @inlined
 def absorb(node: Struct, item: int, query: Query, arenas: Arenas) -> None:
     """Take an item that is in all of the node's rows into its set, in place of a branch."""
-    is_optional = query.target == ALL or query.target == RULES
-    arenas.trail[node.set_end] = 2 * query.codes[item] + is_optional
+    is_perfect = query.target == ALL or query.target == RULES
+    arenas.trail[node.set_end] = 2 * query.codes[item] + is_perfect
     node.set_end += 1
-    node.optional += is_optional
+    node.perfect += is_perfect
 
 
 @inlined
 def wants_longer_terms(node: Struct, query: Query, arenas: Arenas) -> bool:
     """Whether to extend a set whose only candidates so far are its frequent classes."""
-    if node.first == node.end or node.set_end - node.set_start - node.optional >= query.sizes.most:
+    if node.first == node.end or node.set_end - node.set_start - node.perfect >= query.sizes.most:
         return False
     return not (query.stops_when_certain and arenas.candidates[node.first].count == node.count)
 
@@ -96,9 +96,9 @@ def wants_longer_terms(node: Struct, query: Query, arenas: Arenas) -> bool:
 @inlined
 def is_worth_descending(node: Struct, query: Query, arenas: Arenas) -> bool:
     size, own = node.set_end - node.set_start, node.end - node.next
-    if own == 0 or size - node.optional >= query.sizes.most or size + own < query.sizes.least:
+    if own == 0 or size - node.perfect >= query.sizes.most or size + own < query.sizes.least:
         return False
-    if query.target != RULES or node.next > node.first or node.optional:
+    if query.target != RULES or node.next > node.first or node.perfect:
         return True
     for candidate in arenas.candidates[node.next : node.end]:
         if query.consequents[query.codes[candidate.item]]:

@@ -13,7 +13,7 @@ from orework.lattice.kernels.state import MAXIMAL, RULES, Arenas, Query, Scratch
 def report(node: Struct, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
     """Write the node's families, if there is room."""
     status, size = scratch.status[0], node.set_end - node.set_start
-    most = node.end - node.first + node.optional if query.target == RULES else 1
+    most = node.end - node.first + node.perfect if query.target == RULES else 1
     if lacks(scratch, state.HEADS, arenas.heads, status.heads + most):
         return False
     if lacks(scratch, state.ITEMS, arenas.items, status.items + most * size):
@@ -48,11 +48,11 @@ def _write_family(
     arenas: Arenas,
     status: Struct,
 ) -> None:
-    size, optional = node.set_end - node.set_start - is_member, node.optional - is_member
-    sets, _ = measure(size, optional, query.sizes)
+    size, perfect = node.set_end - node.set_start - is_member, node.perfect - is_member
+    sets, _ = measure(size, perfect, query.sizes)
     if sets:
         head = arenas.heads[status.heads]
-        head.size, head.optional, head.consequent = size, optional, consequent
+        head.size, head.perfect, head.consequent = size, perfect, consequent
         head.count, head.cover = count, node.count
         cell = unsigned(status.items)
         for member in arenas.trail[node.set_start : node.set_end]:

@@ -108,14 +108,14 @@ def _find_or_note(rows: Codes, row: int, stop: int, seen: Codes) -> int:
 
 
 @kernel
-def deal_rows(
-    rows: Codes, owners: Codes, whole: bool, last_dealt: Ints, cursors: Ints, into: Codes
+def partition_rows(
+    rows: Codes, owners: Codes, whole: bool, last_copied: Ints, cursors: Ints, into: Codes
 ) -> None:
     """Copy each row to the cursor of every owner of one of its items, and move the cursors on.
 
     Unless `whole`, a copy ends at that owner's last item, as the search never looks beyond it.
     Items may be owned by `END`, which is nobody. With an empty `into`, only the cursors move.
-    `last_dealt` has a -1 for each owner.
+    `last_copied` has a -1 for each owner.
     """
     row = 0
     while row < len(rows):
@@ -124,9 +124,9 @@ def deal_rows(
             end += 1
         for cell in range(end - 1, row, -1):
             owner = owners[rows[cell]]
-            if owner != END and last_dealt[owner] != row:
+            if owner != END and last_copied[owner] != row:
                 start, length = cursors[owner], (end if whole else cell + 1) - row
-                last_dealt[owner], cursors[owner] = row, start + length + 1
+                last_copied[owner], cursors[owner] = row, start + length + 1
                 if len(into):
                     for step in range(length):
                         into[unsigned(start + step)] = rows[unsigned(row + step)]

@@ -2,9 +2,9 @@
 
 Each set is reached once, from its rarest item. At each node the search counts the candidates that
 may extend the set: by reading the set's rows while they are sparse, and with bitsets once they are
-dense. For all but plain itemsets it also watches the items that other branches own. Whether a set
-is closed or maximal, and which rules it implies, is then known on the spot, so that no root's
-search needs another's results.
+dense. For all but plain itemsets it also counts the items that other branches own, as LCM's closure
+check does. Whether a set is closed or maximal, and which rules it implies, is then known on the
+spot, so that no root's search needs another's results.
 """
 
 from orework.kernels.arrays import Struct, signed, unsigned
@@ -145,8 +145,8 @@ def _count_classes(parent: Struct, node: Struct, query: Query, arenas: Arenas) -
         if not query.consequents[query.codes[sibling.item]]:
             break
         count = count_common(arenas.words, sibling.start, arenas.words, node.path, node.width)
-        watched = arenas.candidates[node.end]
-        watched.item, watched.count, watched.start = sibling.item, count, sibling.start
+        checked = arenas.candidates[node.end]
+        checked.item, checked.count, checked.start = sibling.item, count, sibling.start
         node.next = node.end = node.end + (count >= query.min_count)
     return wants_longer_terms(node, query, arenas)
 

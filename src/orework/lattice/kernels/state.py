@@ -29,7 +29,7 @@ class Query(NamedTuple):
         sizes: The sizes of the sets, or of the rules' antecedents.
         codes: For each rank, the code under which the item is reported.
         consequents: For each code, whether a rule may conclude the item. Else all true.
-        are_classes: Whether the consequents are classes: they are watched, and join no set.
+        are_classes: Whether the consequents are classes: they are counted, and join no set.
         stops_when_certain: Whether a set whose rows are all of one class is left unextended.
         chance: The chance that a node is visited, given that its parent is. Below 1 for a probe.
     """
@@ -60,7 +60,7 @@ CANDIDATE = struct(item=np.int64, count=np.int64, start=np.int64, stop=np.int64)
 NODE = struct(
     count=np.int64,
     # `candidates[first:end]`. Those from `next` on are yet to be added to the set. Those before it
-    # belong to other branches, and are only watched.
+    # belong to other branches, and are only counted, for the closure check and for rules.
     first=np.int64,
     next=np.int64,
     end=np.int64,
@@ -69,7 +69,7 @@ NODE = struct(
     # `trail[set_start:set_end]` is the set, as a family's items.
     set_start=np.int64,
     set_end=np.int64,
-    optional=np.int64,
+    perfect=np.int64,
     # The bitset of the set's rows is `words[path : path + width]`. Without a width the node has
     # occurrences instead, and the projected database is in use up to the two ends.
     width=np.int64,

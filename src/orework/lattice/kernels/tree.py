@@ -34,7 +34,7 @@ from orework.lattice.kernels.state import (
 )
 
 # A node to open: the set of node `parent` with the candidate at `chosen`. It needs its count with
-# the watched candidates `first:stop` and with its own, `chosen + 1 : end`. These are from `place`
+# the checked candidates `first:stop` and with its own, `chosen + 1 : end`. These are from `place`
 # on. Opening it sets its number of families, and whether it has nodes below it.
 ASK = struct(
     parent=np.int64,
@@ -86,13 +86,13 @@ def open_nodes(asks: Structs, counts: Ints, query: Query, arenas: Arenas, scratc
 
 @inlined
 def _consider_counts(ask: Struct, counts: Ints, node: Struct, query: Query, arenas: Arenas) -> None:
-    watched = ask.stop - ask.first
+    checked = ask.stop - ask.first
     for index in range(_length(ask, ask.chosen)):
-        if index == watched and query.are_classes and not wants_longer_terms(node, query, arenas):
+        if index == checked and query.are_classes and not wants_longer_terms(node, query, arenas):
             break
         if node.count and counts[ask.place + index] >= query.min_count:
             item = arenas.candidates[_sibling(ask, ask.chosen, index)].item
-            consider(node, item, counts[ask.place + index], 0, index >= watched, query, arenas)
+            consider(node, item, counts[ask.place + index], 0, index >= checked, query, arenas)
 
 
 @inlined

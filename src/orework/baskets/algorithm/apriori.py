@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from orework import memory
-from orework.baskets.candidates import Counter
+from orework.baskets.algorithm.candidates import Counter
 from orework.baskets.kernels import apriori as kernels
 from orework.baskets.kernels.apriori import Level
 from orework.checks import DEFAULT_MAX_RESULTS

@@ -1,10 +1,11 @@
-"""Foresees that a search will pass its limits, from probes that visit a random few of its nodes.
+"""Predicts that a search will pass its limits, from probes that visit a random few of its nodes.
 
-A probe enters each node with one chance, so it meets a node at depth d with that chance to the
-power d. Weighted by the inverse, what it finds is on average what the whole search would find, or
-less if the probe is cut short. Each probe then stakes half of a purse on that being over the limit.
-If it is not, the purse does not grow on average, and by Ville's inequality it reaches `_CERTAIN`
-for at most one in that many searches, whatever the rows are.
+A probe enters each node with one probability, so it meets a node at depth d with that probability
+to the power d. Weighted by the inverse, as in Knuth's estimate of a tree's size, what it finds is
+on average what the whole search would find, or less if the probe is cut short. Each probe then
+updates an e-value for the hypothesis that the search is within the limit. If it is, the e-value
+does not grow on average, and by Ville's inequality it reaches `_CERTAIN` for at most one in that
+many searches, whatever the rows are.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import numpy as np
 from orework.kernels.arrays import Floats, Ints
 
 _CERTAIN = 1e15
-_HOPELESS = 0.1
+_FUTILE = 0.1
 _MOST_PROBES = 300
 _FIRST_CHANCE = 1 / 1024
 
@@ -31,21 +32,23 @@ class Sample(NamedTuple):
 Probe = Callable[[float, int, int], Sample]
 
 
-def foresee(probe: Probe, most_sets: int, most_visits: int, effort: int) -> tuple[bool, bool]:
+def exceeds_limits(
+    probe: Probe, most_sets: int, most_visits: int, effort: int
+) -> tuple[bool, bool]:
     """Whether the sets are sure to be too many, and the visits. A probe makes about `effort`."""
-    limits, purses = np.array([float(most_sets), float(most_visits)]), np.ones(2)
+    limits, e_values = np.array([float(most_sets), float(most_visits)]), np.ones(2)
     chance, is_tuned = _FIRST_CHANCE, False
     for seed in np.random.default_rng(0).integers(1 << 62, size=_MOST_PROBES).tolist():
         sample = probe(chance, seed, 2 * effort)
         if is_tuned:
-            purses *= (1 + _estimate(sample, chance) / limits) / 2
-        if purses.max() >= _CERTAIN or purses.max() < _HOPELESS:
+            e_values *= (1 + _estimate(sample, chance) / limits) / 2
+        if e_values.max() >= _CERTAIN or e_values.max() < _FUTILE:
             break
         # Visits grow about as the chance to the power of their depth.
         visits, depth = int(sample.visits.sum()), int(sample.visits.argmax()) + 1
         is_tuned = is_tuned or 4 * visits > effort
         chance = min(chance * min((effort / (visits + 1)) ** (0.5 / depth), 2), 1)
-    return bool(purses[0] >= _CERTAIN), bool(purses[1] >= _CERTAIN)
+    return bool(e_values[0] >= _CERTAIN), bool(e_values[1] >= _CERTAIN)
 
 
 def _estimate(sample: Sample, chance: float) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from orework import memory
+from orework.baskets.algorithm.measures import COUNT_COLUMNS
 from orework.baskets.kernels.chaining import Links, find_links, unite_rows
-from orework.baskets.measures import COUNT_COLUMNS
 from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Engine, Threads
 from orework.kernels.arrays import Ints, offsets_of, writable
@@ -26,7 +26,9 @@ _SIDES = ["antecedent", "consequent"]
 _BYTES_PER_RULE = 250
 
 
-def find_rules(data: Transactions, problem: Problem, max_consequent: int, engine: Engine) -> Found:
+def search_rules(
+    data: Transactions, problem: Problem, max_consequent: int, engine: Engine
+) -> Found:
     """Tables of `antecedent` and `consequent`, as lists of codes, and the `COUNT_COLUMNS`."""
     item_counts, threads = data.item_counts, engine.threads
     found = search.find(data, problem, engine)

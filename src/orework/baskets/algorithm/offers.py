@@ -8,19 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.baskets.dataset.encoding import BasketBlock, code_block, rows_of, whole_baskets
+from orework.baskets.algorithm.pruning import TIES, without_redundant
+from orework.baskets.dataset.encoding import BasketBlock, encode_block, rows_of, whole_baskets
 from orework.baskets.dataset.items import Items
 from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
-from orework.baskets.pruning import TIES, without_redundant
 from orework.engine import Threads
 from orework.engine.run import Run
 from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
 from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
 from orework.orders.dataset import Orders
-from orework.plain_text import counted
 from orework.progress import stop_if_cancelled
-from orework.results.result import Result
 from orework.tables import lists, steps
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, look_up, order_keys
 from orework.tables.steps import Tables
@@ -29,23 +27,8 @@ _BEST_FIRST = [-pl.col("confidence"), -pl.col("lift"), -pl.col("count"), *TIES]
 _BYTES_PER_OFFER = 100
 
 
-class Offers(Result):
-    """What to offer for each cart, in the order of the carts' ids and then best first.
-
-    `.table` has `basket`, `item`, its `label` if the rules have labels, `rank` (from 1), and the
-    `confidence`, `lift` and `antecedent` of the rule behind the offer.
-    """
-
-    @property
-    def headline(self) -> str:
-        if not len(self):
-            advice = self.summary.notes or ["Rules of a lower min_support fit more."]
-            return f"No rule fits any cart. {advice[-1]}"
-        return f"{counted(len(self), 'offer')}."
-
-
 @dataclass(frozen=True)
-class Rulebook:
+class OfferIndex:
     """Rules indexed by their antecedents. Row r of `offers` is what rule r of the index offers."""
 
     offers: pl.DataFrame
@@ -54,7 +37,7 @@ class Rulebook:
     items: Items
 
     @classmethod
-    def of(cls, rules: pl.DataFrame, items: Items, threads: Threads) -> "Rulebook":
+    def of(cls, rules: pl.DataFrame, items: Items, threads: Threads) -> "OfferIndex":
         """Index rules that hold codes. One with several consequents offers each of them."""
         # A rule is never the best for a cart if a better one needs only part of its antecedent.
         ranked = rules.sort(_BEST_FIRST).explode("consequent", empty_as_null=False)
@@ -115,7 +98,7 @@ class Rulebook:
 
 
 def _spell_out(matches: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
-    """A row for each of the rules that `Rulebook.match` gave."""
+    """A row for each of the rules that `OfferIndex.match` gave."""
     offsets, rules = lists.to_csr(matches["rules"])
     cart = np.arange(len(matches)).repeat(np.diff(offsets))
     rank = pl.Series("rank", np.arange(1, len(rules) + 1) - offsets[cart])
@@ -123,7 +106,7 @@ def _spell_out(matches: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
     return table.insert_column(table.get_column_index("confidence"), rank)
 
 
-class _Account(NamedTuple):
+class _MatchStatistics(NamedTuple):
     """What the driver must know of some matches, and the carts' items that no rule has met."""
 
     rows: int
@@ -133,40 +116,42 @@ class _Account(NamedTuple):
     unknown: Vocabulary
 
     @classmethod
-    def of(cls, served: tuple[pl.DataFrame, pl.Series]) -> "_Account":
+    def of(cls, served: tuple[pl.DataFrame, pl.Series]) -> "_MatchStatistics":
         table, unknown = served
         rows, size = int(table["rules"].list.len().sum()), int(table.estimated_size())
         return cls(rows, size, table.clear(), all_whole(table["basket"]), Vocabulary(unknown))
 
     @classmethod
-    def merge(cls, parts: list["_Account"]) -> "_Account":
+    def merge(cls, parts: list["_MatchStatistics"]) -> "_MatchStatistics":
         rows, sizes, empties, are_whole, unknown = zip(*parts, strict=True)
         return cls(sum(rows), sum(sizes), empties[0], all(are_whole), Vocabulary.merge(unknown))
 
 
 def make_offers(
-    read: Orders | Tables, rulebook: Rulebook, most: int, ignore_case: bool, run: Run
-) -> Offers:
-    """The offers for the rows that `read_baskets` gives, in lower case if `ignore_case`."""
+    read: Orders | Tables, offer_index: OfferIndex, most: int, ignore_case: bool, run: Run
+) -> tuple[Tables, pl.Schema, int]:
+    """The offers for what `read_baskets` gives, their columns and their number."""
     engine, threads = run.engine, run.engine.threads
     carts, items = rows_of(read)
 
     def serve(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-        block = code_block(table, items, threads)
-        codes = rulebook.items.encode(block.vocabulary.ids, ignore_case=ignore_case)
+        block = encode_block(table, items, threads)
+        codes = offer_index.items.encode(block.vocabulary.ids, ignore_case=ignore_case)
         unknown = block.vocabulary.ids.filter(codes == UNKNOWN)
-        return rulebook.match(block, codes, most, threads), unknown
+        return offer_index.match(block, codes, most, threads), unknown
 
     with run.summary.phase("match"):
         if "basket" not in steps.schema_of(carts):
             carts = steps.number_rows(carts, "basket")
         served = whole_baskets(carts, engine).map(serve).persist()
-        rows, size, empty, as_numbers, unknown = served.map(_Account.of).reduce(_Account.merge)
+        rows, size, empty, as_numbers, unknown = served.map(_MatchStatistics.of).reduce(
+            _MatchStatistics.merge
+        )
         shards = engine.shard_count(size + rows * _BYTES_PER_OFFER)
         matches = steps.sort(
             served.map(lambda pair: pair[0]), order_keys("basket", as_numbers), shards
         )
-        tables = matches.map(partial(_spell_out, offers=rulebook.offers))
+        tables = matches.map(partial(_spell_out, offers=offer_index.offers))
     if len(unknown):
         run.summary.notes.append(
             f"The rules have never met {len(unknown):,} of the carts' items,"
@@ -174,4 +159,4 @@ def make_offers(
         )
     run.summary.settings["n"] = most
     run.summary.counts["offers"] = rows
-    return Offers(tables, _spell_out(empty, rulebook.offers).schema, rows, run)
+    return tables, _spell_out(empty, offer_index.offers).schema, rows

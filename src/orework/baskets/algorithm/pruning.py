@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from orework.baskets.consequents import itemsets_of
+from orework.baskets.algorithm.consequents import itemsets_of
 from orework.engine import Engine, Threads
 from orework.lattice.search import Found
 from orework.lattice.trie import find_redundant
@@ -11,6 +11,7 @@ from orework.tables.steps import Tables
 
 # The simpler rule and then the smaller ids settle every tie between rules.
 TIES = [pl.col("antecedent").list.len(), pl.col("antecedent"), pl.col("consequent")]
+BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
 
 
 def prune(rules: Found, engine: Engine) -> Tables:

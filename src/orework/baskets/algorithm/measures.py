@@ -8,12 +8,17 @@ from orework.baskets.kernels import measures as kernels
 from orework.baskets.kernels.measures import Counts, Measures
 from orework.engine import Threads
 from orework.kernels.arrays import writable
+from orework.lattice.search import Found
 
 COUNT_COLUMNS = ["count", "antecedent_count", "consequent_count"]
 
 
-def with_measures(rules: pl.DataFrame, basket_count: int, threads: Threads) -> pl.DataFrame:
-    """Add a column for each of `Measures`."""
+def measured(rules: Found, basket_count: int, threads: Threads) -> Found:
+    """The same rules, with a column for each of `Measures`."""
+    return Found(rules.tables.map(lambda x: _with_measures(x, basket_count, threads)), rules.rows)
+
+
+def _with_measures(rules: pl.DataFrame, basket_count: int, threads: Threads) -> pl.DataFrame:
     counts = _counts(rules)
     out = Measures(*(memory.empty(len(rules), np.float64) for _ in Measures._fields))
     parts = threads.slices(len(rules), least=50_000, most=5_000_000)

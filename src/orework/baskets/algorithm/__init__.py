@@ -1,0 +1,1 @@
+"""From encoded baskets and options to itemsets, rules and offers, on any engine."""

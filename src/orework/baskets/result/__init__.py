@@ -1,0 +1,1 @@
+"""The tables and headlines that the baskets miner returns."""
