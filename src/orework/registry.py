@@ -100,10 +100,10 @@ FEATURES = {
     ),
     "segments": Feature(
         "orework.segments.api",
-        ["Segments", "find_segments"],
+        ["Predictions", "Profile", "Segments", "find_segments"],
         {"segments": "orework.cli.commands.segments:segments"},
         SavedKind(
-            "segments", "orework.segments.api:Segments", "orework.cli.commands.apply:ApplyParams"
+            "segments", "orework.segments.api:Segments", "orework.segments.params:PredictParams"
         ),
         "orework.warmup.segments:warm_up",
     ),
