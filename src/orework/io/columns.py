@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -82,6 +82,17 @@ def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
 def select(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """These columns, whose names are never taken for patterns."""
     return pl.DataFrame({name: table.get_column(name) for name in names})
+
+
+def with_types(table: pl.DataFrame, types: Mapping[str, Any]) -> pl.DataFrame:
+    """The columns in `types`. Those that the table lacks are null."""
+    own = {cells.name: cells for cells in table}
+    return pl.DataFrame(
+        {
+            name: own[name] if name in own else pl.repeat(None, len(table), dtype=dtype, eager=True)
+            for name, dtype in types.items()
+        }
+    )
 
 
 def name_columns(cells: Iterable[str]) -> list[str]:

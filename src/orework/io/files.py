@@ -22,6 +22,17 @@ from orework.redaction import without_secrets
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = re.compile(r"\.|_[^=]*$|~\$|.*\._COPYING_$")
 _UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile, NotImplementedError)
+# What the file systems call the facts that change when a file does.
+_VERSION_KEYS = (
+    "size",
+    "mtime",
+    "ino",
+    "ETag",
+    "etag",
+    "generation",
+    "modification_time",
+    "modify",
+)
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
@@ -48,6 +59,7 @@ class File:
         path: Its path there.
         content: Its bytes, if it cannot be opened twice or was made in this process.
         partition: The columns that its `key=value` folders give it.
+        version: Its size, time and tag when it was listed.
     """
 
     name: str
@@ -56,6 +68,7 @@ class File:
     path: str = ""
     content: bytes | None = field(default=None, repr=False)
     partition: Mapping[str, str | None] = field(default_factory=dict)
+    version: Mapping[str, object] = field(default_factory=dict)
 
     @classmethod
     def holding(cls, name: str, content: bytes) -> "File":
@@ -93,6 +106,19 @@ class File:
     def compression(self) -> str | None:
         with self.open() as stored:
             return _compression(stored)
+
+    def require_unchanged(self) -> None:
+        """Call it after reading: a file that changed meanwhile gives a mix of old and new rows."""
+        if self.content is not None:
+            return
+        with _input_errors(self.name):
+            self.system.invalidate_cache(self.path)
+            now = _version(self.system.info(self.path))
+        if any(now.get(key, value) != value for key, value in self.version.items()):
+            raise InputError(
+                f"{self.name} changed while it was being read.\n"
+                "Try again when it is complete, or read a copy."
+            )
 
     def _open_stored(self) -> Any:
         try:
@@ -141,8 +167,8 @@ def find_files(location: str) -> tuple[str, list[File]]:
             raise InputError(f"{name} cannot be opened: {cause}") from None
         # A file named sales[1].csv is no glob.
         if location and system.exists(path) and not system.isdir(path):
-            if system.isfile(path) and (size := system.size(path)):
-                return name, [File(name, size, system, path)]
+            if system.isfile(path) and (info := system.info(path)).get("size"):
+                return name, [File(name, info["size"], system, path, version=_version(info))]
             # It has no size, so it may be a pipe, which fsspec would try to seek in.
             is_local = "file" in system.protocol
             content = Path(path).read_bytes() if is_local else system.cat_file(path)
@@ -163,23 +189,29 @@ def _files_under(system: Any, path: str, name: str) -> list[File]:
         matches = [match for match in system.glob(path) if _is_data(match.removeprefix(root))]
         found = dict(entry for match in matches for entry in _walk(system, match, root))
     files = []
-    for member, size in sorted(found.items()):
+    for member, info in sorted(found.items()):
         relative = member.removeprefix(root).lstrip("/")
         title = f"{name.rstrip('/')}/{relative}" if name else relative
-        files.append(File(title, size, system, member, partition=_partition(relative)))
+        files.append(
+            File(title, info["size"], system, member, None, _partition(relative), _version(info))
+        )
     return files
 
 
-def _walk(system: Any, path: str, root: str) -> Iterator[tuple[str, int]]:
-    """Each data file at or below a path, and its size. fsspec would skip what it may not list."""
+def _walk(system: Any, path: str, root: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each data file at or below a path. fsspec's own walk would skip what it may not list."""
     for entry in system.ls(path, detail=True):
         member = entry["name"].rstrip("/")
         if not _is_data(member.removeprefix(root)):
             continue
         if entry["type"] != "directory":
-            yield member, system.size(member) if entry.get("islink") else entry["size"]
+            yield member, system.info(member) if entry.get("islink") else entry
         elif member != path.rstrip("/"):  # An object store may list a folder within itself.
             yield from _walk(system, member, root)
+
+
+def _version(info: Mapping[str, Any]) -> dict[str, object]:
+    return {key: info[key] for key in _VERSION_KEYS if info.get(key) is not None}
 
 
 def _is_data(relative: str) -> bool:

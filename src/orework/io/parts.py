@@ -18,7 +18,9 @@ from orework.errors import InputError
 from orework.io.columns import select
 
 MEMORY = "The data"
+HEAD_ROWS = 1000
 
+_HEAD_BLOCKS = 16
 _CHECKED_BYTES = 512 << 20
 
 
@@ -142,6 +144,9 @@ class Origin(Protocol):
     def schema(self) -> pl.Schema:
         """Their types as they are stored, which can take longer to find than their names."""
 
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        """These columns of the first rows, at most `HEAD_ROWS`, for sniffing."""
+
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
         """These columns of all rows, in order. Text is cut into byte ranges only if `cut`."""
 
@@ -161,6 +166,9 @@ class Spread:
     @property
     def columns(self) -> Sequence[str]:
         return self.schema.names()
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        return first_rows(self.tables.map(lambda table: select(table, columns)), HEAD_ROWS)
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
         name = self.name
@@ -189,6 +197,12 @@ class RowIndex:
                 break
             row, before = row - span.rows, before + span.rows
         return f"{file}, row {before + row + 1:,}"
+
+
+def first_rows(tables: Blocks[pl.DataFrame], count: int) -> pl.DataFrame:
+    """Up to `count` rows from the top of the first blocks, on the driver."""
+    heads = tables.enumerate().map(lambda pair: pair[1].head(count * (pair[0] < _HEAD_BLOCKS)))
+    return pl.concat(heads.collect()).head(count)
 
 
 def join_parts(parts: Iterable[Part], size: float) -> Iterator[Part]:

@@ -139,15 +139,6 @@ def test_a_fault_in_a_later_part_names_that_file(read, save, tmp_path):
         read(tmp_path / "sales", ROLES)
 
 
-def test_typed_parts_take_the_types_of_the_first(read, tmp_path):
-    pl.DataFrame({"id": [1]}).write_parquet(tmp_path / "a")
-    pl.DataFrame({"id": [2.0]}).write_parquet(tmp_path / "b")
-    assert read(tmp_path, {"id": Role.ID}).table["id"].to_list() == [1, 2]
-    pl.DataFrame({"id": [2.7]}).write_parquet(tmp_path / "b")
-    with pytest.raises(InputError, match=r"b cannot be read.*2\.7"):
-        read(tmp_path, {"id": Role.ID})
-
-
 def test_inputs_are_recorded(local_engine, save, tmp_path):
     run, path = Run(local_engine), save(TEXT)
     open_source(tmp_path, run, {})

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import accumulate, groupby
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, chain, groupby
 from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 
 from orework import memory
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Engine, Threads
 from orework.errors import InputError
-from orework.io.columns import cells_of, shown
+from orework.io.columns import cells_of, shown, with_types
 from orework.io.files import File
-from orework.io.parts import Part
-from orework.io.read.pieces import Piece, read_files
+from orework.io.parts import HEAD_ROWS, Part
+from orework.io.read.pieces import Piece, partition_schema, read_files, require_columns
 from orework.io.sniff.file_formats import Format
 
 _SCAN_ROWS = 1 << 21
@@ -32,70 +33,134 @@ class _Groups(NamedTuple):
 
 @dataclass(frozen=True)
 class ColumnarFiles:
-    """Files that state their own types. Those of the first hold for all."""
+    """Files that state their own types.
+
+    Attributes:
+        name: What messages call them.
+        files: The files.
+        kind: Their format.
+        stored: The columns of all files, each in a type that holds its values in all of them.
+        first_columns: The columns of the first file.
+    """
 
     name: str
     files: Sequence[File]
     kind: Format
-    stored: pa.Schema
+    stored: pl.Schema
+    first_columns: Sequence[str]
 
     @classmethod
-    def open(cls, name: str, files: Sequence[File], kind: Format) -> "ColumnarFiles":
-        with _open(files[0], kind) as opened:
-            # pandas saves an index that has no name under one that no user would know.
-            fields = [each for each in opened.schema if not each.name.startswith("__index_level_")]
-        return cls(name, files, kind, pa.schema(fields))
+    def open(
+        cls, name: str, files: Sequence[File], kind: Format, threads: Threads
+    ) -> "ColumnarFiles":
+        def arrow_schema(file: File) -> pa.Schema:
+            with _open(file, kind) as opened:
+                return opened.schema.remove_metadata()
 
-    @property
+        schemas = [_types(schema) for schema, _ in groupby(threads.map(arrow_schema, files))]
+        stored: dict[str, Any] = {}
+        for column, dtype in chain.from_iterable(schema.items() for schema in schemas):
+            known = stored.get(column, dtype)
+            # A column whose types do not meet is refused only if it is read.
+            stored[column] = _common_type(known, dtype) or known
+        return cls(name, files, kind, pl.Schema(stored), list(schemas[0]))
+
+    @cached_property
     def columns(self) -> Sequence[str]:
-        return list(dict.fromkeys([*self.stored.names, *self.files[0].partition]))
+        return self.schema.names()
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
-        stored = pl.DataFrame(self.stored.empty_table()).schema
-        return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
+        return pl.Schema({**self.stored, **partition_schema(self.files)})
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        table = pl.DataFrame()
+        if names := [name for name in columns if name in self.stored]:
+            for file in self.files:
+                with _open(file, self.kind) as opened:
+                    first_group = Piece(file, 0, max(opened.groups, 1))
+                *_, last = self._read(first_group, names, HEAD_ROWS)
+                if len(table := last.table.head(HEAD_ROWS)):
+                    break
+        return with_types(table, {name: self.schema[name] for name in columns})
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
-        kind, stored = self.kind, self.stored
-
-        def read(piece: Piece, names: list[str]) -> Iterator[Part]:
-            return _read(piece, kind, pa.schema(map(stored.field, names)))
-
+        read = replace(self, files=())._read  # Each task would carry the list of files.
         return read_files(
-            self.files, columns, stored.names[0], read, lambda file: file.content is None, engine
+            self.files, columns, self.columns[0], read, lambda file: file.content is None, engine
         )
 
+    def _read(self, piece: Piece, names: list[str], limit: int | None = None) -> Iterator[Part]:
+        file, types = piece.file, {name: self.stored[name] for name in names}
+        yield Part.of(pl.DataFrame(schema=types), file.name)
+        with _open(file, self.kind) as opened:
+            own = dict.fromkeys(filter(_is_data, opened.schema.names))
+            require_columns(file, names, own, self.first_columns)
+            present = [name for name in names if name in own] or opened.schema.names[:1]
+            groups = piece.of(opened.groups)
+            # A group is read whole, and a few bytes can hold any number of equal rows.
+            largest = max(opened.rows[groups.start : groups.stop], default=0)
+            advice = "Save it in smaller groups of rows."
+            memory.require(8 * largest * len(names), f"A group of rows in {file.name}", advice)
+            if opened.rows and file.is_local:
+                tables = _scan_parquet(file.path, present, opened.rows, groups, limit)
+            else:
+                tables = (pl.DataFrame(opened.read(at, present).select(present)) for at in groups)
+            for table in tables:
+                widened = {
+                    name: _widened(cells_of(table, name), types[name], file, name)
+                    for name in present
+                    if name in types
+                }
+                yield Part.of(
+                    with_types(pl.DataFrame(widened) if widened else table, types), file.name
+                )
 
-def _read(piece: Piece, kind: Format, schema: pa.Schema) -> Iterator[Part]:
-    file = piece.file
-    # Each file has an Enum of its own, so those become String.
-    types = {
-        name: _plain(dtype) for name, dtype in pl.DataFrame(schema.empty_table()).schema.items()
-    }
-    yield Part.of(pl.DataFrame(schema=types), file.name)
-    with _open(file, kind) as opened:
-        for missing in set(schema.names) - set(opened.schema.names):
-            raise InputError(f"{file.name} has no column {shown(missing)}, unlike the first file.")
-        groups = piece.of(opened.groups)
-        # A group is read whole, and a few bytes can hold any number of equal rows.
-        largest = max(opened.rows[groups.start : groups.stop], default=0)
-        advice = "Save it in smaller groups of rows."
-        memory.require(8 * largest * len(schema), f"A group of rows in {file.name}", advice)
-        is_alike = all(opened.schema.field(each.name).type == each.type for each in schema)
-        if opened.rows and file.is_local and is_alike:
-            tables = _scan_parquet(file.path, schema.names, opened.rows, groups)
-        else:
-            # Arrow's cast refuses to lose anything.
-            batches = (opened.read(group, schema.names).select(schema.names) for group in groups)
-            tables = (pl.DataFrame(batch.cast(schema)) for batch in batches)
-        for table in tables:
-            # One by one, because Polars reads a name such as * as a pattern.
-            cast = {name: cells_of(table, name).cast(dtype) for name, dtype in types.items()}
-            yield Part.of(pl.DataFrame(cast), file.name)
+
+def _is_data(name: str) -> bool:
+    """pandas saves an index that has no name under one that no user would know."""
+    return not name.startswith("__index_level_")
+
+
+def _types(schema: pa.Schema) -> dict[str, Any]:
+    """Each file has an Enum of its own, so those become String."""
+    stored = pl.DataFrame(schema.empty_table()).schema
+    return {name: _plain(dtype) for name, dtype in stored.items() if _is_data(name)}
+
+
+def _common_type(one: Any, other: Any) -> Any:
+    """The type for the values of both, or None if they are of different kinds."""
+    pair = (one, other)
+    if one == other or pl.Null in pair:
+        return other if one == pl.Null else one
+    if one == pl.List and other == pl.List:
+        return (inner := _common_type(one.inner, other.inner)) and pl.List(inner)
+    if pl.String in pair and not any(each.is_nested() for each in pair):
+        return pl.String()
+    are_numbers = all(each.is_numeric() or each == pl.Boolean for each in pair)
+    zones = {getattr(each, "time_zone", None) for each in pair}
+    if are_numbers or (all(each in (pl.Date, pl.Datetime) for each in pair) and len(zones) == 1):
+        empty = (pl.DataFrame(schema={"cell": each}) for each in pair)
+        return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+    return None
+
+
+def _widened(cells: pl.Series, dtype: Any, file: File, name: str) -> pl.Series:
+    """The cells in the type of all files, unless that would change a value."""
+    own = _plain(cells.dtype)
+    if _common_type(own, dtype) == dtype:
+        wide = cells.cast(dtype, strict=False)
+        is_exact = own == dtype or dtype in (pl.String, pl.List(pl.String))
+        if is_exact or not cells.count() or wide.cast(own, strict=False).equals(cells):
+            return wide
+    raise InputError(
+        f"{file.name} holds {shown(name)} as {own}, which does not fit the {dtype} of the other "
+        "files.\nSave the column with one type in all of them."
+    )
 
 
 def _scan_parquet(
-    path: str, names: list[str], rows: Sequence[int], groups: range
+    path: str, names: list[str], rows: Sequence[int], groups: range, limit: int | None
 ) -> Iterator[pl.DataFrame]:
     """Polars reads Parquet several times faster than Arrow, but not through fsspec."""
     scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
@@ -104,7 +169,8 @@ def _scan_parquet(
     starts = [0, *accumulate(rows)]
     for _, run in groupby(groups, lambda group: starts[group] // _SCAN_ROWS):
         members = list(run)
-        yield scan[starts[members[0]] : starts[members[-1] + 1]].collect()
+        first, last = starts[members[0]], starts[members[-1] + 1]
+        yield scan.slice(first, limit or last - first).collect()
 
 
 def _plain(dtype: Any) -> Any:

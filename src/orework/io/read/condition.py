@@ -58,7 +58,7 @@ class Condition:
         formats = {role: formats_for(role, reading, separator) for role in (Role.NUMBER, Role.TIME)}
         return cls(sql, {name: resolve(name) for name in names}, formats)
 
-    def apply(self, parts: Blocks[Part], schema: pl.Schema) -> Blocks[Part]:
+    def apply(self, parts: Blocks[Part], schema: Mapping[str, pl.DataType]) -> Blocks[Part]:
         """The parts without the rows that fail."""
         types = {name: schema[column] for name, column in self.columns.items()}
         texts = [name for name, dtype in types.items() if dtype == pl.String]

@@ -9,13 +9,14 @@ from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from orework.engine import Blocks, Engine
 from orework.errors import InputError, ParameterError
 from orework.io.columns import name_columns, select
-from orework.io.parts import MEMORY, Part
+from orework.io.parts import HEAD_ROWS, MEMORY, Part, first_rows
 
 
 class Frame(ABC):
@@ -32,6 +33,9 @@ class Frame(ABC):
     @cached_property
     def schema(self) -> pl.Schema:
         return self.select(self.columns).schema
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        return self.select(columns).head(HEAD_ROWS)
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
         table = self.select(columns)
@@ -58,6 +62,23 @@ class _Lazy(Frame):
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
         return self._query.select(pl.nth([self.columns.index(name) for name in columns])).collect()
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        return _Lazy(self._query.head(HEAD_ROWS)).select(columns)
+
+
+class ArrayFrame(Frame):
+    """A NumPy array of two dimensions, as a table without a header."""
+
+    def __init__(self, array: Any) -> None:
+        self._array, self.columns = array, name_columns([""] * array.shape[1])
+
+    def select(self, columns: Sequence[str]) -> pl.DataFrame:
+        places = {name: place for place, name in enumerate(self.columns)}
+        return pl.DataFrame({name: _series(self._array[:, places[name]]) for name in columns})
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        return ArrayFrame(self._array[:HEAD_ROWS]).select(columns)
 
 
 class _Arrow(Frame):
@@ -107,6 +128,10 @@ class SparkFrame:
         types = schema_of(self._select(self.columns)).dtypes()
         return pl.Schema(zip(self.columns, types, strict=True))
 
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        parts = SparkFrame(self.frame.limit(HEAD_ROWS)).parts(columns, engine, cut=False)
+        return first_rows(parts.map(lambda part: part.table), HEAD_ROWS)
+
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
         names, name = dict(zip(_plain_names(columns), columns, strict=True)), self.name
         tables = engine.from_spark(self._select(columns))
@@ -131,7 +156,7 @@ def loaded(name: str) -> Any:
 
 
 def in_memory(data: Any) -> Frame:
-    """The origin for a table, a column, a dict of columns, a list of dicts or a list of lists."""
+    """The origin for a table, an array, a column, a dict of columns, or a list of rows."""
     if isinstance(data, pl.DataFrame):
         return _Eager(data)
     if isinstance(data, pl.LazyFrame):
@@ -142,6 +167,8 @@ def in_memory(data: Any) -> Frame:
         return _Pandas(pandas.DataFrame(data))
     if hasattr(data, "__arrow_c_stream__"):
         return _Arrow(pa.table(data))
+    if isinstance(data, np.ndarray):
+        return _of_array(np.asarray(data) if isinstance(data, np.matrix) else data)
     if isinstance(data, Mapping):
         columns = {str(name): _series(cells) for name, cells in data.items()}
         if len({len(cells) for cells in columns.values()}) > 1:
@@ -153,8 +180,19 @@ def in_memory(data: Any) -> Frame:
         rows = _series(data)
         return _Eager(rows.struct.unnest() if rows.dtype == pl.Struct else rows.to_frame("items"))
     raise ParameterError(
-        f"data is a path, or a Polars, pandas, Arrow or Spark table, but got {type(data).__name__}."
+        "data is a path, a NumPy array, or a Polars, pandas, Arrow or Spark table, "
+        f"but got {type(data).__name__}."
     )
+
+
+def _of_array(array: Any) -> Frame:
+    if array.dtype.names:
+        return in_memory({name: array[name] for name in array.dtype.names})
+    if array.ndim not in (1, 2):
+        raise InputError(
+            f"{MEMORY} is an array of shape {array.shape}.\nPass one with rows and columns."
+        )
+    return ArrayFrame(array.reshape(len(array), 1) if array.ndim == 1 else array)
 
 
 def _series(values: Any) -> pl.Series:

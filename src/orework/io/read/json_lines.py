@@ -4,9 +4,10 @@ import codecs
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import chain
 from types import NoneType
 from typing import Any, NamedTuple
@@ -14,14 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Engine, Threads
 from orework.errors import InputError
-from orework.io.columns import shown
+from orework.io.columns import shown, with_types
 from orework.io.files import File, wrong_encoding
 from orework.io.limits import MOST_NESTING, ROW_BYTES, check_columns
 from orework.io.parse.cleaning import cut_into_lists
 from orework.io.parse.lines import count_lines
-from orework.io.parts import Fault, Part, RowIndex, Span
+from orework.io.parts import HEAD_ROWS, Fault, Part, RowIndex, Span
 from orework.io.read import pieces
 from orework.io.read.pieces import Piece
 from orework.kernels import records
@@ -58,40 +59,60 @@ class _Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class JsonFiles:
-    """Files of records. The columns are the keys in the head of the first, dotted if nested."""
+    """Files of records. The columns are their keys, dotted if nested.
+
+    Attributes:
+        name: What messages call them.
+        files: The files.
+        first_keys: The keys and types in the head of the first file that has records.
+        first_batch: That head.
+        encoding: The option.
+        engine: Where all records are searched for more keys, if more are asked for.
+    """
 
     name: str
     files: Sequence[File]
-    stored: pl.Schema
+    first_keys: pl.Schema
+    first_batch: _Batch
     encoding: str | None
+    engine: Engine
 
     @classmethod
-    def open(cls, name: str, files: Sequence[File], encoding: str | None) -> "JsonFiles":
+    def open(
+        cls, name: str, files: Sequence[File], encoding: str | None, engine: Engine
+    ) -> "JsonFiles":
         for file in files:
             for text, part in _batches(Piece(file), encoding, _HEAD_BYTES):
                 objects, fault = _load(text, part)
                 RowIndex([replace(part, fault=fault or part.fault).stats()])
                 if fields := _fields(objects):
                     check_columns(name, len(fields))
-                    return cls(name, files, pl.Schema(fields), encoding)
+                    return cls(name, files, pl.Schema(fields), _Batch(text, part), encoding, engine)
         raise InputError(f"{name} has no rows.")
 
-    @property
+    @cached_property
     def columns(self) -> Sequence[str]:
         return self.schema.names()
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
-        leaves = dict(chain.from_iterable(_leaf_types(*field) for field in self.stored.items()))
-        return pl.Schema({**leaves, **dict.fromkeys(self.files[0].partition, pl.String())})
+        return self._schema_of(self._all_keys)
+
+    @cached_property
+    def first_schema(self) -> pl.Schema:
+        return self._schema_of(self.first_keys)
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        leaves = list(_keys_of_leaves(self.first_keys))
+        table = _parse(self.first_batch, self.first_keys, leaves).table.head(HEAD_ROWS)
+        return with_types(table, dict.fromkeys(columns, pl.String))
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
-        stored, encoding = self.stored, self.encoding
-        keys = {leaf: key for key in stored for leaf, _ in _leaf_types(key, stored[key])}
+        are_known = all(name in self.first_schema for name in columns)
+        keys, encoding = self.first_keys if are_known else self._all_keys, self.encoding
 
         def read(piece: Piece, names: list[str]) -> Iterator[Part]:
-            schema = pl.Schema({keys[name]: stored[keys[name]] for name in names})
-            return (_parse(each, schema, names) for each in _batches(piece, encoding, _CHUNK_BYTES))
+            return (_parse(each, keys, names) for each in _batches(piece, encoding, _CHUNK_BYTES))
 
         def can_cut(file: File) -> bool:
             return (
@@ -100,7 +121,59 @@ class JsonFiles:
                 and not _Form.of(file, encoding).is_array
             )
 
-        return pieces.read_files(self.files, columns, self.columns[0], read, can_cut, engine)
+        any_stored = next(iter(_keys_of_leaves(keys)))
+        return pieces.read_files(self.files, columns, any_stored, read, can_cut, engine)
+
+    @cached_property
+    def _all_keys(self) -> pl.Schema:
+        """It takes a pass over the data, which a call that names its columns is spared."""
+        known, encoding = dict(self.first_keys), self.encoding
+
+        def search(files: Sequence[File]) -> dict[str, Any]:
+            batches = (
+                each for file in files for each in _batches(Piece(file), encoding, _CHUNK_BYTES)
+            )
+            return reduce(_with_keys_of, batches, known)
+
+        shards = min(
+            self.engine.shard_count(sum(file.size for file in self.files)), len(self.files)
+        )
+        shares = [
+            self.files[each]
+            for each in Threads(shards).slices(len(self.files), least=1, most=10_000)
+        ]
+        keys = reduce(_merged, self.engine.spread(shares).map(search).collect())
+        check_columns(self.name, len(keys))
+        return pl.Schema(keys)
+
+    def _schema_of(self, keys: pl.Schema) -> pl.Schema:
+        leaves = dict(chain.from_iterable(_leaf_types(*field) for field in keys.items()))
+        return pl.Schema({**leaves, **pieces.partition_schema(self.files)})
+
+
+def _keys_of_leaves(keys: Mapping[str, Any]) -> dict[str, str]:
+    return {leaf: key for key in keys for leaf, _ in _leaf_types(key, keys[key])}
+
+
+def _with_keys_of(known: dict[str, Any], batch: _Batch) -> dict[str, Any]:
+    """The known keys and those of a batch. Polars is quick to tell that it has no new ones."""
+    with suppress(pl.exceptions.PolarsError):
+        seen = pl.scan_ndjson(batch.text, infer_schema_length=None).collect_schema()
+        if _keys_of_leaves(seen).keys() <= _keys_of_leaves(known).keys():
+            return known
+    return _merged(known, _fields(_load(*batch)[0]))
+
+
+def _merged(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _wider(one.get(key), other.get(key)) for key in {**one, **other}}
+
+
+def _wider(one: Any, other: Any) -> Any:
+    if isinstance(one, pl.Struct) and isinstance(other, pl.Struct):
+        return pl.Struct(_merged(one.to_schema(), other.to_schema()))
+    if isinstance(one, pl.List) and isinstance(other, pl.List):
+        return pl.List(_wider(one.inner, other.inner))
+    return other if one is None else one
 
 
 def _batches(piece: Piece, encoding: str | None, size: int) -> Iterator[_Batch]:
@@ -152,8 +225,9 @@ def _with_rest(part: Part, rest: bytes, ending: int, form: _Form, piece: Piece) 
     return replace(part, spans=[Span(name, row + 1)], fault=fault)
 
 
-def _parse(batch: _Batch, schema: pl.Schema, names: list[str]) -> Part:
-    text, part = batch
+def _parse(batch: _Batch, keys: pl.Schema, names: list[str]) -> Part:
+    (text, part), owners = batch, _keys_of_leaves(keys)
+    schema = pl.Schema({owners[name]: keys[owners[name]] for name in names})
     try:
         table = pl.read_ndjson(text, schema=schema) if text else schema.to_frame()
     except pl.exceptions.PolarsError as error:

@@ -17,17 +17,21 @@ from orework.io.read import frames, graphs
 from orework.io.read.source import Source
 from orework.io.read.text import TextFiles
 from orework.io.sniff.file_formats import Format, sniff_format
+from orework.io.sniff.json_tables import as_records
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
     import pyarrow as pa
     from pyspark.sql import DataFrame
+    from scipy.sparse import sparray, spmatrix
 
     from orework.io.databases import Database
 
 Data: TypeAlias = (
     "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pl.Series | pd.DataFrame | pa.Table"
     " | DataFrame | Database | Spread | Mapping[str, Any] | Sequence[Any]"
+    " | np.ndarray | sparray | spmatrix"
 )
 
 _TEXT_OPTIONS = ("separator", "header", "names", "sheet")
@@ -111,7 +115,8 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
     if kind is Format.JSON:
         from orework.io.read.json_lines import JsonFiles
 
-        return JsonFiles.open(name, files, reading.get("encoding"))
+        files = [as_records(file, reading.get("encoding")) for file in files]
+        return JsonFiles.open(name, files, reading.get("encoding"), run.engine)
     from orework.io.read.columnar import ColumnarFiles
 
-    return ColumnarFiles.open(name, files, kind)
+    return ColumnarFiles.open(name, files, kind, run.engine.threads)

@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from orework.engine import Blocks, Engine
+from orework.errors import InputError
+from orework.io.columns import listed, shown
 from orework.io.files import File, is_utf8
 from orework.io.parse.lines import BLANK_BYTES, TAIL_BYTES, filled_length
 from orework.io.parts import Part, join_parts
@@ -54,7 +57,8 @@ def read_files(
         can_cut: Whether a file can be read in several pieces.
         engine: Where the pieces are read.
     """
-    from_folders = [name for name in columns if name in files[0].partition]
+    partitions = partition_schema(files)
+    from_folders = [name for name in columns if name in partitions]
     stored = [name for name in columns if name not in from_folders] or [any_stored]
     block_bytes = _BLOCK_BYTES if engine.distributed else math.inf
 
@@ -64,13 +68,43 @@ def read_files(
                 pl.lit(piece.file.partition.get(name), pl.String).alias(name)
                 for name in from_folders
             ]
-            for part in read(piece, stored):
+            for part in _unless_changed(piece.file, partial(read, piece, stored)):
                 yield replace(part, table=part.table.with_columns(values)) if values else part
 
     shards = _share_out(files, engine.shard_count(sum(file.size for file in files)), can_cut)
     return engine.spread(shards).flat_map(
         lambda pieces: join_parts(read_pieces(pieces), block_bytes)
     )
+
+
+def partition_schema(files: Sequence[File]) -> dict[str, pl.DataType]:
+    """The columns that `key=value` folders give."""
+    return {name: pl.String() for file in files for name in file.partition}
+
+
+def require_columns(
+    file: File, wanted: Collection[str], own: Collection[str], first: Collection[str]
+) -> None:
+    """A file may lack columns, which are null there. If it also has new ones, they are renamed."""
+    missing = [name for name in wanted if name in first and name not in own]
+    if missing and (new := [name for name in own if name not in first]):
+        raise InputError(
+            f"{file.name} has no column {shown(missing[0])}, unlike the first file, "
+            f"but it has {listed(new)}.\nGive the columns the same names in all files."
+        )
+
+
+def _unless_changed(file: File, read: Callable[[], Iterator[Part]]) -> Iterator[Part]:
+    """The parts. A change of the file comes before any fault, which it may have caused."""
+    try:
+        for part in read():
+            if part.fault:
+                file.require_unchanged()
+            yield part
+    except InputError:
+        file.require_unchanged()
+        raise
+    file.require_unchanged()
 
 
 def can_cut_text(file: File, encoding: str | None) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -12,15 +13,14 @@ from orework.errors import InputError
 from orework.io.columns import Column, find_column
 from orework.io.params import Reading
 from orework.io.parse.cleaning import note_case_variants
-from orework.io.parts import BadCutError, Origin, Part, PartStats, RowIndex
+from orework.io.parts import BadCutError, Origin, Part, PartStats, RowIndex, first_rows
 from orework.io.read.condition import Condition
 from orework.io.read.conversion import Conversion
-from orework.io.read.frames import Frame
+from orework.io.read.frames import ArrayFrame, Frame
 from orework.io.read.text import TextFiles
 from orework.io.sniff.spec import ReadSpec
 
 _NOTED_ROWS = 10_000
-_NOTED_BLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,26 @@ class Source:
         """What the head of a text file or sheet showed. None for inputs that have types."""
         return self.origin.spec if isinstance(self.origin, TextFiles) else None
 
+    @property
+    def has_header(self) -> bool:
+        """Whether the columns have names of their own, and not just those of their places."""
+        if self.spec:
+            return self.spec.has_header or "names" in self.reading
+        return not isinstance(self.origin, ArrayFrame)
+
+    @cached_property
+    def _first_schema(self) -> Mapping[str, pl.DataType]:
+        """The columns that text and JSON show at once. Finding the others takes a search."""
+        return getattr(self.origin, "first_schema", {})
+
+    def type_of(self, column: str) -> pl.DataType:
+        """The type of one column as it is stored."""
+        return self._first_schema.get(column) or self.schema[column]
+
+    def head(self, names: Sequence[str]) -> pl.DataFrame:
+        """The first rows of some columns, as they are stored."""
+        return self.origin.head(names, self.run.engine)
+
     def reopen(self, changes: Reading) -> "Source":
         """The same text with other options for its layout, without opening the input again."""
         assert isinstance(self.origin, TextFiles)
@@ -65,6 +85,8 @@ class Source:
 
     def resolve(self, name: object) -> str:
         """The column that a user means by `name`, whatever its case and padding."""
+        if str(name) in self._first_schema:
+            return str(name)
         advice = ""
         if (spec := self.spec) and not spec.has_header and not self.reading.get("names"):
             advice = "\nNo header was found. Pass header=True, or name the columns with names=."
@@ -99,12 +121,7 @@ class Source:
 
     def note_odd_ids(self, tables: Blocks[pl.DataFrame], key: str, noun: str) -> None:
         """Report the case variants in the first rows of a column whose ids are never gathered."""
-
-        def head(numbered: tuple[int, pl.DataFrame]) -> pl.Series:
-            place, table = numbered
-            return table[key].head(_NOTED_ROWS * (place < _NOTED_BLOCKS)).drop_nulls()
-
-        ids = pl.concat(tables.enumerate().map(head).collect()).head(_NOTED_ROWS)
+        ids = first_rows(tables.map(lambda table: table.select(key)), _NOTED_ROWS)[key].drop_nulls()
         if not ids.dtype.is_numeric():
             note_case_variants(ids.unique(maintain_order=True), noun, self.run.summary)
 
@@ -129,7 +146,7 @@ class Source:
         condition = Condition.parse(sql, self.resolve, self.reading, conversion.separator)
         names |= dict.fromkeys(condition.columns.values())
         parts = self.origin.parts(list(names), self.run.engine, cut=cut)
-        return condition.apply(parts, self.schema)
+        return condition.apply(parts, {name: self.type_of(name) for name in names})
 
     def _record(self, part_stats: Sequence[PartStats]) -> None:
         left_out: dict[str, int] = {}

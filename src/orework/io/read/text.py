@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import polars as pl
 
@@ -55,6 +55,15 @@ class TextFiles:
     def schema(self) -> pl.Schema:
         stored = dict.fromkeys(self.spec.columns, pl.String()) or _LINE_COLUMNS
         return pl.Schema({**stored, **dict.fromkeys(self.files[0].partition, pl.String())})
+
+    def head(self, columns: Sequence[str], engine: Engine) -> pl.DataFrame:
+        rows = self.spec.head[self.spec.has_header :]
+        cells = dict(zip(self.spec.columns, zip_longest(*rows), strict=False))
+        blank = [None] * len(rows)
+        return pl.DataFrame(
+            {name: [cell or None for cell in cells.get(name, blank)] for name in columns},
+            dict.fromkeys(columns, pl.String),
+        )
 
     def parts(self, columns: Sequence[str], engine: Engine, *, cut: bool) -> Blocks[Part]:
         check_columns(self.name, len(self.spec.columns))
