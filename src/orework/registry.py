@@ -100,7 +100,7 @@ FEATURES = {
     ),
     "segments": Feature(
         "orework.segments.api",
-        ["Predictions", "Profile", "Segments", "find_segments"],
+        ["Moves", "Predictions", "Profile", "Segments", "find_segments"],
         {"segments": "orework.cli.commands.segments:segments"},
         SavedKind(
             "segments", "orework.segments.api:Segments", "orework.segments.params:PredictParams"

@@ -169,23 +169,26 @@ def test_there_must_be_an_input_or_a_recipe():
 
 
 def check_retail(path, open_text):
-    bought = defaultdict(list)
+    bought, spent = defaultdict(list), defaultdict(float)
+    days = []
     with open_text(path, "rt", encoding="utf-8") as file:
         for line in csv.DictReader(file):
             units, price = float(line["Quantity"]), float(line["UnitPrice"])
-            if line["CustomerID"] and units > 0 and price > 0:
-                day = dt.date.fromisoformat(line["InvoiceDate"][:10])
+            spent[line["CustomerID"][:5]] += units * price
+            days.append(day := dt.date.fromisoformat(line["InvoiceDate"][:10]))
+            if line["CustomerID"] and units > 0:
                 bought[line["CustomerID"][:5]].append((day, line["InvoiceNo"], units * price))
-    today = max(max(lines)[0] for lines in bought.values())
+    today = max(days)
 
     found = ow.run_recipe(RETAIL, path)
     assert found.table["id"].to_list() == sorted(bought)
     for segment in found.segments.to_dicts():
-        members = [bought[id] for id in found.table.filter(segment=segment["segment"])["id"]]
+        ids = found.table.filter(segment=segment["segment"])["id"]
+        members = [bought[id] for id in ids]
         totals = {
             "recency": sum((today - max(lines)[0]).days for lines in members),
             "frequency": sum(len({invoice for _, invoice, _ in lines}) for lines in members),
-            "spend": sum(paid for lines in members for *_, paid in lines),
+            "spend": sum(spent[id] for id in ids),
         }
         for name, total in totals.items():
             assert segment[f"{name}_mean"] == pytest.approx(total / len(members))
@@ -202,4 +205,4 @@ def test_the_retail_example():
 
 
 def test_the_retail_example_on_the_real_orders(public_data):
-    assert len(check_retail(public_data / "baskets/online_retail.csv.gz", gzip.open)) == 4338
+    assert len(check_retail(public_data / "baskets/online_retail.csv.gz", gzip.open)) == 4339

@@ -70,3 +70,20 @@ def figures(values):
 def same_groups(one, other):
     """Whether two lists of labels divide the rows alike."""
     return len(set(zip(one, other, strict=True))) == len(set(one)) == len(set(other))
+
+
+def customers(lines, as_of):
+    """Recency, frequency, spend and tenure, from rows of who, order, day, units and price."""
+    found = {}
+    for who in {line[0] for line in lines} - {None}:
+        own = [line for line in lines if line[0] == who and line[2] <= as_of]
+        if bought := [line for line in own if line[3] > 0]:
+            days = [(as_of - line[2]).days for line in bought]
+            spend = math.fsum(units * price for *_, units, price in own)
+            found[who] = (min(days), len({line[1] for line in bought}), spend, max(days))
+    return found
+
+
+def scores(values):
+    """1, and 1 more for each whole fifth of all values that are below this one."""
+    return [1 + 5 * sum(other < value for other in values) // len(values) for value in values]

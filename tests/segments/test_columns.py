@@ -85,7 +85,7 @@ def test_columns_get_equal_variance_but_rare_flags_are_not_stretched(cells, vari
 def test_robust_scaling_tames_an_outlier(local_engine):
     table, group = blobs(400, 1, 2, apart=40)
     table = table.with_columns(income=np.append(np.random.default_rng(0).normal(size=399), 1e9))
-    assert ow.find_segments(table, k=3).segments["size"][-1] == 1
+    assert ow.find_segments(table, k=3, scale="standard").segments["size"][-1] == 1
     found = ow.find_segments(table, k=2, scale="robust", weights={"x0": 2}, engine=local_engine)
     assert oracle.same_groups(found.table["segment"], group)
     assert found.table["distance"].max() < 4.2
@@ -145,7 +145,7 @@ def test_descriptions_name_what_sets_a_segment_apart():
         ({"id": "claims"}, "In column 'claims', the id '0' is repeated"),
         ({"log": "trade"}, "holds text"),
         ({"columns": []}, "one or more names"),
-        ({"scale": "minmax"}, "scale is one of standard, robust, none"),
+        ({"scale": "minmax"}, "scale is one of auto, standard, robust, none"),
         ({"init": "k-means++"}, "init is one of auto, canopy"),
         ({"init": "canopy"}, "Pass both t1= and t2="),
         ({"init": "canopy", "t1": 1, "t2": 2}, "no larger than t1"),

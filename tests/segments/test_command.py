@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import orework as ow
 from orework.cli import app
-from tests.segments.samples import customers
+from tests.segments.samples import customers, order_lines
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +48,20 @@ def test_every_output_and_apply():
     run("segments customers.csv --init out/centers.csv -o again.csv")
 
 
+def test_order_lines_from_a_first_fit_to_their_moves():
+    order_lines().write_csv("lines.csv")
+    roles = "--customer who --time when --quantity units --price each --item item"
+    first = run(f"segments lines.csv {roles} -k 3 --as-of 2024-06-30 --save june --files out")
+    assert "The products that set each apart" in first.stderr
+    assert_frame_equal(pl.read_csv("out/members.csv"), pl.read_csv(first.stdout.encode()))
+    done = run("segments lines.csv --like june --moves moves.csv --report page.html -o now.xlsx")
+    assert "New: 150. Gone: 0." in done.stderr
+    assert (pl.read_csv("moves.csv")["status"] == "new").sum() == 150
+    assert "Where new customers are" in Path("page.html").read_text()
+    applied = pl.read_csv(run("apply june lines.csv --as-of 2024-06-30").stdout.encode())
+    assert_frame_equal(applied.drop("description"), pl.read_csv("out/members.csv"))
+
+
 def test_related_tables_of_one_name_keep_their_own_figures():
     Path("quotes.old.csv").write_text("who,premium\n0,50\n")
     related = "--related quotes.csv --related quotes.old.csv --on who"
@@ -63,6 +77,8 @@ def test_related_tables_of_one_name_keep_their_own_figures():
         ("--weight age", "KEY=VALUE"),
         ("--weight age=lots", "is a number, but got 'lots'"),
         ("--t1 3 --t2 2", 'Pass --init "canopy"'),
+        ("--moves moves.csv", "--like"),
+        ("--customer id", "need --customer and --time"),
         ("--on who", "--related"),
         ("--dump customers.csv", "would change the input"),
         ("--related quotes.csv --on who -o quotes.csv", "would change the input"),

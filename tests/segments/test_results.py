@@ -123,6 +123,7 @@ def test_the_stored_model_of_format_1_still_works():
 
 def test_a_model_whose_centres_do_not_fit_never_reaches_a_kernel(tmp_path):
     found = ow.find_segments(FIVE, k=2)
+    assert found.segments["size"].sum() == 5
     object.__setattr__(found._partition, "points", found._partition.points[:, :2])
     found.save(tmp_path / "model")
     with pytest.raises(ow.InputError, match="damaged: its centres do not fit its columns"):

@@ -10,7 +10,11 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 import orework as ow
+from orework.engine.run import Run
+from orework.io.read import open_source
 from orework.segments.algorithm import canopy
+from orework.segments.dataset.points import encode_customers
+from orework.segments.params import ColumnParams
 from tests.segments import oracle
 from tests.segments.samples import blobs, customers
 
@@ -90,17 +94,16 @@ def test_a_value_that_has_no_distance_is_refused(local_engine, dtype, value):
     assert ow.find_segments(table, k=2, scale="robust").predict(far).table["distance"].max() < 9
 
 
-def canopy_centers(points, t1, t2, engine, monkeypatch):
+def canopy_centers(points, t1, t2, engine):
     """The centres that the steps start from."""
-    found = []
-    monkeypatch.setattr(
-        "orework.segments.algorithm.fit.find_canopies",
-        lambda *arguments: found.append(canopy.find_canopies(*arguments)) or found[0],
-    )
     table = pl.DataFrame(points, orient="row")
-    options = {"init": "canopy", "t1": t1, "t2": t2, "scale": "none", "max_iter": 0}
-    ow.find_segments(table, columns=table.columns, **options, engine=engine)
-    return found[-1] + np.mean(points, axis=0)
+    source = open_source(table, Run(engine), {})
+    dataset = encode_customers(source, ColumnParams(columns=table.columns, scale="none"), None)
+    blocks = dataset.blocks.map(lambda block: block.rows)
+    found = canopy.find_canopies(
+        blocks, canopy.Thresholds(t1, t2), dataset.encoding, engine.threads
+    )
+    return found + np.mean(points, axis=0)
 
 
 def test_the_canopies_of_three_points(local_engine):
@@ -116,17 +119,26 @@ def test_the_canopies_of_three_points(local_engine):
     st.integers(0, 3),
 )
 def test_canopies_match_the_oracle_also_at_exactly_a_threshold(local_engine, points, t2, more):
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        centers = canopy_centers(points, t2 + more, t2, local_engine, monkeypatch)
+    centers = canopy_centers(points, t2 + more, t2, local_engine)
     assert centers == pytest.approx(oracle.canopies(points, t2 + more, t2), abs=1e-6)
 
 
-def test_long_inputs_take_canopies_of_the_canopies_of_fixed_blocks(engine, monkeypatch):
-    points = blobs(250, 2, 6)[0].to_numpy()
-    monkeypatch.setattr(canopy, "BLOCK_ROWS", 100)
-    first = np.vstack([oracle.canopies(points[at : at + 100], 5, 3) for at in (0, 100, 200)])
-    centers = canopy_centers(points, 5, 3, engine, monkeypatch)
-    assert centers == pytest.approx(oracle.canopies(first, 5, 3), abs=1e-6)
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_canopies_that_take_many_rounds_are_those_of_one_pass(engine, is_sorted):
+    # So many columns leave room for only 1,000 rows in a round.
+    points = np.pad(blobs(3300, 2, 6)[0].to_numpy(), [(0, 0), (0, 130)])
+    points = points[points[:, 0].argsort()] if is_sorted else points
+    expected = oracle.canopies(points[:, :2], 5, 3)
+    assert canopy_centers(points, 5, 3, engine)[:, :2] == pytest.approx(expected, abs=1e-6)
+
+
+def test_canopies_find_every_planted_group_of_a_long_table(local_engine):
+    group = np.random.default_rng(0).integers(24, size=250_000)
+    points = 4 * np.column_stack(np.divmod(group, 6)) + np.random.default_rng(1).random(
+        (250_000, 2)
+    )
+    options = {"init": "canopy", "t1": 4, "t2": 2.5, "scale": "none", "max_iter": 0}
+    assert ow.find_segments(pl.DataFrame(points), **options, engine=local_engine).k == 24
 
 
 def test_absurdly_many_canopies_stop_with_advice_that_works():

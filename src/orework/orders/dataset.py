@@ -15,6 +15,7 @@ from orework.io.columns import find_column
 from orework.io.parse.cleaning import clean_id_column
 from orework.kernels.arrays import writable
 from orework.orders.catalogue import Catalogue
+from orework.orders.params import OrderParams
 from orework.plain_text import counted
 from orework.summary import Summary
 from orework.tables.ids import look_up
@@ -44,6 +45,7 @@ class Orders(ForkAware):
         roles: For each role, what messages call its column.
         kept: For each of the input's columns that is still at hand, its name in `tables`.
         run: The reading of the lines.
+        params: The options that named the columns, for a model to read new lines by.
     """
 
     tables: Tables
@@ -51,6 +53,7 @@ class Orders(ForkAware):
     roles: Mapping[str, str]
     kept: Mapping[str, str]
     run: Run
+    params: OrderParams = OrderParams()
 
     @property
     def summary(self) -> Summary:

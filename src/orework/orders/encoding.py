@@ -38,9 +38,16 @@ class _Items(NamedTuple):
 
 
 def encode_orders(
-    source: Source, params: OrderParams, keep: str | Sequence[str] | None = ()
+    source: Source,
+    params: OrderParams,
+    keep: str | Sequence[str] | None = (),
+    *,
+    daily_baskets: bool = True,
 ) -> Orders:
-    """Read the columns that have a role, and those in `keep`. None keeps all of them."""
+    """Read the columns that have a role, and those in `keep`. None keeps all of them.
+
+    Without `daily_baskets`, lines that name no order get no `basket`, whose keys are slow to make.
+    """
     named = _named(source, params)
     keys = {
         f"basket_{n}": source.resolve(name) for n, name in enumerate(checks.as_list(params.basket))
@@ -53,7 +60,7 @@ def encode_orders(
     columns = {key: Column(name, Role.ID, may_be_blank=True) for key, name in keys.items()}
     columns |= {key: Column(name, _TYPES[key], may_be_blank=True) for key, name in named.items()}
     columns |= {key: Column(name, Role.RAW) for name, key in kept.items()}
-    tables = source.read(columns).map(partial(_derived, list(keys)))
+    tables = source.read(columns).map(partial(_derived, list(keys), daily_baskets))
     if len(keys) == 1:
         source.note_odd_ids(tables, "basket", "baskets")
     if "customer" in named:
@@ -68,8 +75,8 @@ def encode_orders(
         )
     if "customer" in named:
         kept.setdefault(named["customer"], "customer")
-    roles = _roles(named, list(keys.values()))
-    return Orders(tables.persist(), catalogue, roles, kept, source.run)
+    roles = _roles(named, list(keys.values()), daily_baskets)
+    return Orders(tables.persist(), catalogue, roles, kept, source.run, params)
 
 
 def _named(source: Source, params: OrderParams) -> dict[str, str]:
@@ -90,16 +97,16 @@ def _check_roles(named: Mapping[str, str], basket: Sequence[str]) -> None:
             raise ParameterError(f"{role}= and item= both name the column {named['item']!r}.")
 
 
-def _roles(named: Mapping[str, str], basket: Sequence[str]) -> dict[str, str]:
+def _roles(named: Mapping[str, str], basket: Sequence[str], daily_baskets: bool) -> dict[str, str]:
     """The roles that `_derived` leaves, each with the name of its source."""
     roles = {"amount" if role == "price" else role: name for role, name in named.items()}
     roles.pop("label", None)
-    if not basket and "time" in named:
+    if not basket and daily_baskets and "time" in named:
         basket = [named["customer"], named["time"]]
     return ({"basket": " or ".join(basket)} if basket else {}) | roles
 
 
-def _derived(keys: Sequence[str], table: pl.DataFrame) -> pl.DataFrame:
+def _derived(keys: Sequence[str], daily_baskets: bool, table: pl.DataFrame) -> pl.DataFrame:
     """Add `basket`, `amount` and `is_return`, and drop the columns that only served for them."""
     derived = {"is_return": pl.lit(False)}
     if "price" in table:
@@ -110,7 +117,7 @@ def _derived(keys: Sequence[str], table: pl.DataFrame) -> pl.DataFrame:
         derived["is_return"] = (derived.get("amount", pl.col("amount")) < 0).fill_null(False)
     if keys:
         derived["basket"] = _joined([pl.col(key) for key in keys])
-    elif "time" in table:
+    elif daily_baskets and "time" in table:
         # A time that is a plain number has no known unit, so each value is a day of its own.
         day = pl.col("time").dt.date() if table["time"].dtype.is_temporal() else pl.col("time")
         derived["basket"] = _joined([pl.col("customer"), day])

@@ -1,6 +1,6 @@
 """Builds the customer table: one row for each customer, whatever is joined to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,10 +14,15 @@ from orework.io.columns import cells_of, find_column, shown
 from orework.io.parse.cleaning import clean_id_column
 from orework.io.parts import CellError, Spread
 from orework.io.read import Column, Role, Source
+from orework.orders.customers import roll_up_customers
+from orework.orders.dataset import Orders
+from orework.orders.encoding import encode_orders
+from orework.orders.params import OrderParams
 from orework.recipes import rollups
 from orework.recipes.recipe import Join, Recipe, Selection
 from orework.recipes.rollups import KEY
 from orework.segments.dataset.customers import is_readable
+from orework.segments.params import DayParams
 from orework.tables import steps
 from orework.tables.ids import all_whole, order_keys
 from orework.tables.steps import Tables
@@ -77,24 +82,41 @@ def _read(wanted: Selection, recipe: Recipe, source: Source, run: Run, note: str
     """`KEY` and the selected columns. With a `note`, the rows are counted apart under it."""
     own = Run(run.engine) if note else run
     with recipe.sources[wanted.source].in_messages():
-        key = source.resolve(wanted.key)
-        if wanted.roll_ups:
-            columns = rollups.columns_for(wanted.roll_ups)
-        else:
-            named = [(source.resolve(name), new) for name, new in wanted.columns] or [
-                (name, None) for name, dtype in source.schema.items() if is_readable(dtype)
-            ]
-            columns = {
-                new or name: Column(name, rollups.role_of(new or name, recipe.codes), _ADVICE)
-                for name, new in named
-                if new or name != key
-            }
-        tables = replace(source, run=own).read({KEY: Column(key, Role.ID), **columns})
+        read = _read_purchases if wanted.orders else partial(_read_columns, codes=recipe.codes)
+        tables = read(wanted, replace(source, run=own))
     if note:
         run.summary.counts[f"rows of {note}"] = own.summary.rows_read
         run.summary.leave_out({f"{note}: {why}": n for why, n in own.summary.left_out.items()})
         run.summary.notes += own.summary.notes
     return _Side.of(tables)
+
+
+def _read_columns(wanted: Selection, source: Source, codes: Collection[str]) -> Tables:
+    key = source.resolve(wanted.key)
+    if wanted.roll_ups:
+        columns = rollups.columns_for(wanted.roll_ups)
+    else:
+        named = [(source.resolve(name), new) for name, new in wanted.columns] or [
+            (name, None) for name, dtype in source.schema.items() if is_readable(dtype)
+        ]
+        columns = {
+            new or name: Column(name, rollups.role_of(new or name, codes), _ADVICE)
+            for name, new in named
+            if new or name != key
+        }
+    return source.read({KEY: Column(key, Role.ID), **columns})
+
+
+def read_lines(wanted: Selection, source: Source) -> Orders:
+    """The order lines of a selection that has `orders`."""
+    return encode_orders(
+        source, OrderParams.of({**wanted.orders, "customer": wanted.key}), daily_baskets=False
+    )
+
+
+def _read_purchases(wanted: Selection, source: Source) -> Tables:
+    customers = roll_up_customers(read_lines(wanted, source), DayParams.of(wanted.orders).as_of)
+    return customers.tables.map(lambda table: table.rename({"customer": KEY}))
 
 
 def _join(customers: _Side, other: _Side, join: Join, lower: bool, run: Run) -> _Side:
@@ -118,6 +140,7 @@ def _join(customers: _Side, other: _Side, join: Join, lower: bool, run: Run) -> 
     _account_for(joined.map(partial(_count_matches, key=key)).collect(), join, key, run)
 
     zeros = [each.name for each in roll_ups if each.is_zero_without_rows]
+    zeros += [name for name in ("frequency", "spend") if join.other.orders and name in other.schema]
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
         filled = (cells_of(table, name).fill_null(0).alias(name) for name in zeros)

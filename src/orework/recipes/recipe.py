@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from orework.errors import InputError, ParameterError
@@ -22,6 +22,7 @@ SOURCE_OPTIONS = (*Reading.__annotations__, *DATABASE_OPTIONS)
 OUTPUTS = ("members", "graph", "segments", "centers", "customers", "dump", "files", "model")
 
 SETTINGS = [name for name in options_of(ColumnParams) | options_of(FitParams) if name != "id"]
+ORDER_OPTIONS = ("time", "basket", "item", "label", "quantity", "price", "amount", "as_of")
 
 
 class Input(NamedTuple):
@@ -41,7 +42,7 @@ class Input(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """What is taken from a source for each key: some columns, or roll-ups, or else all columns.
+    """What is taken from a source for each key: columns, roll-ups or purchases, or else all.
 
     Attributes:
         section: Its place in the recipe.
@@ -49,6 +50,7 @@ class Selection(NamedTuple):
         key: The source's column of keys.
         columns: The source's columns, each with its new name or None.
         roll_ups: The roll-ups.
+        orders: If its rows are order lines, their roles and any `as_of`.
     """
 
     section: Section
@@ -56,6 +58,7 @@ class Selection(NamedTuple):
     key: str
     columns: Sequence[tuple[str, str | None]]
     roll_ups: Sequence[RollUp]
+    orders: Mapping[str, Any]
 
 
 class Join(NamedTuple):
@@ -104,7 +107,11 @@ class Recipe:
         top.allow(["sources", "customers", "join", "segments", "profile", "output"])
         given = {name: value for name, value in options.items() if value is not None}
         reading = {name: given.pop(name) for name in SOURCE_OPTIONS if name in given}
-        head = top.table("customers").allow(["source", "id", "columns", "roll_up"])
+        head = top.table("customers").allow(["source", "id", "columns", "roll_up", "orders"])
+        if of_lines := {name: given.pop(name) for name in ORDER_OPTIONS if name in given}:
+            head = replace(
+                head, values={**head.values, "orders": {**head.table("orders").values, **of_lines}}
+            )
         id_name = given.pop("id", None) or head.text("id")
         settings = _settings(top.table("segments")) | dict(Section(given).allow(SETTINGS).values)
 
@@ -130,7 +137,11 @@ class Recipe:
     @property
     def paths(self) -> list[str]:
         """The files, folders and patterns that it reads, which no output may change."""
-        places = [self.file, self.settings.get("init"), *(s.data for s in self.sources.values())]
+        places = [
+            self.file,
+            *map(self.settings.get, ("init", "like")),
+            *(s.data for s in self.sources.values()),
+        ]
         texts = (os.fspath(each) for each in places if isinstance(each, str | os.PathLike))
         return [sqlite_path(text) or text for text in texts if text not in ("auto", "canopy")]
 
@@ -153,8 +164,8 @@ def _source_name(section: Section, sources: Section) -> str:
 
 
 def _selection(section: Section, key: str, sources: Section, codes: Collection[str]) -> Selection:
-    if "columns" in section.values and "roll_up" in section.values:
-        raise section.mistake("it has both 'columns' and 'roll_up'.\nLeave out one of them.")
+    if len(ways := [x for x in ("columns", "roll_up", "orders") if x in section.values]) > 1:
+        raise section.mistake(f"it has both {ways[0]!r} and {ways[1]!r}.\nLeave out one of them.")
     columns: list[tuple[str, str | None]]
     if isinstance(section.values.get("columns"), dict):
         renamed = section.table("columns")
@@ -162,11 +173,29 @@ def _selection(section: Section, key: str, sources: Section, codes: Collection[s
     else:
         columns = [(name, None) for name in section.names("columns")]
     roll_ups = parse_roll_ups(section.table("roll_up"), codes)
-    return Selection(section, _source_name(section, sources), key, columns, roll_ups)
+    return Selection(
+        section, _source_name(section, sources), key, columns, roll_ups, _orders(section)
+    )
+
+
+def _orders(parent: Section) -> dict[str, Any]:
+    section = parent.table("orders").allow(ORDER_OPTIONS)
+    if "orders" not in parent.values:
+        return {}
+    named = {
+        role: section.text(role)
+        for role in ["time", *section.values]
+        if role not in ("as_of", "basket")
+    }
+    return {
+        **named,
+        "basket": section.names("basket") or None,
+        "as_of": section.values.get("as_of"),
+    }
 
 
 def _join(section: Section, id_name: str, sources: Section, codes: Collection[str]) -> Join:
-    section.allow(["source", "on", "key", "columns", "roll_up", "look_up"])
+    section.allow(["source", "on", "key", "columns", "roll_up", "orders", "look_up"])
     on, key = section.get("on", str), section.get("key", str)
     other = _selection(section, on or key or id_name, sources, codes)
     return Join(key or id_name, other, section.get("look_up", bool, False))
@@ -185,4 +214,6 @@ def _settings(section: Section) -> dict[str, Any]:
     settings |= {key: section.names(key) for key in ("columns", "log") if key in settings}
     if isinstance(init := settings.get("init"), str) and "." in init:
         settings["init"] = section.location("init")
+    if isinstance(settings.get("like"), str):
+        settings["like"] = section.location("like")
     return settings

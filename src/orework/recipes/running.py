@@ -6,7 +6,7 @@ from orework.engine import EngineChoice
 from orework.engine.run import Run
 from orework.io.parts import Spread
 from orework.io.read import Data, Source, open_source
-from orework.recipes.joining import build_customers
+from orework.recipes.joining import build_customers, read_lines
 from orework.recipes.outputs import check_outputs, write_outputs
 from orework.recipes.recipe import ProfileStep, Recipe, RecipeChoice
 from orework.results.result import Result
@@ -51,16 +51,27 @@ def run_recipe(
     run.inputs += plan.paths
     with run.summary.phase("open"):
         sources = _open_sources(plan, run)
+    found, table = _segment(plan, sources, run)
+    with found.summary.phase("profile"):
+        for step in plan.profiles:
+            _profile(found, step, plan, sources)
+    write_outputs(plan.outputs, found, table, overwrite)
+    return found
+
+
+def _segment(plan: Recipe, sources: Mapping[str, Source], run: Run) -> tuple[Segments, Result]:
+    """The segments, and the customer table that they were found in."""
+    head = plan.customers
+    if head.orders and not plan.joins:
+        with run.summary.phase("read"), plan.sources[head.source].in_messages():
+            orders = read_lines(head, sources[head.source])
+        found = find_segments(orders, as_of=head.orders["as_of"], **plan.settings)
+        return found, found
     with run.summary.phase("join"):
         customers, id_name = build_customers(plan, sources, run)
     found = find_segments(customers, id=id_name, engine=run.engine, **plan.settings)
     _put_before(found.summary, run.summary)
-    with found.summary.phase("profile"):
-        for step in plan.profiles:
-            _profile(found, step, plan, sources)
-    table = Result(customers.tables, customers.schema, len(found), run)
-    write_outputs(plan.outputs, found, table, overwrite)
-    return found
+    return found, Result(customers.tables, customers.schema, len(found), run)
 
 
 def _open_sources(plan: Recipe, run: Run) -> dict[str, Source]:

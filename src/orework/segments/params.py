@@ -1,13 +1,18 @@
 """The options of `find_segments`, and of the calls on its result."""
 
+import datetime as dt
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
+from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from orework import checks
 from orework.errors import ParameterError
+from orework.orders.params import OrderParams
 from orework.params import (
     COLUMN,
     NAMES,
@@ -16,18 +21,27 @@ from orework.params import (
     choice,
     number,
     option,
+    options_of,
     split_pairs,
     whole_number,
 )
 
 if TYPE_CHECKING:
     from orework.io.read import Data
+    from orework.segments.result.segments import Segments
 
 Names: TypeAlias = str | Sequence[str] | None
 WeightOptions: TypeAlias = Mapping[str, float | Mapping[str, float]]
+Day: TypeAlias = dt.date | str | float | None
+Earlier: TypeAlias = "Segments | str | PathLike[str] | None"
 
 _distance = partial(option, panel="Distance")
 _start = partial(option, panel="Start and steps")
+
+
+def _role(name: str) -> Any:
+    declared = options_of(OrderParams)[name]
+    return option(None, declared.kind, declared.help, panel=declared.panel)
 
 
 def _parse_weights(name: str, words: list[str]) -> dict[str, float]:
@@ -46,6 +60,31 @@ def _check_init(name: str, value: Any) -> Any:
     return checks.one_of(name, value, ("auto", "canopy")) if is_word else value
 
 
+def _check_day(name: str, value: object) -> dt.date | float:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
+        with suppress(TypeError, ValueError):
+            value = dt.datetime.fromisoformat(value)  # type: ignore[arg-type]
+    if isinstance(value, dt.date):
+        return dt.date(value.year, value.month, value.day)
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        return float(value) if value % 1 else int(float(value))
+    raise ParameterError(f"{name} is a day such as 2024-12-31, but got {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DayParams(Params):
+    """The day that order lines are rolled up to."""
+
+    as_of: dt.date | float | None = option(
+        None,
+        Kind("DAY", _check_day),
+        "Use the order lines until the end of this day, such as 2024-12-31. By default their last.",
+        panel="Order lines",
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class ColumnParams(Params):
     """Which columns make the distance between customers, and how."""
@@ -57,7 +96,10 @@ class ColumnParams(Params):
         " the row's number from 0.",
     )
     columns: Names = option(
-        None, NAMES, "The columns to use. By default all but ids, constants and free text."
+        None,
+        NAMES,
+        "The columns to use. By default all but ids, codes, constants and free text, or from"
+        " order lines recency, frequency and spend.",
     )
     categories: Names = _distance(None, NAMES, "Columns of numbers that are categories.")
     weights: WeightOptions | None = _distance(
@@ -67,10 +109,11 @@ class ColumnParams(Params):
         flags=["--weight"],
     )
     scale: str = _distance(
-        "standard",
-        choice("standard", "robust", "none"),
-        "standard gives the columns equal variance. robust uses median and quartiles, and clips"
-        " outliers. none leaves numbers as they are.",
+        "auto",
+        choice("auto", "standard", "robust", "none"),
+        "auto compresses long tails and clips stray values, and then does as standard, which"
+        " gives the columns equal variance. robust uses median and quartiles. none leaves"
+        " numbers as they are.",
     )
     log: Names = _distance(
         None, NAMES, "Columns to replace with log(1 + x), mirrored for negative x."
@@ -88,6 +131,12 @@ class FitParams(Params):
         flags=["--k", "-k"],
     )
     max_k: int = option(10, whole_number(2), "The most segments to choose.")
+    like: Earlier = option(
+        None,
+        Kind("MODEL"),
+        "Earlier segments, or their saved model. The new ones keep their numbers, and by default"
+        " their columns and k.",
+    )
     init: "str | Data" = _start(
         "auto",
         Kind("START", _check_init),
@@ -134,14 +183,20 @@ class FitParams(Params):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictParams(Params):
-    """The columns of new customers."""
+class PredictParams(DayParams):
+    """The columns of new customers. Those of order lines are by default the model's."""
 
     id: str | None = option(
         None,
         COLUMN,
         "The column that identifies a customer. By default the model's, or else the row's number.",
     )
+    customer: str | None = _role("customer")
+    basket: Names = _role("basket")
+    time: str | None = _role("time")
+    quantity: str | None = _role("quantity")
+    price: str | None = _role("price")
+    amount: str | None = _role("amount")
 
 
 @dataclass(frozen=True, kw_only=True)

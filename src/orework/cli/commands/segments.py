@@ -1,6 +1,8 @@
 """`orework segments`"""
 
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import PurePosixPath
@@ -12,9 +14,10 @@ import orework
 from orework.cli import terminal
 from orework.cli.flags import Flags, Given
 from orework.cli.job import GraphJob, ModelJob
-from orework.errors import ParameterError
+from orework.errors import InputError, ParameterError
+from orework.orders.params import OrderParams
 from orework.params import NAMES, Kind, Params, option
-from orework.segments.params import ColumnParams, FitParams, ProfileParams
+from orework.segments.params import ColumnParams, DayParams, FitParams, ProfileParams
 
 if TYPE_CHECKING:
     from orework import Segments
@@ -63,6 +66,9 @@ class SegmentsJob(GraphJob, ModelJob):
         str | None,
         _output(metavar="DIR", help="Save members, centres and profiles, also for each segment."),
     ] = None
+    moves: Annotated[
+        str | None, _output(metavar="FILE", help="With --like, save who moved to which segment.")
+    ] = None
 
     def find_segments(self, data: str, **options: Any) -> "Segments":
         """The segments of the input, or of the recipe with the input as its customers' source."""
@@ -87,6 +93,8 @@ class SegmentsJob(GraphJob, ModelJob):
         if not self.data and self.recipe is None:
             raise ParameterError("There is no input.\nName a file, or pass --recipe FILE.")
         super()._check_outputs()
+        if self.moves is not None:
+            write.check_target(self.moves, self._inputs, self.overwrite)
         if self.dump is not None:
             write.check_file(self.dump, self._inputs)
         if self.files is not None:
@@ -95,10 +103,12 @@ class SegmentsJob(GraphJob, ModelJob):
     @property
     def _outputs(self) -> list[str | None]:
         of_recipe = self._plan.outputs.values() if self._plan else ()
-        return [*super()._outputs, self.dump, self.files, *of_recipe]
+        return [*super()._outputs, self.dump, self.files, self.moves, *of_recipe]
 
     def _save(self, result: "Result") -> None:
         assert isinstance(result, orework.Segments)
+        if self.moves is not None and result._moves is not None:
+            result._moves.write(self.moves, overwrite=self.overwrite)
         if self.dump is not None:
             result.dump(self.dump)
         if self.files is not None:
@@ -116,6 +126,8 @@ class SegmentsJob(GraphJob, ModelJob):
             terminal.show_headline(result, stderr=not is_for_person)
             for table in filter(len, [result.preview(_SHOWN), result.preview_profile(_SHOWN)]):
                 console.print("", terminal_table(table))
+            for text in _remarks(result):
+                terminal.say(f"\n{text}", stderr=not is_for_person)
             advice = "To save each customer's segment, pass -o FILE." * is_for_person
             if remark := f"{extent(min(_SHOWN, result.k), result.k)} {advice}".strip():
                 console.print("", remark, sep="\n", style="dim")
@@ -123,23 +135,48 @@ class SegmentsJob(GraphJob, ModelJob):
             terminal.stream_rows(result)
 
 
+def _remarks(found: "Segments") -> Iterator[str]:
+    """What the table of segments has no room for."""
+    from orework.plain_text import one_line
+
+    if "products" in (table := found.segments.head(_SHOWN)):
+        rows = table["segment", "products"].rows()
+        lines = (f"  {at}: {'; '.join(map(one_line, names[:3])) or 'none'}" for at, names in rows)
+        yield "\n".join(["The products that set each apart:", *lines])
+    if found.k > 1:
+        yield found.verdict
+    if found._moves is not None:
+        yield found._moves.headline
+
+
 def segments(
     *,
-    options: Annotated[Given, Flags(ColumnParams, FitParams)],
+    options: Annotated[Given, Flags(ColumnParams, FitParams, OrderParams, DayParams)],
     tables: Annotated[Given, Flags(ProfiledTables)],
     keys: Annotated[Given, Flags(ProfileParams, only=["on", "key"])],
     job: SegmentsJob,
 ) -> None:
     """Divide customers into segments of those who are alike.
 
+    The input has a row for each customer. With --customer and --time, it has order lines.
+
     Example:
-        orework segments customers.csv --id customer --weight turnover=2 --files segments
+        orework segments orders.csv --customer buyer --time date --quantity units --price price
     """
     if keys and "related" not in tables:
         raise ParameterError("--on and --key are for a related table.\nName it with --related.")
+    if job.moves is not None and "like" not in options:
+        raise ParameterError(
+            "--moves compares with earlier segments.\nName their model with --like."
+        )
 
     def find_and_profile(data: str, **shared: Any) -> "Segments":
         found = job.find_segments(data, **options, **shared)
+        if "like" in options:
+            earlier: Any = orework.load(options["like"], engine=shared["engine"])
+            if job.moves is not None or (found._id and earlier._id):
+                with suppress(*[] if job.moves else [InputError]):  # They may share no customer.
+                    found._moves = found.moves(earlier)
         _add_profiles(found, ProfiledTables(**tables), keys)
         return found
 

@@ -9,14 +9,19 @@ from orework.segments.algorithm import lloyd
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.points import Customers
 from orework.segments.dataset.rows import Nearest
+from orework.segments.model.matching import gaps_to, kept_numbers
 from orework.segments.model.partition import Partition, tasks_of
 from orework.tables.steps import Tables
 
 
 def assign_all(
-    blocks: Blocks[Customers], centers: Floats, encoding: Encoding, threads: Threads
+    blocks: Blocks[Customers],
+    centers: Floats,
+    encoding: Encoding,
+    earlier: Partition | None,
+    threads: Threads,
 ) -> tuple[Partition, Tables]:
-    """Give each row to its nearest centre, and number the segments by falling size."""
+    """Give each row to its nearest centre. Numbers go by falling size, or are the `earlier`."""
     while True:
         found, (sizes, errors) = _nearest_of_all(blocks, centers, threads)
         if not len(empty := np.flatnonzero(sizes == 0)):
@@ -26,7 +31,10 @@ def assign_all(
         centers = centers.copy()
         centers[empty] = outliers.points
     ranking = np.lexsort([*centers.T[::-1].round(9), -sizes])
-    partition = Partition(encoding, centers, sizes.astype(np.int64), errors, np.argsort(ranking))
+    numbers = np.argsort(ranking)
+    if earlier is not None:
+        numbers = kept_numbers(gaps_to(centers, encoding, earlier), ranking)
+    partition = Partition(encoding, centers, sizes.astype(np.int64), errors, numbers)
     return partition, found.map(lambda pair: partition.members(*pair, threads))
 
 

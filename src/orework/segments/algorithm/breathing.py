@@ -25,6 +25,8 @@ _BREATH = 5
 # A breath that lowers the inertia by less than this share has failed, and the next is smaller.
 _LEAST_GAIN = 1e-4
 _NUDGE = 0.01
+# Many quite different divisions lie within this share of the least inertia.
+_PRICE_OF_CHANGE = 0.05
 # A few rows make a rugged landscape and a cheap search, so they are searched more than once.
 _ROWS_SEARCHED, _MOST_ATTEMPTS = 2000, 5
 
@@ -41,11 +43,18 @@ class Solution(NamedTuple):
 _inertia = attrgetter("inertia")
 
 
-def search(sample: Rows, k: int, seed: int) -> Solution:
-    """The best `k` centres that can be found. Only the sample's order and the seed shape them."""
+def search(sample: Rows, k: int, seed: int, earlier: Floats | None = None) -> Solution:
+    """The best `k` centres that can be found. Only the sample's order and the seed shape them.
+
+    The optimum next to `k` `earlier` centres is preferred, unless it is clearly worse.
+    """
     searcher = _Searcher(sample, k, seed)
     attempts = min(max(_ROWS_SEARCHED // sample.count, 1), _MOST_ATTEMPTS)
-    return min((searcher.attempt() for _ in range(attempts)), key=_inertia)
+    best = min((searcher.attempt() for _ in range(attempts)), key=_inertia)
+    if earlier is None or len(earlier) != k:
+        return best
+    steady = searcher.converge(earlier)
+    return steady if steady.inertia <= best.inertia * (1 + _PRICE_OF_CHANGE) else best
 
 
 class _Searcher:
@@ -55,10 +64,10 @@ class _Searcher:
         self._state = HamerlyState(sample, k + self._breath)
         self._random = np.random.default_rng([seed, k])
         of_column = sample.encoding.variance / len(sample.encoding.columns)
-        self._pace = Convergence(_MOST_STEPS, _TOLERANCE * of_column, MOMENTUM)
+        self._convergence = Convergence(_MOST_STEPS, _TOLERANCE * of_column, MOMENTUM)
 
     def attempt(self) -> Solution:
-        best = latest = self._converge(self._spread_out())
+        best = latest = self.converge(self._spread_out())
         size = self._breath
         while size and best.inertia:
             latest = self._breathe_out(self._breathe_in(latest, size))
@@ -72,10 +81,10 @@ class _Searcher:
         totals = np.cumsum(sample.weights)
         rows = [int(totals.searchsorted(first * totals[-1]))]
         space = sample.tiles, sample.encoding.level_weights, sample.weights
-        odds, scratch = np.full(sample.count, np.inf), np.empty(2 * TILE)
+        errors, scratch = np.full(sample.count, np.inf), np.empty(2 * TILE)
         for share in shares:
             stop_if_cancelled()
-            rows.append(seeding.draw_next(*space, rows[-1], share, odds, scratch))
+            rows.append(seeding.draw_next(*space, rows[-1], share, errors, scratch))
         return sample.points(np.array(rows))
 
     def _breathe_in(self, solution: Solution, count: int) -> Solution:
@@ -92,7 +101,7 @@ class _Searcher:
         seeding.draw_members(labels, distances, self._sample.weights, draws, rows)
         parents = centers[worst]
         twins = parents + _NUDGE * (self._sample.points(rows[worst]) - parents)
-        return self._converge(np.concatenate([centers, twins]))
+        return self.converge(np.concatenate([centers, twins]))
 
     def _breathe_out(self, solution: Solution) -> Solution:
         """Remove the centres whose rows have another nearly as near."""
@@ -113,12 +122,12 @@ class _Searcher:
         for label in removed:
             if label < k:
                 centers[label] = centers[next(movers)]
-        return self._converge(centers[:k])
+        return self.converge(centers[:k])
 
-    def _converge(self, centers: Floats) -> Solution:
+    def converge(self, centers: Floats) -> Solution:
         stop_if_cancelled()
         sample = self._sample
-        centers = converge_here(sample, self._state, centers, self._pace).centers
+        centers = converge_here(sample, self._state, centers, self._convergence).centers
         nearest, sums = sample.nearest(centers, with_second=True), np.zeros((len(centers), 3))
         seeding.sum_errors(*nearest, sample.weights, sums)
         return Solution(centers, nearest, sums, float(sums[:, ERROR].sum()))

@@ -1,24 +1,29 @@
-"""Canopy clustering: one pass that finds starting centres, and their number, from two distances."""
+"""Canopy clustering: one pass that finds starting centres, and their number, from two distances.
 
-from collections.abc import Callable
+The pass looks sequential, but only a row that no founder covers can change anything. So each round
+brings the first uncovered rows to the driver, which goes on with the pass over just those, and the
+blocks then drop the rows that the new founders cover. The canopies are those of the one pass.
+"""
+
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from orework.engine import Blocks, Engine, Threads
+from orework.engine import Blocks, Threads
 from orework.errors import LimitError
 from orework.kernels.arrays import Floats, Ints, offsets_of
 from orework.progress import stop_if_cancelled
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.rows import RowBatch, Rows
-from orework.segments.kernels.tiles import TILE
 
-# Longer inputs go in two stages. The blocks are fixed, so that no engine changes the canopies.
-BLOCK_ROWS = 100_000
 MAX_CANOPIES = 1_000
 # From this many rows on, a canopy for nearly every row is as absurd as too many.
 _MANY_ROWS, _NEARLY_ALL = 200, 0.9
+_CELLS_A_ROUND = 1 << 17
+# Whole tiles.
+_ROWS_A_TASK = 1 << 15
 
 
 class Thresholds(NamedTuple):
@@ -28,97 +33,84 @@ class Thresholds(NamedTuple):
     t2: float
 
 
-class _Piece(NamedTuple):
-    """A block's `rows` for a shard. Both that and they start at a place among all rows."""
+class _Placed(NamedTuple):
+    """Rows, with their ascending places in the input."""
 
-    shard_start: int
-    start: int
+    places: Ints
     rows: Rows
-
-    def between(self, start: int, stop: int) -> tuple[Rows, int]:
-        """Its tiles with the rows between two such places, and how many rows precede those."""
-        start, stop = (min(max(at - self.start, 0), self.rows.count) for at in (start, stop))
-        skipped = start % TILE
-        return self.rows.part(start - skipped, stop), skipped
 
 
 def find_canopies(
-    blocks: Blocks[Rows], thresholds: Thresholds, encoding: Encoding, engine: Engine
+    blocks: Blocks[Rows], thresholds: Thresholds, encoding: Encoding, threads: Threads
 ) -> Floats:
     """The centres of the canopies, in the order in which they were founded."""
     starts = offsets_of(np.array(blocks.map(lambda rows: rows.count).collect()))
-    count, size, threads = int(starts[-1]), BLOCK_ROWS, engine.threads
-    stages = -(-count // size)
+    count = int(starts[-1])
     most = MAX_CANOPIES if count < _MANY_ROWS else min(MAX_CANOPIES, int(count * _NEARLY_ALL))
-    canopies = partial(_canopies, thresholds=thresholds, most=most, encoding=encoding)
-
-    row_bytes = 8 * len(encoding.columns)
-    # A shard takes whole stages, and each of its threads one at a time.
-    span = size * -(-stages // engine.shard_count(count * row_bytes))
-    firsts = range(0, count, span)
-
-    def cut(numbered: tuple[int, Rows]) -> list[_Piece]:
-        index, rows = numbered
-        start, pieces = int(starts[index]), []
-        for first in firsts:
-            part, skipped = _Piece(first, start, rows).between(first, first + span)
-            pieces.append(_Piece(first, max(first, start) - skipped, part))
-        return pieces
-
-    def of_stage(pieces: list[_Piece], first: int) -> Floats:
-        rows, skipped = _stage(pieces, first, first + size)
-        rows = rows.with_threads(threads if stages == 1 else Threads(1))
-        return canopies(
-            rows.count - skipped,
-            lambda row: rows.nearest(rows.points(np.array([row + skipped]))).best[skipped:],
-            lambda members: rows.mean(members + skipped),
-        )
-
-    def of_shard(pieces: list[_Piece]) -> Floats:
-        own = range(pieces[0].shard_start, min(pieces[0].shard_start + span, count), size)
-        return np.concatenate(threads.map(partial(of_stage, pieces), own))
-
-    centers = np.concatenate(blocks.enumerate().shuffle(len(firsts), cut).map(of_shard).collect())
-    if stages == 1:
-        return centers
-    return canopies(
-        len(centers),
-        lambda row: encoding.squared_gaps(centers, centers[row]),
-        lambda rows: centers[rows].mean(axis=0),
+    placed = blocks.enumerate().map(
+        lambda pair: _Placed(np.arange(starts[pair[0]], starts[pair[0] + 1]), pair[1])
     )
-
-
-def _stage(pieces: list[_Piece], start: int, stop: int) -> tuple[Rows, int]:
-    """Like `_Piece.between`, for all pieces. Rows are copied only if several have some."""
-    parts = [piece.between(start, stop) for piece in pieces]
-    parts = [(rows, skipped) for rows, skipped in parts if rows.count > skipped]
-    if len(parts) == 1:
-        return parts[0]
-    batch = RowBatch.merge([rows.pick(np.arange(skipped, rows.count)) for rows, skipped in parts])
-    return Rows.of(batch, parts[0][0].encoding, Threads(1)), 0
-
-
-def _canopies(
-    count: int,
-    squared_distances: Callable[[int], Floats],
-    mean: Callable[[Ints], Floats],
-    *,
-    thresholds: Thresholds,
-    most: int,
-    encoding: Encoding,
-) -> Floats:
-    """The pass over the points, turned inside out: each founder is compared with all after it."""
-    is_covered = np.zeros(count, np.bool_)
-    centers: list[Floats] = []
-    while not is_covered[founder := int(is_covered.argmin())]:
-        stop_if_cancelled()
-        if len(centers) == most:
+    uncovered, places, founders = placed, list[int](), list[Floats]()
+    while len((first := _first_rows(uncovered, encoding, threads)).places):
+        new = _founders(first.rows, thresholds.t2, most + 1 - len(places))
+        places += first.places[new].tolist()
+        founders.append(first.rows.points(new))
+        if len(places) > most:
             raise _too_many(thresholds, most, encoding)
-        distances = np.sqrt(squared_distances(founder)[founder:])
-        distances[0] = 0
-        is_covered[founder:] |= distances < thresholds.t2
-        centers.append(mean(founder + np.flatnonzero(distances < thresholds.t1)))
-    return np.array(centers)
+        drop = partial(_uncovered, founders=founders[-1], t2=thresholds.t2, after=first.places[-1])
+        uncovered = uncovered.map(drop).checkpoint()
+    add_up = partial(_sums, founders=np.concatenate(founders), places=places, t1=thresholds.t1)
+    sums: Floats = placed.map(add_up).reduce(lambda parts: np.sum(parts, axis=0))
+    return sums[:, :-1] / sums[:, -1:]
+
+
+def _first_rows(blocks: Blocks[_Placed], encoding: Encoding, threads: Threads) -> _Placed:
+    count = max(_CELLS_A_ROUND // len(encoding.columns), MAX_CANOPIES)
+
+    def of_block(block: _Placed) -> tuple[Ints, RowBatch]:
+        return block.places[:count], block.rows.pick(np.arange(min(count, len(block.places))))
+
+    def merge(parts: Sequence[tuple[Ints, RowBatch]]) -> tuple[Ints, RowBatch]:
+        places = np.concatenate([places for places, _ in parts])
+        first = places.argsort(kind="stable")[:count]
+        return places[first], RowBatch.merge([batch for _, batch in parts]).at(first)
+
+    places, batch = blocks.map(of_block).reduce(merge)
+    return _Placed(places, Rows.of(batch, encoding, threads))
+
+
+def _founders(rows: Rows, t2: float, most: int) -> Ints:
+    """The pass over some rows, turned inside out: each founder is compared with all of them."""
+    is_covered, founders = np.zeros(rows.count, np.bool_), list[int]()
+    while len(founders) < most and not is_covered[founder := int(is_covered.argmin())]:
+        stop_if_cancelled()
+        is_covered |= np.sqrt(rows.nearest(rows.points(np.array([founder]))).best) < t2
+        is_covered[founder] = True
+        founders.append(founder)
+    return np.array(founders)
+
+
+def _uncovered(block: _Placed, founders: Floats, t2: float, after: int) -> _Placed:
+    places, rows = block
+    kept = np.flatnonzero((np.sqrt(rows.nearest(founders).best) >= t2) & (places > after))
+    return _Placed(places[kept], Rows.of(rows.pick(kept), rows.encoding, rows.threads))
+
+
+def _sums(block: _Placed, founders: Floats, places: Sequence[int], t1: float) -> Floats:
+    """For each canopy the sum of its members, and then their number. None precedes its founder."""
+
+    def of_part(start: int) -> Floats:
+        own = block.places[start : start + _ROWS_A_TASK]
+        rows, sums = block.rows.part(start, start + len(own)), []
+        for founder, place in zip(founders, places, strict=True):
+            stop_if_cancelled()
+            is_near = np.sqrt(rows.nearest(founder[None]).best) < t1
+            sums.append(rows.sum(np.flatnonzero(is_near & (own > place) | (own == place))))
+        return np.array(sums)
+
+    starts = range(0, len(block.places) or 1, _ROWS_A_TASK)
+    total: Floats = np.sum(block.rows.run(of_part, starts), axis=0)
+    return total
 
 
 def _too_many(thresholds: Thresholds, most: int, encoding: Encoding) -> LimitError:

@@ -8,13 +8,17 @@ import polars as pl
 from orework.engine import Threads
 from orework.kernels.arrays import Floats
 from orework.segments.algorithm.breathing import Solution, search
+from orework.segments.dataset.points import Dataset
 from orework.segments.dataset.rows import Rows
+from orework.segments.kernels.seeding import WEIGHT
 
 # The fall breaks off at k if no later segment gains more than this share of what the k-th did.
 _BREAK = 0.3
 _LOOK_AHEAD = 2
 # A few distinct rows, each about this often, are the segments.
 _FEWEST_TWINS = 3
+# A smaller segment is one of strays. In a short table the size is a tenth of the rows instead.
+_LEAST_SHARE, _LEAST_SIZE = 0.01, 3
 
 
 class Choice(NamedTuple):
@@ -25,7 +29,7 @@ class Choice(NamedTuple):
     reason: str
 
 
-def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
+def choose_k(sample: Rows, max_k: int, seed: int, dataset: Dataset) -> Choice:
     """Try each k up to `max_k`, on the sample."""
     most = len(sample.distinct(max_k + _LOOK_AHEAD))
     # Each k has a thread, and any that are left over share its rows. The slowest starts first.
@@ -41,19 +45,31 @@ def choose_k(sample: Rows, max_k: int, seed: int) -> Choice:
         },
         schema_overrides={"silhouette": pl.Float64},
     )
-    k, reason = _choose(inertias, max_k, sample.count)
+    ruled_out = {len(x.centers) for x in solutions if dataset.ignores_strays and _has_strays(x)}
+    k, reason = _choose(inertias, max_k, sample.count, ruled_out, dataset.least_k)
     return Choice(solutions[k - 1].centers, scores.head(max_k), reason)
 
 
-def _choose(inertias: Floats, max_k: int, rows: int) -> tuple[int, str]:
+def _choose(
+    inertias: Floats, max_k: int, rows: int, ruled_out: set[int], least: int
+) -> tuple[int, str]:
     if len(inertias) <= max(2, min(max_k, rows // _FEWEST_TWINS)):
         return min(len(inertias), max_k), "the data has no more distinct rows"
-    if breaks := [k for k in _breaks(inertias) if k <= max_k]:
+    if breaks := [k for k in _breaks(inertias) if k <= max_k and k not in ruled_out]:
         return breaks[-1], "any more would gain far less"
     curve = inertias[:max_k]
     below_chord = np.linspace(curve[0], curve[-1], len(curve)) - curve
     k = max(int(below_chord.argmax()) + 1, 2)
+    if k < min(least, len(curve)):
+        return min(least, len(curve)), "no number stands out, and fewer would hide too much"
     return k, "no number stands out, and that is the elbow of the inertia"
+
+
+def _has_strays(solution: Solution) -> bool:
+    """Whether a segment has too few customers to be of use."""
+    sizes = solution.sums[:, WEIGHT]
+    least = max(_LEAST_SHARE * sizes.sum(), min(_LEAST_SIZE, sizes.sum() // 10))
+    return bool(sizes.min() < least)
 
 
 def _breaks(inertias: Floats) -> list[int]:

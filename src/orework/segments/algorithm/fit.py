@@ -1,5 +1,6 @@
 """Fits k-means: finds the start that the options ask for, and takes Lloyd's steps from it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -35,9 +36,11 @@ class Fit(NamedTuple):
     scores: pl.DataFrame | None
 
 
-def fit(dataset: Dataset, params: FitParams, run: Run) -> Fit:
+def fit(dataset: Dataset, params: FitParams, earlier: Partition | None, run: Run) -> Fit:
     """Find the start, take Lloyd's steps from it, and assign the rows."""
-    (_, encoding, blocks), summary = dataset, run.summary
+    encoding, blocks, summary = dataset.encoding, dataset.blocks, run.summary
+    if earlier is not None and params.method == "auto":
+        params = replace(params, k=params.k or earlier.k)
     rows, scores = blocks.map(lambda block: block.rows), None
     convergence = lloyd.Convergence.of(params.max_iter, params.tol, encoding)
     take_steps = partial(lloyd.converge_on, rows, encoding=encoding)
@@ -45,7 +48,9 @@ def fit(dataset: Dataset, params: FitParams, run: Run) -> Fit:
     summary.settings["init"] = params.method
     with summary.phase("start"):
         if params.t1 and params.t2:
-            centers = find_canopies(rows, Thresholds(params.t1, params.t2), encoding, run.engine)
+            centers = find_canopies(
+                rows, Thresholds(params.t1, params.t2), encoding, run.engine.threads
+            )
             summary.settings |= {"t1": params.t1, "t2": params.t2}
             if len(centers) == 1:
                 summary.notes.append("There is only one canopy. For more, lower t1= and t2=.")
@@ -56,7 +61,7 @@ def fit(dataset: Dataset, params: FitParams, run: Run) -> Fit:
             sample = draw_sample(
                 blocks, size / dataset.size, params.seed, encoding, run.engine.threads
             )
-            centers, scores = _search(sample, params, run)
+            centers, scores = _search(sample, dataset, params, earlier, run)
             convergence = convergence._replace(momentum=MOMENTUM)
             if size >= dataset.size:  # These are all the rows, so more steps cost next to nothing.
                 convergence = convergence._replace(least_move=0.0)
@@ -71,15 +76,20 @@ def fit(dataset: Dataset, params: FitParams, run: Run) -> Fit:
             f"The centres were still moving after max_iter={params.max_iter} steps."
         )
     summary.settings["k"] = len(centers)
+    if earlier is not None and len(centers) < earlier.k:
+        summary.notes.append(f"Only the earlier numbers below {len(centers)} can be kept.")
     with summary.phase("finish"):
-        return Fit(*assign_all(blocks, centers, encoding, run.engine.threads), scores)
+        return Fit(*assign_all(blocks, centers, encoding, earlier, run.engine.threads), scores)
 
 
-def _search(sample: Rows, params: FitParams, run: Run) -> tuple[Floats, pl.DataFrame | None]:
+def _search(
+    sample: Rows, dataset: Dataset, params: FitParams, earlier: Partition | None, run: Run
+) -> tuple[Floats, pl.DataFrame | None]:
     run.summary.settings["seed"] = params.seed
     if params.k is not None:
-        return search(sample, params.k, params.seed).centers, None
-    centers, scores, reason = choose_k(sample, params.max_k, params.seed)
+        start = earlier.points_in(dataset.encoding) if earlier else None
+        return search(sample, params.k, params.seed, start).centers, None
+    centers, scores, reason = choose_k(sample, params.max_k, params.seed, dataset)
     run.summary.notes.append(
         f"The number of segments was chosen as {len(centers)}: {reason}. To set it, pass k=."
     )

@@ -3,18 +3,9 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from orework.engine import Threads
-from orework.engine.run import Run
-from orework.errors import OreworkError
-from orework.io.read import Column, Role
 from orework.kernels.arrays import Floats, Ints
-from orework.segments.dataset.customers import read_encoded
 from orework.segments.dataset.encoding import Encoding
-from orework.segments.dataset.ids import ID, hash_fractions
-from orework.segments.dataset.rows import Rows
-from orework.tables import steps
 
 if TYPE_CHECKING:
     from orework.segments.result.segments import Segments
@@ -83,19 +74,10 @@ def _coordinates(encoding: Encoding) -> list[str]:
 
 
 def _sample(found: "Segments") -> tuple[Floats, Ints]:
-    """The points and the segments of some customers, who are read again and drawn by their ids."""
-    partition, encoding = found._partition, found._partition.encoding
-    share = _SAMPLE / len(found)
-    try:
-        source = found._customers(Run(found._run.engine))
-        ids = {ID: Column(found._id, Role.ID)} if found._id else {}
-        tables = read_encoded(source, encoding, ids)
-        tables = tables if ids else steps.number_rows(tables, ID)
-        drawn = tables.map(
-            lambda table: table.filter(hash_fractions(table[ID], 0) <= share)
-        ).collect()
-    except (OreworkError, OSError):  # A saved model has no table, and a file may be gone.
-        return np.empty((0, len(encoding.metric))), np.empty(0, np.int64)
-    rows = Rows.encode(pl.concat(drawn).head(2 * _SAMPLE), encoding, Threads(1))
+    """The points and the segments of some customers. A saved model has none."""
+    partition = found._partition
+    if found._members is None:
+        return np.empty((0, len(partition.encoding.metric))), np.empty(0, np.int64)
+    rows = found._members.sample(np.full(found.k, _SAMPLE / len(found)))
     labels = rows.nearest(partition.points).labels
     return rows.points(np.arange(rows.count)), partition.numbers.take(labels)

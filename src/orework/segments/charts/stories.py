@@ -1,8 +1,8 @@
-"""What a report shows of segments, their profiles and their predictions."""
+"""What a report shows of segments."""
 
 import re
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,22 +11,23 @@ from orework.kernels.arrays import Floats
 from orework.plain_text import counted
 from orework.reports import colors, words
 from orework.reports.plots import Curves, Pin, Scale, Scatter, Series
-from orework.reports.rows import Bar, Bars, Cell, HeatMap, Label
+from orework.reports.rows import Bar, Bars, Cell, HeatMap, Label, against
 from orework.reports.story import Card, Section, Story
 from orework.reports.words import figure, percent
-from orework.results import tallies
-from orework.results.stories import first_rows, nothing_found
+from orework.segments.algorithm.stability import STABLE
+from orework.segments.charts import moves
 from orework.segments.charts.projection import map_of
 from orework.segments.dataset.encoding import Number
 from orework.segments.model.partition import Partition
-from orework.segments.result.descriptions import effects_of_shares, spell
+from orework.segments.result.descriptions import effects_of_number, effects_of_shares, spell
+from orework.segments.result.members import Averages
 
 if TYPE_CHECKING:
-    from orework.segments.result.profiles import Profile
-    from orework.segments.result.segments import Predictions, Segments
+    from orework.segments.result.segments import Segments
 
-_TOPIC = "Which customers are alike?"
-_COLUMNS = {"id": "Customer", "segment": "Segment", "distance": "Distance"}
+TOPIC = "Which customers are alike?"
+_AVERAGES = "The members' mean or share, or for a column with a long tail or strays their median."
+_CENTERS = "Each segment's centre. Where a logarithm was taken, it lies below the members' mean."
 _SHOWN = 10
 _MOST_TRAITS, _LEVELS_OF_A_COLUMN = 14, 3
 _CARD_TRAITS, _CARD_FIGURES = 5, 8
@@ -44,44 +45,115 @@ class _Trait(NamedTuple):
 
 
 def of_segments(found: "Segments") -> Story:
-    overview = found.preview(_SHOWN)
-    _, _, share, description = overview.row(0)
-    marks = re.sub(r" \([^()]*\)(?=, |$)", "", description)  # Without the figures in brackets.
-    finding = (
-        f"{len(found):,} customers fall into {found.k:,} segments. The largest holds"
-        f" {percent(share)}: {words.name(marks, 140)}."
-        if found.k > 1
-        else f"One segment holds {'the only customer' if len(found) == 1 else 'all customers'}."
-    )
-    traits = _traits(found._partition)
+    """Sizes and revenue, what sets each segment apart, how firm that is, and profiles."""
+    overview, traits = found.preview(_SHOWN), _traits(found._partition, found._averages)
     figures = [
         figure(len(found), "customer"),
         figure(found.k, "segment"),
         figure(len(found._partition.encoding.columns), "column compared", "columns compared"),
     ]
-    sections = [
-        _sizes(overview["segment", "description", "size"], len(found), found.k),
-        *([_heat_map(traits, len(overview)), _map(found)] if found.k > 1 else []),
-        *([] if found.scores is None else [_choice(found.scores, found.k)]),
-        _profiles(found, traits),
+    sections = [sizes_of(overview, len(found), found.k)]
+    if found.k > 1:
+        sections += [_heat_map(traits, len(overview), found._averages), *_products(found)]
+        sections += [*([_stability(found)] if found.verdict else []), _map(found)]
+    sections += moves.sections(found._moves) if found._moves else []
+    sections += [] if found.scores is None else [_choice(found.scores, found.k)]
+    sections.append(_profiles(found, traits))
+    return Story(TOPIC, _finding(found), found.verdict if found.k > 1 else "", figures, sections)
+
+
+def _finding(found: "Segments") -> str:
+    if found.k == 1:
+        return f"One segment holds {'the only customer' if len(found) == 1 else 'all customers'}."
+    table, opening = (
+        found.preview(found.k),
+        f"{len(found):,} customers fall into {found.k:,} segments.",
+    )
+    if "revenue_share" in table and table["revenue_share"].count():
+        best = table.row(table["revenue_share"].arg_max() or 0, named=True)
+        return (
+            f"{opening} The {words.name(best['name'])} are {percent(best['share'])} of them, and"
+            f" bring {percent(best['revenue_share'])} of the revenue."
+        )
+    largest = table.row(table["size"].arg_max() or 0, named=True)
+    # Without the figures in brackets.
+    marks = largest.get("name") or re.sub(r" \([^()]*\)(?=, |$)", "", largest["description"])
+    return f"{opening} The largest holds {percent(largest['share'])}: {words.name(marks, 140)}."
+
+
+def _label(row: dict[str, Any]) -> Label:
+    text = words.name(row.get("name") or row["description"], 160)
+    return Label(text, str(row["segment"]), colors.of_group(int(row["segment"])))
+
+
+def sizes_of(segments: pl.DataFrame, customers: int, k: int) -> Section:
+    rows = segments.head(_SHOWN).to_dicts()
+    sizes = [f"{row['size']:,} ({percent(row['size'] / customers)})" for row in rows]
+    part = f" These are {len(rows)} of {k:,}." if len(rows) < k else ""
+    if rows[0].get("revenue_share") is not None:
+        pairs = [
+            (
+                _label(row),
+                against(row["share"], size),
+                Bar(row["revenue_share"], percent(row["revenue_share"])),
+            )
+            for row, size in zip(rows, sizes, strict=True)
+        ]
+        note = f"Each segment's share of the customers, and of the revenue net of returns.{part}"
+        return Section("Customers and revenue", note, [Bars(pairs, ["Customers", "Revenue"])])
+    bars = [
+        (_label(row), Bar(row["size"], size, colors.of_group(int(row["segment"]))))
+        for row, size in zip(rows, sizes, strict=True)
     ]
-    return Story(_TOPIC, finding, figures=figures, sections=sections)
+    marks = "" if "name" in segments else ", and what marks it out, with its average in brackets"
+    return Section("The sizes of the segments", f"Customers in each{marks}.{part}", [Bars(bars)])
 
 
-def _sizes(segments: pl.DataFrame, customers: int, k: int) -> Section:
+def _products(found: "Segments") -> list[Section]:
+    if found._purchases is None or (products := found._purchases.products) is None:
+        return []
+
+    def card(row: dict[str, Any]) -> Card:
+        facts = [
+            (
+                words.name(own.get("label", own["item"])),
+                f"{own['lift']:.1f}\N{MULTIPLICATION SIGN}, {own['customers']:,} buyers",
+            )
+            for own in products.filter(segment=row["segment"]).to_dicts()
+        ]
+        text, badge, color = _label(row)
+        return Card(text, facts or [("No product stands out", "")], badge, color)
+
+    note = (
+        "How many times its usual share of the order lines a product has in the segment. Only"
+        " differences that chance cannot explain are shown."
+    )
+    cards = list(map(card, found.preview(_SHOWN).to_dicts()))
+    return [Section("The products that set each apart", note, cards=cards, style="profiles")]
+
+
+def _stability(found: "Segments") -> Section:
     bars = [
         (
-            Label(words.name(description, 160), str(number), colors.of_group(int(number))),
-            Bar(size, f"{size:,} ({percent(size / customers)})", colors.of_group(int(number))),
+            _label(row),
+            Bar(
+                row["stability"],
+                f"{row['stability']:.2f}{', stands apart' * is_apart}",
+                _label(row).color,
+            ),
         )
-        for number, description, size in segments.head(_SHOWN).rows()
+        for row, is_apart in zip(
+            found.preview(_SHOWN).to_dicts(), found._stability["is_distinct"], strict=False
+        )
     ]
-    part = f" These are the {len(bars)} largest of {k:,}." if len(bars) < k else ""
-    note = f"Customers in each, and what marks it out, with its average in brackets.{part}"
-    return Section("The sizes of the segments", note, [Bars(bars)])
+    note = (
+        "How far each segment comes back when the customers are resampled and divided anew. At 1 it"
+        f" has the very same members, and below {STABLE} it should not be relied on."
+    )
+    return Section("How stable the segments are", note, [Bars(bars, whole=1)])
 
 
-def _traits(partition: Partition) -> list[_Trait]:
+def _traits(partition: Partition, averages: Averages) -> list[_Trait]:
     """The numbers and levels, from that in which the largest segments differ most."""
     order, encoding = partition.order[:_SHOWN], partition.encoding
     points = partition.points[order]
@@ -91,9 +163,13 @@ def _traits(partition: Partition) -> list[_Trait]:
     def weakness(trait: _Trait) -> float:
         return -round(float(weights @ np.square(trait.effects)), 6)
 
-    traits = [_of_number(column, encoding.values(points, column)) for column in encoding.numbers]
+    typical = averages.typical[[*range(len(order)), -1]]
+    traits = [
+        _of_number(column, encoding.values(points, column), values, averages)
+        for column, values in zip(encoding.numbers, typical.T, strict=False)
+    ]
     for column in encoding.categories:
-        shares = encoding.shares(points, column).T
+        shares = encoding.shares(typical[:-1], column).T
         levels = [
             _of_shares(f"{words.name(column.name)}: {words.name(level)}", own, usual)
             for level, own, usual in zip(column.levels, shares, column.shares, strict=True)
@@ -105,12 +181,13 @@ def _traits(partition: Partition) -> list[_Trait]:
     return sorted(traits, key=weakness)
 
 
-def _of_number(column: Number, values: Floats) -> _Trait:
-    if column.is_binary:
-        return _of_shares(words.name(column.name), values, column.center)
-    usual, *texts = map(_brief, column.in_own_units(np.append(column.center, values)))
-    effects = (values - column.center) / (column.spread or np.inf)
-    return _Trait(words.name(column.name), usual, texts, effects.round(6))
+def _of_number(column: Number, centers: Floats, typical: Floats, averages: Averages) -> _Trait:
+    """`typical` has each segment's figure, and then that of all customers."""
+    *texts, usual = map(
+        _whole_percent if column.is_binary else _brief, column.in_own_units(typical)
+    )
+    label = words.name(column.name) + ", median" * averages.is_median(column)
+    return _Trait(label, usual, texts, effects_of_number(column, centers).round(6))
 
 
 def _of_shares(label: str, shares: Floats, usual: float) -> _Trait:
@@ -119,24 +196,26 @@ def _of_shares(label: str, shares: Floats, usual: float) -> _Trait:
     return _Trait(label, _whole_percent(usual), list(map(_whole_percent, shares)), effects)
 
 
-def _whole_percent(share: float) -> str:
-    return f"{abs(share):.0%}"
+def _whole_percent(share: float | None) -> str:
+    return "" if share is None else f"{abs(share):.0%}"
 
 
-def _brief(value: float | datetime) -> str:
+def _brief(value: float | datetime | None) -> str:
+    if value is None:
+        return ""
     if isinstance(value, datetime):
         return f"{value:%Y-%m}"
     return words.short(value, 3 if abs(value) >= 100 else 2)
 
 
-def _heat_map(traits: list[_Trait], count: int) -> Section:
+def _heat_map(traits: list[_Trait], count: int, averages: Averages) -> Section:
     rows = [
         (label, list(map(Cell, texts, (effects / _FULL_HEAT).round(3).tolist())))
         for label, _, texts, effects in traits[:_MOST_TRAITS]
     ]
     note = (
-        "Each segment's average, in the columns that differ most. The deeper the colour, the"
-        " farther it is from the average of all customers."
+        f"{_AVERAGES if averages.is_plain else _CENTERS} The deeper the colour, the farther it is"
+        " from that of all customers."
     )
     return Section("What sets each segment apart", note, [HeatMap(range(count), rows)])
 
@@ -179,65 +258,23 @@ def _choice(scores: pl.DataFrame, k: int) -> Section:
 def _profiles(found: "Segments", traits: list[_Trait]) -> Section:
     profiled = found.preview_profile(_SHOWN)
 
-    def card(number: int, size: int, share: float) -> Card:
+    def card(row: dict[str, Any]) -> Card:
+        number, size, share = row["segment"], row["size"], row["share"]
         own = sorted(traits, key=lambda trait: -abs(trait.effects[number]))[:_CARD_TRAITS]
         facts = [(x.label, f"{x.texts[number]} (all: {x.usual})") for x in own]
-        facts += _figures(profiled[:, 1:], number)
+        facts += figures_of(profiled[:, 1:], number)
         title = f"{counted(size, 'customer')} ({percent(share)})"
+        title = f"{words.name(row['name'])}: {title}" if "name" in row else title
         return Card(title, facts, str(number), colors.of_group(number))
 
-    cards = [card(*row[:3]) for row in found.preview(_SHOWN).rows()]
-    note = "The averages in which each segment stands out most, beside those of all customers."
+    cards = list(map(card, found.preview(_SHOWN).to_dicts()))
+    note = "The figures in which each segment stands out most, beside those of all customers."
     return Section("Profiles", note, cards=cards, style="profiles")
 
 
-def _figures(profile: pl.DataFrame, segment: int) -> list[tuple[str, str]]:
+def figures_of(profile: pl.DataFrame, segment: int) -> list[tuple[str, str]]:
     """A segment's means and commonest values, each with a name such as "premium, mean"."""
     return [
         (", ".join(map(words.name, column.name.rsplit("_", 1))), words.name(spell(column[segment])))
         for column in profile.get_columns()[:_CARD_FIGURES]
     ]
-
-
-def of_profile(profile: "Profile") -> Story:
-    shown = profile.preview(_SHOWN)
-    figures = shown[:, 3:]
-    cards = [
-        Card(
-            f"{counted(customers, 'customer')}, {counted(rows, 'row')}",
-            _figures(figures, number),
-            str(number),
-            colors.of_group(number),
-        )
-        for number, customers, rows in shown[:, :3].rows()
-    ]
-    sections = [Section("Profiles", cards=cards, style="profiles")]
-    means = [x for x in figures if x.name.endswith("_mean") and x.dtype.is_float() and x.count()]
-    sections[:0] = map(_means, means[:4])
-    if not means:
-        return Story(_TOPIC, profile.headline, sections=sections)
-    name, highest = words.quoted(means[0].name.removesuffix("_mean")), means[0].arg_max()
-    among = f" of the {_SHOWN} largest" if len(profile) > _SHOWN else ""
-    finding = f"Segment {highest} has the highest mean {name}{among}: {spell(means[0].max())}."
-    return Story(_TOPIC, finding, profile.headline, sections=sections)
-
-
-def _means(column: pl.Series) -> Section:
-    bars = [
-        (Label(f"Segment {at}"), Bar(mean or 0, spell(mean), colors.of_group(at)))
-        for at, mean in enumerate(column)
-    ]
-    return Section(f"Mean {words.quoted(column.name.removesuffix('_mean'))}", charts=[Bars(bars)])
-
-
-def of_predictions(found: "Predictions", show_customers: bool) -> Story:
-    if not len(found):
-        return nothing_found(_TOPIC, found)
-    counts = tallies.tally(found, "segment", "description")
-    number, description, size = counts.row(0)
-    rows = [first_rows(found, names=_COLUMNS)] if show_customers else []
-    return Story(
-        _TOPIC,
-        f"Segment {number} takes {size:,} of {counted(len(found), 'customer')}: {description}.",
-        sections=[_sizes(counts, len(found), len(counts)), *rows],
-    )

@@ -31,6 +31,8 @@ class Number:
         limit: Where coordinates are clipped, if anywhere.
         spread: The standard deviation, or under robust scaling its like from the quartiles.
         is_binary: Whether all values were 0 or 1.
+        tail_unit: For a long tail that automatic scaling compresses, the u of log(1 + x / u).
+        clip: The least and the greatest value, if automatic scaling clips stray ones.
     """
 
     name: str
@@ -41,19 +43,48 @@ class Number:
     limit: float | None
     spread: float
     is_binary: bool
+    tail_unit: float | None = None
+    clip: tuple[float, float] | None = None
 
     @property
     def role(self) -> Role:
         return _ROLES[self.kind]
 
+    @property
+    def log_unit(self) -> float | None:
+        """The u of log(1 + x / u), if a logarithm is taken."""
+        return 1.0 if self.log else self.tail_unit
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether automatic scaling did more than standard scaling would."""
+        return self.tail_unit is not None or self.clip is not None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the mean of some coordinates stands for the mean of their values."""
+        return not (self.log or self.limit or self.is_adjusted)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest coordinate."""
+        if self.clip is None:
+            return -(self.limit or np.inf), self.limit or np.inf
+        low, high = self.clip
+        return (low - self.center) * self.factor, (high - self.center) * self.factor
+
+    def without_log(self, values: Floats) -> Floats:
+        """The values with any logarithm undone."""
+        unit = self.log_unit
+        return np.sign(values) * np.expm1(np.abs(values)) * unit if unit else values
+
     def in_own_units(self, values: Floats) -> pl.Series:
-        """The cells that `as_numbers` would turn into these values."""
-        if self.log:
-            values = np.sign(values) * np.expm1(np.abs(values))
+        """Plain values as cells, with null for NaN."""
+        cells = pl.Series(values, nan_to_null=True)
         if self.kind == "time":
-            ticks = pl.Series(values * _MICROSECONDS_A_DAY).cast(pl.Int64)
+            ticks = (cells * _MICROSECONDS_A_DAY).cast(pl.Int64, strict=False)
             return ticks.cast(pl.Datetime("us")).dt.round("1s")
-        return pl.Series(values)
+        return cells
 
 
 @dataclass(frozen=True)
@@ -89,6 +120,19 @@ class Category:
             places = places.fill_null(likes)
         return places.to_numpy()
 
+    def lookup(self, cells: pl.Series) -> tuple[Codes, pl.Series]:
+        """The level of each of a column's texts and then of a blank, and the column as an enum."""
+        if not isinstance(cells.dtype, pl.Enum):
+            cells = cells.cast(pl.Enum(cells.drop_nulls().unique()))
+        assert isinstance(cells.dtype, pl.Enum)
+        blank = len(self.levels) - (self.levels[-1] is None)
+        return np.append(self.places(cells.dtype.categories), np.uint32(blank)), cells
+
+    def codes(self, cells: pl.Series) -> Codes:
+        """The level of each cell."""
+        levels, cells = self.lookup(cells)
+        return levels.take(as_codes(cells, blank=len(levels) - 1))
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -121,6 +165,13 @@ class Encoding:
         return offsets_of(counts).astype(np.uint32)
 
     @cached_property
+    def places(self) -> dict[str, int]:
+        """The first coordinate of each column."""
+        starts = [*range(len(self.numbers)), *(self.level_starts + len(self.numbers)).tolist()]
+        names = [number.name for number in self.numbers] + [each.name for each in self.categories]
+        return dict(zip(names, starts, strict=False))
+
+    @cached_property
     def metric(self) -> Floats:
         """What a squared difference in each coordinate counts for. An unseen level matches none."""
         levels = ([*category.weights, 0] for category in self.categories)
@@ -146,7 +197,7 @@ class Encoding:
 
     def values(self, points: Floats, number: Number) -> Floats:
         """The points' values of a number, with the scaling undone."""
-        values = points[:, self.numbers.index(number)] / number.factor + number.center
+        values = points[:, self.places[number.name]] / number.factor + number.center
         # The last digits are rounding error, which would turn a 0 into -3e-17.
         size = math.floor(math.log10(max(number.spread, abs(number.center), 1e-200)))
         rounded: Floats = values.round(13 - size) + 0.0
@@ -154,8 +205,27 @@ class Encoding:
 
     def shares(self, points: Floats, category: Category) -> Floats:
         """For each point, the share of each of a category's levels."""
-        start = len(self.numbers) + int(self.level_starts[self.categories.index(category)])
+        start = self.places[category.name]
         return points[:, start : start + len(category.levels)].clip(0, 1)
+
+    def translate(self, points: Floats, source: "Encoding") -> Floats:
+        """Points of another encoding in this one. A column that it lacks takes the middle."""
+        translated = np.tile(self.middle, (len(points), 1))
+        theirs = {column.name: column for column in source.columns}
+        for place, number in enumerate(self.numbers):
+            if isinstance(old := theirs.get(number.name), Number):
+                values = old.without_log(source.values(points, old))
+                values = signed_log(values, number.log_unit) if number.log_unit else values
+                translated[:, place] = ((values - number.center) * number.factor).clip(
+                    *number.bounds
+                )
+        for category in self.categories:
+            if isinstance(old := theirs.get(category.name), Category):
+                places = category.places(pl.Series(old.levels, dtype=pl.String))
+                own = translated[:, self.places[category.name] :][:, : len(category.levels) + 1]
+                own[:] = 0
+                np.add.at(own.T, places, source.shares(points, old).T)
+        return translated
 
     def squared_gaps(self, points: Floats, others: Floats) -> Floats:
         """The squared distance of each point from its counterpart."""
@@ -171,12 +241,17 @@ def as_codes(cells: pl.Series, *, blank: int) -> Codes:
     return writable(codes.to_numpy().astype(np.uint32, copy=False))
 
 
-def as_numbers(cells: pl.Series, *, log: bool) -> Array:
+def as_numbers(cells: pl.Series, log_unit: float | None = None) -> Array:
     """Numbers, times or flags as float64, or as the float32 that they were, with NaN for null."""
     if cells.dtype == pl.Datetime:
         cells = cells.to_physical() / _MICROSECONDS_A_DAY
-    if cells.dtype != pl.Float64 and (log or cells.dtype != pl.Float32):
+    if cells.dtype != pl.Float64 and (log_unit or cells.dtype != pl.Float32):
         cells = cells.cast(pl.Float64)
     values = cells.to_numpy()
-    # This logarithm is defined for zero, and for refunds and debts too.
-    return np.copysign(np.log1p(np.abs(values)), values) if log else values
+    return signed_log(values, log_unit) if log_unit else values
+
+
+def signed_log(values: Floats, unit: float) -> Floats:
+    """log(1 + x / unit), mirrored so that it is defined for refunds and debts too."""
+    logs: Floats = np.abs(values) / unit
+    return np.copysign(np.log1p(logs, out=logs), values, out=logs)

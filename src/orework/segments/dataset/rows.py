@@ -114,11 +114,12 @@ class Rows:
         points[np.arange(len(rows))[:, np.newaxis], codes + numbers.shape[1]] = 1
         return points
 
-    def mean(self, rows: Ints) -> Floats:
-        """The point at the centre of one or more rows."""
+    def sum(self, rows: Ints) -> Floats:
+        """The sum of these rows' points, and then their number."""
         sums = np.zeros((1, len(self.encoding.metric) + 1))
         add_rows(self.tiles, rows, sums)
-        return sums[0, :-1] / len(rows)
+        total: Floats = sums[0]
+        return total
 
     def distinct(self, limit: int) -> pl.DataFrame:
         """A table with a row for each distinct point, or for `limit` of them."""

@@ -1,7 +1,8 @@
 """Learns an encoding: the centre, the scale and the weight of each column."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,15 +11,16 @@ from orework.checks import closest
 from orework.engine import Threads
 from orework.errors import InputError, ParameterError
 from orework.io.columns import cells_of, listed, shown
-from orework.kernels.arrays import Ints
-from orework.segments.dataset.customers import Table
+from orework.kernels.arrays import Floats, Ints
+from orework.segments.dataset import tails
+from orework.segments.dataset.customers import ColumnOptions, Table
 from orework.segments.dataset.encoding import Category, Encoding, Kind, Number, as_numbers
 from orework.segments.dataset.ids import ID, hash_fractions
 from orework.segments.dataset.statistics import Moments
-from orework.segments.dataset.weights import Weights
-from orework.tables import steps
 
-_QUARTILE_ROWS = 200_000
+# The rows whose quantiles each kind of scaling goes by.
+_SAMPLE_ROWS = {"auto": 10_000, "robust": 200_000}
+_HASHED_AT_ONCE = 200_000
 _QUARTILES_OF_NORMAL = 1.349
 _ROBUST_LIMIT = 4.0
 # The variance of a category whose rows are split evenly in two.
@@ -28,11 +30,18 @@ _SINGLE_RANGE, _GREATEST = (1e-12, 1e12), 1e140
 
 
 def learn_encoding(
-    table: Table, scale: str, weights: Weights, log: Collection[str], threads: Threads
+    table: Table,
+    scale: str,
+    options: ColumnOptions,
+    long_tails: Mapping[str, bool],
+    threads: Threads,
 ) -> Encoding:
-    """The encoding of the table's columns, without those that weigh nothing."""
-    statistics = table.statistics
-    quartiles = _quartiles(table, log, threads) if scale == "robust" else {}
+    """The encoding of the table's columns, without those that weigh nothing.
+
+    `long_tails` settles for some columns whether automatic scaling takes their logarithm.
+    """
+    statistics, weights, log = table.statistics, options.weights, options.log
+    samples = _samples(table, _SAMPLE_ROWS[scale], log, threads) if scale in _SAMPLE_ROWS else {}
     columns: list[Number | Category] = []
     reaches = []
     for name, statistic in statistics.columns.items():
@@ -41,9 +50,14 @@ def learn_encoding(
             continue
         if isinstance(statistic, Moments):
             _check_number(name, dtype, weight, name in log)
-            number = _number(
-                name, dtype, statistic, scale, weight.get(None, 1), name in log, quartiles
-            )
+            root = math.sqrt(weight.get(None, 1))
+            number = _standard(name, dtype, statistic, scale, name in log, root)
+            if name in samples and scale == "robust":
+                number = _robust(number, samples[name], root)
+            elif name in samples:
+                number = tails.adjusted(
+                    number, samples[name], statistic, root, long_tails.get(name)
+                )
             reaches.append(_reach(number, statistic))
             columns.append(number)
         elif name in log:
@@ -58,29 +72,29 @@ def learn_encoding(
     return Encoding(columns, is_single=fits and types == {pl.Float32()})
 
 
-def _number(
-    name: str,
-    dtype: pl.DataType,
-    moments: Moments,
-    scale: str,
-    weight: float,
-    log: bool,
-    quartiles: Mapping[str, Sequence[float]],
+def _standard(
+    name: str, dtype: pl.DataType, moments: Moments, scale: str, log: bool, root: float
 ) -> Number:
-    spread = _rounded(math.sqrt(moments.variance))
-    center, unit, limit = _rounded(moments.mean, spread), spread, None
+    unit = spread = _rounded(math.sqrt(moments.variance))
     if scale == "none":
         unit = 1.0
     elif moments.has_two_values:
         unit = (moments.greatest - moments.least) / 2  # The spread of an even split.
-    elif name in quartiles:
-        low, center, high = quartiles[name]
-        unit = spread = (high - low) / _QUARTILES_OF_NORMAL or spread
-        limit = _ROBUST_LIMIT * math.sqrt(weight)
     kind: Kind = "time" if dtype == pl.Datetime else "flag" if dtype == pl.Boolean else "number"
     is_binary = moments.has_two_values and (moments.least, moments.greatest) == (0, 1)
-    return Number(
-        name, kind, log, center, math.sqrt(weight) / (unit or 1), limit, spread, is_binary
+    center = _rounded(moments.mean, spread)
+    return Number(name, kind, log, center, root / (unit or 1), None, spread, is_binary)
+
+
+def _robust(number: Number, sample: Floats, root: float) -> Number:
+    low, center, high = np.quantile(sample, [0.25, 0.5, 0.75]).tolist()
+    spread = (high - low) / _QUARTILES_OF_NORMAL or number.spread
+    return replace(
+        number,
+        center=center,
+        factor=root / (spread or 1),
+        limit=_ROBUST_LIMIT * root,
+        spread=spread,
     )
 
 
@@ -119,6 +133,8 @@ def _check_number(
 
 def _reach(number: Number, moments: Moments) -> float:
     """How far apart two coordinates can be."""
+    if number.is_adjusted:
+        return 1.0
     reach = max(moments.greatest - moments.least, 0) * number.factor
     if not (reach < _GREATEST and math.isfinite(moments.squares)):
         raise InputError(
@@ -128,31 +144,34 @@ def _reach(number: Number, moments: Moments) -> float:
     return reach
 
 
-def _quartiles(table: Table, log: Collection[str], threads: Threads) -> dict[str, list[float]]:
-    """Of each number: exact, or for a long table those of a sample."""
+def _samples(table: Table, rows: int, log: Collection[str], threads: Threads) -> dict[str, Floats]:
+    """The sorted values of about so many rows, for each number that has more than two values."""
+    share = rows / table.statistics.rows
     names = [
         name
         for name, statistic in table.statistics.columns.items()
-        if isinstance(statistic, Moments)
+        if isinstance(statistic, Moments) and not statistic.has_two_values
     ]
-    share = _QUARTILE_ROWS / table.statistics.rows
 
-    def draw(rows: pl.DataFrame) -> pl.DataFrame:
-        def of_part(part: slice) -> pl.DataFrame:
-            drawn = np.flatnonzero(hash_fractions(rows[ID][part], 0) <= share)
-            return pl.DataFrame({name: cells_of(rows, name)[part].gather(drawn) for name in names})
+    def draw(block: pl.DataFrame) -> list[Floats]:
+        def of_part(part: slice) -> Ints:
+            return np.flatnonzero(hash_fractions(block[ID][part], 0) <= share) + int(part.start)
 
-        parts = threads.slices(len(rows), least=_QUARTILE_ROWS // 4, most=_QUARTILE_ROWS)
-        return steps.concat(threads.map(of_part, parts))
+        columns = [cells_of(block, name) for name in names]
+        if share < 1:
+            parts = threads.slices(len(block), least=_HASHED_AT_ONCE, most=_HASHED_AT_ONCE)
+            drawn = pl.Series(
+                np.concatenate(threads.map(of_part, parts)), dtype=pl.get_index_type()
+            )
+            columns = [cells.gather(drawn) for cells in columns]
+        pairs = zip(names, columns, strict=True)
+        return [as_numbers(cells.drop_nulls(), float(name in log)) for name, cells in pairs]
 
-    def of_column(name: str) -> list[float]:
-        # Sorting on vectors is quicker than the selections that it saves.
-        values = np.sort(as_numbers(cells_of(sample, name).drop_nulls(), log=name in log))
-        return [*map(float, np.quantile(values.astype(np.float64), [0.25, 0.5, 0.75]))]
+    def merge(parts: list[list[Floats]]) -> list[Floats]:
+        return [np.concatenate(column, dtype=np.float64) for column in zip(*parts, strict=True)]
 
-    sample = table.tables.map(draw).reduce(steps.concat)
-    filled = [name for name in names if cells_of(sample, name).count()]
-    return dict(zip(filled, threads.map(of_column, filled), strict=True))
+    drawn = table.tables.map(draw).reduce(merge) if names else []
+    return {name: np.sort(values) for name, values in zip(names, drawn, strict=True) if len(values)}
 
 
 def _rounded(value: float, size: float | None = None) -> float:

@@ -98,7 +98,9 @@ def _measure(cells: pl.Series, log: bool) -> Statistic:
         counts = np.zeros(len(cells.dtype.categories) + 1, np.int64)
         count_codes(as_codes(cells, blank=len(counts) - 1), counts)
         return counts
-    moments = Moments(*measure_numbers(writable(as_numbers(cells, log=log)), np.empty((5, TILE))))
+    moments = Moments(
+        *measure_numbers(writable(as_numbers(cells, float(log))), np.empty((5, TILE)))
+    )
     return moments if moments.filled else Moments(0, 0.0, 0.0, math.inf, -math.inf)
 
 

@@ -7,8 +7,8 @@ from orework import memory
 from orework.engine import Threads
 from orework.errors import InputError
 from orework.io.columns import cells_of, shown
-from orework.kernels.arrays import Array, Codes, writable
-from orework.segments.dataset.encoding import Category, Encoding, Number, as_codes, as_numbers
+from orework.kernels.arrays import Array, writable
+from orework.segments.dataset.encoding import Encoding, Number, as_codes, as_numbers
 from orework.segments.kernels.tiles import TILE, Tiles, fill_levels, fill_numbers
 
 _ENCODED_AT_ONCE = 1 << 17
@@ -22,20 +22,20 @@ def encode_tiles(table: pl.DataFrame, encoding: Encoding, threads: Threads) -> T
     bound = _SINGLE_BOUND if encoding.is_single else _DOUBLE_BOUND
     numbers = [(number, cells_of(table, number.name)) for number in encoding.numbers]
     categories = [
-        _with_levels(cells_of(table, category.name), category, start)
+        (*category.lookup(cells_of(table, category.name)), start)
         for category, start in zip(encoding.categories, encoding.level_starts, strict=False)
     ]
 
     def fill(start: int) -> None:
         part = tiles_of(tiles, slice(start, start + _ENCODED_AT_ONCE))
         for column, (number, cells) in enumerate(numbers):
-            values = writable(as_numbers(cells.slice(start, _ENCODED_AT_ONCE), log=number.log))
-            scaling = number.center, number.factor, number.limit or np.inf
+            values = writable(as_numbers(cells.slice(start, _ENCODED_AT_ONCE), number.log_unit))
+            scaling = number.center, number.factor, *number.bounds
             if fill_numbers(values, *scaling, bound, column, part.numbers):
                 raise _too_far(number, cells)
-        for column, (levels, cells) in enumerate(categories):
+        for column, (levels, cells, first) in enumerate(categories):
             codes = as_codes(cells.slice(start, _ENCODED_AT_ONCE), blank=len(levels) - 1)
-            fill_levels(codes, levels, column, part.codes)
+            fill_levels(codes, levels + first, column, part.codes)
 
     threads.map(fill, range(0, len(table), _ENCODED_AT_ONCE))
     return tiles
@@ -61,17 +61,8 @@ def tiles_of(tiles: Tiles, rows: slice) -> Tiles:
     return Tiles(tiles.numbers[part], tiles.codes[part])
 
 
-def _with_levels(cells: pl.Series, category: Category, start: int) -> tuple[Codes, pl.Series]:
-    """The level of each of a column's texts and then of a blank, and the column as an enum."""
-    if not isinstance(cells.dtype, pl.Enum):
-        cells = cells.cast(pl.Enum(cells.drop_nulls().unique()))
-    assert isinstance(cells.dtype, pl.Enum)
-    blank = len(category.levels) - (category.levels[-1] is None)
-    return np.append(category.places(cells.dtype.categories), np.uint32(blank)) + start, cells
-
-
 def _too_far(number: Number, cells: pl.Series) -> InputError:
-    values = as_numbers(cells, log=False).astype(np.float64)
+    values = as_numbers(cells).astype(np.float64)
     value = values[np.nanargmax(np.abs(values - number.center))]
     return InputError(
         f"Column {shown(number.name)} has the value {value:g}, which is too far from all customers"

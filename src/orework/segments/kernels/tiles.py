@@ -65,7 +65,8 @@ def fill_numbers(
     values: Array,
     center: float,
     factor: float,
-    limit: float,
+    least: float,
+    greatest: float,
     bound: float,
     column: int,
     numbers: Array,
@@ -79,7 +80,7 @@ def fill_numbers(
         source, target = values[tile * TILE : (tile + 1) * TILE], numbers[tile, column]
         for row in range(len(source)):
             scaled = (source[row] - center) * factor
-            scaled = min(max(scaled, -limit), limit) if scaled == scaled else 0.0
+            scaled = min(max(scaled, least), greatest) if scaled == scaled else 0.0
             beyond += abs(scaled) > bound
             target[row] = scaled
     return beyond

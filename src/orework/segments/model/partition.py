@@ -1,5 +1,6 @@
 """The fitted model: centres that divide the space into numbered segments."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +39,14 @@ class Partition:
         """The centre of each segment."""
         return np.argsort(self.numbers)
 
+    @property
+    def k(self) -> int:
+        return len(self.points)
+
+    def points_in(self, encoding: Encoding) -> Floats:
+        """The centres in the order of their segments, in the space of another encoding."""
+        return encoding.translate(self.points[self.order], self.encoding)
+
     def members(self, ids: pl.Series, found: Nearest, threads: Threads) -> pl.DataFrame:
         """The rows of a result."""
         segments, distances = memory.empty(len(ids), np.int64), memory.empty(len(ids), np.float64)
@@ -54,8 +63,16 @@ class Partition:
     def assign(self, ids: pl.Series, rows: Rows) -> pl.DataFrame:
         return self.members(ids, rows.nearest(self.points), rows.threads)
 
-    def centers(self) -> pl.DataFrame:
-        """Each segment's centre in the columns' own units, with a category's commonest level."""
+    def label(self, table: pl.DataFrame, threads: Threads) -> pl.Series:
+        """The segment of each row of a table that has the encoding's columns."""
+        labels = Rows.encode(table, self.encoding, threads).nearest(self.points).labels
+        return pl.Series(self.numbers.take(labels))
+
+    def centers(self, means: Mapping[str, Floats]) -> pl.DataFrame:
+        """Each segment's centre in the columns' own units, with a category's commonest level.
+
+        `means` has the values to show in place of the centres', for some columns.
+        """
         points, encoding = self.points[self.order], self.encoding
         columns = {"segment": pl.Series(range(len(points)))}
         for column in encoding.columns:
@@ -64,7 +81,8 @@ class Partition:
                 commonest = encoding.shares(points, column).round(12).argmax(axis=1)
                 cells = pl.Series(column.levels, dtype=pl.String).gather(commonest)
             else:
-                cells = column.in_own_units(encoding.values(points, column))
+                values = column.without_log(encoding.values(points, column))
+                cells = column.in_own_units(means.get(column.name, values))
             columns[center_name(column.name)] = cells
         return pl.DataFrame(columns)
 

@@ -1,5 +1,6 @@
 """A partition as the values and tables of a saved model, and back."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -7,10 +8,14 @@ import numpy as np
 import polars as pl
 
 from orework.engine import Engine
+from orework.kernels.arrays import Floats
+from orework.orders.customers import MEASURES
 from orework.results import validation
 from orework.results.models import SavedModel
 from orework.segments.dataset.encoding import Category, Encoding, Number
+from orework.segments.dataset.orders import ROLES
 from orework.segments.model.partition import Partition
+from orework.segments.model.rfm import Rfm
 from orework.tables.steps import Tables
 
 # Squared distances stay finite below this.
@@ -46,18 +51,21 @@ def restore_partition(saved: SavedModel) -> Partition:
     return Partition(encoding, points, sizes, errors, numbers)
 
 
-def restore_members(saved: SavedModel, k: int, engine: Engine) -> tuple[Tables, pl.DataType]:
-    """The members, each block checked where it is read, and the type of their ids."""
-    id_type = saved.table("ids").schema["id"]
-    saved.require(validation.is_id_type(id_type), "its ids are malformed")
-    types = {"id": id_type, "segment": pl.Int64, "distance": pl.Float64}
+def restore_members(saved: SavedModel, k: int, engine: Engine) -> tuple[Tables, pl.Schema]:
+    """The members, each block checked where it is read, and their columns."""
+    schema = saved.table("ids").schema
+    types = {"id": schema["id"], "segment": pl.Int64, "distance": pl.Float64}
+    is_known = validation.is_id_type(schema["id"]) and schema.names()[:3] == list(types)
+    saved.require(
+        is_known and not any(x.is_nested() for x in schema.dtypes()), "its ids are malformed"
+    )
 
     def checked(table: pl.DataFrame) -> pl.DataFrame:
-        is_sound = table.columns == list(types) and validation.has_columns(table, types)
+        is_sound = table.schema == schema and validation.has_columns(table, types)
         saved.require(is_sound and table["segment"].is_between(0, k - 1).all(), "a member is lost")
         return table
 
-    return saved.tables("members", engine).map(checked), id_type
+    return saved.tables("members", engine).map(checked), schema
 
 
 def restore_profile(saved: SavedModel, k: int) -> pl.DataFrame:
@@ -68,6 +76,50 @@ def restore_profile(saved: SavedModel, k: int) -> pl.DataFrame:
     return table
 
 
+def restore_averages(saved: SavedModel, partition: Partition) -> tuple[Floats, Floats]:
+    """The means and the typical values."""
+    table, kind = saved.table("averages"), pl.Array(pl.Float64, len(partition.encoding.metric))
+    is_whole = validation.has_columns(table, {"means": kind, "typical": kind})
+    saved.require(is_whole and len(table) == partition.k + 1, "its averages do not fit its columns")
+    return table["means"].to_numpy(), table["typical"].to_numpy()
+
+
+def restore_figures(saved: SavedModel, name: str, types: Mapping[str, Any], k: int) -> pl.DataFrame:
+    """A table with a row for each segment, at least these columns, and otherwise floats."""
+    table = saved.table(name)
+    is_whole = len(table) == k and validation.has_columns(table, types)
+    is_plain = all(cells.name in types or cells.dtype == pl.Float64 for cells in table)
+    saved.require(is_whole and is_plain, f"its {name} lack a segment")
+    return table
+
+
+def restore_rfm(saved: SavedModel, partition: Partition) -> Rfm:
+    """What the model keeps of its order lines."""
+    rfm: Rfm = saved.value("orders", Rfm)
+    is_scored = list(rfm.cutoffs) in (list(MEASURES), list(MEASURES[:2]))
+    is_known = rfm.roles.keys() <= set(ROLES) and partition.encoding.places.keys() <= {
+        *rfm.cutoffs,
+        "tenure",
+    }
+    saved.require(
+        is_scored and is_known and len(rfm.names) == partition.k, "its order lines are malformed"
+    )
+    return rfm
+
+
+def restore_products(saved: SavedModel, k: int) -> pl.DataFrame:
+    """The products that set each segment apart."""
+    table = saved.table("products")
+    types = {"segment": pl.Int64, "customers": pl.Int64, "lift": pl.Float64}
+    is_named = (
+        validation.is_id_type(table.schema["item"])
+        and table.schema.get("label", pl.String) == pl.String
+    )
+    is_whole = validation.has_columns(table, types) and table["segment"].is_between(0, k - 1).all()
+    saved.require(is_named and is_whole, "its products are malformed")
+    return table
+
+
 def _is_category(category: Category) -> bool:
     levels, figures = category.levels, np.array([*category.shares, *category.weights])
     is_whole = 0 < len(set(levels)) == len(levels) == len(category.shares) == len(category.weights)
@@ -75,5 +127,15 @@ def _is_category(category: Category) -> bool:
 
 
 def _is_number(number: Number) -> bool:
-    figures = [number.center, number.factor, number.spread, number.limit or 1.0]
-    return bool(np.isfinite(figures).all()) and number.factor > 0
+    figures = [
+        number.center,
+        number.factor,
+        number.spread,
+        number.limit or 1.0,
+        *(number.clip or ()),
+    ]
+    return (
+        bool(np.isfinite(figures).all())
+        and number.factor > 0
+        and 0 < (number.log_unit or 1) < _LARGEST
+    )

@@ -16,22 +16,21 @@ from orework.io.write.staging import staged
 from orework.io.write.writing import draft_parts
 from orework.kernels.arrays import Floats, Ints, offsets_of
 from orework.plain_text import printable
-from orework.segments.dataset.encoding import Category
-from orework.segments.model.partition import Partition
+from orework.segments.dataset.encoding import Category, Encoding, Number
 from orework.segments.result.descriptions import spell
+from orework.segments.result.members import Averages
 from orework.tables import steps
 from orework.tables.steps import Tables
 
 _OUR_FILE = re.compile(r"(members|centers|segments|segment-\d+-(members|center))\.csv|\.DS_Store")
-_MEMBERS_HEADER = b"id,segment,distance\n"
 _LEVELS_SHOWN = 3
 
 
-def dump_text(partition: Partition, segments: pl.DataFrame, members: pl.DataFrame) -> str:
-    """Each segment's size, its centre beside that of all customers, and these members."""
-    encoding, points = partition.encoding, partition.points[partition.order]
-    overall = np.average(partition.points, axis=0, weights=partition.sizes)
-    centers = _spelled_centers(partition, np.vstack([points, overall]))
+def dump_text(
+    encoding: Encoding, averages: Averages, segments: pl.DataFrame, members: pl.DataFrame
+) -> str:
+    """Each segment's size, its averages beside those of all customers, and these members."""
+    centers = [_spelled(column, encoding, averages) for column in encoding.columns]
     width = max(len(column.name) for column in encoding.columns)
     lines = members.select(
         "segment",
@@ -39,7 +38,7 @@ def dump_text(partition: Partition, segments: pl.DataFrame, members: pl.DataFram
     )
     text = []
     for row, own in zip(
-        segments.iter_rows(named=True), _by_segment(lines, len(points)), strict=True
+        segments.iter_rows(named=True), _by_segment(lines, len(segments)), strict=True
     ):
         segment, size = row.pop("segment"), row.pop("size")
         text += [
@@ -120,12 +119,13 @@ def write_folder(
     own = [f"segment-{segment:0{len(str(k - 1))}}" for segment in range(k)]
     small = {"centers.csv": centers, "segments.csv": segments}
     small |= {f"{name}-center.csv": centers[segment] for segment, name in enumerate(own)}
+    header = _header(steps.schema_of(members))
     with place.reporting_failure(), staged([place]) as [stage]:
         # Each block writes its share of every file, and these are streamed together from here.
         parts = draft_parts(members, lambda table, file: _write_shares(table, k, file), stage, "{}")
         for index, name in enumerate(["members", *(f"{name}-members" for name in own)]):
             with (stage.draft / f"{name}.csv").create() as file:
-                file.write(_MEMBERS_HEADER)
+                file.write(header)
                 for part, offsets in parts.items():
                     file.writelines(_read(stage.draft / part, *offsets[index : index + 2]))
         for part in parts:
@@ -139,8 +139,12 @@ def _write_shares(members: pl.DataFrame, k: int, file: BinaryIO) -> Ints:
     lengths = []
     for table in [members, *_by_segment(members, k)]:
         write.write_csv(table, text := BytesIO())
-        lengths.append(file.write(text.getbuffer()[len(_MEMBERS_HEADER) :]))
+        lengths.append(file.write(text.getbuffer()[len(_header(table.schema)) :]))
     return offsets_of(np.array(lengths))
+
+
+def _header(schema: pl.Schema) -> bytes:
+    return f"{','.join(schema)}\n".encode()
 
 
 def _read(place: Place, start: int, end: int, step: int = 1 << 24) -> Iterator[bytes]:
@@ -152,15 +156,12 @@ def _by_segment(table: pl.DataFrame, k: int) -> list[pl.DataFrame]:
     return steps.split(table, table["segment"].to_numpy(), k)
 
 
-def _spelled_centers(partition: Partition, points: Floats) -> list[list[str]]:
-    """For each column, the value of each point."""
-    encoding, spelled = partition.encoding, []
-    for column in encoding.columns:
-        if isinstance(column, Category):
-            spelled.append([_levels(column, shares) for shares in encoding.shares(points, column)])
-        else:
-            spelled.append(list(map(spell, column.in_own_units(encoding.values(points, column)))))
-    return spelled
+def _spelled(column: Number | Category, encoding: Encoding, averages: Averages) -> list[str]:
+    """A column's value in each segment, and then in all."""
+    if isinstance(column, Category):
+        return [_levels(column, shares) for shares in encoding.shares(averages.typical, column)]
+    cells = column.in_own_units(averages.typical[:, encoding.places[column.name]])
+    return ["median " * averages.is_median(column) + spell(cell) for cell in cells]
 
 
 def _levels(category: Category, shares: Floats) -> str:

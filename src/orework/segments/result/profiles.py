@@ -54,9 +54,9 @@ class Profile(Result):
         return main_figures(self.table.head(rows), HEAD)
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.segments.charts import stories
+        from orework.segments.charts import follow_ups
 
-        return stories.of_profile(self)
+        return follow_ups.of_profile(self)
 
 
 def main_figures(table: pl.DataFrame, first: Sequence[str]) -> pl.DataFrame:

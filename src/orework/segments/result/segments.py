@@ -1,7 +1,7 @@
-"""Segments that were found, and segments that were predicted."""
+"""`Segments`: the result of `find_segments`, which is also its model."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
 from threading import Lock
@@ -11,26 +11,31 @@ import numpy as np
 import polars as pl
 
 from orework import checks
-from orework.engine import EngineChoice
+from orework.engine import EngineChoice, moved
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.io import write
 from orework.io.params import Reading
 from orework.io.read import Column, Data, Role, Source, open_source
+from orework.kernels.arrays import Floats
+from orework.orders.dataset import Orders
 from orework.plain_text import counted
 from orework.public import public
 from orework.results.models import Contents, Model, SavedModel
 from orework.results.result import Result
-from orework.segments.dataset import ids
+from orework.segments.algorithm.fit import Fit
 from orework.segments.dataset.customers import read_encoded
 from orework.segments.dataset.ids import ID
 from orework.segments.dataset.rows import Rows
 from orework.segments.model import storing
-from orework.segments.model.partition import Partition
-from orework.segments.params import Names, PredictParams, ProfileParams
-from orework.segments.result import exports, profiles
-from orework.segments.result.descriptions import describe
+from orework.segments.model.partition import center_name
+from orework.segments.params import Day, Names, PredictParams, ProfileParams
+from orework.segments.result import descriptions, exports, profiles
+from orework.segments.result.members import Averages, Members
+from orework.segments.result.moves import Moves, find_moves
+from orework.segments.result.predictions import Origin, Predictions, assign_new
 from orework.segments.result.profiles import KEY, SEGMENT, Profile, Subject
+from orework.segments.result.purchases import Purchases
 from orework.tables import display, steps
 from orework.tables.steps import Tables
 
@@ -38,30 +43,27 @@ if TYPE_CHECKING:
     from orework.reports.story import Story
 
 _SHOWN = 20
+_PREVIEWED = [
+    "segment",
+    "name",
+    "size",
+    "share",
+    "revenue_share",
+    "stability",
+    "description",
+    "median customer",
+]
 # Not an attribute, so that a result can be pickled.
 _adding_profile = Lock()
-
-
-class Predictions(Result):
-    """New customers: `id`, `segment`, `distance`, and the segment's `description` and profile."""
-
-    @property
-    def headline(self) -> str:
-        return f"The segments of {counted(len(self), 'customer')}."
-
-    def preview(self, rows: int = 10) -> pl.DataFrame:
-        return super().preview(rows)["id", "segment", "distance", "description"]
-
-    def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.segments.charts import stories
-
-        return stories.of_predictions(self, show_customers)
 
 
 class Segments(Result, Model):
     """Customers in segments, which are numbered from 0 by falling size.
 
-    `.table` has `id`, `segment` and `distance` (from the segment's centre), in input order.
+    `.table` has `id`, `segment` and `distance` (from the segment's centre), in input order. From
+    order lines it is in the order of the ids, and also has the segment's `name`, the customer's
+    `recency`, `frequency`, `spend` and `tenure`, and `recency_score`, `frequency_score` and
+    `spend_score`.
 
     Attributes:
         scores: If k was chosen, the `inertia`, `explained` share and `silhouette` of each `k`.
@@ -72,23 +74,26 @@ class Segments(Result, Model):
 
     def __init__(
         self,
-        partition: Partition,
-        members: Tables,
-        id_column: tuple[str | None, pl.DataType],
-        scores: pl.DataFrame | None,
-        source: Source | None,
+        fit: Fit,
+        schema: pl.Schema,
+        id_name: str | None,
         run: Run,
+        source: Source | None = None,
+        members: Members | None = None,
+        purchases: Purchases | None = None,
     ) -> None:
-        self._id, id_type = id_column
-        schema = pl.Schema({"id": id_type, "segment": pl.Int64(), "distance": pl.Float64()})
-        super().__init__(members, schema, int(partition.sizes.sum()), run)
-        self.scores, self._partition, self._source = scores, partition, source
+        super().__init__(fit.members, schema, int(fit.partition.sizes.sum()), run)
+        self.scores, self._partition, self._id = fit.scores, fit.partition, id_name
+        self._source, self._members, self._purchases = source, members, purchases
+        self._origin = Origin(fit.partition, id_name, purchases.rfm.names if purchases else None)
         self._profiled = pl.DataFrame({"segment": range(self.k)})
+        # The moves that its page shows too.
+        self._moves: Moves | None = None
 
     @property
     def k(self) -> int:
         """The number of segments."""
-        return len(self._partition.points)
+        return self._partition.k
 
     @property
     def inertia(self) -> float:
@@ -98,7 +103,37 @@ class Segments(Result, Model):
     @cached_property
     def centers(self) -> pl.DataFrame:
         """`segment` and the columns in their own units. A category shows its commonest level."""
-        return self._partition.centers()
+        encoding = self._partition.encoding
+        # Nobody asked for these to be transformed, so nobody should have to allow for it.
+        adjusted = [number.name for number in encoding.numbers if number.is_adjusted]
+        return self._partition.centers(
+            {x: self._averages.means[:-1, encoding.places[x]] for x in adjusted}
+        )
+
+    @cached_property
+    def means(self) -> pl.DataFrame:
+        """`segment`, and its members' plain mean in each column of numbers, dates or flags."""
+        numbers = zip(self._partition.encoding.numbers, self._averages.means[:-1].T, strict=False)
+        columns = {
+            center_name(number.name): number.in_own_units(means) for number, means in numbers
+        }
+        return pl.DataFrame({"segment": range(self.k), **columns})
+
+    @property
+    def products(self) -> pl.DataFrame:
+        """The products that set each segment apart: `segment`, `item`, `customers` and `lift`.
+
+        `lift` is their share of the segment's order lines, over their share of all. With labels
+        there is a `label` too. A segment has up to five, and none that chance could explain.
+        """
+        if self._purchases is None or self._purchases.products is None:
+            raise ParameterError("These segments know no products.\nPass order lines, with item=.")
+        return self._purchases.products
+
+    @property
+    def verdict(self) -> str:
+        """Whether the segments are a finding or a convention. Empty for a model that is too old."""
+        return descriptions.verdict(self._stability) if len(self._stability) else ""
 
     @cached_property
     def shares(self) -> pl.DataFrame:
@@ -107,25 +142,41 @@ class Segments(Result, Model):
 
     @property
     def segments(self) -> pl.DataFrame:
-        """`segment`, `size`, `share`, `radius`, `description`, and all that was profiled so far."""
-        return pl.concat([self._overview, self._profiled[:, 1:]], how="horizontal_extend")
+        """A row for each segment, with all that was profiled so far.
+
+        It has `segment`, `size`, `share`, `radius`, `description`, `stability` and `is_distinct`.
+        From order lines it also has `name`, `revenue`, `revenue_share`, the median of each measure,
+        and the names of its `products`.
+        """
+        of_lines = self._purchases.overview() if self._purchases else pl.DataFrame()
+        return self._overview.with_columns(*of_lines, *self._stability, *self._profiled[:, 1:])
 
     @cached_property
     def _overview(self) -> pl.DataFrame:
         partition = self._partition
         sizes, errors = partition.sizes[partition.order], partition.errors[partition.order]
         figures = {"size": sizes, "share": sizes / len(self), "radius": np.sqrt(errors / sizes)}
-        return pl.DataFrame(
-            {"segment": range(self.k), **figures, "description": describe(partition)}
-        )
+        described = descriptions.describe(partition, self._averages)
+        return pl.DataFrame({"segment": range(self.k), **figures, "description": described})
+
+    @cached_property
+    def _averages(self) -> Averages:
+        return self._members.averages() if self._members else Averages.of_centers(self._partition)
+
+    @cached_property
+    def _stability(self) -> pl.DataFrame:
+        return self._members.stability() if self._members else pl.DataFrame()
 
     @property
     def headline(self) -> str:
         return f"{counted(len(self), 'customer')} in {counted(self.k, 'segment')}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
-        """The largest segments."""
-        return self._overview["segment", "size", "share", "description"].head(rows)
+        """The first segments."""
+        table = self._overview.with_columns(*self._stability)
+        if purchases := self._purchases:
+            table = table.drop("description").with_columns(*purchases.figures, purchases.in_words())
+        return table.select(name for name in _PREVIEWED if name in table).head(rows)
 
     def preview_profile(self, rows: int = 10) -> pl.DataFrame:
         """The means and the commonest texts of all that was profiled. Empty if nothing was."""
@@ -169,12 +220,14 @@ class Segments(Result, Model):
                     raise ParameterError(
                         "on=, key= and the options for reading need a related table."
                     )
-                subject = Subject.of(self._customers(run), *wanted, self._id)
+                subject = Subject.of(self._customers(run), *wanted, self._own_id)
                 tables = self._assigned(subject.columns, run)
             else:
                 subject, tables = self._related(open_source(data, run, reading), wanted, on, key)
             profile = profiles.summarise(tables, subject, self.k, prefix, run)
-        if data is None and not profile.table["rows"].equals(self._overview["size"]):
+        if data is None and not profile.table["rows"].equals(
+            pl.Series(self._partition.sizes[self._partition.order])
+        ):
             raise InputError(
                 "The customer table has changed since it was segmented.\nSegment it again."
             )
@@ -204,6 +257,11 @@ class Segments(Result, Model):
         is_shared = key not in (None, self._id)
         return subject, profiles.attach(related, members, run.engine, is_key_shared=is_shared)
 
+    @property
+    def _own_id(self) -> str | None:
+        """What the customer table calls its id."""
+        return "customer" if self._purchases else self._id
+
     def _customers(self, run: Run) -> Source:
         if self._source is None:
             raise ParameterError(
@@ -219,21 +277,25 @@ class Segments(Result, Model):
         partition, threads = self._partition, run.engine.threads
 
         def assign(table: pl.DataFrame) -> pl.DataFrame:
-            labels = (
-                Rows.encode(table, partition.encoding, threads).nearest(partition.points).labels
-            )
-            return table.select(*columns, pl.Series(SEGMENT, partition.numbers.take(labels)))
+            return table.select(*columns, partition.label(table, threads).alias(SEGMENT))
 
-        key = {ID: Column(self._id, Role.ID)} if self._id else {}  # A blank leaves its row out.
+        key = {ID: Column(self._own_id, Role.ID)} if self._own_id else {}  # A blank drops a row.
         tables = read_encoded(self._customers(run), partition.encoding, {**columns, **key})
         return tables.map(assign)
 
     @public(PredictParams)
     def predict(
         self,
-        data: Data,
+        data: "Data | Orders",
         *,
         id: str | None = None,
+        customer: str | None = None,
+        basket: str | Sequence[str] | None = None,
+        time: str | None = None,
+        quantity: str | None = None,
+        price: str | None = None,
+        amount: str | None = None,
+        as_of: Day = None,
         engine: EngineChoice = None,
         threads: int | None = None,
         **reading: Unpack[Reading],
@@ -241,7 +303,8 @@ class Segments(Result, Model):
         """The segment of each new customer, with that segment's description and profile.
 
         Args:
-            data: Customers with the columns that the segments were found from.
+            data: Customers with the columns that the segments were found from, or order lines if
+                they were found from such.
 
         Examples:
             >>> from orework import find_segments
@@ -249,31 +312,62 @@ class Segments(Result, Model):
             >>> found.predict({"spend": [70]}).table["segment", "description"].rows()
             [(1, 'high spend (55)')]
         """
-        run = self._run.follow_up(data, engine, threads)
-        partition, workers = self._partition, run.engine.threads
+        params = PredictParams.of(locals())
+        opened: Source | Orders
+        if isinstance(data, Orders):
+            opened = data.for_call({**params.present(), **reading, "as_of": None}, engine, threads)
+            opened.run.inputs += self._run.inputs
+        else:
+            opened = open_source(data, self._run.follow_up(data, engine, threads), reading)
+        run, rfm = opened.run, self._purchases.rfm if self._purchases else None
         with run.summary.phase("read"):
-            source = open_source(data, run, reading)
-            id = id or ids.find_again(self._id, source)
-            tables = read_encoded(
-                source, partition.encoding, {ID: Column(id, Role.ID)} if id else {}
-            )
-            count = run.summary.rows_kept
-            if id:
-                ids.require_unique(tables, id, count, run.engine)
-            else:
-                tables = steps.number_rows(tables, ID)
-        about = self.segments.get_columns()[4:]
+            members, id_name = assign_new(opened, params, self._origin, rfm)
+        about, workers = [self._overview["description"], *self._profiled[:, 1:]], run.engine.threads
 
-        def assign(table: pl.DataFrame) -> pl.DataFrame:
-            members = partition.assign(table[ID], Rows.encode(table, partition.encoding, workers))
-            rows = members["segment"].cast(pl.get_index_type())
-            return members.hstack(workers.map(lambda cells: cells.gather(rows), about))
+        def describe(table: pl.DataFrame) -> pl.DataFrame:
+            rows = table["segment"].cast(pl.get_index_type())
+            return table.with_columns(workers.map(lambda cells: cells.gather(rows), about))
 
         with run.summary.phase("predict"):
-            predicted = tables.map(assign).persist()
-            return Predictions(predicted, steps.schema_of(predicted), count, run)
+            return Predictions(
+                members.map(describe).persist(), self._origin._replace(id=id_name), run
+            )
 
     apply = predict
+
+    def moves(self, earlier: "Segments | Predictions") -> Moves:
+        """Who moved from which of the earlier segments to which of these.
+
+        Args:
+            earlier: The segments of the same customers at an earlier date: another fit, or what
+                `predict` gave for that date. A fit is matched by its centres, whatever its numbers.
+
+        Examples:
+            >>> from orework import find_segments
+            >>> then = find_segments({"id": [1, 2, 3], "spend": [1, 2, 50]}, k=2)
+            >>> now = find_segments({"id": [1, 2, 3], "spend": [1, 60, 50]}, k=2)
+            >>> now.moves(then).table["status"].to_list()
+            ['stayed', 'moved', 'stayed']
+        """
+        if not isinstance(earlier, Segments | Predictions):
+            raise ParameterError(
+                f"moves takes earlier segments, but got a {type(earlier).__name__}.\n"
+                "Pass what find_segments, predict or load returned."
+            )
+        run = self._run.follow_up(None, None, None)
+        run.inputs += earlier._run.inputs
+        run.summary.rows_read = size = len(earlier) + len(self)
+        with run.summary.phase("compare"):
+            before = moved(earlier._tables, earlier._run.engine, run.engine)
+            return find_moves(before, earlier._origin, self._tables, self._origin, size, run)
+
+    def _distances(self, data: pl.DataFrame) -> Floats:
+        """For each row of a table, its distance from each segment's centre."""
+        partition, run = self._partition, self._run.follow_up(data, None, None)
+        tables = read_encoded(open_source(data, run, {}), partition.encoding, {})
+        rows = Rows.encode(steps.concat(tables.collect()), partition.encoding, run.engine.threads)
+        squares = [rows.nearest(point[None]).best for point in partition.points[partition.order]]
+        return np.sqrt(np.column_stack(squares))
 
     def dump(self, path: str | PathLike[str] | None = None, *, members: int | None = 10) -> str:
         """A text on every segment: its size, centre, profile and members.
@@ -287,7 +381,9 @@ class Segments(Result, Model):
         else:
             count = checks.whole_number("members", members, least=0)
             listed = exports.nearest_members(self._tables, count)
-        text = exports.dump_text(self._partition, self.segments, listed)
+        about = self.segments.drop(self._stability.columns)
+        text = exports.dump_text(self._partition.encoding, self._averages, about, listed)
+        text += self.verdict and f"\n{self.verdict}\n"
         if path is not None:
             write.write_text(text, write.check_file(path, self._run.inputs))
         return text
@@ -319,14 +415,28 @@ class Segments(Result, Model):
             "members": self._tables,
             "ids": self._schema.to_frame(),
         }
-        return Contents(values, tables | ({} if self.scores is None else {"scores": self.scores}))
+        optional = {"scores": self.scores, "stability": self._stability if self.verdict else None}
+        if (averages := self._averages).is_plain:
+            optional["averages"] = pl.DataFrame(
+                {"means": averages.means, "typical": averages.typical}
+            )
+        if purchases := self._purchases:
+            values["orders"] = asdict(purchases.rfm)
+            optional |= {"purchases": purchases.figures, "products": purchases.products}
+        return Contents(values, tables | {name: x for name, x in optional.items() if x is not None})
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
         partition = storing.restore_partition(saved)
-        members, id_type = storing.restore_members(saved, len(partition.points), run.engine)
-        id_column = saved.value("id", str | None), id_type
-        scores = saved.table("scores") if "scores" in saved.manifest["tables"] else None
-        segments = cls(partition, members, id_column, scores, None, run)
-        segments._profiled = storing.restore_profile(saved, segments.k)
+        k, parts = partition.k, saved.manifest["tables"]
+        members, schema = storing.restore_members(saved, k, run.engine)
+        fit = Fit(partition, members, saved.table("scores") if "scores" in parts else None)
+        purchases = Purchases.restore(saved, partition) if "purchases" in parts else None
+        segments = cls(fit, schema, saved.value("id", str | None), run, purchases=purchases)
+        segments._profiled = storing.restore_profile(saved, k)
+        if "averages" in parts:
+            segments._averages = Averages(*storing.restore_averages(saved, partition))
+        if "stability" in parts:
+            types = {"stability": pl.Float64, "is_distinct": pl.Boolean}
+            segments._stability = storing.restore_figures(saved, "stability", types, k)
         return segments

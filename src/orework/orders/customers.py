@@ -1,0 +1,181 @@
+"""Rolls order lines up to a row for each customer: recency, frequency and spend (RFM)."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.engine import Engine
+from orework.errors import InputError, ParameterError
+from orework.kernels.arrays import Ints, offsets_of
+from orework.orders.dataset import Orders
+from orework.tables import steps
+from orework.tables.ids import all_whole, order_keys
+from orework.tables.steps import Tables
+
+MEASURES = ("recency", "frequency", "spend")
+
+_BYTES_PER_LINE = 48
+_FIFTHS = np.arange(1, 5)
+_PURCHASE = ~pl.col("is_return")
+
+
+class Customers(NamedTuple):
+    """The customers who had bought something by a day.
+
+    Attributes:
+        tables: In the order of `customer`, with `recency` and `tenure` (the days since the last
+            and the first purchase), `frequency` (the orders with a purchase) and, if the lines
+            have money, `spend` net of returns.
+        lines: The lines that were rolled up.
+        as_of: The last day that counts. It is a number if the times are.
+        span: The days from the first line to that day.
+    """
+
+    tables: Tables
+    lines: Tables
+    as_of: dt.date | float
+    span: float
+
+
+def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customers:
+    """Roll up the lines until the end of `as_of`. The others are counted in the summary.
+
+    By default that is the last day of the lines, so that tomorrow's run gives the same table.
+    """
+    orders.require(["customer", "time"], "recency, frequency and spend")
+    optional = ["basket", "item", "quantity", "amount"]
+    lines = orders.select(["customer", "time"], optional, returns=True).tables.map(_with_days)
+    ends = lines.map(_ends).reduce(steps.concat)
+    first, last = ends["first"].min(), ends["last"].max()
+    assert isinstance(first, dt.date | int | float)
+    assert isinstance(last, dt.date | int | float)
+    day = _checked_day(as_of, first, last, orders.roles["time"])
+    if _days_between(day, last) > 0:
+        lines = lines.map(lambda table: table.filter(pl.col("time") <= day))
+    shards = orders.run.engine.shard_count(_BYTES_PER_LINE * len(orders))
+    rolled = steps.shuffle(lines, ["customer"], shards).map(lambda table: _rolled(table, day))
+    rolled = rolled.persist()
+    as_numbers = _account_for(rolled, orders, day)
+    buyers = rolled.map(lambda table: table.filter(pl.col("frequency") > 0).drop("lines"))
+    tables = steps.sort(buyers, order_keys("customer", as_numbers), shards).persist()
+    return Customers(tables, lines, day, _days_between(first, day))
+
+
+def _with_days(lines: pl.DataFrame) -> pl.DataFrame:
+    is_dated = lines["time"].dtype.is_temporal()
+    return lines.with_columns(pl.col("time").dt.date()) if is_dated else lines
+
+
+def _ends(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.select(first=pl.min("time"), last=pl.max("time"))
+
+
+def _checked_day(
+    as_of: dt.date | float | None, first: dt.date | float, last: dt.date | float, column: str
+) -> dt.date | float:
+    if as_of is None:
+        return last
+    if isinstance(as_of, dt.date) != isinstance(last, dt.date):
+        raise ParameterError(
+            f"as_of={as_of} is not a time like those in column {column!r}.\n"
+            f"Pass one such as as_of={last}."
+        )
+    if _days_between(first, as_of) < 0:
+        raise ParameterError(
+            f"as_of={as_of} is before the first order line.\nPass a day from {first} to {last}."
+        )
+    return as_of
+
+
+def _days_between(earlier: dt.date | float, later: dt.date | float) -> float:
+    start, end = (day.toordinal() if isinstance(day, dt.date) else day for day in (earlier, later))
+    return end - start
+
+
+def _rolled(lines: pl.DataFrame, day: dt.date | float) -> pl.DataFrame:
+    """A row for each customer, also for one who has only returned things."""
+    order = "basket" if "basket" in lines else "time"
+    figures = {"lines": pl.len().cast(pl.Int64), "first": pl.min("time"), "last": pl.max("time")}
+    if "amount" in lines:
+        lines = lines.with_columns(amount=_net_amount(lines))
+        figures["spend"] = pl.sum("amount")
+    # Grouping by order first is quicker than a distinct count of each customer's orders.
+    orders = lines.group_by("customer", "is_return", key=order).agg(**figures)
+    totals = orders.group_by("customer").agg(
+        pl.exclude("is_return", "key", "first", "last").sum(),
+        recency=pl.when(_PURCHASE).then("last").max(),
+        frequency=_PURCHASE.sum().cast(pl.Int64),
+        tenure=pl.when(_PURCHASE).then("first").min(),
+    )
+    since = {name: day - pl.col(name) for name in ("recency", "tenure")}
+    if isinstance(day, dt.date):
+        since = {name: each.dt.total_days() for name, each in since.items()}
+    # The last digits of a sum depend on its order, and 168469.6 + 2.9 - 168469.6 must be 2.9.
+    spend = [pl.col("spend").round(6) + 0.0] if "spend" in figures else []
+    return totals.with_columns(**since).select(
+        "customer", "recency", "frequency", *spend, "tenure", "lines"
+    )
+
+
+def _net_amount(lines: pl.DataFrame) -> pl.Expr:
+    """A return costs money, also where an export gives only its quantity a minus sign."""
+    amount = pl.col("amount")
+    if "quantity" not in lines:
+        return amount
+    return pl.when(pl.col("quantity") < 0).then(-amount.abs()).otherwise(amount)
+
+
+def _account_for(rolled: Tables, orders: Orders, day: dt.date | float) -> bool:
+    """Count the lines that no buyer has. Returns whether all ids spell whole numbers."""
+
+    def of_block(table: pl.DataFrame) -> tuple[int, int, bool]:
+        bought = table.filter(pl.col("frequency") > 0)
+        return int(table["lines"].sum()), int(bought["lines"].sum()), all_whole(bought["customer"])
+
+    in_time, of_buyers, as_numbers = zip(*rolled.map(of_block).collect(), strict=True)
+    late, unbought = len(orders) - sum(in_time), sum(in_time) - sum(of_buyers)
+    orders.summary.leave_out({f"after {day}": late, "customers with only returns": unbought})
+    if not sum(of_buyers):
+        raise InputError(f"The order lines hold only returns until {day}, and no purchase.")
+    return all(as_numbers)
+
+
+def quintiles(customers: Tables, engine: Engine) -> dict[str, list[float]]:
+    """For each measure, the least values that 1, 2, 3 and 4 fifths of the customers do not pass."""
+    customers = customers.persist()
+    blocks = customers.map(lambda table: (len(table), table.columns)).collect()
+    count, names = sum(rows for rows, _ in blocks), [x for x in MEASURES if x in blocks[0][1]]
+    # The measures are sorted one after the other, so one pass finds the ranks of all.
+    ranks = (np.arange(len(names))[:, None] * count + (_FIFTHS * count - 1) // 5).ravel()
+
+    def value_counts(table: pl.DataFrame) -> pl.DataFrame:
+        counts = (np.unique(table[name].to_numpy(), return_counts=True) for name in names)
+        return pl.concat(
+            pl.DataFrame({"value": values.astype(float), "rows": rows}).with_columns(measure=place)
+            for place, (values, rows) in enumerate(counts)
+        )
+
+    shards = engine.shard_count(_BYTES_PER_LINE * count)
+    ordered = steps.sort(customers.map(value_counts), ["measure", "value"], shards).persist()
+    starts = offsets_of(np.array(ordered.map(lambda table: table["rows"].sum()).collect()))
+
+    def pick(numbered: tuple[int, pl.DataFrame]) -> list[float]:
+        place, table = numbered
+        own = ranks[(ranks >= starts[place]) & (ranks < starts[place + 1])] - starts[place]
+        places: Ints = table["rows"].to_numpy().cumsum().searchsorted(own, "right")
+        return table["value"].gather(places).to_list()
+
+    values = [value for block in ordered.enumerate().map(pick).collect() for value in block]
+    return {name: values[4 * place : 4 * place + 4] for place, name in enumerate(names)}
+
+
+def with_scores(customers: pl.DataFrame, cutoffs: Mapping[str, Sequence[float]]) -> pl.DataFrame:
+    """Add each measure's score from 1 to 5. The best is 5, and equal values get equal scores."""
+    scores = {}
+    for name, values in cutoffs.items():
+        passed = np.searchsorted(values, customers[name].to_numpy())
+        scores[f"{name}_score"] = pl.Series(5 - passed if name == "recency" else 1 + passed)
+    return customers.with_columns(**scores)

@@ -1,0 +1,143 @@
+"""The rows that segments were fitted on, kept for the figures that are made on first use."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orework.engine import Engine
+from orework.io.columns import cells_of
+from orework.kernels.arrays import Floats
+from orework.segments.algorithm import stability
+from orework.segments.dataset.encoding import Category, Number, as_numbers
+from orework.segments.dataset.ids import ID, hash_fractions
+from orework.segments.dataset.rows import Rows
+from orework.segments.model.partition import Partition
+from orework.segments.result.aggregates import aggregate
+from orework.segments.result.profiles import SEGMENT
+from orework.tables import steps
+from orework.tables.steps import Tables
+
+_TESTED_ROWS, _TESTED_ROWS_A_SEGMENT = 4000, 40
+_BYTES_PER_CELL = 48
+
+
+class Averages(NamedTuple):
+    """Plain figures of the members, in own units. A line for each segment, and one for all.
+
+    Attributes:
+        means: For each coordinate, a number's mean or a level's share. NaN if all are missing.
+        typical: The same, but with the median of each number that has a long tail or strays.
+        is_plain: False for an old model, which has only its centres to give.
+    """
+
+    means: Floats
+    typical: Floats
+    is_plain: bool = True
+
+    @classmethod
+    def of_centers(cls, partition: Partition) -> "Averages":
+        encoding = partition.encoding
+        overall = np.average(partition.points, axis=0, weights=partition.sizes)
+        points = np.vstack([partition.points[partition.order], overall])
+        for place, number in enumerate(encoding.numbers):
+            points[:, place] = number.without_log(encoding.values(points, number))
+        return cls(points, points, is_plain=False)
+
+    def is_median(self, column: Number | Category) -> bool:
+        """Whether `typical` has this column's median."""
+        return self.is_plain and isinstance(column, Number) and not column.is_linear
+
+
+class Members:
+    """The customer table of a fit, with `ID` and the encoding's columns."""
+
+    def __init__(self, tables: Tables, partition: Partition, engine: Engine) -> None:
+        self._tables, self._partition, self._engine = tables, partition, engine
+
+    @cached_property
+    def labelled(self) -> Tables:
+        """The table with `SEGMENT`."""
+        partition, threads = self._partition, self._engine.threads
+
+        def label(table: pl.DataFrame) -> pl.DataFrame:
+            return table.hstack([partition.label(table, threads).alias(SEGMENT)])
+
+        return self._tables.map(label).persist()
+
+    def averages(self) -> Averages:
+        """Exact, over all members."""
+        partition, numbers = self._partition, self._partition.encoding.numbers
+        totals, counts = self.labelled.map(lambda table: _totals(table, partition)).reduce(
+            lambda parts: np.sum(parts, axis=0)
+        )
+        with np.errstate(invalid="ignore"):
+            means = np.vstack([totals / counts, totals.sum(axis=0) / counts.sum(axis=0)])
+        typical = means.copy()
+        if skewed := [place for place, number in enumerate(numbers) if not number.is_linear]:
+            typical[:, skewed] = self.medians([numbers[place].name for place in skewed]).T
+        return Averages(means, typical)
+
+    def medians(self, names: Sequence[str]) -> Floats:
+        """For each of these columns of numbers, the median of each segment and then of all."""
+        k, keys = self._partition.k, [str(place) for place in range(len(names))]
+
+        def twice(table: pl.DataFrame) -> pl.DataFrame:
+            cells = (as_numbers(cells_of(table, name)) for name in names)
+            own = pl.DataFrame(dict(zip(keys, cells, strict=True)), nan_to_null=True)
+            everyone = pl.lit(k, pl.Int64)
+            return pl.concat(own.with_columns(segment=x) for x in (table[SEGMENT], everyone))
+
+        size = _BYTES_PER_CELL * len(names) * int(self._partition.sizes.sum())
+        shards, threads = self._engine.shard_count(size), self._engine.threads
+        figures = aggregate(self.labelled.map(twice), "segment", keys, shards, threads)
+        medians = np.full((len(names), k + 1), np.nan)
+        for line, table in zip(medians, figures.values(), strict=True):
+            line[table["segment"].to_numpy()] = table["median"].to_numpy()
+        return medians
+
+    def sample(self, shares: Floats) -> Rows:
+        """About this share of each segment, drawn by a hash of the ids and weighted to fit."""
+        encoding, names = self._partition.encoding, [*self._partition.encoding.places, SEGMENT]
+
+        def draw(table: pl.DataFrame) -> pl.DataFrame:
+            draws = hash_fractions(table[ID], 1)
+            rows = np.flatnonzero(draws <= shares[table[SEGMENT].to_numpy()])
+            columns = (table.get_column(name) for name in names)
+            return pl.DataFrame([pl.Series(ID, draws), *columns])[rows]
+
+        drawn = steps.concat(self.labelled.map(draw).collect())
+        drawn = drawn[drawn[ID].arg_sort()]
+        rows = Rows.encode(drawn, encoding, self._engine.threads)
+        rows.weights = 1 / np.minimum(shares, 1)[drawn[SEGMENT].to_numpy()]
+        return rows
+
+    def stability(self) -> pl.DataFrame:
+        """Each segment's `stability` and `is_distinct`, from as many members of each."""
+        partition, order = self._partition, self._partition.order
+        each = max(_TESTED_ROWS / partition.k, _TESTED_ROWS_A_SEGMENT)
+        sample = self.sample(
+            np.maximum(each / partition.sizes[order], _TESTED_ROWS / partition.sizes.sum())
+        )
+        jaccard, is_distinct = stability.assess(sample, partition.points[order])
+        return pl.DataFrame({"stability": jaccard, "is_distinct": is_distinct})
+
+
+def _totals(table: pl.DataFrame, partition: Partition) -> Floats:
+    """For each segment and coordinate, the sum of the values and then their number."""
+    encoding, k, segments = partition.encoding, partition.k, table[SEGMENT].to_numpy()
+    both = np.zeros((2, k, len(encoding.metric)))
+    both[1] = np.bincount(segments, minlength=k)[:, None]
+    for place, number in enumerate(encoding.numbers):
+        values = as_numbers(cells_of(table, number.name))
+        if (is_blank := np.isnan(values)).any():
+            values = np.where(is_blank, 0, values)
+            both[1, :, place] -= np.bincount(segments[is_blank], minlength=k)
+        both[0, :, place] = np.bincount(segments, values, k)
+    for category in encoding.categories:
+        levels, start = len(category.levels) + 1, encoding.places[category.name]
+        pairs = segments * levels + category.codes(cells_of(table, category.name))
+        both[0, :, start : start + levels] = np.bincount(pairs, None, k * levels).reshape(k, levels)
+    return both
