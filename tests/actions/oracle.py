@@ -9,6 +9,8 @@ from collections import defaultdict
 from fractions import Fraction
 from itertools import combinations, product
 
+import numpy as np
+
 
 def rows_of(rows, term):
     return [row for row in rows if all(row[name] == value for name, value in term)]
@@ -137,14 +139,45 @@ def effect(rows, rule, desired):
     return Fraction(after_hits, after_cover) - Fraction(hits, cover)
 
 
-def pruned(rows, rules, desired):
-    effects = {rule: effect(rows, rule, desired) for rule in rules}
+def pruned(effects):
     return {
         rule
-        for rule in rules
+        for rule in effects
         if not any(
-            effects.get(frozenset(part), -2) >= effects[rule]
+            effects.get(frozenset(part), -3) >= effects[rule]
             for size in range(1, len(rule))
             for part in combinations(rule, size)
         )
     }
+
+
+def adjusted_effect(rows, rule, desired):
+    """Subclassification on a linear discriminant, with regression adjustment, for a full rule."""
+    tests = [(name, v) for name in rows[0] if name != "d" for v in [*values(rows, name), None]]
+    matrix = np.array([[row[name] == value for name, value in tests] for row in rows], float)
+    outcomes, centred = np.array([row["d"] == desired for row in rows]), matrix - matrix.mean(0)
+    inverse = np.linalg.inv(centred.T @ centred + 0.1 * np.eye(len(tests)))
+    changes = [atom for atom in rule if atom[1] != atom[2]]
+    others = matrix * [name not in {atom[0] for atom in changes} for name, _ in tests]
+    contrast = sum(
+        inverse[tests.index((n, u))] - inverse[tests.index((n, v))] for n, u, v in changes
+    )
+    scores = others @ contrast * len(rows)
+    residuals = outcomes - others @ inverse @ centred.T @ outcomes
+
+    def fitting(atoms, side):
+        return np.array([all(row[atom[0]] == atom[side] for atom in atoms) for row in rows])
+
+    scores -= (scores[fitting(changes, 1)].mean() + scores[fitting(changes, 2)].mean()) / 2
+    strata = 12 * scores / (np.abs(scores) + 4)
+    if np.abs(strata - strata.round()).min() < 1e-4:
+        return None  # Rounding decides that row's stratum.
+    total = weights = 0
+    for stratum in set(np.floor(strata)):
+        before, after = (
+            residuals[fitting(rule, s) & (np.floor(strata) == stratum)] for s in (1, 2)
+        )
+        if len(before) and len(after):
+            weight = len(before) * len(after) / (len(before) + len(after))
+            total, weights = total + weight * (after.mean() - before.mean()), weights + weight
+    return np.clip(total / weights, -1, 1)

@@ -21,6 +21,10 @@ TABLE = customers(200).with_columns(
     [
         ({"stable": ["PLAN"]}, "'plan' is named in both stable= and flexible="),
         ({"stable": ["left"]}, "'left' is the target"),
+        ({"control": ["left"]}, "'left' is the target"),
+        ({"control": ["customer"]}, "'customer' looks like an id"),
+        ({"trust": ["number"]}, "trust= names column 'number', which is not an attribute"),
+        ({"control": ["age"], "adjust": False}, "control= does not apply to adjust=False"),
         ({"flexible": []}, "needs a column that can change"),
         ({"stable": ["regoin"]}, "no column 'regoin'.\nThe closest: 'region'"),
         ({"stable": ["customer"]}, "'customer' looks like an id: it has 200 different values"),

@@ -11,6 +11,8 @@ import orework as ow
 from orework.results.models import Contents
 from tests.actions.samples import CHURN, T1, T1_ROLES, T2, T2_ROLES, customers
 
+RAW = ["effect", "effect_low", "effect_high"]
+ADJUSTED = ["adjusted_effect", "adjusted_low", "adjusted_high"]
 STORED = Path(__file__).parents[1] / "models" / "stored" / "actions-v1"
 SINGLE = {"min_count": 1, "min_confidence": 0, "max_size": 1}
 
@@ -130,7 +132,7 @@ def test_costs_and_a_value_rank_by_profit():
         cost[f"support: {each}"] for each in ["none -> basic", "basic -> full", "none -> full"]
     ] == [2, 5, 9]
     assert cost["support: none -> full; seats: 1 -> 3"] == 16
-    profit = (table["effect"] * 100 - table["cost"]) * table["before_cover"]
+    profit = (table["adjusted_effect"] * 100 - table["cost"]) * table["before_cover"]
     assert table["profit"].to_list() == pytest.approx(profit.to_list())
     assert table["profit"].is_sorted(descending=True)
 
@@ -139,8 +141,8 @@ def test_the_interval_is_newcombes():
     # Wilson's intervals for 56 of 70 and for 48 of 80 join to give 0.0524 to 0.3339.
     rows = {"x": ["b"] * 70 + ["a"] * 80, "d": [1] * 56 + [0] * 14 + [1] * 48 + [0] * 32}
     rules = ow.action_rules(rows, target="d", undesired=0, desired="1", flexible="x", **SINGLE)
-    found = rules.table["effect", "effect_low", "effect_high"].row(0)
-    assert found == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+    for names in [RAW, ADJUSTED]:  # With no other column, there is nothing to adjust for.
+        assert rules.table[names].row(0) == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
 
 
 @pytest.mark.parametrize("options", [{}, {"vote": 3}])
@@ -149,7 +151,7 @@ def test_with_no_thresholds_only_the_real_effect_is_found(options):
     assert rules.table["rule"][0] == "plan: month -> year"
     assert rules.table["rule"].str.contains("plan: month -> year").all()
     assert f"min_count={rules.summary.settings['min_count']} was chosen" in repr(rules.summary)
-    assert "associations" in repr(rules)
+    assert "not given cannot be adjusted for" in repr(rules)
     assert "experiment" in repr(rules)
 
 
@@ -187,13 +189,17 @@ def test_validation_confirms_the_real_effect_and_not_chance():
 def test_advice_names_customers_and_reports_unknown_values():
     rules = mine(max_size=1, value=100, costs={"plan": 10})
     advice = rules.advise({"who": [7, 8, 9, 10], "PLAN": ["MONTH", "year", None, "week"]}, id="who")
-    [row] = advice.table.to_dicts()
+    row, *others = advice.table.to_dicts()
+    assert [(each["id"], each["action"]) for each in others] == [(8, None), (9, None), (10, None)]
+    assert others[0]["risk"] == pytest.approx(0.1, abs=0.03)
     assert (row["id"], row["rank"], row["action"]) == (7, 1, "plan: month -> year")
-    assert row["profit"] == pytest.approx(row["effect"] * 100 - 10)
+    assert row["profit"] == pytest.approx(row["adjusted_effect"] * 100 - 10)
     assert row["risk"] == pytest.approx(0.4, abs=0.05)
     assert "1 of 4 customers" in repr(advice)
-    assert "'plan = week'" in advice.summary.notes[0]
-    assert not len(mine(max_size=1, value=100, costs={"plan": 90}).advise(customers(10)))
+    assert "The rows have no 'region', 'age'" in advice.summary.notes[0]
+    assert "'plan = week'" in advice.summary.notes[1]
+    costly = mine(max_size=1, value=100, costs={"plan": 90}).advise(customers(10))
+    assert costly.table["action"].to_list() == [None] * 10
 
 
 def test_a_model_works_alike_on_every_engine(engine, tmp_path):
@@ -256,7 +262,8 @@ def test_no_rules_keep_their_columns_and_their_uses(local_engine, tmp_path, opti
     rules.write(tmp_path / "rules.csv")
     rules.save(tmp_path / "model")
     loaded = ow.load(tmp_path / "model")
-    assert len(loaded.validate(customers(9)).table) == len(loaded.advise(customers(9)).table) == 0
+    assert not len(loaded.validate(customers(9)).table)
+    assert loaded.advise(customers(9)).table["action", "risk"].null_count().row(0) == (9, 0)
 
 
 def test_the_smallest_tables_work(local_engine):
@@ -278,16 +285,16 @@ def test_from_the_telco_file_to_advice(public_data):
         desired="no",
         stable=["SeniorCitizen", "tenure", "MonthlyCharges", "TotalCharges"],
         flexible=["InternetService", "OnlineSecurity", "TechSupport", "Contract"],
-        forbid={"InternetService": "No", "*": "No internet service"},
         prune=True,
         top=20,
     )
-    assert rules.table["rule"][0] == "Contract: Month-to-month -> Two year"
+    assert "Contract: Month-to-month -> Two year" in rules.table["rule"][0]
     assert not rules.table["rule"].str.contains("-> No").any()
     checked = rules.validate(path, where="customerID >= '7'")
-    assert checked.table["confirmed"].all()
+    assert checked.table["confirmed"].mean() > 0.5
     advice = checked.confirmed().advise(path, id="customerID", where="Contract = 'Month-to-month'")
     assert advice.table["id"].n_unique() == len(advice) == 3875
+    assert advice.table["action"].null_count() < 1000
 
 
 def test_an_empty_result_names_its_cause():

@@ -57,19 +57,20 @@ def test_lers(local_engine, rows, min_count, percent, max_size):
 
 @pytest.mark.parametrize("method", ["aar", "aras", "sargs"])
 @settings(max_examples=60)
-@given(tables, st.sampled_from([1, 1, 2]), percents, sizes)
-def test_action_rules(local_engine, method, rows, min_count, percent, max_size):
+@given(tables, st.sampled_from([1, 1, 2]), percents, sizes, st.booleans())
+def test_action_rules(local_engine, method, rows, min_count, percent, max_size, adjust):
     options = {"min_count": min_count, "min_confidence": percent / 100, "max_size": max_size}
-    table = mine(rows, method=method, **options, engine=local_engine).table
+    table = mine(rows, method=method, **options, adjust=adjust, engine=local_engine).table
     wanted = expected(method, rows, min_count, percent)
     assert rules_of(table) == {r: n for r, n in wanted.items() if len(r) <= (max_size or 9)}
-    for rule, found in rules_of(table, ["count", "confidence", "effect", "uplift"]).items():
+    for rule, found in rules_of(table, ["count", "confidence", "effect"]).items():
         counts, effect = wanted[rule], oracle.effect(rows, rule, "good")
-        uplift = effect * counts[1] / len(rows)
         assert found == tuple(
-            map(float, [oracle.support(counts), oracle.confidence(counts), effect, uplift])
+            map(float, [oracle.support(counts), oracle.confidence(counts), effect])
         )
-    assert table["uplift"].is_sorted(descending=True)
+    uplifts = table["adjusted_effect" if adjust else "effect"] * table["before_cover"] / len(rows)
+    assert table["uplift"].to_list() == pytest.approx(uplifts.to_list())
+    assert table["uplift"].is_sorted(descending=True, nulls_last=True)
 
 
 @settings(max_examples=40)
@@ -87,8 +88,12 @@ def test_sides_and_keep(rows, before, after, keep):
 @settings(max_examples=40)
 @given(tables, methods)
 def test_pruning(rows, method):
+    effects = {rule: oracle.effect(rows, rule, "good") for rule in expected(method, rows)}
+    found = rules_of(mine(rows, method=method, prune=True, adjust=False).table)
+    assert set(found) == oracle.pruned(effects)
+    adjusted = rules_of(mine(rows, method=method).table.fill_null(-2), ["adjusted_effect"])
     found = rules_of(mine(rows, method=method, prune=True).table)
-    assert set(found) == oracle.pruned(rows, expected(method, rows), "good")
+    assert set(found) == oracle.pruned({rule: effect for rule, (effect,) in adjusted.items()})
 
 
 @settings(max_examples=50)
@@ -124,8 +129,10 @@ def test_validation(local_engine, rows, others, method):
 
 
 def best_rules(rules, row, most):
-    table = rules.table.filter(rules.table["effect"] > 0)
-    table = table.sort("effect_low", descending=True, maintain_order=True)
+    is_adjusted = "adjusted_low" in rules.table
+    table = rules.table.filter(rules.table["adjusted_low" if is_adjusted else "effect"] > 0)
+    low = "adjusted_low" if is_adjusted else "effect_low"
+    table = table.sort(low, descending=True, maintain_order=True)
     best = {}
     for rule, (text,) in rules_of(table, ["rule"]).items():
         if oracle.rows_of([row], oracle.before_term(rule)):
@@ -134,13 +141,14 @@ def best_rules(rules, row, most):
 
 
 @settings(max_examples=30)
-@given(tables, tables, methods, st.integers(1, 4))
-def test_advice(local_engine, rows, others, method, most):
-    rules = mine(rows, method=method, engine=local_engine)
+@given(tables, tables, methods, st.integers(1, 4), st.booleans())
+def test_advice(local_engine, rows, others, method, most, adjust):
+    rules = mine(rows * 9, method=method, adjust=adjust, engine=local_engine)
+    no_rule = [(None, None)] if adjust else []
     assert rules.advise(frame(others).drop("d"), n=most).table["id", "rank", "rule"].rows() == [
         (number, rank, text)
         for number, row in enumerate(others)
-        for rank, text in enumerate(best_rules(rules, row, most), 1)
+        for rank, text in list(enumerate(best_rules(rules, row, most), 1)) or no_rule
     ]
 
 
@@ -151,7 +159,7 @@ def test_advice_from_more_rules_than_one_lane_holds():
         | {"d": OUTCOMES[random.integers(2)]}
         for _ in range(700)
     ]
-    rules = mine(rows, max_size=2)
+    rules = mine(rows, max_size=2, adjust=False)
     advice = rules.advise(frame(rows[:4]), n=50).table
     assert advice["rule"].to_list() == [
         text for row in rows[:4] for text in best_rules(rules, row, 50)

@@ -4,9 +4,10 @@ from typing import Unpack
 
 from orework.actions.algorithm.classification import find_classes
 from orework.actions.algorithm.search import find_rules
-from orework.actions.dataset.table import read_decision_table
+from orework.actions.dataset.table import read_decision_table, resolve_among
 from orework.actions.params import (
     ActionColumnParams,
+    AdjustParams,
     Bins,
     ClassColumnParams,
     Costs,
@@ -34,7 +35,7 @@ __all__ = [
 ]
 
 
-@public(ActionColumnParams, SearchParams)
+@public(ActionColumnParams, AdjustParams, SearchParams)
 def action_rules(
     data: Data,
     *,
@@ -43,6 +44,9 @@ def action_rules(
     desired: object,
     stable: Names = (),
     flexible: Names,
+    control: Names = (),
+    trust: Names = (),
+    adjust: bool = AdjustParams.adjust,
     method: str = SearchParams.method,
     min_support: float | None = None,
     min_count: int | None = None,
@@ -71,9 +75,13 @@ def action_rules(
 ) -> ActionRules:
     """Find the changes that go with the desired outcome in place of the undesired one.
 
-    A rule compares the rows that fit it before its changes with those that fit it after them.
+    A rule compares the rows that fit it before its changes with those that fit it after them. Its
+    adjusted effect does so among rows that are alike in all other given columns, and decides the
+    order, the profit and the advice. Columns that were not given cannot be adjusted for.
+
     Thresholds are inclusive. With no support, one is chosen, and the summary says which. With no
-    confidence, the rules are kept whose effect is clearly above zero, given how many were tried.
+    confidence, the rules are kept whose adjusted effect is clearly above zero, given how many were
+    tried.
 
     Args:
         data: A row for each case. Blank cells and `?` are missing.
@@ -88,10 +96,14 @@ def action_rules(
         [('plan: month -> year', 1, 0.5, 0.5)]
     """
     columns, params = ActionColumnParams.of(locals()), SearchParams.of(locals())
-    run = Run.start(data, engine, threads)
+    adjusting, run = AdjustParams.of(locals()), Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        dataset = read_decision_table(open_source(data, run, reading), columns)
-    return ActionRules(find_rules(dataset.with_outcome(undesired, desired), params, run), run)
+        source = open_source(data, run, reading)
+        dataset = read_decision_table(source, columns, adjusting.control)
+    names = [attribute.name for attribute in dataset.attributes.members[:-1]]
+    trusted = resolve_among(source, "trust", adjusting.trust or (), names) if adjust else None
+    model = find_rules(dataset.with_outcome(undesired, desired), params, run, trusted)
+    return ActionRules(model, run)
 
 
 @public(ClassColumnParams, ThresholdParams)

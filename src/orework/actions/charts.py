@@ -1,14 +1,14 @@
 """What a report shows of action rules, their validation, advice, and classification rules."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from orework.actions.model.rules import RuleModel, RuleSet
-from orework.actions.model.text import CAVEAT, RuleText
+from orework.actions.model.rules import ADJUSTED, RAW, RuleModel, RuleSet
+from orework.actions.model.text import RuleText
 from orework.plain_text import counted
 from orework.reports import colors, words
 from orework.reports.plots import Pin, Scale, Scatter, Series
@@ -38,18 +38,20 @@ _COLUMNS = {
     "confidence": "Confidence",
     "risk": "Risk",
     "mined_effect": "Effect at first",
-    "effect": "Effect, in points",
+    "mined_adjusted_effect": "Effect at first",
+    "effect": "Raw effect, in points",
+    "adjusted_effect": "Adjusted effect, in points",
     "profit": "Profit",
     "confirmed": "Held up",
 }
 
 
 def of_rules(rules: "ActionRules") -> Story:
-    if not len(rules):
-        return nothing_found(_TOPIC, rules)
     model = rules._model
-    pruned = model.rules.take(slice(_CONSIDERED)).pruned(model.atoms, rules._run.engine.threads)
-    best = _distinct(pruned, model)
+    considered = model.rules.take(slice(_CONSIDERED))
+    pruned = considered.pruned(model.atoms, rules._run.engine.threads)
+    if not (best := _distinct(pruned, model)):
+        return _nothing_comparable(rules) if len(rules) else nothing_found(_TOPIC, rules)
     top, outcome = best[0], _outcome(model)
     where = f"Where {_conditions(top)}, " if top["conditions"] else ""
     finding = (
@@ -59,31 +61,52 @@ def of_rules(rules: "ActionRules") -> Story:
     figures = [
         figure(model.row_count, "case"),
         figure(len(rules), "rule"),
-        (points(top["effect"]), "points, by the top rule"),
+        (points(top["deciding"]), "points, by the top rule"),
         (f"{top['before_cover']:,}", "cases it could reach"),
     ]
     note = "The best rule for each change, without those that add little to a better one."
     sections = [
         _before_and_after(best, outcome),
         Section("Changes worth testing", note, cards=[_card(*x, model) for x in enumerate(best)]),
-        _reach_and_effect(model.rules.metrics, best),
+        _reach_and_effect(_with_deciding(model.rules), best),
         first_rows(rules, "The best rules", names=_COLUMNS),
     ]
-    return Story(_TOPIC, finding, CAVEAT, figures, sections)
+    if model.rules.is_adjusted:
+        finding += (
+            f" Among cases that are otherwise alike, the gap is {points(top['deciding'])} points."
+        )
+        sections.insert(0, _raw_and_adjusted(best, outcome))
+    return Story(_TOPIC, finding, model.caveat, figures, sections)
+
+
+def _nothing_comparable(rules: "ActionRules") -> Story:
+    return Story(
+        _TOPIC,
+        "No rule has cases on both of its sides that are otherwise alike.",
+        "Their raw effects cannot be told from those of the other columns, so none is advised.",
+        sections=[first_rows(rules, names=_COLUMNS)],
+    )
+
+
+def _with_deciding(rules: RuleSet) -> pl.DataFrame:
+    """The rules that have the effect that decides, as `deciding`, each with its `place`."""
+    metrics = rules.metrics.with_row_index("place")
+    return metrics.with_columns(deciding=rules.deciding[0]).drop_nulls("deciding")
 
 
 def _distinct(rules: RuleSet, model: RuleModel) -> list[_Rule]:
     """The first few rules that say something new, each with its `place`, words and figures."""
     text = RuleText(rules.atoms(model.atoms), model.atoms, model.attributes)
-    rest = rules.metrics.with_columns(conditions=text.conditions(), changes=text.changes())
+    metrics = rules.metrics.with_columns(conditions=text.conditions(), changes=text.changes())
+    rest = _with_deciding(rules._replace(metrics=metrics))
     change = pl.concat_str(pl.element().struct.unnest().fill_null("*"), separator="\0")
-    rest = rest.with_row_index("place").with_columns(keys=pl.col("changes").list.eval(change))
+    rest = rest.with_columns(keys=pl.col("changes").list.eval(change))
     chosen: list[_Rule] = []
     while len(rest) and len(chosen) < _SHOWN:
         chosen.append(rule := rest.row(0, named=True))
         repeats = pl.all_horizontal(pl.col("keys").list.contains(key) for key in rule["keys"])
         is_same = pl.col("keys").list.len() == len(rule["keys"])
-        is_far_greater = pl.col("effect") > _FAR_GREATER * abs(rule["effect"])
+        is_far_greater = pl.col("deciding") > _FAR_GREATER * abs(rule["deciding"])
         rest = rest[1:].filter(~repeats | (is_same & is_far_greater))
     return chosen
 
@@ -135,17 +158,41 @@ def _after(rule: _Rule) -> Bar:
 
 def _card(at: int, rule: _Rule, model: RuleModel) -> Card:
     where = f", where {_conditions(rule)}" if rule["conditions"] else ""
-    interval = f"95% interval {points(rule['effect_low'])} to {points(rule['effect_high'])}"
-    gain = round(rule["effect"] * rule["before_cover"])
+    gain = round(rule["deciding"] * rule["before_cover"])
     cases = counted(rule["before_cover"], "case")
     hope = f"{abs(gain):,} {'fewer' if gain < 0 else 'more'} of {cases}"
     profit = f", for a profit of {rule['profit']:,.0f}" if "profit" in rule else ""
     facts = [
-        ("Effect", f"{points(rule['effect'])} points ({interval})"),
+        *(
+            (name, "{} points (95% interval {} to {})".format(*(points(rule[key]) for key in keys)))
+            for name, keys in [("Adjusted effect", ADJUSTED), ("Raw effect", RAW)]
+            if keys[0] in rule
+        ),
         ("If the change is the cause", f"{hope} would have {_outcome(model)}{profit}"),
     ]
     title = f"Change {_changes(rule, '{name} from {before} to {after}')}{where}."
     return Card(title, facts, str(at + 1), colors.BLUE)
+
+
+def _effect(rule: _Rule, keys: Sequence[str], color: str) -> Bar:
+    effect, low, high = (rule[key] for key in keys)
+    if effect is None:
+        return Bar(0, "no comparable cases", color)
+    return Bar(effect, points(effect), color, (low, high))
+
+
+def _raw_and_adjusted(best: list[_Rule], outcome: str) -> Section:
+    rows = [
+        (_label(at, rule), _effect(rule, RAW, colors.GREY), _effect(rule, ADJUSTED, _AFTER))
+        for at, rule in enumerate(best)
+    ]
+    return Section(
+        "Raw and adjusted effects",
+        f"How many points each change adds to the share with {outcome}, with 95% intervals. The raw"
+        " effect compares all cases on its two sides. The adjusted one compares only cases that are"
+        " alike in the other columns, and is the one to go by.",
+        [Bars(rows, ("Raw", "Adjusted"))],
+    )
 
 
 def _before_and_after(best: list[_Rule], outcome: str) -> Section:
@@ -160,9 +207,9 @@ def _before_and_after(best: list[_Rule], outcome: str) -> Section:
 
 def _reach_and_effect(figures: pl.DataFrame, best: list[_Rule]) -> Section:
     drawn = figures.gather_every(-(-len(figures) // _PLOTTED))
-    reach, effect = drawn["before_cover"].to_numpy(), drawn["effect"].to_numpy()
+    reach, effect = drawn["before_cover"].to_numpy(), drawn["deciding"].to_numpy()
     pins = [
-        Pin(x["before_cover"], x["effect"], str(at + 1), colors.BLUE) for at, x in enumerate(best)
+        Pin(x["before_cover"], x["deciding"], str(at + 1), colors.BLUE) for at, x in enumerate(best)
     ]
     across, up = np.append(reach, [pin.x for pin in pins]), [0, *effect, *(pin.y for pin in pins)]
     x = Scale.around("Reach: cases that could change", across, words.short, log=True)
@@ -182,16 +229,11 @@ def of_validation(checked: "Validation") -> Story:
         return nothing_found(_TOPIC, checked)
     model, counts = checked._model, checked.summary.counts
 
-    def effect(rule: _Rule, color: str) -> Bar:
-        if rule["effect"] is None:
-            return Bar(0, "no cases", color)
-        interval = rule["effect_low"], rule["effect_high"]
-        return Bar(rule["effect"], points(rule["effect"]), color, interval)
-
+    keys = model.rules.deciding
     mined = _distinct(checked._mined._model.rules.take(slice(_CONSIDERED)), model)
     held_out = model.rules.metrics[[rule["place"] for rule in mined]].rows(named=True)
     rows = [
-        (_label(at, first), effect(first, colors.GREY), effect(second, _AFTER))
+        (_label(at, first), _effect(first, keys, colors.GREY), _effect(second, keys, _AFTER))
         for at, (first, second) in enumerate(zip(mined, held_out, strict=True))
     ]
     note = (
@@ -203,18 +245,18 @@ def of_validation(checked: "Validation") -> Story:
         _TOPIC,
         f"{counts['confirmed']:,} of {counted(len(checked), 'rule')} held up on"
         f" {counted(counts['rows'], 'new case')}.",
-        CAVEAT,
+        model.caveat,
         sections=[
-            Section("The effects, measured again", note, [chart]),
+            Section("The effects, measured again", note, [chart] if rows else []),
             first_rows(checked, "The best rules", names=_COLUMNS),
         ],
     )
 
 
 def of_advice(advice: "Advice", show_customers: bool) -> Story:
-    if not len(advice):
+    if not (counts := advice.summary.counts)["advised"]:
         return nothing_found(_TOPIC, advice)
-    actions, counts = tallies.tally(advice, "action"), advice.summary.counts
+    actions = tallies.tally(advice, "action").drop_nulls("action")
     actions = actions.with_columns(pl.col("action").str.replace_all(" -> ", " → ", literal=True))
     action, customers = actions.row(0)
     names = {key: name for key, name in _COLUMNS.items() if show_customers or key != "id"}
@@ -222,7 +264,7 @@ def of_advice(advice: "Advice", show_customers: bool) -> Story:
         _TOPIC,
         f"The commonest advice, for {customers:,} of {counted(counts['customers'], 'customer')},"
         f" is {quoted(action)}.",
-        CAVEAT,
+        advice._caveat,
         [
             (f"{counts['advised']:,}", "customers advised"),
             (f"{len(actions):,}", "different actions"),

@@ -249,6 +249,28 @@ class SearchParams(RuleParams):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AdjustParams(Params):
+    """How effects are adjusted for the customers' other differences."""
+
+    control: Names | None = _column(
+        NAMES, "More columns to hold equal, and to predict risk from. No rule tests them."
+    )
+    trust: Names | None = _column(
+        NAMES, "Columns to use though they all but decide the outcome, as a leak would."
+    )
+    adjust: bool = option(
+        True, FLAG, "Whether to hold the other columns equal. Without that, raw effects decide."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("control", "trust"):
+            object.__setattr__(self, name, checks.as_list(getattr(self, name)))
+            if getattr(self, name) and not self.adjust:
+                raise ParameterError(f"{name}= does not apply to adjust=False.\nLeave one out.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class AdviceParams(Params):
     """The options of advice."""
 

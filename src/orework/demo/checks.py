@@ -100,10 +100,10 @@ def actions(shop: Shop) -> Check:
         stable="area",
         flexible=["plan", "delivery", "newsletter"],
     )
-    effects = dict(result.table["rule", "effect"].rows())
+    effects = dict(result.table["rule", "adjusted_effect"].rows())
     plan = effects.get("plan: monthly -> yearly", 0)
     delivery = effects.get("delivery: standard -> next day if area = country", 0)
-    has_decoy = any(rule.startswith("newsletter") and ";" not in rule for rule in effects)
+    has_decoy = any("newsletter:" in rule for rule in effects)
     error = max(abs(plan - planted.MONTHLY_PLAN), abs(delivery - planted.SLOW_DELIVERY))
 
     def in_words(plan: float, delivery: float) -> str:
@@ -112,7 +112,7 @@ def actions(shop: Shop) -> Check:
             f" {100 * delivery:.0f} more in the country."
         )
 
-    decoy = f"{'A' if has_decoy else 'No'} rule credits the newsletter alone."
+    decoy = f"{'A' if has_decoy else 'No'} rule credits the newsletter."
     return Check(
         result,
         f"{in_words(planted.MONTHLY_PLAN, planted.SLOW_DELIVERY)} The newsletter does nothing.",

@@ -14,6 +14,7 @@ _SHARES = ["support", "confidence", "precision", "recall", "coverage", "share", 
 _STYLES: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(_SHARES, words.percent),
     **dict.fromkeys(["effect", "mined_effect", "effect_low"], words.points),
+    **dict.fromkeys(["adjusted_effect", "mined_adjusted_effect"], words.points),
     "count": "{:,.0f}".format,
     "lift": "{:,.1f}".format,
     "ndcg": "{:.4f}".format,

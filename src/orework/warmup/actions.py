@@ -28,4 +28,5 @@ def _actions(engine: Engine) -> None:
     rules.advise(customers)
     rules.validate(customers)
     mine(customers, vote=3)
+    mine(customers, adjust=False)
     mine(customers.head(20), method="aras", min_confidence=0.1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from orework.actions.algorithm import pairing
 from orework.actions.algorithm.pairing import Batch, Sides
-from orework.actions.algorithm.terms import cap_of, find_terms, term_problem
+from orework.actions.algorithm.terms import find_terms, term_problem
 from orework.actions.dataset.attributes import Attributes
 from orework.actions.kernels.pairs import Atoms, Pairs, Terms, filter_pairs
 from orework.actions.model import measures, sets
@@ -16,6 +16,7 @@ from orework.actions.model.rules import RuleSet
 from orework.actions.params import Confidences, SearchParams
 from orework.engine import Engine, Threads
 from orework.lattice.bitmaps import Bitmaps
+from orework.lattice.limits import Cap
 
 # What a rule takes while it is measured and ranked.
 _BYTES_PER_RULE = 320
@@ -28,6 +29,7 @@ class Miner:
     params: SearchParams
     attributes: Attributes
     atoms: Atoms
+    cap: Cap
 
     def mine(
         self, data: Bitmaps, min_count: int, least: Confidences | None, engine: Engine
@@ -35,10 +37,7 @@ class Miner:
         """The rules that reach the thresholds, or with no confidences those with a clear effect."""
         threads = engine.threads
         sides = self._find_sides(data, min_count, least or Confidences(), engine)
-        terms, batches = (
-            sides.terms,
-            pairing.METHODS[self.params.method](sides, cap_of(self.params), threads),
-        )
+        terms, batches = sides.terms, pairing.METHODS[self.params.method](sides, self.cap, threads)
         if least is None:
             tried = threads.map(
                 lambda batch: filter_pairs(batch(), terms, self.atoms, 0.0, math.inf)[0], batches
@@ -77,7 +76,7 @@ class Miner:
         min_g: float,
         threads: Threads,
     ) -> RuleSet:
-        lock, total, cap = Lock(), 0, cap_of(self.params)
+        lock, total, cap = Lock(), 0, self.cap
 
         def keep_passing(batch: Batch) -> Pairs:
             nonlocal total

@@ -1,12 +1,14 @@
 """From the rows to the finished action rules: the threshold, the search or vote, the ranking."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from orework.actions.algorithm.adjustment.judging import keep_significant, with_adjustment
 from orework.actions.algorithm.mining import Miner
-from orework.actions.algorithm.terms import choose_for_pairs, term_problem, threshold_of
+from orework.actions.algorithm.terms import cap_of, choose_for_pairs, term_problem, threshold_of
 from orework.actions.algorithm.vote import hold_vote
 from orework.actions.dataset.table import DecisionTable
 from orework.actions.model import measures, sets
@@ -16,46 +18,62 @@ from orework.actions.params import Confidences, SearchParams
 from orework.engine import Engine
 from orework.engine.run import Run
 from orework.lattice.bitmaps import Bitmaps
+from orework.params import LimitParams
 
 # With no threshold given, a rule must hold for at least one in so many rows of the rarer class.
 _ROWS_PER_HIT = 100
 
 
-def find_rules(dataset: DecisionTable, params: SearchParams, run: Run) -> RuleModel:
-    """The rules for a dataset whose target is an outcome."""
-    attributes, engine = dataset.attributes, run.engine
-    atoms = price_atoms(attributes, params)
-    miner = Miner(params, attributes, atoms)
-    bitmaps_at = cache(lambda min_count: dataset.bitmaps(min_count, engine.threads))
+def find_rules(
+    dataset: DecisionTable, params: SearchParams, run: Run, trusted: Collection[str] | None = None
+) -> RuleModel:
+    """The rules for a dataset whose target is an outcome.
 
+    Their effects are adjusted if `trusted` is given. Its columns are never taken for leaks.
+    """
+    attributes, engine, row_count = dataset.attributes, run.engine, dataset.row_count
+    atoms, least, cap = price_atoms(attributes, params), params.confidences, cap_of(params)
+    if trusted is not None and least is None:
+        # An effect may show only once it is adjusted, so every rule with the support is measured.
+        least, cap = Confidences(), replace(cap, results=max(cap.results, LimitParams.max_results))
+    rules, tried, min_count = _search(dataset, Miner(params, attributes, atoms, cap), least, run)
+    model = RuleModel(
+        rules, attributes, atoms, row_count, params.value, min_count, bool(params.confidences)
+    )
+    if trusted is not None:
+        with run.summary.phase("adjust"):
+            model = with_adjustment(model, dataset.blocks, trusted, run)
+            if params.confidences is None:
+                model = keep_significant(model, tried, run.summary)
+                cap_of(params).check(len(model.rules.metrics))
+    with run.summary.phase("rank"):
+        rules = model.rules._replace(metrics=model.rules.metrics.drop("g", strict=False))
+        if params.value is not None:
+            costs = sets.totals(rules.atoms(atoms), atoms.costs)
+            rules = rules._replace(metrics=rules.metrics.with_columns(cost=costs))
+        rules = rules.measured(row_count, params.value)
+        if params.prune:
+            rules = rules.pruned(atoms, engine.threads)
+        return model._replace(rules=rules.ranked(params.top))
+
+
+def _search(
+    dataset: DecisionTable, miner: Miner, least: Confidences | None, run: Run
+) -> tuple[RuleSet, int, int]:
+    """The rules, the number that they were chosen from, and the support that they reach."""
+    params, engine = miner.params, run.engine
+    bitmaps_at = cache(lambda min_count: dataset.bitmaps(min_count, engine.threads))
     min_count = floor = threshold_of(params).least_count(dataset.row_count) or 0
     if not min_count:
-        rarer = int(dataset.most_rows[attributes.classes[:2]].min())
+        rarer = int(dataset.most_rows[dataset.attributes.classes[:2]].min())
         floor = min(max(2, rarer // _ROWS_PER_HIT), rarer)
         min_count = _choose_count(bitmaps_at(floor), floor, params, run)
     _note_settings(params, min_count, dataset.row_count, run)
     with run.summary.phase("search"):
-        if params.vote is None:
-            rules = miner.mine(bitmaps_at(floor), min_count, params.confidences, engine)
-        else:
-            rules = _vote(dataset, miner, params, min_count, bitmaps_at, engine)
-    with run.summary.phase("rank"):
-        if params.value is not None:
-            costs = sets.totals(rules.atoms(atoms), atoms.costs)
-            rules = rules._replace(metrics=rules.metrics.with_columns(cost=costs))
-        rules = rules.measured(dataset.row_count, params.value)
-        if params.prune:
-            rules = rules.pruned(atoms, engine.threads)
-        rules = rules.ranked(params.top)
-    return RuleModel(
-        rules,
-        attributes,
-        atoms,
-        dataset.row_count,
-        params.value,
-        min_count,
-        bool(params.confidences),
-    )
+        if params.vote:
+            return *_vote(dataset, miner, least, min_count, bitmaps_at, engine), min_count
+        rules = miner.mine(bitmaps_at(floor), min_count, least, engine)
+        return rules, len(rules.metrics), min_count
 
 
 def _choose_count(data: Bitmaps, floor: int, params: SearchParams, run: Run) -> int:
@@ -69,23 +87,23 @@ def _choose_count(data: Bitmaps, floor: int, params: SearchParams, run: Run) -> 
 def _vote(
     dataset: DecisionTable,
     miner: Miner,
-    params: SearchParams,
+    given: Confidences | None,
     min_count: int,
     bitmaps_at: Callable[[int], Bitmaps],
     engine: Engine,
-) -> RuleSet:
+) -> tuple[RuleSet, int]:
     def voter(split: Bitmaps, least_count: int, alone: Engine) -> RuleSet:
         return miner.mine(split, least_count, Confidences(), alone).compact()
 
-    least = params.confidences or Confidences()
+    params, least = miner.params, given or Confidences()
     rules, tried = hold_vote(dataset, params, voter, min_count, least, engine)
     if params.recount:
         rules = rules.recounted(bitmaps_at(params.least_in_split(min_count)), engine.threads)
         hits, _, after_hits, *_ = measures.counts(rules.metrics)
         rules = rules.where(np.minimum(hits, after_hits) >= min_count).confident(least)
-    if params.confidences is None:
+    if given is None:
         rules = rules.where(measures.g_statistics(rules.metrics) >= measures.critical_g(tried))
-    return rules
+    return rules, tried
 
 
 def _note_settings(params: SearchParams, min_count: int, row_count: int, run: Run) -> None:

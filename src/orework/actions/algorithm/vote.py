@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from orework.actions.dataset.cells import Block
+from orework.actions.dataset.rows import GOLDEN, scramble, with_row_numbers
 from orework.actions.dataset.table import DecisionTable, to_bitmaps, to_bitsets
 from orework.actions.model import measures, sets
 from orework.actions.model.rules import RuleSet
@@ -21,8 +22,6 @@ from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.branches import fits_a_shard
 from orework.lattice.kernels.rows import END
 from orework.lattice.trie import first_equals
-
-_GOLDEN = 0x9E37_79B9_7F4A_7C15
 
 # Finds the rules of one split that have at least this support.
 Voter = Callable[[Bitmaps, int, Engine], RuleSet]
@@ -81,12 +80,8 @@ def assign_splits(rows: Ints, row_count: int, params: SearchParams) -> Ints:
     """
     if not params.shuffle:
         return rows * params.splits // row_count
-    mixed = (rows // params.splits).astype(np.uint64) + np.uint64(
-        (params.seed + 1) * _GOLDEN % 2**64
-    )
-    for shift in (32, 29, 32):
-        mixed *= np.uint64(_GOLDEN)
-        mixed ^= mixed >> np.uint64(shift)
+    turns = (rows // params.splits).astype(np.uint64)
+    mixed = scramble(turns + np.uint64((params.seed + 1) * GOLDEN % 2**64))
     return (rows + (mixed >> np.uint64(2)).astype(np.int64)) % params.splits
 
 
@@ -119,23 +114,18 @@ def _partition(
     dataset: DecisionTable, params: SearchParams, places: Codes, threads: Threads
 ) -> Blocks[list[Ints]]:
     """For each block, the bitsets of its rows in each split."""
-    attributes, row_count, numbered = (
-        dataset.attributes,
-        dataset.row_count,
-        dataset.blocks.enumerate(),
-    )
-    starts = offsets_of(np.array(numbered.map(lambda pair: pair[1].row_count).collect()))
+    attributes, row_count = dataset.attributes, dataset.row_count
 
-    def partition(numbered_block: tuple[int, Block]) -> list[Ints]:
-        index, block = numbered_block
-        splits = assign_splits(np.arange(starts[index], starts[index + 1]), row_count, params)
+    def partition(numbered: tuple[int, Block]) -> list[Ints]:
+        start, block = numbered
+        splits = assign_splits(start + np.arange(block.row_count), row_count, params)
         order = np.argsort(splits.astype(np.min_scalar_type(params.splits)), kind="stable")
         members = np.split(order, np.bincount(splits, minlength=params.splits).cumsum()[:-1])
         return threads.map(
             lambda rows: to_bitsets(block.take(rows), attributes, places, Threads(1)), members
         )
 
-    return numbered.map(partition)
+    return with_row_numbers(dataset.blocks).map(partition)
 
 
 def _pool(ballots: list[RuleSet]) -> RuleSet:

@@ -35,6 +35,7 @@ class Attribute:
         values: The names of the values, in their order.
         points: The numbers that are the values, or the edges between the ranges.
         is_flexible: Whether a rule may change it.
+        grid: For ranges, the edges of the far narrower bins that regressions see.
     """
 
     name: str
@@ -42,10 +43,27 @@ class Attribute:
     values: Sequence[str]
     points: Sequence[float] = ()
     is_flexible: bool = False
+    grid: Sequence[float] = ()
 
     @property
     def holds_numbers(self) -> bool:
         return self.kind in ("numbers", "ranges")
+
+    @property
+    def code_count(self) -> int:
+        """The number of codes that `to_codes` can give. The last is for a missing cell."""
+        return len(self.grid) + 2 if self.grid else len(self.values) + 1
+
+    @cached_property
+    def places_of_codes(self) -> Shorts:
+        """The place of each code's value."""
+        if self.grid:
+            return self._place(np.array([-np.inf, *self.grid, np.nan]))
+        return np.arange(self.code_count, dtype=np.uint16)
+
+    @cached_property
+    def _binned(self) -> "Attribute":
+        return replace(self, points=self.grid, values=[""] * (len(self.grid) + 1))
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -96,6 +114,11 @@ class Attribute:
                 self._place(cells.values), first + np.arange(missing + 1, dtype=np.uint32)
             )
         return Column(cells.codes, self._place(cells.values).astype(np.uint32) + first)
+
+    def to_codes(self, cells: Cells) -> Shorts:
+        """The bin of the grid that each cell lies in, or else the place of its value."""
+        codes, places = (self._binned if self.grid else self).to_column(cells, 0)
+        return places.astype(np.uint16).take(codes)
 
     def _place(self, numbers: Floats) -> Shorts:
         points = np.array(self.points, np.float64)

@@ -14,6 +14,7 @@ MOST_PLAIN_NUMBERS = 12
 _DIGITS = 5
 # How much of the rows an edge may pass over for the sake of being round.
 _SLACK = 0.025
+_GRID_BINS = 1024
 
 
 def format_number(number: float) -> str:
@@ -70,6 +71,17 @@ def choose_edges(numbers: Floats, counts: Ints) -> list[float]:
                 start = place
                 break
     return edges
+
+
+def choose_grid(numbers: Floats, counts: Ints, edges: Sequence[float]) -> list[float]:
+    """These edges, and so many more that the numbers in one bin are all but equal."""
+    between = numbers[:-1] / 2 + numbers[1:] / 2
+    if len(between) > _GRID_BINS:
+        bins = np.cumsum(counts[:-1]) * _GRID_BINS // counts.sum()
+        between = between[np.diff(bins, prepend=0) > 0]
+    # An edge that parts the same two numbers as one of the given would only make an empty bin.
+    is_new = ~np.isin(np.searchsorted(numbers, between), np.searchsorted(numbers, edges))
+    return list(map(float, np.union1d(between[is_new], edges)))
 
 
 def _roundings(number: float) -> list[float]:

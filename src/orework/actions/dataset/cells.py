@@ -32,7 +32,7 @@ class Text(NamedTuple):
     codes: Shorts
     values: list[str | None]
 
-    def take(self, rows: Ints) -> "Text":
+    def take(self, rows: Ints | slice) -> "Text":
         return Text(self.codes[rows], self.values)
 
 
@@ -42,7 +42,7 @@ class Numbers(NamedTuple):
     codes: Shorts | None
     values: Array
 
-    def take(self, rows: Ints) -> "Numbers":
+    def take(self, rows: Ints | slice) -> "Numbers":
         if self.codes is None:
             return Numbers(None, self.values[rows])
         return Numbers(self.codes[rows], self.values)
@@ -57,9 +57,10 @@ class Block(NamedTuple):
     columns: list[Cells]
     row_count: int
 
-    def take(self, rows: Ints) -> "Block":
-        """The rows with these indexes."""
-        return Block([cells.take(rows) for cells in self.columns], len(rows))
+    def take(self, rows: Ints | slice) -> "Block":
+        """The rows with these indexes, or in this range."""
+        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        return Block([cells.take(rows) for cells in self.columns], count)
 
     def with_decisions(self) -> "Block":
         """The rows whose last cell, which is text, is not missing."""

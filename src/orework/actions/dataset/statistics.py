@@ -119,7 +119,8 @@ def describe_numbers(name: str, histogram: Histogram, edges: Sequence[float] | N
         edges = binning.choose_edges(histogram.numbers, histogram.counts) or [
             float(histogram.smallest[-1])
         ]
-    return Attribute(name, "ranges", binning.name_ranges(edges), edges)
+    grid = binning.choose_grid(histogram.numbers, histogram.counts, edges)
+    return Attribute(name, "ranges", binning.name_ranges(edges), edges, grid=grid)
 
 
 def _is_serial(histogram: Histogram) -> bool:

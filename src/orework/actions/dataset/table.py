@@ -11,7 +11,7 @@ from orework.actions.dataset import statistics
 from orework.actions.dataset.attributes import Attribute, Attributes
 from orework.actions.dataset.cells import Block, threads_for
 from orework.actions.dataset.reading import read_inferring
-from orework.actions.params import Bins, ColumnParams
+from orework.actions.params import Bins, ColumnParams, Names
 from orework.checks import as_list
 from orework.engine import Blocks, Threads
 from orework.engine.run import Run
@@ -29,8 +29,9 @@ class DecisionTable:
 
     Attributes:
         blocks: Their cells.
-        attributes: The stable attributes, the flexible ones, and the target.
-        most_rows: For each item, a number that its rows do not exceed. Exact for the target's.
+        attributes: The controls, the stable attributes, the flexible ones, and the target.
+        most_rows: For each item, a number that its rows do not exceed. Exact for the target's,
+            and 0 for a control's, so that no rule tests it.
         row_count: The number of rows.
     """
 
@@ -74,10 +75,16 @@ def to_bitmaps(blocks: Blocks[Ints], attributes: Attributes, places: Codes) -> B
     return Bitmaps.counted(blocks, places, attributes.classes, len(attributes.members))
 
 
-def read_decision_table(source: Source, params: ColumnParams) -> DecisionTable:
+def read_decision_table(
+    source: Source, params: ColumnParams, control: Names | None = None
+) -> DecisionTable:
     """Read the chosen columns, and settle which values each has."""
     run, (names, flexible) = source.run, _resolve(source, params)
-    categorical = _among(source, "categorical", as_list(params.categorical), names)
+    # A column that rules test is held equal anyway.
+    controls = [name for name in _distinct(source, control) if name not in names[:-1]]
+    _refuse_target(names[-1], controls)
+    names = controls + names
+    categorical = resolve_among(source, "categorical", as_list(params.categorical), names)
     edges = _edges(source, params.bins or {}, names[:-1], categorical)
     blocks = read_inferring(source, names, numbers=edges, texts=[*categorical, names[-1]])
     blocks = blocks.map(Block.with_decisions).persist()
@@ -102,8 +109,8 @@ def read_decision_table(source: Source, params: ColumnParams) -> DecisionTable:
             attribute = statistics.describe_numbers(name, found, edges.get(name))
             counts = np.full(len(attribute.values), row_count)
         members.append(replace(attribute, is_flexible=name in flexible))
-        most_rows += [counts, np.zeros(1, np.int64)]
-    _note_ranges(run, [each for each in members if each.name not in edges])
+        most_rows += [counts * (name not in controls), np.zeros(1, np.int64)]
+    _note_ranges(run, [each for each in members if each.name not in (*edges, *controls)])
     return DecisionTable(blocks, Attributes(members), np.concatenate(most_rows), row_count)
 
 
@@ -119,10 +126,8 @@ def note_decisions(run: Run, target: str, row_count: int) -> None:
 def _resolve(source: Source, params: ColumnParams) -> tuple[list[str], list[str]]:
     """The columns in the order of the attributes, and those that are flexible."""
     target, given = source.resolve(params.target), params.present()
-    stable, flexible = (
-        list(dict.fromkeys(map(source.resolve, as_list(names))))
-        for names in (given.get("stable", given.get("columns")), given.get("flexible"))
-    )
+    stable = _distinct(source, given.get("stable", given.get("columns")))
+    flexible = _distinct(source, given.get("flexible"))
     if not flexible and "columns" not in given:
         stable = [name for name in source.columns if name != target]
     for name in stable:
@@ -131,16 +136,27 @@ def _resolve(source: Source, params: ColumnParams) -> tuple[list[str], list[str]
                 f"Column {name!r} is named in both stable= and flexible=.\n"
                 "Keep it in flexible= if it can be changed, or else in stable=."
             )
-    if target in stable or target in flexible:
-        raise ParameterError(
-            f"Column {target!r} is the target, so it cannot be an attribute too.\nLeave it out."
-        )
+    _refuse_target(target, stable + flexible)
     if not stable and not flexible:
         raise ParameterError(f"There is no column to test beside the target, {target!r}.")
     return [*stable, *flexible, target], flexible
 
 
-def _among(source: Source, option: str, given: Iterable[str], names: Sequence[str]) -> list[str]:
+def _distinct(source: Source, names: Names | None) -> list[str]:
+    return list(dict.fromkeys(map(source.resolve, as_list(names))))
+
+
+def _refuse_target(target: str, names: Sequence[str]) -> None:
+    if target in names:
+        raise ParameterError(
+            f"Column {target!r} is the target, so it cannot be an attribute too.\nLeave it out."
+        )
+
+
+def resolve_among(
+    source: Source, option: str, given: Iterable[str], names: Sequence[str]
+) -> list[str]:
+    """The columns that an option names, which must be among these."""
     resolved = [source.resolve(name) for name in given]
     for name in resolved:
         if name not in names:
@@ -155,7 +171,7 @@ def _edges(
     source: Source, bins: Bins, names: Sequence[str], categorical: Sequence[str]
 ) -> dict[str, list[float]]:
     edges = {}
-    for name, given in zip(_among(source, "bins", bins, names), bins.values(), strict=True):
+    for name, given in zip(resolve_among(source, "bins", bins, names), bins.values(), strict=True):
         if name in categorical:
             raise ParameterError(f"Column {name!r} is in both bins= and categorical=.\nKeep one.")
         texts = pl.Series([str(edge).strip() for edge in as_list(given)], dtype=pl.String)

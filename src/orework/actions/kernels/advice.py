@@ -21,7 +21,7 @@ class RuleIndex(NamedTuple):
     actions: Ints
 
 
-class Rows(NamedTuple):
+class CodedRows(NamedTuple):
     """Row r's cell in column c leaves open the rules at `offsets[starts[c] + codes[c, r]]`."""
 
     codes: Shorts
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
 @kernel
 def match_rules(
-    rows: Rows, index: RuleIndex, most: int, scratch: Ints, lengths: Ints, rules: Codes
+    rows: CodedRows, index: RuleIndex, most: int, scratch: Ints, lengths: Ints, rules: Codes
 ) -> int:
     """List for each row its first rules, one for each action and at most `most`.
 
@@ -52,7 +52,7 @@ def match_rules(
 
 
 @inlined
-def _offset(rows: Rows, column: int, row: int) -> int:
+def _offset(rows: CodedRows, column: int, row: int) -> int:
     code = rows.codes[unsigned(column), unsigned(row)]
     return rows.offsets[unsigned(rows.starts[unsigned(column)] + code)]  # type: ignore[no-any-return]
 

@@ -35,7 +35,7 @@ class Measures(NamedTuple):
 
 @kernel
 def measure(counts: Counts, row_count: int, out: Measures) -> None:
-    """Write the measures. The interval is Newcombe's, which joins Wilson's for the two shares."""
+    """Write the measures."""
     for rule in range(len(out.effect)):
         desired, cover = float(counts.before_desired[rule]), float(counts.before_cover[rule])
         after_hits, after_cover = float(counts.after_hits[rule]), float(counts.after_cover[rule])
@@ -44,9 +44,8 @@ def measure(counts: Counts, row_count: int, out: Measures) -> None:
         effect = out.effect[rule] = gained / (cover * after_cover)
         out.confidence[rule] = counts.before_hits[rule] * after_hits / (cover * after_cover)
         out.uplift[rule] = gained / (after_cover * row_count)
-        before, after = _margins(desired, cover), _margins(after_hits, after_cover)
-        out.effect_low[rule] = effect - math.sqrt(after[0] ** 2 + before[1] ** 2)
-        out.effect_high[rule] = effect + math.sqrt(after[1] ** 2 + before[0] ** 2)
+        below, above = newcombe(desired, cover, after_hits, after_cover)
+        out.effect_low[rule], out.effect_high[rule] = effect - below, effect + above
 
 
 @kernel
@@ -58,16 +57,23 @@ def g_statistics(counts: Counts, out: Floats) -> None:
 
 
 @inlined
+def newcombe(desired: float, cover: float, hits: float, after_cover: float) -> tuple[float, float]:
+    """How far Newcombe's interval, which joins Wilson's, reaches below and above the effect."""
+    before, after = _margins(desired, cover), _margins(hits, after_cover)
+    return math.sqrt(after[0] ** 2 + before[1] ** 2), math.sqrt(after[1] ** 2 + before[0] ** 2)
+
+
+@inlined
 def _margins(hits: float, rows: float) -> tuple[float, float]:
     """How far Wilson's interval reaches below and above a share."""
     share, scale = hits / rows, 1 / (rows + _Z**2)
     shift = (hits + _Z**2 / 2) * scale - share
-    half = _Z * math.sqrt(hits * (1 - share) + _Z**2 / 4) * scale
+    half = _Z * math.sqrt(max(hits * (1 - share), 0.0) + _Z**2 / 4) * scale
     return half - shift, half + shift
 
 
 @inlined
-def g_statistic(desired: int, cover: int, after_hits: int, after_cover: int) -> float:
+def g_statistic(desired: float, cover: float, after_hits: float, after_cover: float) -> float:
     """The G statistic for a higher share of desired rows after than before, or 0.
 
     Half a row is moved against the rule on each side. Without that, small groups pass too often.
@@ -80,5 +86,5 @@ def g_statistic(desired: int, cover: int, after_hits: int, after_cover: int) -> 
 
 
 @inlined
-def _log_likelihood(hits: float, rows: int) -> float:
+def _log_likelihood(hits: float, rows: float) -> float:
     return hits * math.log(hits / rows) + (rows - hits) * math.log(1 - hits / rows)

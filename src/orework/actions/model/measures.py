@@ -79,9 +79,13 @@ def measure(metrics: pl.DataFrame, row_count: int, value: float | None) -> pl.Da
     found = Measures(*(memory.empty(len(metrics), np.float64) for _ in Measures._fields))
     kernels.measure(own, row_count, found)
     columns = {"count": np.minimum(own.before_hits, own.after_hits), **found._asdict()}
+    effect = found.effect
+    if "adjusted_effect" in metrics:
+        effect = metrics["adjusted_effect"].to_numpy()
+        columns["uplift"] = effect * own.before_cover / row_count
     if value is not None:
-        columns["profit"] = (found.effect * value - metrics["cost"].to_numpy()) * own.before_cover
-    has_gaps = not (own.before_cover.all() and own.after_cover.all())
+        columns["profit"] = (effect * value - metrics["cost"].to_numpy()) * own.before_cover
+    has_gaps = bool(np.isnan(effect).any() or np.isnan(found.effect).any())
     added = [
         pl.Series(name, column, nan_to_null=has_gaps)
         for name, column in columns.items()

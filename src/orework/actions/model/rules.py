@@ -1,5 +1,6 @@
 """Action rules in encoded form, as the driver holds them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from orework.actions.dataset.attributes import Attributes
 from orework.actions.kernels.pairs import Atoms, Pairs, Terms, write_atoms
 from orework.actions.model import measures, sets
 from orework.actions.model.measures import COUNTS
+from orework.actions.model.risk import DeferredRisk
 from orework.actions.params import Confidences
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
@@ -18,6 +20,9 @@ from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.search import Found
 from orework.lattice.trie import find_redundant
 from orework.tables import steps
+
+RAW = "effect", "effect_low", "effect_high"
+ADJUSTED = "adjusted_effect", "adjusted_low", "adjusted_high"
 
 
 class RuleSet(NamedTuple):
@@ -40,6 +45,15 @@ class RuleSet(NamedTuple):
     @property
     def pairs(self) -> Pairs:
         return Pairs(*(writable(self.metrics[side].to_numpy()) for side in Pairs._fields))
+
+    @property
+    def is_adjusted(self) -> bool:
+        return "adjusted_effect" in self.metrics
+
+    @property
+    def deciding(self) -> tuple[str, str, str]:
+        """The columns of the effect that rules are judged by, and of its interval."""
+        return ADJUSTED if self.is_adjusted else RAW
 
     def take(self, rules: Ints | slice) -> "RuleSet":
         """Some of the rules."""
@@ -88,11 +102,15 @@ class RuleSet(NamedTuple):
         return rules._replace(metrics=kept.hstack(list(map(pl.Series, COUNTS, counts))))
 
     def ranked(self, top: int | None) -> "RuleSet":
-        """By falling profit, or else uplift. Of two equal rules, the one with fewer atoms leads."""
+        """By falling profit, or else uplift. Null is last, and fewer atoms break a tie."""
         score = self.metrics["profit" if "profit" in self.metrics.columns else "uplift"]
         sizes, here = sets.sizes(self.terms, self.pairs.after), LocalEngine(Threads(1))
         keys = pl.DataFrame(
-            {"loss": -score.to_numpy(), "size": sizes, "rule": np.arange(len(sizes))}
+            {
+                "loss": -score.fill_null(-np.inf).to_numpy(),
+                "size": sizes,
+                "rule": np.arange(len(sizes)),
+            }
         )
         in_order = Found(here.spread([keys]), len(keys)).sorted(["loss", "size"], here).tables
         order = steps.concat(in_order.collect())[:top]["rule"]
@@ -101,12 +119,24 @@ class RuleSet(NamedTuple):
 
     def pruned(self, known: Atoms, threads: Threads) -> "RuleSet":
         """Without the rules for which one with only some of their atoms has as great an effect."""
-        effects = self.metrics["effect"].fill_null(-2).to_numpy(writable=True)
+        effects = self.metrics[self.deciding[0]].fill_null(-2).to_numpy(writable=True)
         return self.where(~find_redundant(self.atoms(known), effects, threads))
 
 
 class RuleModel(NamedTuple):
-    """Measured rules, best first, and all that it takes to describe, validate and apply them."""
+    """Measured rules, best first, and all that it takes to describe, validate and apply them.
+
+    Attributes:
+        rules: The rules.
+        attributes: What their items stand for.
+        atoms: Their conditions and changes.
+        row_count: The rows that they were counted on.
+        value: The worth of a desired outcome.
+        min_count: The support that they had to reach.
+        has_confidences: Whether they were kept for their confidence, and not for their effect.
+        leaks: The attributes that are not held equal, and whose rules have no adjusted effect.
+        risk: The customers' risk. Rules that are not adjusted have none.
+    """
 
     rules: RuleSet
     attributes: Attributes
@@ -115,3 +145,12 @@ class RuleModel(NamedTuple):
     value: float | None
     min_count: int
     has_confidences: bool
+    leaks: Sequence[int] = ()
+    risk: DeferredRisk | None = None
+
+    @property
+    def caveat(self) -> str:
+        """What the effects cannot show."""
+        limit = "Columns that were not given cannot be adjusted for"
+        limit = limit if self.rules.is_adjusted else "Rules are associations"
+        return f"{limit}: only an experiment can show that a change causes the outcome."

@@ -1,22 +1,29 @@
 """Mined rules as the contents of a saved model, and back."""
 
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from orework.actions.dataset.attributes import Attribute, Attributes
 from orework.actions.kernels.measures import Measures
+from orework.actions.kernels.pairs import OPEN, Atoms
 from orework.actions.model import sets
 from orework.actions.model.atoms import list_atoms
+from orework.actions.model.design import MOST_FEATURES, Basis, Factor, first_features, size_of
 from orework.actions.model.measures import COUNTS
-from orework.actions.model.rules import RuleModel, RuleSet
+from orework.actions.model.risk import DeferredRisk, RiskModel
+from orework.actions.model.rules import ADJUSTED, RuleModel, RuleSet
 from orework.kernels.arrays import Csr
 from orework.results import validation
 from orework.results.models import Contents, SavedModel
 from orework.tables import lists
 
-_PRICES = ("cost", "profit")
+_BASES = pl.Schema(
+    dict.fromkeys(["factor", "column", "size"], pl.Int64())
+    | {"features": pl.List(pl.UInt16), "fractions": pl.List(pl.Float32)}
+)
 
 
 def to_contents(model: RuleModel) -> Contents:
@@ -28,7 +35,23 @@ def to_contents(model: RuleModel) -> Contents:
         "value": model.value,
     }
     items = lists.from_arrays(*terms).to_frame("items")
-    return Contents(values, {"terms": items, "rules": metrics})
+    tables = {"terms": items, "rules": metrics}
+    if model.risk:
+        factors, coefficients, means = model.risk.model
+        bases = [
+            (
+                at,
+                *basis[:2],
+                basis.features.tolist(),
+                [] if basis.fractions is None else basis.fractions.tolist(),
+            )
+            for at, factor in enumerate(factors)
+            for basis in factor
+        ]
+        tables["bases"] = pl.DataFrame(bases, _BASES, orient="row")
+        tables["coefficients"] = pl.DataFrame({"coefficient": np.concatenate(coefficients)})
+        values |= {"leaks": model.leaks, "risk_means": means}
+    return Contents(values, tables)
 
 
 def from_saved(saved: SavedModel) -> RuleModel:
@@ -44,24 +67,69 @@ def from_saved(saved: SavedModel) -> RuleModel:
     _require_metrics(saved, rules.metrics, value)
     pairs = np.array(rules.pairs)
     saved.require(((pairs >= 0) & (pairs < rules.terms.row_count)).all(), "a term is missing")
-    saved.require(_are_rules(rules, attributes), "a rule's terms do not fit each other")
+    atoms, rows = list_atoms(attributes), saved.count("rows")
+    saved.require(_are_rules(rules, attributes, atoms), "a rule's terms do not fit each other")
     settings = saved.summary.settings  # Format 1 has the thresholds only there.
     thresholds = int(settings["min_count"]), "min_confidence" in settings
-    return RuleModel(
-        rules, attributes, list_atoms(attributes), saved.count("rows"), value, *thresholds
-    )
+    model = RuleModel(rules, attributes, atoms, rows, value, *thresholds)
+    if not rules.is_adjusted:
+        return model
+    leaks, risk = saved.value("leaks", list[int]), _read_risk(saved, members[:-1])
+    saved.require(set(leaks) <= set(range(len(members) - 1)), "a leak is no attribute")
+    return model._replace(leaks=leaks, risk=DeferredRisk(partial(RiskModel, *risk)))
+
+
+def _read_risk(saved: SavedModel, members: list[Attribute]) -> RiskModel:
+    means, bases = saved.value("risk_means", list[float]), saved.table("bases")
+    saved.require(bases.schema == _BASES and np.isfinite(means).all(), "its risk is malformed")
+    factors: list[Factor] = [() for _ in means]
+    for factor, column, size, features, fractions in bases.iter_rows():
+        basis = Basis(
+            column,
+            size,
+            np.array(features, np.uint16),
+            np.array(fractions, np.float32) if fractions else None,
+        )
+        is_valid = factor > 0 and len(factors[factor]) < 3 and _is_basis(basis, members[column])
+        saved.require(is_valid and column >= 0, "a feature of its risk is malformed")
+        factors[factor] += (basis,)
+    table, count = saved.table("coefficients"), sum(map(size_of, factors))
+    are_numbers = validation.has_columns(table, {"coefficient": pl.Float64})
+    saved.require(are_numbers and 0 < len(table) == count < MOST_FEATURES, "its risk is malformed")
+    coefficients = table["coefficient"].to_numpy(writable=True)
+    return RiskModel(factors, np.split(coefficients, first_features(factors)[1:-1]), means)
+
+
+def _is_basis(basis: Basis, attribute: Attribute) -> bool:
+    _, size, features, fractions = basis
+    if len(features) != attribute.code_count:
+        return False
+    if fractions is None:
+        return int(features.max()) < size
+    are_shares = len(fractions) == len(features) and bool((np.abs(fractions) <= 1).all())
+    return are_shares and int(features.max()) + 1 < size
 
 
 def _is_valid(attribute: Attribute) -> bool:
     size = len(attribute.values)
     points = {"text": 0, "outcome": 0, "numbers": size, "ranges": size - 1}[attribute.kind]
+    if grid := attribute.grid:
+        is_in_order = np.isfinite(grid).all() and (np.diff(grid) > 0).all()
+        if attribute.kind != "ranges" or attribute.code_count >= MOST_FEATURES or not is_in_order:
+            return False
     return len(attribute.points) == points and (attribute.kind != "outcome" or size == 3)
 
 
 def _require_metrics(saved: SavedModel, metrics: pl.DataFrame, value: float | None) -> None:
     whole = dict.fromkeys(["before", "after", "count", *COUNTS], pl.Int64)
     saved.require(validation.has_columns(metrics, whole), "a count is not a whole number")
-    real = dict.fromkeys([*Measures._fields, *(() if value is None else _PRICES)], pl.Float64)
+    real = dict.fromkeys(
+        [*Measures._fields, *(() if value is None else ("cost", "profit"))], pl.Float64
+    )
+    if "adjusted_effect" in metrics:
+        # A rule without comparable rows has no adjusted effect, nor what follows from that.
+        real |= dict.fromkeys([*ADJUSTED, "overlap"], pl.Float64)
+        metrics = metrics.with_columns(pl.col("^(adjusted_.*|overlap|uplift|profit)$").fill_null(0))
     are_numbers = all(dtype.is_numeric() for dtype in metrics.dtypes)
     saved.require(are_numbers and validation.has_columns(metrics, real), "a measure is no number")
 
@@ -72,10 +140,9 @@ def _are_terms(terms: Csr, attributes: Attributes) -> bool:
     return is_in_order and not np.isin(terms.values, attributes.firsts - 1).any()
 
 
-def _are_rules(rules: RuleSet, attributes: Attributes) -> bool:
-    """Whether the two terms of each rule have the same stable tests."""
+def _are_rules(rules: RuleSet, attributes: Attributes, atoms: Atoms) -> bool:
+    """Whether the two terms of each rule have the same stable tests, and make a change."""
     stable = sets.where(rules.terms, ~attributes.is_flexible)
     before, after = (sets.take(stable, index) for index in rules.pairs)
-    return np.array_equal(before.offsets, after.offsets) and np.array_equal(
-        before.values, after.values
-    )
+    changes = sets.where(rules.atoms(atoms), (atoms.before != atoms.after) & (atoms.before != OPEN))
+    return all(map(np.array_equal, before, after)) and bool(sets.sizes(changes).all())

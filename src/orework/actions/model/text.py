@@ -9,7 +9,6 @@ from orework.actions.kernels.pairs import OPEN, Atoms
 from orework.actions.model import sets
 from orework.kernels.arrays import Csr
 
-CAVEAT = "Rules are associations: only an experiment can show that a change causes the outcome."
 CONDITIONS = pl.List(pl.Struct(dict.fromkeys(["attribute", "value"], pl.String)))
 CHANGES = pl.List(pl.Struct(dict.fromkeys(["attribute", "before", "after"], pl.String)))
 

@@ -9,7 +9,6 @@ from orework.actions.algorithm.advice import give_advice
 from orework.actions.algorithm.validation import recount_on
 from orework.actions.model import storage
 from orework.actions.model.rules import RuleModel
-from orework.actions.model.text import CAVEAT
 from orework.actions.params import AdviceParams
 from orework.actions.result.advice import Advice
 from orework.actions.result.table import RuleTable
@@ -32,8 +31,10 @@ class ActionRules(RuleTable, Model):
     """Action rules, by falling uplift or profit.
 
     `.table` has `rule` (text), `conditions` and `changes` (lists), `before_hits`, `before_cover`,
-    `after_hits`, `after_cover`, `count`, `confidence`, `effect`, `uplift`, and the 95% interval
-    `effect_low` to `effect_high`. A value adds `cost` and `profit`, and a vote adds `votes`.
+    `after_hits`, `after_cover`, `count`, `confidence`, the raw `effect`, `uplift`, and the 95%
+    interval `effect_low` to `effect_high`. Then come `adjusted_effect`, with the other columns held
+    equal, its interval `adjusted_low` to `adjusted_high`, and `overlap`. The adjusted effect is
+    null if too few rows are comparable. A value adds `cost` and `profit`, and a vote adds `votes`.
     """
 
     KIND = "actions"
@@ -46,18 +47,21 @@ class ActionRules(RuleTable, Model):
             f" for at least {self._model.min_count:,} of {self._model.row_count:,} rows"
         )
         if len(self):
-            return f"{counted(len(self), 'rule leads', 'rules lead')} {goal}. {CAVEAT}"
+            return f"{counted(len(self), 'rule leads', 'rules lead')} {goal}. {self._model.caveat}"
         if "confirmed" in self.summary.counts:
             return "No rule was confirmed on the held-out rows. Try more rows, or fewer columns."
         if self._model.has_confidences:
             return f"No rule leads {goal}. Try a lower min_support or min_confidence."
-        return f"No rule clearly leads {goal}. To see weaker ones, pass min_confidence=0."
+        alike = ", once the other columns are held equal" * self._model.rules.is_adjusted
+        return f"No rule clearly leads {goal}{alike}. To see weaker ones, pass min_confidence=0."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The pruned rules, by falling uplift or profit."""
         first = self._model.rules.take(slice(max(rows, _PREVIEWED)))
         best = first.pruned(self._model.atoms, self._run.engine.threads).take(slice(rows))
-        return self._shown(best, ["count", "confidence", "effect", "uplift", "profit"])
+        return self._shown(
+            best, ["count", "confidence", "effect", "adjusted_effect", "uplift", "profit"]
+        )
 
     @public()
     def validate(
@@ -68,10 +72,10 @@ class ActionRules(RuleTable, Model):
         threads: int | None = None,
         **reading: Unpack[Reading],
     ) -> "Validation":
-        """Count the rules again on rows that they were not mined from.
+        """Measure the rules again on rows that they were not mined from.
 
         Args:
-            data: Rows with the same attributes and target. Numbers are cut at the same edges.
+            data: Rows with all columns that were mined. Numbers are cut at the same edges.
         """
         run = self._run.follow_up(data, engine, threads)
         return Validation(recount_on(self._model, open_source(data, run, reading)), run, self)
@@ -87,17 +91,20 @@ class ActionRules(RuleTable, Model):
         threads: int | None = None,
         **reading: Unpack[Reading],
     ) -> Advice:
-        """The best actions for each customer, from the rules whose before-side the customer fits.
+        """Each customer's risk, and the best actions from the rules that the customer fits.
 
-        The best rule has the highest `effect_low`, or with a value the highest expected profit for
-        one customer. A rule with no effect or profit is never advised, and no action twice.
+        The best rule has the highest `adjusted_low`, or with a value the highest expected profit
+        for one customer. A rule is advised only if `adjusted_low` and any profit are above zero,
+        and no action is advised twice.
 
         Args:
-            data: A row for each customer. It needs only the columns that the rules test.
+            data: A row for each customer. It needs only the columns that the rules test, and
+                the risk is the better for each other column that the rules were mined with.
         """
         params = AdviceParams.of(locals())
         run = self._run.follow_up(data, engine, threads)
-        return Advice(*give_advice(self._model, open_source(data, run, reading), params), run)
+        advice = give_advice(self._model, open_source(data, run, reading), params)
+        return Advice(*advice, run, self._model.caveat)
 
     apply = advise
 
@@ -117,8 +124,9 @@ class ActionRules(RuleTable, Model):
 class Validation(RuleTable):
     """Rules in their mined order, with the counts and measures of held-out rows.
 
-    `.table` has the columns of the rules, then `mined_effect`, and `confirmed`, which says that
-    `effect_low` is above zero here. A measure is null if one side of the rule fits no row.
+    `.table` has the columns of the rules, then `mined_effect`, `mined_adjusted_effect`, and
+    `confirmed`, which says that `adjusted_low` is above zero here. A measure is null if one side of
+    the rule fits no row.
     """
 
     def __init__(self, model: RuleModel, run: Run, mined: ActionRules) -> None:
@@ -131,11 +139,12 @@ class Validation(RuleTable):
         counts = self.summary.counts
         return (
             f"{counts['confirmed']:,} of {len(self):,} rules keep an effect above zero on"
-            f" {counts['rows']:,} held-out rows. {CAVEAT}"
+            f" {counts['rows']:,} held-out rows. {self._model.caveat}"
         )
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
-        names = ["count", "mined_effect", "effect", "effect_low", "confirmed"]
+        effect, low, _ = self._model.rules.deciding
+        names = ["count", f"mined_{effect}", effect, low, "confirmed"]
         return self._shown(self._model.rules.take(slice(rows)), names)
 
     def _story(self, *, show_customers: bool = False) -> "Story":

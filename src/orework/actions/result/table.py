@@ -13,10 +13,11 @@ from orework.engine.run import Run
 from orework.results.result import Result
 from orework.tables import steps
 
-_FIGURES = [
+_METRICS = [
     *("before_hits", "before_cover", "after_hits", "after_cover", "count", "confidence"),
     *("effect", "uplift", "effect_low", "effect_high"),
-    *("cost", "profit", "votes", "mined_effect", "confirmed"),
+    *("adjusted_effect", "adjusted_low", "adjusted_high", "overlap"),
+    *("cost", "profit", "votes", "mined_effect", "mined_adjusted_effect", "confirmed"),
 ]
 # What an atom takes in the text and the lists, if its names are of a usual length.
 _BYTES_PER_ATOM = 100
@@ -28,7 +29,7 @@ class RuleTable(Result):
     def __init__(self, model: RuleModel, run: Run) -> None:
         rules, engine = model.rules, run.engine
         metrics, count = rules.metrics, len(rules.metrics)
-        names = [name for name in _FIGURES if name in metrics.columns]
+        names = [name for name in _METRICS if name in metrics.columns]
         words = {"rule": pl.String(), "conditions": CONDITIONS, "changes": CHANGES}
         schema = pl.Schema(words | {name: metrics.schema[name] for name in names})
         atoms, attributes, threads = model.atoms, model.attributes, engine.threads

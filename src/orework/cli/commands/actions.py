@@ -7,6 +7,7 @@ from typer import Argument, Option
 import orework
 from orework.actions.params import (
     ActionColumnParams,
+    AdjustParams,
     ColumnParams,
     RuleParams,
     SearchParams,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 def actions(
     *,
-    options: Annotated[Given, Flags(ActionColumnParams, SearchParams)],
+    options: Annotated[Given, Flags(ActionColumnParams, AdjustParams, SearchParams)],
     validate: Annotated[
         str | None,
         Option(

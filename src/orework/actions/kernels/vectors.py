@@ -1,0 +1,67 @@
+"""Arithmetic on short vectors. Numba would emit one instruction for each element."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from orework.kernels.bits import lanes_of
+
+FLOATS, INTS = 16, 4
+
+_ZERO = cgutils.intp_t(0)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_ints(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
+    """Add the `INTS` numbers from `source[start]` to those from `target[to]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = lanes_of(context, builder, target, arguments[0], arguments[1], INTS)(_ZERO)
+        added = lanes_of(context, builder, source, arguments[2], arguments[3], INTS)(_ZERO)
+        total = builder.add(builder.load(place, align=8), builder.load(added, align=8))
+        builder.store(total, place, align=8)
+
+    return types.void(target, types.int64, source, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_floats(_: Any, target: Any, to: Any, source: Any, start: Any, scale: Any) -> Any:
+    """Add the `FLOATS` numbers from `source[start]`, times `scale`, to those from `target[to]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = lanes_of(context, builder, target, arguments[0], arguments[1], FLOATS)(_ZERO)
+        source_at = lanes_of(context, builder, source, arguments[2], arguments[3], FLOATS)
+        added = builder.load(source_at(_ZERO), align=4)
+        first = builder.insert_element(added, arguments[4], _ZERO)
+        scales = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, FLOATS)(None))
+        total = builder.fadd(builder.load(place, align=4), builder.fmul(added, scales))
+        builder.store(total, place, align=4)
+
+    return types.void(target, types.int64, source, types.int64, types.float32), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def dot_pairs(_: Any, features: Any, values: Any, start: Any, length: Any, pairs: Any) -> Any:
+    """The sum of `values[i] * pairs[features[i]]` for `length` places from `start`, as a pair."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        feature_at = lanes_of(context, builder, features, arguments[0], arguments[2], 1)
+        value_at = lanes_of(context, builder, values, arguments[1], arguments[2], 1)
+        pair_at = lanes_of(context, builder, pairs, arguments[4], _ZERO, 2)
+        total = cgutils.alloca_once_value(builder, ir.VectorType(ir.FloatType(), 2)(None))
+        both = ir.VectorType(cgutils.int32_t, 2)(None)
+        with cgutils.for_range(builder, arguments[3]) as loop:
+            feature = builder.extract_element(builder.load(feature_at(loop.index), align=2), _ZERO)
+            place = builder.mul(builder.zext(feature, cgutils.intp_t), cgutils.intp_t(2))
+            value = builder.load(value_at(loop.index), align=4)
+            scales = builder.shuffle_vector(value, value, both)
+            product = builder.fmul(builder.load(pair_at(place), align=4), scales)
+            builder.store(builder.fadd(builder.load(total), product), total)
+        halves = [builder.extract_element(builder.load(total), cgutils.intp_t(at)) for at in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    pair = types.UniTuple(types.float32, 2)
+    return pair(features, values, types.int64, types.int64, pairs), build
