@@ -90,7 +90,7 @@ FEATURES = {
     ),
     "communities": Feature(
         "orework.communities.api",
-        ["Communities", "find_communities"],
+        ["Communities", "Families", "find_communities"],
         {
             "communities": "orework.cli.commands.communities:communities",
             "hadoop adjacency": "orework.cli.commands.communities:adjacency",

@@ -35,7 +35,7 @@ def test_a_pipe_gets_every_vertex():
 def test_with_no_settings_it_says_what_it_chose_and_networkx_reads_the_graph():
     nx.write_gml(nx.ring_of_cliques(3, 6), "ring.gml")
     told = run("communities ring.gml -o ring.graphml").stderr
-    assert re.search(r"3 communities, 0 hubs .* the chosen epsilon 0\.\d+ and mu 6", told)
+    assert re.search(r"3 communities, 0 hubs .* the chosen resolution", told)
     graph = nx.read_graphml("ring.graphml")
     assert graph.nodes["17"] == {"community": 2, "role": "core"}
     assert (len(graph.edges), graph.edges["2", "3"]) == (48, {"similarity": 1.0})

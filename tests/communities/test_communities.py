@@ -63,7 +63,7 @@ def test_matches_brute_force(local_engine, edges, epsilon, mu, assign_all):
 @settings(max_examples=25)
 @given(graphs(), st.none() | st.integers(2, 5))
 def test_the_sweep_matches_brute_force_and_its_best_row_is_chosen(local_engine, edges, mu):
-    found = ow.find_communities(edges, mu=mu, engine=local_engine)
+    found = ow.find_communities(edges, method="scan", mu=mu, engine=local_engine)
     assert_matches(found, NaiveScan(edges, str(found.epsilon), found.mu))
     assert mu in (None, found.mu)
     graph = nx.Graph([(u, v) for u, v in edges if u != v])
@@ -84,7 +84,7 @@ def test_the_sweep_matches_brute_force_and_its_best_row_is_chosen(local_engine, 
 
 def test_every_engine_gives_the_exact_answer_with_chosen_settings_and_votes(engine):
     edges = [(f"v{u:04}", f"v{v:04}") for u, v in messy_graph(0)]
-    found = ow.find_communities(edges, assign_all=True, engine=engine)
+    found = ow.find_communities(edges, method="scan", assign_all=True, engine=engine)
     assert_matches(found, NaiveScan(edges, str(found.epsilon), found.mu).vote(votes.ROUNDS))
     assert found.sweep.equals(ow.find_communities(edges).sweep)
     assert found.table["community"].null_count() == 0
@@ -139,9 +139,9 @@ def test_the_originals_example_with_the_right_formula():
 
 
 @pytest.mark.parametrize(("size", "inside"), [(20, 0.5), (60, 0.3), (200, 0.1)])
-def test_planted_communities_are_found_with_no_settings(size, inside):
+def test_planted_communities_are_found_by_scan_with_no_settings(size, inside):
     graph = nx.planted_partition_graph(8, size, inside, 2 / (8 * size), seed=size)
-    found = ow.find_communities(graph, assign_all=True).table
+    found = ow.find_communities(graph, method="scan", assign_all=True).table
     assert adjusted_rand_score(found["vertex"] // size, found["community"].fill_null(-1)) > 0.9
 
 
@@ -193,5 +193,5 @@ def test_chosen_settings_keep_a_large_sparse_community_beside_small_dense_ones(s
     sizes = [200] + [20] * 5
     chances = np.where(np.eye(6), [0.12] + [0.6] * 5, 0.003)
     graph = nx.stochastic_block_model(sizes, chances.tolist(), seed=seed)
-    found = ow.find_communities(graph, assign_all=True).table.sort("vertex")
+    found = ow.find_communities(graph, method="scan", assign_all=True).table.sort("vertex")
     assert adjusted_rand_score(np.arange(6).repeat(sizes), found["community"].fill_null(-1)) > 0.9

@@ -181,7 +181,9 @@ def test_other_libraries_graphs(convert):
     assert found.similarities["source", "target"].rows() == EDGES
     assert found.table["vertex"].to_list() == list(range(9))
     assert "self-loops" not in found.summary.left_out
-    assert found.summary.notes == ["The edges' weights are not used."]
+    assert found.summary.notes == [
+        'The edges\' weights are not used. To use the weights, pass weight="weight".'
+    ]
 
 
 @pytest.mark.parametrize(

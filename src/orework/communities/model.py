@@ -28,6 +28,22 @@ class Assignment(NamedTuple):
     setting: int
 
 
+class LeidenFit(NamedTuple):
+    """What Leiden found, beside the labels.
+
+    Attributes:
+        resolution: The resolution, given or chosen.
+        modularity: The modularity at a resolution of 1.
+        beats_chance: Whether a random graph with the same degrees would be divided less well.
+        tried: The `communities` and `modularity` at each `resolution`, if it was chosen.
+    """
+
+    resolution: float
+    modularity: float
+    beats_chance: bool
+    tried: pl.DataFrame | None
+
+
 class Model(NamedTuple):
     """A graph's communities.
 
@@ -37,6 +53,7 @@ class Model(NamedTuple):
         mu: SCAN's least size of a core's neighbourhood of similar vertices.
         sweep: The scores of all values of epsilon, if it was chosen.
         is_voted: Whether hubs and outliers have their neighbours' community.
+        leiden: If the communities are Leiden's, the rest of what it found.
     """
 
     shards: GraphShards[Assignment]
@@ -44,3 +61,4 @@ class Model(NamedTuple):
     mu: int
     sweep: pl.DataFrame | None
     is_voted: bool = False
+    leiden: LeidenFit | None = None

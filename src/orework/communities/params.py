@@ -1,12 +1,21 @@
 """The options of `find_communities`."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from orework.params import COLUMN, FLAG, Params, Share, option, share, whole_number
+from orework import checks
+from orework.errors import ParameterError
+from orework.params import COLUMN, FLAG, Kind, Params, Share, choice, option, share, whole_number
 
 # With this mu, SCAN is PSCAN: every end of a similar edge is a core.
 LEAST_MU = 2
+
+
+def _resolution(name: str, value: object) -> float:
+    number = checks.number(name, value)
+    checks.expect(0 < number < math.inf, name, value, "a finite number above 0")
+    return number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,14 +26,29 @@ class EdgeParams(Params):
     target: str | None = option(
         None, COLUMN, "The other end, or lists of neighbours. By default the second column."
     )
+    weight: str | None = option(
+        None, COLUMN, "The column or edge attribute of weights. Repeats add up, and 0 is no edge."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommunityParams(Params):
     """How the communities are found."""
 
+    method: str = option(
+        "auto",
+        choice("auto", "leiden", "scan"),
+        "leiden or scan. auto takes SCAN if epsilon= or mu= is given, and otherwise Leiden.",
+    )
+    resolution: float | None = option(
+        None,
+        Kind("NUMBER", _resolution, float),
+        "For Leiden. Higher gives smaller communities; 1 is plain modularity. By default chosen.",
+    )
     epsilon: Share | None = option(
-        None, share("a similarity"), "The least similarity of a similar edge. By default chosen."
+        None,
+        share("a similarity"),
+        "For SCAN and the roles: the least similarity of a similar edge. By default chosen.",
     )
     mu: int | None = option(
         None,
@@ -33,8 +57,23 @@ class CommunityParams(Params):
         " By default chosen, or 2 with epsilon=.",
     )
     assign_all: bool = option(
-        False, FLAG, "Give hubs and outliers the community that their neighbours vote for."
+        False,
+        FLAG,
+        "For SCAN: give hubs and outliers the community that their neighbours vote for.",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.resolution is not None and not self.takes_leiden:
+            raise ParameterError(
+                "resolution= is an option of Leiden, but these options ask for SCAN.\n"
+                'Leave it out, or pass method="leiden".'
+            )
+
+    @property
+    def takes_leiden(self) -> bool:
+        is_open = self.method == "auto" and self.epsilon is None and self.mu is None
+        return self.method == "leiden" or is_open
 
 
 @dataclass(frozen=True, kw_only=True)

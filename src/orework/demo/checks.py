@@ -66,12 +66,13 @@ def communities(shop: Shop) -> Check:
         len(both.filter(pl.col("role") == role, pl.col("seen") == role))
         for role in ("hub", "outlier")
     )
-    count, clubs = result.summary.counts["communities"], len(planted.CLUB_SIZES)
+    # Two loners that swap cards are a community too, but one without a core.
+    count, clubs = found.filter(seen="core")["community"].n_unique(), len(planted.CLUB_SIZES)
     return Check(
         result,
         f"{clubs} clubs that swap gift cards, {planted.HUBS} hubs and {planted.LONERS} loners.",
-        f"{counted(count, 'community', 'communities')}, with {percent(share)} of members in the"
-        f" right one; {hubs} of the hubs and {loners} of the loners.",
+        f"{counted(count, 'community', 'communities')} with cores, and {percent(share)} of members"
+        f" in the right one; {hubs} of the hubs and {loners} of the loners.",
         (count, hubs, loners) == (clubs, planted.HUBS, planted.LONERS)
         and share >= _LEAST_AGREEMENT,
     )

@@ -8,12 +8,13 @@ import orework
 from orework.cli.flags import Flags, Given
 from orework.cli.job import GraphJob, Job
 from orework.communities.params import CommunityParams, EdgeParams, PscanParams
+from orework.orders.params import OrderParams
 
 
 def communities(
-    options: Annotated[Given, Flags(EdgeParams, CommunityParams)], job: GraphJob
+    options: Annotated[Given, Flags(EdgeParams, CommunityParams, OrderParams)], job: GraphJob
 ) -> None:
-    """Find who belongs together in a network, and the hubs and outliers between.
+    """Find who belongs together in a network, or the families of products in order lines.
 
     Example:
         orework communities calls.csv --source caller --target called -o calls.graphml

@@ -69,7 +69,7 @@ def _ranks(wholes: Codes) -> Codes:
 
 def _to_least(shard: Shard, state: tuple[_KeyOwner, Codes]) -> Requests:
     owner, wholes = state
-    return Requests(wholes, np.searchsorted(shard.boundaries[1:], wholes[1], side="right"), owner)
+    return Requests(wholes, shard.owners(wholes[1]), owner)
 
 
 def _tell_sizes(shard: Shard, asked: tuple[Pending, Codes]) -> tuple[Any, list[_Sizes]]:

@@ -1,6 +1,5 @@
 """Tries many settings on one pass of similarities, and chooses among them."""
 
-import math
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from orework import memory
+from orework.communities.algorithm.leiden.quality import surprise
 from orework.communities.dataset.shards import GraphShards, Shard, chunks, distinct, with_arcs
 from orework.communities.kernels import scores
 from orework.communities.kernels.clusters import Clusters
@@ -87,7 +87,7 @@ def tabulate(totals: Array, mu: int, vertices: int, edges: int) -> pl.DataFrame:
     arcs, coverage = max(2 * edges, 1), members / vertices
     # Modularity counts every hub and outlier against a setting, and a merger of small communities
     # hardly at all. So it is not the score: that asks how well the members alone are divided.
-    surprises = map(_surprise, inside / between.clip(1), squares / volume.clip(1) ** 2)
+    surprises = map(surprise, inside / between.clip(1), squares / volume.clip(1) ** 2)
     return pl.DataFrame(
         {
             "epsilon": np.array(_PERCENTS) / 100,
@@ -98,14 +98,6 @@ def tabulate(totals: Array, mu: int, vertices: int, edges: int) -> pl.DataFrame:
             "score": np.fromiter(surprises, np.float64) * coverage**_COVERAGE_POWER,
         }
     )
-
-
-def _surprise(found: float, expected: float) -> float:
-    """The relative entropy of a share of edges inside communities, given the share by chance."""
-    if found <= expected:
-        return 0.0
-    outside = (1 - found) * math.log((1 - found) / (1 - expected)) if found < 1 else 0.0
-    return found * math.log(found / expected) + outside
 
 
 def _totals(shard: Shard, clusters: Clusters, threads: Threads) -> _Totals:

@@ -1,6 +1,7 @@
 """Turns a shard's edges into each vertex's list of distinct neighbours."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,24 +9,43 @@ from orework import memory
 from orework.communities.kernels import adjacency
 from orework.communities.kernels.adjacency import Arcs, Scratch
 from orework.engine import Threads
-from orework.kernels.arrays import Codes, Ints, offsets_of
+from orework.kernels.arrays import Array, Codes, Ints, offsets_of
 
 _MOST_BUCKETS = 512
 
 
+class AdjacencyLists(NamedTuple):
+    """Each vertex's distinct neighbours, one list after the other.
+
+    Attributes:
+        neighbors: Where each arc ends.
+        weights: The weight of each arc, or none.
+        degrees: The length of each list.
+        forward: For each vertex, how many neighbours were given as its targets.
+        loops: The number of loops, which are dropped.
+    """
+
+    neighbors: Codes
+    weights: Ints
+    degrees: Codes
+    forward: Codes
+    loops: int
+
+
 def neighbor_lists(
-    ends: Codes, vertices: int, threads: Threads, bucket_arcs: int
-) -> tuple[Codes, Codes, Codes, int]:
-    """All lists in a row, their lengths, each vertex's distinct targets, and the loops dropped."""
-    sources, targets = ends
-    arcs, bounds, shift = _scatter(sources, targets, vertices, threads, bucket_arcs)
-    return *_merge(arcs, bounds, shift, vertices, threads), len(sources) - int(bounds[-1]) // 2
+    ends: Codes, weights: Ints, vertices: int, threads: Threads, bucket_arcs: int
+) -> AdjacencyLists:
+    """The lists of a row of sources, a row of targets, and a weight for each edge or for none."""
+    arcs, bounds, shift = _scatter(ends, weights, vertices, threads, bucket_arcs)
+    loops = ends.shape[1] - int(bounds[-1]) // 2
+    return AdjacencyLists(*_merge(arcs, bounds, shift, vertices, threads), loops)
 
 
 def _scatter(
-    sources: Codes, targets: Codes, vertices: int, threads: Threads, bucket_arcs: int
+    ends: Codes, weights: Ints, vertices: int, threads: Threads, bucket_arcs: int
 ) -> tuple[Arcs, Ints, int]:
     """The arcs in buckets, where each bucket starts, and the logarithm of its vertices."""
+    sources, targets = ends
     buckets = min(2 * len(sources) // bucket_arcs + 1, _MOST_BUCKETS)
     shift = min((vertices // buckets).bit_length(), 16)
     parts = threads.slices(len(sources), least=100_000, most=4_000_000)
@@ -34,34 +54,52 @@ def _scatter(
     threads.map(lambda task: adjacency.count_arcs(*task), tasks)
     starts = offsets_of(counts.T.ravel())
     counts[:] = starts[:-1].reshape(-1, len(parts)).T
-    arcs = Arcs(memory.empty(starts[-1], np.uint16), memory.empty(starts[-1], np.uint32))
-    threads.map(lambda task: adjacency.scatter_arcs(*task, arcs), tasks)
+    arcs = Arcs(
+        memory.empty(starts[-1], np.uint16),
+        memory.empty(starts[-1], np.uint32),
+        memory.empty(starts[-1] if len(weights) else 0, np.int64),
+    )
+    threads.map(
+        lambda at: adjacency.scatter_arcs(*tasks[at], weights[parts[at]], arcs), range(len(parts))
+    )
     return arcs, starts[:: len(parts)], shift
 
 
 def _merge(
     arcs: Arcs, bounds: Ints, shift: int, vertices: int, threads: Threads
-) -> tuple[Codes, Codes, Codes]:
-    """All vertices' neighbours in a row, their degrees, and how many targets each was given."""
+) -> tuple[Codes, Ints, Codes, Codes]:
     degrees, forward = memory.empty(vertices, np.uint32), memory.empty(vertices, np.uint32)
+    longest, has_weights = np.diff(bounds).max(), len(arcs.weights) > 0
 
-    def merge(bucket: int, scratch: Scratch) -> Codes:
-        part, rows = (
-            slice(*bounds[bucket : bucket + 2]),
-            slice(bucket << shift, bucket + 1 << shift),
+    def merge(bucket: int, scratch: Scratch) -> int:
+        own = Arcs._make(each[bounds[bucket] : bounds[bucket + 1]] for each in arcs)
+        rows = slice(bucket << shift, bucket + 1 << shift)
+        return adjacency.merge_arcs(own, scratch, degrees[rows], forward[rows])
+
+    def new_worker() -> partial[int]:
+        scratch = Scratch(
+            cursors=np.empty(1 << shift, np.int64),
+            ends=memory.empty(longest, np.uint32),
+            weights=memory.empty(longest * has_weights, np.int64),
+            marks=np.zeros(vertices, np.uint8),
+            sums=np.zeros(vertices * has_weights, np.int64),
         )
-        own = Arcs(arcs.rows[part], arcs.ends[part])
-        return own.ends[: adjacency.merge_arcs(own, scratch, degrees[rows], forward[rows])]
+        return partial(merge, scratch=scratch)
 
-    def new_worker() -> partial[Codes]:
-        ends = memory.empty(np.diff(bounds).max(), np.uint32)
-        marks = np.zeros(vertices, np.uint8)
-        return partial(merge, scratch=Scratch(np.empty(1 << shift, np.int64), ends, marks))
+    starts = offsets_of(np.array(threads.map_with(new_worker, range(len(bounds) - 1))))
+    neighbors, weights = (_closed_up(each, bounds, starts, threads) for each in arcs[1:])
+    return neighbors, weights, degrees, forward
 
-    buckets = range(len(bounds) - 1)
-    kept = threads.map_with(new_worker, buckets)
-    if (total := sum(map(len, kept))) == len(arcs.ends):
-        return arcs.ends, degrees, forward
-    neighbors, starts = memory.empty(total, np.uint32), offsets_of(np.array(list(map(len, kept))))
-    threads.map(lambda at: np.copyto(neighbors[starts[at] : starts[at + 1]], kept[at]), buckets)
-    return neighbors, degrees, forward
+
+def _closed_up(values: Array, bounds: Ints, starts: Ints, threads: Threads) -> Array:
+    """The values that each bucket kept, moved from `bounds` to `starts`."""
+    if len(values) in (0, starts[-1]):
+        return values
+    kept = memory.empty(starts[-1], values.dtype)
+
+    def copy(bucket: int) -> None:
+        target = kept[starts[bucket] : starts[bucket + 1]]
+        target[:] = values[bounds[bucket] :][: len(target)]
+
+    threads.map(copy, range(len(bounds) - 1))
+    return kept

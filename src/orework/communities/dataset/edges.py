@@ -34,50 +34,105 @@ class Edges(NamedTuple):
         rows: Their number of rows.
         lone_vertices: How many of the rows are loops that only stand for a vertex.
         are_lists: Whether they come from adjacency lists, where both directions are the rule.
+        are_products: Whether they come from order lines, whose ids have been looked at.
+        has_weights: Whether the tables have a `weight`, which is never negative.
+        weight_unit: What a weight of 1 stands for, once they are whole numbers.
+        columns: The columns of the ends, unless it is certain that they hold one kind of thing.
     """
 
     tables: Tables
     rows: int
     lone_vertices: int = 0
     are_lists: bool = False
+    are_products: bool = False
+    has_weights: bool = False
+    weight_unit: float | None = None
+    columns: tuple[str, str] | None = None
 
 
 def read_edges(data: GraphData, run: Run, columns: EdgeParams, reading: Mapping[str, Any]) -> Edges:
     """Read an edge table, edge or adjacency lists, a graph's file, or another library's graph."""
-    source, target = columns.source, columns.target
     given = ReadParams(layout=reading.get("layout")).layout or ""
     layout = _LAYOUTS.get(given, given)
-    has_names = source is not None or target is not None
-    if has_names and layout == "adjacency":
-        raise ParameterError("Adjacency lists have no columns.\nLeave out source= and target=.")
+    if layout == "adjacency":
+        for name in columns.present():
+            raise ParameterError(f"Adjacency lists have no columns.\nLeave out {name}=.")
     opened = open_source(graphs.as_columns(data), run, {**reading, "layout": layout or "edges"})
     if isinstance(opened.origin, GraphFrame):
-        return _whole_graph(opened, opened.origin.has_weights)
+        return _whole_graph(opened, list(opened.origin.attributes), columns.weight)
     if opened.spec and layout == "adjacency":
         return _lists(opened, "first", "rest")
-    if opened.spec and not has_names:
-        return _unnamed_text(opened, may_be_lists=not layout)
-    return _table(opened, source, target)
+    if opened.spec and columns.source is None and columns.target is None:
+        edges = _unnamed_text(opened, columns, may_be_lists=not layout and columns.weight is None)
+    else:
+        edges = _table(opened, columns)
+    return edges._replace(columns=None) if given == "edges" else edges
 
 
-def _whole_graph(source: Source, has_weights: bool) -> Edges:
+def _whole_graph(source: Source, attributes: list[str], weight: str | None) -> Edges:
+    if weight is not None and not attributes:
+        raise InputError(f"{source.name} has no weights.\nLeave out weight=.")
+    if weight is None and (advice := graphs.weight_advice(attributes)):
+        source.run.summary.notes.append(f"The edges' weights are not used.{advice}")
     ends = {name: Column(name, Role.ID) for name in ("source", "target")}
-    tables = source.read(ends | {"is_lone": Column("is_lone", Role.FLAG)})
+    tables = _read(source, ends | {"is_lone": Column("is_lone", Role.FLAG)}, weight)
     lone = tables.map(lambda table: int(table["is_lone"].sum())).reduce(sum)
-    if has_weights:
-        source.run.summary.notes.append("The edges' weights are not used.")
+    tables, rows = tables.map(lambda table: table.drop("is_lone")), source.run.summary.rows_kept
+    return Edges(tables, rows, lone, has_weights=weight is not None)
+
+
+def _table(source: Source, columns: EdgeParams) -> Edges:
+    """Edges from two columns. The second may hold lists of neighbours."""
+    if columns.weight is not None and source.spec and source.spec.dialect.has_attributes:
+        return _with_attribute(
+            source.reopen({"layout": "adjacency", "separator": " "}), columns.weight
+        )
+    weight = None if columns.weight is None else source.resolve(columns.weight)
+    start, end = graphs.find_ends(source, columns.source, columns.target, weight)
+    if source.schema[end] in (pl.List, pl.Array):
+        if weight is not None:
+            raise ParameterError(f"{end!r} holds lists, which have no weights.\nLeave out weight=.")
+        return _lists(source, start, end)
+    tables = _read(
+        source, {"source": Column(start, Role.ID), "target": Column(end, Role.ID)}, weight
+    )
     return Edges(
-        tables.map(lambda table: table.drop("is_lone")), source.run.summary.rows_kept, lone
+        tables.map(_with_one_type),
+        source.run.summary.rows_kept,
+        has_weights=weight is not None,
+        columns=None if graphs.names_ends(start, end) else (start, end),
     )
 
 
-def _table(source: Source, start: str | None = None, end: str | None = None) -> Edges:
-    """Edges from two columns. The second may hold lists of neighbours."""
-    start, end = graphs.find_ends(source, start, end)
-    if source.schema[end] in (pl.List, pl.Array):
-        return _lists(source, start, end)
-    tables = source.read({"source": Column(start, Role.ID), "target": Column(end, Role.ID)})
-    return Edges(tables.map(_with_one_type), source.run.summary.rows_kept)
+def _read(source: Source, columns: dict[str, Column], weight: str | None) -> Tables:
+    if weight is None:
+        return source.read(columns)
+    columns["weight"] = Column(weight, Role.NUMBER)
+    return source.read(columns, refuse=weight_faults(pl.col("weight"), f", column {weight!r}"))
+
+
+def _with_attribute(lines: Source, name: str) -> Edges:
+    """Lines such as `1 2 {'weight': 3}`, as NetworkX writes them."""
+    attributes = pl.col("rest").list.slice(1).list.join(" ")
+    text = attributes.str.extract(rf"(?i)'{pl.escape_regex(name)}': (?:np\.\w+\()?([^,)}}]*)")
+    weight = text.cast(pl.Float64, strict=False)
+    columns = {"source": Column("first", Role.ID), "rest": Column("rest", Role.IDS)}
+    tables = lines.read(columns, refuse=weight_faults(weight, f", attribute {name!r}"))
+    edges = tables.map(
+        lambda table: table.select("source", target=pl.col("rest").list.first(), weight=weight)
+    )
+    return Edges(edges, lines.run.summary.rows_kept, has_weights=True)
+
+
+def weight_faults(weight: pl.Expr, where: str) -> dict[str, pl.Expr]:
+    """The weights that are errors, for `Source.read`."""
+    advice = "Correct it, or leave the row out with where=."
+    return {
+        f"{where}: the weight is negative.\n{advice}": weight < 0,
+        f"{where}: the weight is missing, or no number.\n{advice}": ~weight.is_finite().fill_null(
+            False
+        ),
+    }
 
 
 def _lists(source: Source, vertex: str, neighbors: str) -> Edges:
@@ -104,15 +159,17 @@ def _edges_of(lists: Tables) -> Edges:
 
 def _with_one_type(edges: pl.DataFrame) -> pl.DataFrame:
     """The number 1 and the text "1" are one vertex."""
-    types = edges.dtypes
+    types, ends = edges.dtypes[:2], pl.col("source", "target")
     if types[0] == types[1]:
         return edges
-    if all(dtype.is_integer() for dtype in types):
-        return edges.cast(pl.Int128 if {pl.UInt64(), pl.Int128()} & set(types) else pl.Int64)
-    return edges.cast(pl.String)
+    if not all(dtype.is_integer() for dtype in types):
+        return edges.with_columns(ends.cast(pl.String))
+    return edges.with_columns(
+        ends.cast(pl.Int128 if {pl.UInt64(), pl.Int128()} & set(types) else pl.Int64)
+    )
 
 
-def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
+def _unnamed_text(table: Source, columns: EdgeParams, *, may_be_lists: bool) -> Edges:
     """Text for which no columns were named: edges, unless the whole of it shows lists."""
     lists = table.reopen({"layout": "adjacency"})
     assert table.spec
@@ -124,7 +181,7 @@ def _unnamed_text(table: Source, *, may_be_lists: bool) -> Edges:
     assert table.spec
     firsts = [row[0] for row in lists.spec.head]
     if not may_be_lists or table.spec.has_header or len(set(firsts)) < len(firsts):
-        return _table(table)
+        return _table(table, columns)
     return _edges_or_lists(table, lists)
 
 
@@ -133,7 +190,7 @@ def _edges_or_lists(table: Source, lists: Source) -> Edges:
     run, tries = table.run, [Run(table.run.engine), Run(table.run.engine)]
     edges: Edges | InputError
     try:
-        edges = _table(replace(table, run=tries[0]))
+        edges = _table(replace(table, run=tries[0]), EdgeParams())
     except InputError as error:
         edges = error
     if isinstance(edges, InputError) or not edges.tables.map(graphs.repeats_a_source).reduce(any):

@@ -78,7 +78,8 @@ def without_ghosts_lists(shard: Shard) -> Shard:
         offsets=offsets.clip(start, stop) - start, neighbors=neighbors[start:stop].copy()
     )
     ranges = enumerate(pairwise(offsets[shard.cuts].tolist()))
-    return replace(shard, graph=graph, exports=[exports(*each) for each in ranges])
+    weights = shard.weights[start:stop].copy()
+    return replace(shard, graph=graph, weights=weights, exports=[exports(*each) for each in ranges])
 
 
 class _GhostSizes(NamedTuple):

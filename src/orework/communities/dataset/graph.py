@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from orework.communities.dataset.adjacency import neighbor_lists
+from orework.communities.dataset.checks import check_graph
 from orework.communities.dataset.edges import Edges
 from orework.communities.dataset.ghosts import (
     ListExports,
@@ -16,14 +17,15 @@ from orework.communities.dataset.ghosts import (
     without_ghosts_lists,
 )
 from orework.communities.dataset.partitioning import Partitioner, Piece, partitioner_for
-from orework.communities.dataset.shards import GraphInfo, GraphShards, Shard, with_arcs
+from orework.communities.dataset.shards import GraphInfo, GraphShards, Shard, chunks, with_arcs
+from orework.communities.dataset.weights import with_whole_weights
 from orework.communities.kernels.graph import Graph
 from orework.communities.params import DEFAULT_SIZES, WorkSizes
 from orework.engine import Threads
 from orework.engine.messages import Shards
 from orework.engine.run import Run
 from orework.errors import LimitError
-from orework.kernels.arrays import Codes, offsets_of
+from orework.kernels.arrays import Codes, Ints, offsets_of, writable
 from orework.tables import steps
 
 # An arc's end and its direction share 32 bits, and so do all the degrees of a community.
@@ -35,7 +37,11 @@ _BYTES_PER_SWEPT_EDGE = 96
 
 
 class _Statistics(NamedTuple):
-    """What a shard adds to the whole. `forward` counts the distinct edges as they were given."""
+    """What a shard adds to the whole.
+
+    `forward` counts the distinct edges as they were given. `sides` counts the vertices that are
+    only sources, only targets, and both. `squares` adds up the squared weights of the arcs.
+    """
 
     vertices: int
     known: int
@@ -43,6 +49,9 @@ class _Statistics(NamedTuple):
     forward: int
     loops: int
     has_capitals: int
+    sides: Ints
+    strength: int = 0
+    squares: float = 0
 
 
 def build_graph(
@@ -63,6 +72,8 @@ def build_graph(
         sizes: How to cut up the work.
     """
     _check_size(edges.rows, "rows of edges", MAX_EDGES)
+    if edges.has_weights:
+        edges = with_whole_weights(edges, run.summary)
     engine, edge_bytes = run.engine, _BYTES_PER_SWEPT_EDGE if for_sweep else _BYTES_PER_EDGE
     count = engine.shard_count(edges.rows * edge_bytes)
     partitioner = partitioner_for(edges, count, sizes, with_supernodes=with_supernodes)
@@ -74,11 +85,19 @@ def build_graph(
     *sums, loads = built.add_up(lambda _, state: (*state[0], state[1].loads))
     totals = _Statistics(*sums)
     _check_size(totals.vertices, "vertices", MAX_VERTICES)
+    check_graph(edges, totals.vertices, totals.sides)
     _record(totals, edges, run)
-    if totals.has_capitals:
+    if totals.has_capitals and not edges.are_products:
         _note_case_variants(built.extract(lambda shard, _: shard.ids.to_frame("id")), count, run)
-    info = info._replace(vertices=totals.vertices, edges=totals.arcs // 2, known=totals.known)
-    info = info._replace(batches=ListExports.batches(loads, sizes))
+    info = info._replace(
+        vertices=totals.vertices,
+        edges=totals.arcs // 2,
+        strength=totals.strength,
+        effective_edges=totals.strength**2 / max(2 * totals.squares, 1),
+        weight_unit=edges.weight_unit,
+        known=totals.known,
+        batches=ListExports.batches(loads, sizes),
+    )
     return replace(built, info=info).map(lambda _, state: state[1])
 
 
@@ -94,13 +113,15 @@ def _record(statistics: _Statistics, edges: Edges, run: Run) -> None:
     edge_count = statistics.arcs // 2
     both_ways = statistics.forward - edge_count
     run.summary.counts |= {"vertices": statistics.vertices, "edges": edge_count}
-    run.summary.leave_out(
-        {
-            "self-loops": statistics.loops - edges.lone_vertices,
-            "repeated edges": edges.rows - statistics.loops - statistics.forward,
-            "reversed edges": 0 if edges.are_lists else both_ways,
-        }
-    )
+    run.summary.leave_out({"self-loops": statistics.loops - edges.lone_vertices})
+    repeats = {
+        "repeated edges": edges.rows - statistics.loops - statistics.forward,
+        "reversed edges": 0 if edges.are_lists else both_ways,
+    }
+    if not edges.has_weights:
+        run.summary.leave_out(repeats)
+    else:
+        run.summary.counts |= {f"{kind} added up": rows for kind, rows in repeats.items() if rows}
     if edges.are_lists:
         run.summary.counts["edges listed in one direction only"] = edge_count - both_ways
 
@@ -129,28 +150,50 @@ def _build(
 ) -> tuple[Shard, _Statistics]:
     """A shard that knows nothing of the others yet: its codes are its own, and so are its sizes."""
     number, count = pieces[0].shard, partitioner.ranges.shards
-    ends, supernodes, ids = partitioner.encode(
-        steps.concat([piece.edges for piece in pieces]), threads
-    )
+    edges = steps.concat([piece.edges for piece in pieces])
+    ends, supernodes, ids = partitioner.encode(edges, threads)
     _check_size(len(ids), "vertices", MAX_VERTICES)
-    neighbors, degrees, forward, loops = neighbor_lists(ends, len(ids), threads, sizes.task_arcs)
-    graph = Graph(offsets_of(degrees), neighbors, degrees + np.uint32(1), np.empty(0, np.uint32))
-    cuts = np.array([0, len(ids)])
+    weights = writable(edges["weight"].to_numpy()) if "weight" in edges else np.empty(0, np.int64)
+    lists = neighbor_lists(ends, weights, len(ids), threads, sizes.task_arcs)
+    degrees, cuts = lists.degrees, np.array([0, len(ids)])
+    graph = Graph(
+        offsets_of(degrees), lists.neighbors, degrees + np.uint32(1), np.empty(0, np.uint32)
+    )
     if count > 1:
         cuts = np.searchsorted(partitioner.ranges.owners(ids), np.arange(count + 1))
     codes, own = np.arange(len(ids), dtype=np.uint32), slice(*cuts[number : number + 2])
-    shard = Shard(number, codes, cuts, cuts, ids[own], graph, supernodes, [], sizes.task_arcs)
+    shard = Shard(
+        number, codes, cuts, cuts, ids[own], graph, supernodes, [], sizes.task_arcs, lists.weights
+    )
     statistics = _Statistics(
         vertices=len(shard.ids),
         known=len(ids),
         arcs=int(degrees[own].sum()),
-        forward=int(forward[own].sum()),
-        loops=loops + sum(piece.loops for piece in pieces),
+        forward=int(lists.forward[own].sum()),
+        loops=lists.loops + sum(piece.loops for piece in pieces),
         has_capitals=_has_capitals(shard.ids, threads),
+        sides=_count_sides(degrees[own], lists.forward[own]),
     )
     if len(supernodes):
         shard, statistics = _without_supernodes_lists(shard, statistics, ends)
-    return (without_ghosts_lists(shard) if count > 1 else shard), statistics
+    shard = without_ghosts_lists(shard) if count > 1 else shard
+    return shard, _with_weights(statistics, shard)
+
+
+def _count_sides(degrees: Codes, forward: Codes) -> Ints:
+    is_source, is_target = forward > 0, forward < degrees
+    sides = is_source > is_target, is_source < is_target, is_source & is_target
+    return np.array(list(map(np.count_nonzero, sides)))
+
+
+def _with_weights(statistics: _Statistics, shard: Shard) -> _Statistics:
+    if not len(shard.weights):
+        return statistics._replace(strength=statistics.arcs, squares=statistics.arcs)
+    parts = [shard.weights[part] for part in chunks(len(shard.weights))]
+    if len(shard.supernodes):  # An arc that has no twin counts twice.
+        parts.append(shard.weights[shard.has_no_twin(shard.starts())])
+    squares = sum(float(np.square(part, dtype=np.float64).sum()) for part in parts)
+    return statistics._replace(strength=sum(int(part.sum()) for part in parts), squares=squares)
 
 
 def _has_capitals(ids: pl.Series, threads: Threads) -> bool:
@@ -180,4 +223,5 @@ def _without_supernodes_lists(
         shard.supernodes
     ]
     graph = with_arcs(shard.graph._replace(sizes=sizes), starts, ~is_dropped)
-    return replace(shard, graph=graph), statistics
+    weights = shard.weights[~is_dropped] if len(shard.weights) else shard.weights
+    return replace(shard, graph=graph, weights=weights), statistics

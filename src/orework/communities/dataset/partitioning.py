@@ -29,11 +29,11 @@ class Piece(NamedTuple):
         narrow = pl.DataFrame(
             [ids.shrink_dtype() if ids.dtype.is_integer() else ids for ids in self.edges]
         )
-        return _widen, (self.shard, narrow, self.loops, self.edges.dtypes[0])
+        return _widen, (self.shard, narrow, self.loops, self.edges.schema)
 
 
-def _widen(shard: int, edges: pl.DataFrame, loops: int, dtype: pl.DataType) -> Piece:
-    return Piece(shard, edges.cast(dtype), loops)
+def _widen(shard: int, edges: pl.DataFrame, loops: int, schema: pl.Schema) -> Piece:
+    return Piece(shard, edges.cast(schema), loops)
 
 
 class Partitioner(NamedTuple):
@@ -52,9 +52,9 @@ class Partitioner(NamedTuple):
         if self.ranges.shards == 1:
             return [Piece(0, edges)]
         edges, loops = self._without_repeats_among_supernodes(_plain(edges))
-        first, second = (self.ranges.owners(column) for column in edges)
+        first, second = (self.ranges.owners(column) for column in _ends(edges))
         if len(self.supernodes):
-            one, other = map(self._are_supernodes, edges)
+            one, other = map(self._are_supernodes, _ends(edges))
             first = np.where(one & ~other, second, first)
             second = np.where(other & ~one, first, second)
         crosses = first != second
@@ -64,7 +64,7 @@ class Partitioner(NamedTuple):
 
     def encode(self, edges: pl.DataFrame, threads: Threads) -> tuple[Codes, Codes, pl.Series]:
         """The codes of a shard's edges' ends and of all supernodes, and the ids in their order."""
-        columns = [*edges, self.supernodes] if len(self.supernodes) else edges.get_columns()
+        columns = [*_ends(edges), self.supernodes] if len(self.supernodes) else _ends(edges)
         codes, vocabulary = encode_ids(pl.concat(columns, rechunk=False), threads)
         ids = vocabulary.ids
         if self.ranges.shards > 1 and not self.ranges.as_numbers and all_whole(ids):
@@ -78,10 +78,12 @@ class Partitioner(NamedTuple):
         """An edge that is often repeated makes supernodes of its ends, and so is thinned here."""
         if not len(self.supernodes):
             return edges, 0
-        is_among = np.logical_and(*map(self._are_supernodes, edges))
+        is_among = np.logical_and(*map(self._are_supernodes, _ends(edges)))
         among = edges.filter(is_among)
         proper = among.filter(pl.col("source") != pl.col("target"))
-        return pl.concat([edges.filter(~is_among), proper.unique()]), len(among) - len(proper)
+        return pl.concat([edges.filter(~is_among), proper.group_by("source", "target").sum()]), len(
+            among
+        ) - len(proper)
 
     def _are_supernodes(self, ids: pl.Series) -> Flags:
         return ids.is_in(self.supernodes.implode()).to_numpy()
@@ -96,7 +98,7 @@ def partitioner_for(
     share = ranges.sample_share(shards, edges.rows)
 
     def sample(table: pl.DataFrame) -> tuple[bool, pl.DataFrame]:
-        table = _plain(table)
+        table = _plain(table["source", "target"])
         return all(map(all_whole, table)), ranges.sample(table, share)
 
     are_whole, samples = zip(*edges.tables.map(sample).collect(), strict=True)
@@ -106,6 +108,10 @@ def partitioner_for(
     others = ends.filter(~ends.is_in(supernodes.implode()))
     keys = others if len(others) else ends
     return Partitioner(Ranges.of(keys, shards, as_numbers=all(are_whole)), supernodes)
+
+
+def _ends(edges: pl.DataFrame) -> list[pl.Series]:
+    return [edges["source"], edges["target"]]
 
 
 def _plain(edges: pl.DataFrame) -> pl.DataFrame:

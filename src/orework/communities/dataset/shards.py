@@ -43,6 +43,7 @@ class Shard:
         supernodes: All supernodes of the graph, in order.
         exports: For each other shard, the vertices here that are ghosts there.
         task_size: About how many arcs one call of a kernel covers.
+        weights: The weight of each arc as a whole number. Empty if the graph has none.
     """
 
     number: int
@@ -54,6 +55,7 @@ class Shard:
     supernodes: Codes
     exports: list[Codes]
     task_size: int
+    weights: Ints
 
     def __reduce__(self) -> tuple[Any, ...]:
         offsets, *others = self.graph
@@ -69,7 +71,7 @@ class Shard:
             self.supernodes,
             exports,
         )
-        return Shard, (*fields, self.task_size)
+        return Shard, (*fields, self.task_size, Packed(self.weights))
 
     @property
     def count(self) -> int:
@@ -95,14 +97,24 @@ class Shard:
 
     def bare(self) -> "Shard":
         """Only its own vertices, without arcs."""
-        nothing, cuts = np.empty(0, np.uint32), (self.cuts - self.own.start).clip(0, len(self.ids))
-        graph = Graph(np.zeros(1, np.int64), nothing, nothing, nothing)
-        codes = self.codes[self.own]
-        return replace(self, codes=codes, cuts=cuts, graph=graph, supernodes=nothing, exports=[])
+        nothing, codes = np.empty(0, np.uint32), self.codes[self.own]
+        return replace(
+            self,
+            codes=codes,
+            cuts=(self.cuts - self.own.start).clip(0, len(codes)),
+            graph=Graph(np.zeros(1, np.int64), nothing, nothing, nothing),
+            supernodes=nothing,
+            exports=[],
+            weights=np.empty(0, np.int64),
+        )
 
     def owns(self, vertices: Array) -> Flags:
         is_own: Flags = (vertices >= self.own.start) & (vertices < self.own.stop)
         return is_own
+
+    def owners(self, codes: Array) -> Ints:
+        """The shard whose range has each of these codes."""
+        return np.searchsorted(self.boundaries[1:], codes, side="right")
 
     def is_supernode(self) -> Flags:
         """For each vertex, whether it is a supernode."""
@@ -162,6 +174,9 @@ class GraphInfo(NamedTuple):
         has_supernodes: Whether the graph has any.
         vertices: The number of its vertices.
         edges: The number of its edges.
+        strength: The weight of all arcs.
+        effective_edges: How many edges of equal weight would vary as much by chance.
+        weight_unit: What a weight of 1 stands for, if the graph has weights.
         known: The vertices that the shards know, ghosts too, added up.
         batches: The stages in which the shards send each other adjacency lists.
     """
@@ -170,6 +185,9 @@ class GraphInfo(NamedTuple):
     has_supernodes: bool = False
     vertices: int = 0
     edges: int = 0
+    strength: int = 0
+    effective_edges: float = 0
+    weight_unit: float | None = None
     known: int = 0
     batches: int = 1
 

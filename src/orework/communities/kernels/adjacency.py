@@ -17,18 +17,22 @@ class Arcs(NamedTuple):
     Attributes:
         rows: Where each arc starts, counted from its bucket's first vertex, in 16 bits.
         ends: Twice the vertex where it ends, plus one if its edge was given the other way round.
+        weights: The weight of each. Like all other weights, it is empty if the graph has none.
     """
 
     rows: Array
     ends: Codes
+    weights: Ints
 
 
 class Scratch(NamedTuple):
-    """Per thread: a cursor for each row, a bucket's ends, and a zero for each vertex."""
+    """Per thread: a cursor for each row, a bucket's arcs, and two zeros for each vertex."""
 
     cursors: Ints
     ends: Codes
+    weights: Ints
     marks: Bytes
+    sums: Ints
 
 
 @kernel
@@ -42,22 +46,27 @@ def count_arcs(sources: Codes, targets: Codes, shift: int, counts: Ints) -> None
 
 
 @kernel
-def scatter_arcs(sources: Codes, targets: Codes, shift: int, cursors: Ints, arcs: Arcs) -> None:
+def scatter_arcs(
+    sources: Codes, targets: Codes, shift: int, cursors: Ints, weights: Ints, arcs: Arcs
+) -> None:
     """Write each arc at its bucket's cursor."""
     for index in range(len(sources)):
         source, target = sources[index], targets[index]
         if source != target:
-            _scatter(source, 2 * target, shift, cursors, arcs)
-            _scatter(target, 2 * source + 1, shift, cursors, arcs)
+            forth = _scatter(source, 2 * target, shift, cursors, arcs)
+            back = _scatter(target, 2 * source + 1, shift, cursors, arcs)
+            if len(weights):
+                arcs.weights[forth] = arcs.weights[back] = weights[index]
 
 
 @inlined
-def _scatter(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> None:
+def _scatter(start: int, end: int, shift: int, cursors: Ints, arcs: Arcs) -> int:
     bucket = unsigned(start >> shift)
     place = cursors[bucket]
     cursors[bucket] = place + 1
     arcs.rows[unsigned(place)] = start & ((1 << shift) - 1)
     arcs.ends[unsigned(place)] = end
+    return unsigned(place)
 
 
 @kernel
@@ -65,7 +74,7 @@ def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, forward: Codes) -
     """Overwrite a bucket's `ends` with each row's distinct neighbours, and return their number.
 
     `degrees` gets the length of each row, and `forward` how many of its neighbours were given as
-    the target of an edge from it.
+    the target of an edge from it. The weights of repeated arcs are added.
     """
     _order_by_row(bucket, scratch, len(degrees))
     marks, neighbors = scratch.marks, bucket.ends
@@ -78,9 +87,13 @@ def merge_arcs(bucket: Arcs, scratch: Scratch, degrees: Codes, forward: Codes) -
             marks[neighbor] = seen | direction
             neighbors[kept] = neighbor
             kept += unsigned(seen == 0)
+            if len(bucket.weights):
+                scratch.sums[neighbor] += scratch.weights[arc]
         for arc in range(first, kept):
             targets += marks[neighbors[arc]] & 1
             marks[neighbors[arc]] = 0
+            if len(bucket.weights):
+                bucket.weights[arc], scratch.sums[neighbors[arc]] = scratch.sums[neighbors[arc]], 0
         degrees[row], forward[row], start = kept - first, targets, stop
     return signed(kept)
 
@@ -100,3 +113,5 @@ def _order_by_row(bucket: Arcs, scratch: Scratch, row_count: int) -> None:
         place = cursors[bucket.rows[arc]]
         cursors[bucket.rows[arc]] = place + 1
         scratch.ends[unsigned(place)] = bucket.ends[arc]
+        if len(bucket.weights):
+            scratch.weights[unsigned(place)] = bucket.weights[arc]

@@ -59,6 +59,26 @@ class Communities(Result):
         return number_communities(self._model.shards).checkpoint()
 
     @property
+    def method(self) -> str:
+        """What found the communities: `"leiden"` or `"scan"`. The roles are always SCAN's."""
+        return "leiden" if self._model.leiden else "scan"
+
+    @property
+    def resolution(self) -> float | None:
+        """Leiden's resolution, as it was given or chosen. None with SCAN."""
+        return self._model.leiden.resolution if self._model.leiden else None
+
+    @property
+    def modularity(self) -> float | None:
+        """The modularity of Leiden's communities, with weights and at a resolution of 1."""
+        return self._model.leiden.modularity if self._model.leiden else None
+
+    @property
+    def beats_chance(self) -> bool | None:
+        """Whether Leiden divides the graph clearly better than a random one. None with SCAN."""
+        return self._model.leiden.beats_chance if self._model.leiden else None
+
+    @property
     def epsilon(self) -> float:
         """The least similarity of a similar edge, as it was given or chosen."""
         return self._model.epsilon
@@ -70,12 +90,15 @@ class Communities(Result):
 
     @cached_property
     def memberships(self) -> pl.DataFrame:
-        """Each `vertex` with each `community` that it is in. A border can be in several."""
+        """Each `vertex` with each `community` that it is in. In SCAN a border can be in several."""
         return self._collect(views.memberships(self._found))
 
     @cached_property
     def similarities(self) -> pl.DataFrame:
-        """Each edge once, in order: its lesser end `source`, its `target` and its `similarity`."""
+        """Each edge once, in order: its lesser end `source`, its `target` and its `similarity`.
+
+        With `weight=` there is also its `weight`.
+        """
         advice = "In Python, use .edges().write(path)."
         self._require_room(self.summary.counts["edges"], "The graph has {:,} edges", advice)
         return self.edges().table
@@ -84,12 +107,14 @@ class Communities(Result):
         """The rows of `similarities` as a result of their own, to write or to keep on Spark."""
         ids = self._schema["vertex"]
         schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64()})
+        if self._model.shards.info.weight_unit is not None:
+            schema["weight"] = pl.Float64()
         tables = views.all_edges(self._model.shards)
         return Result(tables, schema, self.summary.counts["edges"], self._run)
 
     @cached_property
     def sweep(self) -> pl.DataFrame:
-        """What other values of `epsilon` give with this `mu`, before any vote.
+        """What SCAN gives at other values of `epsilon` with this `mu`, before any vote.
 
         The columns are `epsilon`, `mu`, `communities`, `coverage` (the share of vertices in one),
         `modularity` (with each other vertex on its own) and the `score` that decides the choice.
@@ -101,16 +126,24 @@ class Communities(Result):
 
     @property
     def headline(self) -> str:
-        counts, how = self.summary.counts, "the chosen " if self._model.sweep is not None else ""
-        setting = f"at {how}epsilon {self.epsilon:g} and mu {self.mu}"
+        counts, leiden = self.summary.counts, self._model.leiden
         vertices = counted(counts["vertices"], "vertex", "vertices")
         if not counts["communities"]:
-            return f"No community among {vertices}, {setting}. {self._advice()}"
+            return f"No community among {vertices}, {self._setting()}. {self._advice()}"
+        is_doubtful = leiden and not leiden.beats_chance and counts["communities"] > 1
         return (
             f"{counted(counts['communities'], 'community', 'communities')},"
             f" {counted(counts['hubs'], 'hub')} and"
-            f" {counted(counts['outliers'], 'outlier')} among {vertices}, {setting}."
-        )
+            f" {counted(counts['outliers'], 'outlier')} among {vertices}, {self._setting()}."
+        ) + (" They are not clearly better than those of a random graph." if is_doubtful else "")
+
+    def _setting(self) -> str:
+        if leiden := self._model.leiden:
+            return (
+                f"at {'the chosen ' * (leiden.tried is not None)}resolution {leiden.resolution:g}"
+            )
+        how = "the chosen " * (self._model.sweep is not None)
+        return f"at {how}epsilon {self.epsilon:g} and mu {self.mu}"
 
     def overview(self, rows: int = 15) -> pl.DataFrame:
         """The `size` and first `vertices` of the largest communities, the hubs and the outliers."""
@@ -142,12 +175,15 @@ class Communities(Result):
         return f"Try an epsilon below {self.epsilon:g}."
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.communities import charts
+        from orework.communities.charts import network
 
-        return charts.story(self, show_customers=show_customers)
+        return network.story(self, show_customers=show_customers)
 
     def _graph(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         return self.table, self.similarities
+
+    def _readable(self) -> pl.DataFrame:
+        return self.table.sort("community", "role", nulls_last=True, maintain_order=True)
 
 
 def _without_arcs(shard: Shard, assignment: Assignment) -> tuple[Shard, Assignment]:

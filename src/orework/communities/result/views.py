@@ -88,33 +88,47 @@ def with_ids(shards: GraphShards[Any]) -> GraphShards[tuple[Any, pl.Series]]:
 
 
 def all_edges(found: GraphShards[Assignment]) -> Tables:
-    """The `source`, `target` and `similarity` of each edge, in order."""
-    named = with_ids(found)
+    """The `source`, `target`, `similarity` and perhaps `weight` of each edge, in order."""
+    named, unit = with_ids(found), found.info.weight_unit
     if not found.info.has_supernodes:
-        return named.extract(edges)
-    unordered = named.extract(_edges_with_codes)
+        return named.extract(partial(edges, unit=unit))
+    unordered = named.extract(partial(_edges_with_codes, unit=unit))
     return steps.sort(unordered, ["codes"], found.count).map(lambda table: table.drop("codes"))
 
 
-def _edges_with_codes(shard: Shard, state: tuple[Assignment, pl.Series]) -> pl.DataFrame:
+def _edges_with_codes(
+    shard: Shard, state: tuple[Assignment, pl.Series], unit: float | None
+) -> pl.DataFrame:
     starts = shard.starts()
     arcs = np.flatnonzero((starts < shard.graph.neighbors) | shard.has_no_twin(starts))
     starts, ends = starts[arcs], shard.graph.neighbors[arcs]
     lesser, greater = np.minimum(starts, ends), np.maximum(starts, ends)
-    table = _edge_table(state[1], lesser, greater, shard.similarities(starts, arcs))
+    table = _edge_table(shard, state[1], starts, arcs, unit)
     return table.with_columns(
         codes=shard.codes[lesser].astype(np.int64) << 32 | shard.codes[greater]
     )
 
 
-def _edge_table(ids: pl.Series, starts: Array, ends: Array, similarities: Array) -> pl.DataFrame:
-    return pl.DataFrame(
-        {"source": ids.gather(starts), "target": ids.gather(ends), "similarity": similarities}
+def _edge_table(
+    shard: Shard, ids: pl.Series, starts: Array, arcs: Ints, unit: float | None
+) -> pl.DataFrame:
+    ends = shard.graph.neighbors[arcs]
+    table = pl.DataFrame(
+        {
+            "source": ids.gather(np.minimum(starts, ends)),
+            "target": ids.gather(np.maximum(starts, ends)),
+            "similarity": shard.similarities(starts, arcs),
+        }
     )
+    return table if unit is None else table.with_columns(weight=shard.weights[arcs] * unit)
 
 
 def edges(
-    shard: Shard, state: tuple[Assignment, pl.Series], *, only_similar: bool = False
+    shard: Shard,
+    state: tuple[Assignment, pl.Series],
+    *,
+    only_similar: bool = False,
+    unit: float | None = None,
 ) -> pl.DataFrame:
     """The edges whose lesser end is the shard's own, in order, in a graph without supernodes."""
     assignment, ids = state
@@ -125,7 +139,7 @@ def edges(
 
     return concat(
         [
-            _edge_table(ids, starts, shard.graph.neighbors[arcs], shard.similarities(starts, arcs))
+            _edge_table(shard, ids, starts, arcs, unit)
             for starts, arcs in _ordered_arcs(shard, is_wanted)
         ]
     )

@@ -1,9 +1,9 @@
 """Origins that are whole graphs: GML, GraphML, Matrix Market, and other libraries' objects."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from io import BytesIO
-from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -20,26 +20,47 @@ from orework.kernels.arrays import Array
 
 FORMATS = {Format.GML: "GML", Format.GRAPHML: "GraphML", Format.MATRIX_MARKET: "Matrix Market"}
 
-_WEIGHTS = {"weight", "value"}
+# An edge that lacks an attribute has None, and weighs 1, as in all of these formats.
+Attributes = Mapping[str, Callable[[], Array | Sequence[object]]]
 
 
 class GraphFrame(Frame):
-    """A graph as the columns `source`, `target` and `is_lone`.
+    """A graph as the columns `source`, `target` and `is_lone`, and one for each edge attribute.
 
     A vertex without edges has a row with itself at both ends, and only there `is_lone` is true.
+
+    Args:
+        ids: The vertices.
+        ends: A row for each edge, with the places of its ends in `ids`.
+        attributes: For each attribute, what gives its values. They are seldom asked for.
     """
 
-    def __init__(self, ids: pl.Series, ends: Array, has_weights: bool) -> None:
-        """`ends` has a row for each edge, with the places of its ends in `ids`."""
+    def __init__(self, ids: pl.Series, ends: Array, attributes: Attributes) -> None:
         ends = ends.reshape(-1, 2)
         lone = np.flatnonzero(np.bincount(ends.ravel(), minlength=len(ids)) == 0)
         sources, targets = (ids.gather(np.append(side, lone)) for side in ends.T)
         is_lone = np.arange(len(sources)) >= len(ends)
         self._table = pl.DataFrame({"source": sources, "target": targets, "is_lone": is_lone})
-        self.columns, self.has_weights = self._table.columns, has_weights
+        self.attributes = {name: at for name, at in attributes.items() if name not in self._table}
+        self.columns = [*self._table.columns, *self.attributes]
 
     def select(self, columns: Sequence[str]) -> pl.DataFrame:
-        return self._table.select(columns)
+        return pl.DataFrame(
+            {
+                name: self._table[name] if name in self._table else self._values(name)
+                for name in columns
+            }
+        )
+
+    def _values(self, attribute: str) -> pl.Series:
+        """Anything but floats is given as text, so that the reader can name a misfit."""
+        values = self.attributes[attribute]()
+        if not isinstance(values, np.ndarray):
+            values = ["1" if value is None else str(value) for value in values]
+        column = pl.Series(values)
+        return column.extend_constant(
+            1 if column.dtype.is_numeric() else "1", len(self._table) - len(column)
+        )
 
 
 def in_memory(data: Any) -> GraphFrame | None:
@@ -48,7 +69,10 @@ def in_memory(data: Any) -> GraphFrame | None:
         return _of_networkx(data, list(data))
     if (igraph := loaded("igraph")) and isinstance(data, igraph.Graph):
         names = data.vs["name"] if "name" in data.vs.attributes() else range(data.vcount())
-        return GraphFrame(_ids(names), np.array(data.get_edgelist(), np.int64), data.is_weighted())
+        attributes = {
+            name: partial(data.es.get_attribute_values, name) for name in data.es.attributes()
+        }
+        return GraphFrame(_ids(names), np.array(data.get_edgelist(), np.int64), attributes)
     if (sparse := loaded("scipy.sparse")) and sparse.issparse(data):
         return _of_matrix(data, MEMORY, first_id=0)
     return None
@@ -110,8 +134,12 @@ def _of_graphml(content: bytes) -> GraphFrame:
 def _of_networkx(graph: Any, ids: Sequence[Any]) -> GraphFrame:
     places = {node: place for place, node in enumerate(graph)}
     ends = np.fromiter((places[end] for edge in graph.edges() for end in edge), np.int64)
-    has_weights = any(_WEIGHTS & data.keys() for *_, data in islice(graph.edges(data=True), 100))
-    return GraphFrame(_ids(ids), ends, has_weights)
+    names = {name for *_, data in graph.edges(data=True) for name in data if isinstance(name, str)}
+
+    def values(name: str) -> list[object]:
+        return [value for *_, value in graph.edges(data=name)]
+
+    return GraphFrame(_ids(ids), ends, {name: partial(values, name) for name in sorted(names)})
 
 
 def _of_matrix_market(content: bytes, name: str) -> GraphFrame:
@@ -138,7 +166,9 @@ def _of_matrix(matrix: Any, name: str, first_id: int) -> GraphFrame:
     is_edge = cells.data != 0
     ids = pl.int_range(first_id, first_id + matrix.shape[0], eager=True)
     ends = np.column_stack([cells.row[is_edge], cells.col[is_edge]])
-    return GraphFrame(ids, ends, bool((cells.data[is_edge] != 1).any()))
+    weights = cells.data[is_edge]
+    has_weights = weights.dtype.kind != "c" and (weights != 1).any()
+    return GraphFrame(ids, ends, {"weight": lambda: weights.astype(float)} if has_weights else {})
 
 
 def _ids(nodes: Sequence[Any]) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -13,7 +13,7 @@ from orework.errors import InputError
 from orework.io.columns import Column, find_column
 from orework.io.params import Reading
 from orework.io.parse.cleaning import note_case_variants
-from orework.io.parts import BadCutError, Origin, Part, PartStats, RowIndex, first_rows
+from orework.io.parts import BadCutError, Fault, Origin, Part, PartStats, RowIndex, first_rows
 from orework.io.read.condition import Condition
 from orework.io.read.conversion import Conversion
 from orework.io.read.frames import ArrayFrame, Frame
@@ -97,13 +97,17 @@ class Source:
         return find_column(str(name), self.columns, self.name, advice)
 
     def read(
-        self, columns: Mapping[str, Column], leave_out: Mapping[str, pl.Expr] | None = None
+        self,
+        columns: Mapping[str, Column],
+        leave_out: Mapping[str, pl.Expr] | None = None,
+        refuse: Mapping[str, pl.Expr] | None = None,
     ) -> Blocks[pl.DataFrame]:
         """Read and type some columns, and count the rows in the run's summary.
 
         Args:
             columns: For each name that the blocks are to have, the column to read.
             leave_out: For each reason, a condition on the typed columns that drops a row.
+            refuse: For each message, a condition that is an error. It names the first such row.
 
         Returns:
             Persisted blocks of one schema, in row order. Some may be empty, but not all.
@@ -116,6 +120,8 @@ class Source:
             parts, part_stats = self._read(conversion, leave_out or {}, cut=True)
         except BadCutError:
             parts, part_stats = self._read(conversion, leave_out or {}, cut=False)
+        if refuse:
+            RowIndex(parts.map(lambda part: _refused(part, refuse).stats()).collect())
         self._record(part_stats)
         return parts.map(_table)
 
@@ -169,6 +175,14 @@ class Source:
             )
         if spec and spec.title_lines:
             summary.notes.append(f"{self.name}: the rows begin on line {spec.title_lines + 1}.")
+
+
+def _refused(part: Part, refuse: Mapping[str, pl.Expr]) -> Part:
+    found = (
+        (part.table.select(marks.arg_true()).to_series(), why) for why, marks in refuse.items()
+    )
+    faults = [Fault(part.row(rows[0]), why) for rows, why in found if len(rows)]
+    return replace(part, fault=min(faults, default=None))
 
 
 def _leave_out(part: Part, leave_out: Mapping[str, pl.Expr]) -> Part:

@@ -28,6 +28,14 @@ _ROLE_NAME = re.compile(
     r"|receiver|recipient|(follow|pay|call|referr?)e[er]|buyer|seller)"
     r"[ _]?(node|vertex|user)?[ _]?(id)?[ _]?[12ab]?"
 )
+_PRODUCT_WORD, _BUYER_WORD = (
+    re.compile(rf"(?i)({words})s?(id|no|nr|num|number|code|name|key)?")
+    for words in (
+        "item|product|prod|sku|stock|article|movie|film|book|song|track|description|isbn|asin|upc",
+        "customer|cust|user|client|buyer|shopper|member|household|order|basket|invoice|transaction",
+    )
+)
+_WEIGHT_NAME = re.compile(r"(?i)weights?|value")
 # An edge list seldom has more than two ends, a weight and a time.
 _WIDEST_EDGE = 4
 _SAMPLE_ROWS = 100_000
@@ -65,14 +73,18 @@ def _is_keyed_by_vertex(data: Mapping[Any, Any]) -> bool:
     return not has_names or any(isinstance(cell, str) and cell in data for cell in cells)
 
 
-def find_ends(source: "Source", start: str | None, end: str | None) -> tuple[str, str]:
+def find_ends(
+    source: "Source", start: str | None, end: str | None, weight: str | None
+) -> tuple[str, str]:
     """The columns of the two ends: as given, or by names such as `source`, or else the first."""
     named = [None if name is None else source.resolve(name) for name in (start, end)]
     if named[0] is not None and named[0] == named[1]:
         raise ParameterError(f"source= and target= both name the column {named[0]!r}.")
+    if weight is not None and weight in named:
+        raise ParameterError(f"weight= names {weight!r}, which is an end of the edges.")
     if named == [None, None]:
         named = _ends_by_name(source) or named
-    others = [name for name in source.columns if name not in named]
+    others = [name for name in source.columns if name not in (*named, weight)]
     if (layout := source.spec) and layout.has_header and not layout.head[0][0]:
         others = [name for name in others if name != "column_1"]  # The index that pandas saves.
     if len(others) < named.count(None):
@@ -82,10 +94,32 @@ def find_ends(source: "Source", start: str | None, end: str | None) -> tuple[str
         )
     start, end = (others.pop(0) if name is None else name for name in named)
     if others:
+        how, advice = (", without weights", weight_advice(others)) if weight is None else ("", "")
         source.run.summary.notes.append(
-            f"Edges go between {start!r} and {end!r}, without weights. Not used: {listed(others)}."
+            f"Edges go between {start!r} and {end!r}{how}. Not used: {listed(others)}.{advice}"
         )
     return start, end
+
+
+def weight_advice(columns: Sequence[str]) -> str:
+    """What to pass if one of these unused columns is called like a weight."""
+    name = next(filter(_WEIGHT_NAME.fullmatch, columns), None)
+    return f' To use the weights, pass weight="{name}".' if name else ""
+
+
+def names_ends(start: str, end: str) -> bool:
+    """Whether two columns are called as the ends of edges are."""
+    return bool(_START_NAME.fullmatch(start) and _END_NAME.fullmatch(end))
+
+
+def names_products(column: str) -> bool:
+    """Whether a column is called like one of products, such as `StockCode`."""
+    return bool(_PRODUCT_WORD.fullmatch(re.sub(r"[\W_]", "", column)))
+
+
+def names_buyers(column: str) -> bool:
+    """Whether a column is called like one of customers or of orders."""
+    return bool(_BUYER_WORD.fullmatch(re.sub(r"[\W_]", "", column)))
 
 
 def _ends_by_name(source: "Source") -> list[str | None] | None:

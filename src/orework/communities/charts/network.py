@@ -1,15 +1,11 @@
-"""What a report shows of communities."""
+"""What a report shows of a graph's communities."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from orework.communities.dataset.shards import GraphShards, Shard
-from orework.communities.model import ROLES, Assignment
-from orework.kernels.arrays import Array, Ints
+from orework.communities.charts.links import count_links
 from orework.plain_text import counted
 from orework.reports import colors
 from orework.reports.graphs import Network
@@ -25,8 +21,7 @@ if TYPE_CHECKING:
 _TOPIC = "Who belongs together?"
 _MOST_VERTICES, _MOST_EDGES = 400, 5000
 # What a summary graph shows.
-_COMMUNITIES, _HUBS, _LINKS = 20, 8, 60
-_HUB = ROLES.categories.to_list().index("hub")
+_COMMUNITIES, _LINKS = 20, 60
 _ROLES = "Of those outside a community, hubs link two or more, and outliers touch one at most."
 
 
@@ -35,19 +30,18 @@ def story(found: "Communities", *, show_customers: bool) -> Story:
     counts = found.summary.counts
     is_small = counts["vertices"] <= _MOST_VERTICES and counts["edges"] <= _MOST_EDGES
     whole = [_whole_network(found)] if is_small else []
-    sweep = [_sweep(found)] if counts["edges"] else []
+    sweep = [_sweep(found)] if counts["edges"] and found.method == "scan" else []
     if not counts["communities"]:
         return nothing_found(_TOPIC, found, [*whole, *sweep])
     overview = found.overview(_COMMUNITIES)
     sizes = overview["size"].head(min(counts["communities"], _COMMUNITIES)).to_list()
-    inside = (counts["cores"] + counts["borders"]) / counts["vertices"]
-    groups = counted(counts["communities"], "close-knit community", "close-knit communities")
-    finding = f"{percent(inside)} of the network's {counts['vertices']:,} members form {groups}."
+    finding, detail = _finding(found)
     largest = f" The largest has {sizes[0]:,}." if len(sizes) > 1 else ""
     sections = [
         *(whole or [_summary_network(found, sizes)]),
         _sizes(sizes, counts["communities"]),
         *sweep,
+        *_resolutions(found),
         *([_members(overview, len(sizes))] if show_customers else []),
     ]
     figures = [
@@ -56,7 +50,25 @@ def story(found: "Communities", *, show_customers: bool) -> Story:
         figure(counts["outliers"], "outlier"),
         figure(counts["edges"], "link"),
     ]
-    return Story(_TOPIC, finding + largest, _ROLES if inside < 1 else "", figures, sections)
+    return Story(_TOPIC, finding + largest, detail, figures, sections)
+
+
+def _finding(found: "Communities") -> tuple[str, str]:
+    counts = found.summary.counts
+    members, count = f"network's {counts['vertices']:,} members", counts["communities"]
+    if found.modularity is None:
+        inside = (counts["cores"] + counts["borders"]) / counts["vertices"]
+        groups = counted(count, "close-knit community", "close-knit communities")
+        return f"{percent(inside)} of the {members} form {groups}.", _ROLES if inside < 1 else ""
+    groups = counted(count, "community", "communities")
+    modularity = f"Their modularity is {found.modularity:.2f}"
+    roles = "Hubs link close-knit groups without being in one, and outliers are on the fringe."
+    if count == 1:
+        return f"The {members} form {groups}.", "They do not fall into separate groups."
+    if not found.beats_chance:
+        finding = f"The {members} can be divided into {groups}, but these may be chance."
+        return finding, f"{modularity}, not clearly more than in a random network. {roles}"
+    return f"The {members} form {groups}.", f"{modularity}, more than in a random network. {roles}"
 
 
 def _whole_network(found: "Communities") -> Section:
@@ -72,10 +84,7 @@ def _whole_network(found: "Communities") -> Section:
 
 def _summary_network(found: "Communities", sizes: list[int]) -> Section:
     count = len(sizes)
-    parts = [found._found.extract(partial(_Links.of, count=count)).reduce(_Links.merge)]
-    if found._found.info.has_supernodes:
-        parts.append(_Links.of_supernodes(found._found, count))
-    links, _, hubs = _Links.merge(parts)
+    links, _, hubs = count_links(found._found, count)
     between = [
         (int(a), int(b), int(links[a, b]))
         for a, b in zip(*np.triu(links, 1).nonzero(), strict=True)
@@ -99,66 +108,6 @@ def _summary_network(found: "Communities", sizes: list[int]) -> Section:
     )
     network = Network(pl.DataFrame(nodes), pl.DataFrame(edges, schema, orient="row"))
     return Section("How the communities are linked", note, [network])
-
-
-class _Links(NamedTuple):
-    """The arcs into the first communities: from each of those, and from the hubs with most."""
-
-    between: Ints
-    hub_codes: Array
-    from_hubs: Ints
-
-    @classmethod
-    def of(cls, shard: Shard, assignment: Assignment, count: int) -> "_Links":
-        """Those of a shard's own vertices, but for supernodes."""
-        is_supernode = shard.is_supernode()
-
-        def of_task(first: int, last: int) -> _Links:
-            starts, arcs = shard.arcs_of(np.arange(first, last))
-            ends = assignment.labels[shard.graph.neighbors[arcs]]
-            is_counted = (ends < count) & ~is_supernode[starts]
-            starts, ends = starts[is_counted], ends[is_counted]
-            homes = assignment.labels[starts].astype(np.int64)
-            is_hub = assignment.roles[starts - shard.own.start] == _HUB
-            hubs, places = np.unique(starts[is_hub], return_inverse=True)
-            between = np.bincount((homes * count + ends)[homes < count], None, count * count)
-            from_hubs = np.bincount(places * count + ends[is_hub], None, len(hubs) * count)
-            parts = cls(between.reshape(-1, count), shard.codes[hubs], from_hubs.reshape(-1, count))
-            return cls.merge([parts])
-
-        return cls.merge([of_task(*task) for task in shard.tasks or [(0, 0)]])
-
-    @classmethod
-    def of_supernodes(cls, shards: GraphShards[Assignment], count: int) -> "_Links":
-        """A supernode's edges are spread over all shards, and only its owner knows its role."""
-
-        def of_shard(shard: Shard, assignment: Assignment) -> tuple[Ints, Array, Array, Array]:
-            supernodes, (starts, _, places) = shard.supernodes, shard.supernode_arcs()
-            ends = assignment.labels[starts]
-            arcs = np.bincount((places * count + ends)[ends < count], None, len(supernodes) * count)
-            is_own, is_hub = shard.owns(supernodes), np.zeros(len(supernodes), np.bool_)
-            is_hub[is_own] = assignment.roles[supernodes[is_own] - shard.own.start] == _HUB
-            return (
-                arcs.reshape(-1, count),
-                is_hub,
-                shard.codes[supernodes],
-                assignment.labels[supernodes],
-            )
-
-        parts, flags, (codes, *_), (homes, *_) = zip(
-            *shards.extract(of_shard).collect(), strict=True
-        )
-        arcs, between = np.sum(parts, axis=0), np.zeros((count, count), np.int64)
-        np.add.at(between, homes[homes < count], arcs[homes < count])
-        is_hub = np.any(flags, axis=0) & arcs.any(axis=1)
-        return cls(between, codes[is_hub], arcs[is_hub])
-
-    @classmethod
-    def merge(cls, parts: Sequence["_Links"]) -> "_Links":
-        between, codes, from_hubs = zip(*parts, strict=True)
-        hubs, arcs = np.concatenate(codes), np.concatenate(from_hubs)
-        best = np.lexsort((hubs, -arcs.sum(axis=1)))[:_HUBS]
-        return cls(np.sum(between, axis=0), hubs[best], arcs[best])
 
 
 def _sizes(sizes: list[int], total: int) -> Section:
@@ -193,6 +142,23 @@ def _sweep(found: "Communities") -> Section:
             Curves(x, quality, lines, found.epsilon),
         ],
     )
+
+
+def _resolutions(found: "Communities") -> list[Section]:
+    leiden = found._model.leiden
+    if leiden is None or leiden.tried is None:
+        return []
+    rows = leiden.tried.rename(str.capitalize)
+    styles = {
+        "Resolution": "{:,g}".format,
+        "Communities": "{:,}".format,
+        "Modularity": "{:.2f}".format,
+    }
+    note = (
+        "A higher resolution gives smaller communities. These were tried in a first pass, and"
+        f" {leiden.resolution:,g} described the network best."
+    )
+    return [Section("What other settings would give", note, table=Table(rows, styles=styles))]
 
 
 def _members(overview: pl.DataFrame, communities: int) -> Section:

@@ -1,0 +1,50 @@
+"""Whether communities are more than chance. Leiden finds some in any graph, also a random one."""
+
+import math
+
+import numpy as np
+
+from orework.communities.algorithm.leiden.iterations import (
+    AnyLevel,
+    Solution,
+    first_iteration,
+    improve,
+)
+from orework.communities.algorithm.leiden.level import Level
+from orework.communities.algorithm.leiden.workers import weighted_graph
+from orework.communities.dataset.adjacency import neighbor_lists
+from orework.kernels.arrays import offsets_of
+
+# The modularities of random graphs with m edges have a deviation of about 0.15 / sqrt(m).
+_DEVIATIONS, _LEAST_MARGIN = 0.5, 0.01
+
+
+def beats_chance(level: AnyLevel, solution: Solution, effective_edges: float) -> bool:
+    """Whether a random graph with the same degrees would be divided less well.
+
+    No partition of one shortens its description. That test is strict, so a small graph that fails
+    it is held against a rewired copy of itself.
+    """
+    if solution.quality.communities < 2:
+        return False
+    if solution.quality.saving(effective_edges) > 0:
+        return True
+    if not isinstance(level, Level) or level.arcs > level.schedule.serial_arcs:
+        return False
+    rewired = _rewired(level)
+    random = improve(rewired, first_iteration(rewired, solution.resolution)).quality
+    margin = _LEAST_MARGIN + _DEVIATIONS / math.sqrt(effective_edges)
+    gain = solution.quality.modularity(solution.resolution) - random.modularity(solution.resolution)
+    return gain > margin
+
+
+def _rewired(level: Level) -> Level:
+    """The configuration model: the ends of all edges are paired at random, and so are weights."""
+    (graph, codes, _), workers = level.contraction, level.workers
+    random = np.random.default_rng(0)
+    ends = random.permutation(codes.repeat(graph.stops - graph.starts)).reshape(2, -1)
+    weights = random.permutation(np.sort(graph.weights)[::2])
+    lists = neighbor_lists(ends, weights, len(codes), workers.threads, workers.task_arcs)
+    new = weighted_graph(offsets_of(lists.degrees), lists.neighbors, lists.weights)
+    schedule = level.schedule._replace(strength=int(new.strengths.sum()))
+    return Level(level.contraction._replace(graph=new), codes.copy(), schedule, workers)

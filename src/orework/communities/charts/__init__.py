@@ -1,0 +1,1 @@
+"""What a report shows of communities, and of families of products."""

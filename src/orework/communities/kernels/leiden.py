@@ -1,0 +1,267 @@
+"""The three phases of the Leiden algorithm: local moving, refinement and aggregation.
+
+Weights are whole numbers and ties go to the least label, so no result depends on the order of a
+vertex's arcs. A vertex's *strength* is the weight of its edges, and a label's *volume* is the
+strength of its vertices.
+"""
+
+from typing import NamedTuple
+
+from orework.kernels.arrays import Codes, Flags, Ints, signed, unsigned
+from orework.kernels.bits import prefetch
+from orework.kernels.jit import inlined, kernel
+
+_VERTICES_AHEAD = 4
+
+
+class WeightedGraph(NamedTuple):
+    """An undirected graph without loops. The arcs of v are `starts[v]` to `stops[v]`.
+
+    Attributes:
+        starts: Where each vertex's arcs begin.
+        stops: Where they end. There may be gaps between the lists.
+        neighbors: Where each arc ends.
+        weights: The positive weight of each arc. Empty if all are 1.
+        strengths: Each vertex's strength, which includes the edges contracted into it.
+    """
+
+    starts: Ints
+    stops: Ints
+    neighbors: Codes
+    weights: Ints
+    strengths: Ints
+
+
+class Partition(NamedTuple):
+    """Each vertex's label, and each label's volume. No vertex joins a label whose volume is 0."""
+
+    labels: Codes
+    volumes: Ints
+
+
+class Accumulator(NamedTuple):
+    """Per thread: the weight towards each label, zero between uses, and one vertex's `labels`."""
+
+    weights: Ints
+    labels: Codes
+
+
+class Step(NamedTuple):
+    """Some vertices that each choose a label.
+
+    Attributes:
+        vertices: The vertices.
+        chosen: Gets the label of each.
+        scale: The resolution, divided by the strength of the whole graph.
+        is_serial: Whether each takes its label at once. If not, the partition is only read, so
+            that threads and shards can share it.
+    """
+
+    vertices: Codes
+    chosen: Codes
+    scale: float
+    is_serial: bool
+
+
+@kernel
+def choose_communities(
+    graph: WeightedGraph, step: Step, partition: Partition, is_active: Flags, sums: Accumulator
+) -> int:
+    """Choose the community that raises modularity most, and return how many vertices move.
+
+    One that moves becomes active again, and so do its neighbours outside its new community.
+    """
+    labels, moves = partition.labels, 0
+    for index, vertex in enumerate(step.vertices):
+        if step.is_serial:
+            if not is_active[vertex]:
+                continue
+            is_active[vertex] = False
+        _fetch_ahead(graph, step.vertices, index, labels)
+        best = step.chosen[index] = _best_community(graph, vertex, step.scale, partition, sums)
+        if best != labels[vertex]:
+            moves += 1
+            is_active[vertex] = True
+            for at, arc in enumerate(_arcs_of(graph, vertex)):
+                # Writing only what changes keeps the flags in every thread's cache.
+                if (sums.labels[unsigned(at)] != best) > is_active[graph.neighbors[arc]]:
+                    is_active[graph.neighbors[arc]] = True
+            if step.is_serial:
+                _relabel(partition, vertex, graph.strengths[vertex], best)
+    return moves
+
+
+@kernel
+def choose_parts(
+    graph: WeightedGraph, step: Step, parts: Partition, communities: Codes, sums: Accumulator
+) -> int:
+    """Let vertices that are alone in their part join one in their community. Returns how many do.
+
+    Each joins along an edge, so every part is connected. Unless the step is serial, its vertices
+    are all alone, and the caller has closed their parts with a volume of 0.
+    """
+    merges = 0
+    for index, vertex in enumerate(step.vertices):
+        own, strength, count = parts.labels[vertex], graph.strengths[vertex], unsigned(0)
+        _fetch_ahead(graph, step.vertices, index, communities)
+        if step.is_serial and parts.volumes[own] != strength:
+            continue
+        first, community = unsigned(graph.starts[vertex]), communities[vertex]
+        for arc in _arcs_of(graph, vertex):  # List the arcs inside the community, without a branch.
+            sums.labels[count] = arc - first
+            count += unsigned(communities[graph.neighbors[arc]] == community)
+        for at in range(count):
+            arc = first + sums.labels[at]
+            part = sums.labels[at] = parts.labels[graph.neighbors[arc]]
+            sums.weights[part] += _weight(graph, arc)
+        best = step.chosen[index] = _best(sums, count, parts, step.scale * strength, own, 0.0)
+        merges += best != own
+        if step.is_serial:
+            _relabel(parts, vertex, strength, best)
+    return merges
+
+
+@kernel
+def relabel(step: Step, strengths: Ints, partition: Partition) -> None:
+    """Give the step's vertices the labels that they chose."""
+    for index, vertex in enumerate(step.vertices):
+        _relabel(partition, vertex, strengths[vertex], step.chosen[index])
+
+
+@kernel
+def group_vertices(groups: Codes, cursors: Ints, members: Codes) -> None:
+    """A counting sort of the vertices by group. `cursors` has where each group begins."""
+    for vertex, group in enumerate(groups):
+        members[unsigned(cursors[group])] = vertex
+        cursors[group] += 1
+
+
+@kernel
+def contract(
+    graph: WeightedGraph,
+    members: Codes,
+    groups: Codes,
+    start: int,
+    coarse: WeightedGraph,
+    sums: Accumulator,
+) -> int:
+    """Write the arcs of each group in `members` to `coarse`, from `start` on, and count them."""
+    begin = stop = unsigned(start)
+    for index, vertex in enumerate(members):
+        _fetch_ahead(graph, members, index, groups)
+        group = groups[vertex]
+        first = unsigned(graph.starts[vertex])
+        for at in range(_gather(graph, vertex, groups, sums)):
+            other = sums.labels[at]
+            before = sums.weights[other]
+            sums.weights[other], coarse.neighbors[stop] = before + _weight(graph, first + at), other
+            stop += unsigned((before == 0) & (other != group))
+        if index + 1 == len(members) or groups[members[index + 1]] != group:
+            for arc in range(begin, stop):
+                other = coarse.neighbors[arc]
+                coarse.weights[arc], sums.weights[other] = sums.weights[other], 0
+            coarse.starts[group], coarse.stops[group], sums.weights[group] = begin, stop, 0
+            begin = stop
+    return signed(stop) - start
+
+
+@kernel
+def add_by_label(labels: Codes, values: Ints, totals: Ints) -> None:
+    """Add each value to the total of its label, exactly."""
+    for index, label in enumerate(labels):
+        totals[label] += values[index]
+
+
+@kernel
+def add_weights(graph: WeightedGraph, totals: Ints) -> None:
+    """Set each vertex's total to the weight of its arcs."""
+    for vertex in range(len(totals)):
+        total = 0
+        for arc in _arcs_of(graph, vertex):
+            total += _weight(graph, arc)
+        totals[vertex] = total
+
+
+@inlined
+def _arcs_of(graph: WeightedGraph, vertex: int) -> range:
+    return range(unsigned(graph.starts[vertex]), unsigned(graph.stops[vertex]))
+
+
+@inlined
+def _weight(graph: WeightedGraph, arc: int) -> int:
+    return graph.weights[arc] if len(graph.weights) else 1
+
+
+@inlined
+def _fetch_ahead(graph: WeightedGraph, vertices: Codes, index: int, labels: Codes) -> None:
+    """Start to load the bounds of one later vertex, and the arcs of a nearer one."""
+    if index + 2 * _VERTICES_AHEAD < len(vertices):
+        far = signed(vertices[unsigned(index + 2 * _VERTICES_AHEAD)])
+        prefetch(graph.starts, far)
+        prefetch(graph.stops, far)
+        prefetch(labels, far)
+        start = graph.starts[vertices[unsigned(index + _VERTICES_AHEAD)]]
+        prefetch(graph.neighbors, start)
+        prefetch(graph.neighbors, start + 16)
+        if len(graph.weights):
+            prefetch(graph.weights, start)
+            prefetch(graph.weights, start + 8)
+
+
+@inlined
+def _gather(graph: WeightedGraph, vertex: int, labels: Codes, sums: Accumulator) -> int:
+    """Copy the labels of a vertex's neighbours, and return their number.
+
+    In a loop of its own, the cache misses overlap.
+    """
+    first = unsigned(graph.starts[vertex])
+    degree = unsigned(graph.stops[vertex]) - first
+    for at in range(degree):
+        sums.labels[at] = labels[graph.neighbors[first + at]]
+    return degree
+
+
+@inlined
+def _best_community(
+    graph: WeightedGraph, vertex: int, scale: float, partition: Partition, sums: Accumulator
+) -> int:
+    own, strength = partition.labels[vertex], graph.strengths[vertex]
+    first, degree = unsigned(graph.starts[vertex]), _gather(graph, vertex, partition.labels, sums)
+    inside = total = 0
+    for at in range(degree):
+        total += _weight(graph, first + at)
+        inside += _weight(graph, first + at) * (sums.labels[at] == own)
+    staying = inside - scale * strength * (partition.volumes[own] - strength)
+    if total - inside <= staying:  # Not even all other arcs together would outweigh these.
+        return own  # type: ignore[no-any-return]
+    for at in range(degree):
+        sums.weights[sums.labels[at]] += _weight(graph, first + at)
+    return _best(sums, degree, partition, scale * strength, own, staying)
+
+
+@inlined
+def _best(
+    sums: Accumulator, count: int, partition: Partition, cost: float, own: int, staying: float
+) -> int:
+    """The gathered label with the highest gain, if that beats `staying`. Clears the sums.
+
+    A label that comes again has no weight left, and so cannot win again.
+    """
+    best, most = own, staying
+    for at in range(count):
+        label = sums.labels[at]
+        weight, sums.weights[label] = sums.weights[label], 0
+        if weight >= most:
+            volume = partition.volumes[label]
+            gain = weight - cost * volume
+            is_better = (gain > most) | ((gain == most) & (label < best) & (best != own))
+            if is_better & (volume > 0):
+                best, most = label, gain
+    return best
+
+
+@inlined
+def _relabel(partition: Partition, vertex: int, strength: int, label: int) -> None:
+    partition.volumes[partition.labels[vertex]] -= strength
+    partition.volumes[label] += strength
+    partition.labels[vertex] = label
