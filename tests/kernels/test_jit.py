@@ -71,8 +71,12 @@ def test_a_cache_that_cannot_be_written_costs_only_time(call, tmp_path):
     assert call(1, cache=tmp_path / "file" / "cache") == "compiled 11"
 
 
-def test_a_cut_cache_file_is_compiled_anew(call, tmp_path):
+def test_a_damaged_cache_file_is_compiled_anew_and_mended(call, tmp_path):
     call(1)
     [file] = (tmp_path / "cache").rglob("*.bin")
-    file.write_bytes(file.read_bytes()[:100])
-    assert call(1) == "compiled 11"
+    sound = file.read_bytes()
+    code = sound.index(b"\x7fELF") + 64 if sys.platform == "linux" else len(sound) // 2
+    for damaged in (sound[:100], sound[:code] + b"\xcc" * 64 + sound[code + 64 :]):
+        file.write_bytes(damaged)
+        assert call(1) == "compiled 11"
+    assert call(1) == "11"

@@ -35,6 +35,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _COMPILER = "orework-compiler"
 _POLL_SECONDS = 0.05
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 _IMPORT = re.compile(r"^from (orework[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -91,7 +92,8 @@ class _DiskCache(NullCache):  # type: ignore[misc]
     Numba's cache watches only the file that defines a kernel, so it serves stale code after a
     helper elsewhere has changed, and two processes can mix up the entries of its shared index.
     Here a file's name is a hash of everything that shapes the code, and it appears whole or not
-    at all. A cache that cannot be read or written costs only the time to compile.
+    at all. It begins with a checksum, since damaged machine code would crash every later run. A
+    cache that is damaged, or cannot be read or written, costs only the time to compile.
     """
 
     def __init__(self, module: str, name: str) -> None:
@@ -100,12 +102,14 @@ class _DiskCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba's cache would now refresh the context, which imports all that compiling needs and
         # takes longer than a small job. Code that never allocates can be loaded without.
-        try:
-            saved = pickle.loads(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            progress.listener().compiling()
-            return None
-        return CompileResult._rebuild(context, *saved)
+        with suppress(OSError):
+            path = self._path(signature, context.codegen())
+            content = path.read_bytes()
+            checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if checksum == _checksum(path, pickled):
+                return CompileResult._rebuild(context, *pickle.loads(pickled))
+        progress.listener().compiling()
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         path = self._path(signature, compiled.codegen)
@@ -113,7 +117,8 @@ class _DiskCache(NullCache):  # type: ignore[misc]
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                draft.write_bytes(dumps(compiled._reduce()))
+                pickled = dumps(compiled._reduce())
+                draft.write_bytes(_checksum(path, pickled) + pickled)
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
@@ -124,6 +129,11 @@ class _DiskCache(NullCache):  # type: ignore[misc]
         shape = _source_digest(self._module), str(signature), machine
         key = hashlib.sha256(repr(shape).encode()).hexdigest()[:24]
         return cache_folder() / f"{self._module}.{self._name}-{key}.bin"
+
+
+def _checksum(path: Path, pickled: bytes) -> bytes:
+    """The name is part of it, so that one kernel's file cannot stand in for another's."""
+    return hashlib.sha256(path.name.encode() + pickled).digest()
 
 
 @cache
