@@ -11,7 +11,8 @@ from orework.kernels.arrays import Codes, Flags, Ints, signed, unsigned
 from orework.kernels.bits import prefetch
 from orework.kernels.jit import inlined, kernel
 
-_VERTICES_AHEAD = 4
+# A fixed number, since a loop whose length varies ends in a mispredicted branch.
+_FETCHED_ARCS = 8
 
 
 class WeightedGraph(NamedTuple):
@@ -78,6 +79,8 @@ def choose_communities(
                 continue
             is_active[vertex] = False
         _fetch_ahead(graph, step.vertices, index, labels)
+        if index + 1 < len(step.vertices):
+            _fetch_sums(graph, step.vertices[index + 1], partition, sums)
         best = step.chosen[index] = _best_community(graph, vertex, step.scale, partition, sums)
         if best != labels[vertex]:
             moves += 1
@@ -104,6 +107,9 @@ def choose_parts(
     for index, vertex in enumerate(step.vertices):
         own, strength, count = parts.labels[vertex], graph.strengths[vertex], unsigned(0)
         _fetch_ahead(graph, step.vertices, index, communities)
+        if index + 2 < len(step.vertices):
+            _fetch_labels(graph, step.vertices[index + 2], parts.labels)
+            _fetch_sums(graph, step.vertices[index + 1], parts, sums)
         if step.is_serial and parts.volumes[own] != strength:
             continue
         first, community = unsigned(graph.starts[vertex]), communities[vertex]
@@ -194,18 +200,37 @@ def _weight(graph: WeightedGraph, arc: int) -> int:
 
 @inlined
 def _fetch_ahead(graph: WeightedGraph, vertices: Codes, index: int, labels: Codes) -> None:
-    """Start to load the bounds of one later vertex, and the arcs of a nearer one."""
-    if index + 2 * _VERTICES_AHEAD < len(vertices):
-        far = signed(vertices[unsigned(index + 2 * _VERTICES_AHEAD)])
+    """A pipeline of loads: the bounds of a far vertex, a nearer one's arcs, and the next labels."""
+    if index + 8 < len(vertices):
+        far = signed(vertices[unsigned(index + 8)])
         prefetch(graph.starts, far)
         prefetch(graph.stops, far)
         prefetch(labels, far)
-        start = graph.starts[vertices[unsigned(index + _VERTICES_AHEAD)]]
+        start = graph.starts[vertices[unsigned(index + 4)]]
         prefetch(graph.neighbors, start)
         prefetch(graph.neighbors, start + 16)
         if len(graph.weights):
             prefetch(graph.weights, start)
             prefetch(graph.weights, start + 8)
+        _fetch_labels(graph, vertices[unsigned(index + 2)], labels)
+
+
+@inlined
+def _fetch_labels(graph: WeightedGraph, vertex: int, labels: Codes) -> None:
+    first, last = graph.starts[vertex], graph.stops[vertex] - 1
+    if first <= last:
+        for at in range(_FETCHED_ARCS):
+            prefetch(labels, signed(graph.neighbors[unsigned(min(first + at, last))]))
+
+
+@inlined
+def _fetch_sums(graph: WeightedGraph, vertex: int, partition: Partition, sums: Accumulator) -> None:
+    first, last = graph.starts[vertex], graph.stops[vertex] - 1
+    if first <= last:
+        for at in range(_FETCHED_ARCS):
+            label = signed(partition.labels[graph.neighbors[unsigned(min(first + at, last))]])
+            prefetch(partition.volumes, label)
+            prefetch(sums.weights, label)
 
 
 @inlined

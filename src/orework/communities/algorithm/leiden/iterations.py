@@ -14,6 +14,8 @@ _SETTLED = 0.03
 # Small graphs get more iterations, for as long as their arcs add up to no more than this.
 _ITERATED_ARCS = 500_000
 _LEAST_ITERATIONS, _MOST_ITERATIONS = 2, 4
+# In a large graph, another iteration is not worth its time if so few vertices would move.
+_FINAL = 0.003
 _SEEDS_PER_ITERATION = 1000
 
 
@@ -38,7 +40,10 @@ def improve(level: AnyLevel, solution: Solution) -> Solution:
     for iteration in range(1, count):
         seed = iteration * _SEEDS_PER_ITERATION
         schedule = level.schedule._replace(resolution=resolution, seed=seed)
-        new = Solution(resolution, *_iterate(level.restarted(solution.labels, schedule)))
+        again = level.restarted(solution.labels, schedule)
+        if count == _LEAST_ITERATIONS and again.move(0) <= _FINAL * level.vertices:
+            break
+        new = Solution(resolution, *_iterate(again))
         solution = max(solution, new, key=lambda each: each.quality.modularity(resolution))
     return solution
 

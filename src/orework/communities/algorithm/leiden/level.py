@@ -107,7 +107,10 @@ class Level:
 
     @cached_property
     def _serial_step(self) -> Step:
-        order = np.argsort(self._hashes.astype(np.uint8), kind="stable").astype(np.uint32)
+        """Weak vertices go first, by powers of two. That gives a higher modularity, sooner."""
+        bits = np.frexp(self._graph.strengths)[1].astype(np.uint8)
+        keys = bits * np.uint8(SUB_ROUNDS) + sub_rounds_of(self._hashes, 0)
+        order = np.argsort(keys, kind="stable").astype(np.uint32)
         return Step(order, np.empty_like(order), self.schedule.scale, is_serial=True)
 
     def _step(self, is_due: Flags) -> Step:

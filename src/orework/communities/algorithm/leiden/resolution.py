@@ -11,10 +11,12 @@ from orework.communities.algorithm.leiden.quality import Quality
 _MOST_STEPS = 6
 _LEAST_STEP = 1.25
 _COARSE = 0.5
-# Real communities are uneven inside, so that parts of them pay for their labels at the plain cost.
-LABEL_COST = 1.5
-# Parting two communities that were merged cuts hardly any edges: less than this share for each nat.
-_CLEAN_CUT = 0.05
+# Real communities are uneven inside, so that their parts pay for labels at the plain cost. The two
+# costs differ, so that a resolution of 1 stays unless another is clearly better.
+_COST_TO_SPLIT, _COST_TO_MERGE = 2, 1.5
+# Parting communities that were merged cuts hardly any edges: less than this share of those inside
+# for each nat of the labels, or at most so many edges for each new community.
+_CLEAN_SHARE, _CLEAN_EDGES = 0.05, 2
 # A graph with weak communities collapses at a low resolution, and is then short to describe.
 _KEPT_MODULARITY = 0.8
 
@@ -27,8 +29,7 @@ def choose_resolution(level: AnyLevel, edges: int) -> tuple[Solution, dict[float
         fitted = best.quality.fitted_resolution()
         if fitted is None or fitted < _LEAST_STEP * best.resolution:
             break
-        # Two digits are easy to pass again.
-        finer = first_iteration(level, float(f"{fitted:.2g}"))
+        finer = first_iteration(level, float(f"{fitted:.2g}"))  # Two digits are easy to pass again.
         tried[finer.resolution] = finer.quality
         if not _is_worth_splitting(best.quality, finer.quality, edges):
             break
@@ -36,16 +37,24 @@ def choose_resolution(level: AnyLevel, edges: int) -> tuple[Solution, dict[float
     if best is plain:
         coarse = first_iteration(level, _COARSE)
         tried[_COARSE] = coarse.quality
-        is_sound = coarse.quality.modularity() >= _KEPT_MODULARITY * plain.quality.modularity()
-        if is_sound and not _is_worth_splitting(coarse.quality, plain.quality, edges, ties=True):
-            best = coarse
+        best = coarse if _is_worth_merging(coarse.quality, plain.quality, edges) else plain
     return best, tried
 
 
-def _is_worth_splitting(coarse: Quality, fine: Quality, edges: int, *, ties: bool = False) -> bool:
-    is_clean = coarse.inside - fine.inside < _CLEAN_CUT * coarse.inside * (
-        fine.entropy - coarse.entropy
+def _is_worth_splitting(coarse: Quality, fine: Quality, edges: int) -> bool:
+    cost = 1 if _is_clean_cut(coarse, fine, edges) else _COST_TO_SPLIT
+    return fine.saving(edges, cost) > coarse.saving(edges, cost)
+
+
+def _is_worth_merging(coarse: Quality, fine: Quality, edges: int) -> bool:
+    return (
+        coarse.modularity() >= _KEPT_MODULARITY * fine.modularity()
+        and not _is_clean_cut(coarse, fine, edges)
+        and coarse.saving(edges, _COST_TO_MERGE) > fine.saving(edges, _COST_TO_MERGE)
     )
-    cost = 1 if is_clean and not ties else LABEL_COST
-    gain = fine.saving(edges, cost) - coarse.saving(edges, cost)
-    return gain >= 0 if ties else gain > 0
+
+
+def _is_clean_cut(coarse: Quality, fine: Quality, edges: int) -> bool:
+    cut = coarse.inside - fine.inside
+    is_small = cut < _CLEAN_SHARE * coarse.inside * (fine.entropy - coarse.entropy)
+    return is_small or cut * edges <= _CLEAN_EDGES * (fine.communities - coarse.communities)

@@ -12,7 +12,7 @@ from orework.kernels.arrays import Bytes, Codes
 
 SUB_ROUNDS = 4
 # Any shard can hold so many arcs, and one thread passes over them in a few milliseconds.
-SERIAL_ARCS = 1 << 20
+SERIAL_ARCS = 1 << 19
 
 
 class Schedule(NamedTuple):

@@ -12,15 +12,12 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Codes, Ints, offsets_of
 
-# Starting the threads costs as much as a pass over a few thousand arcs, and each task less.
-_TASKS_PER_CALL = 8
-
 Chooser = Callable[[WeightedGraph, Step, Partition, Array, Accumulator], int]
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Threads with an accumulator each. Work on fewer than `task_arcs` stays on one of them."""
+    """Threads with an accumulator each. A task has up to twice `task_arcs`."""
 
     threads: Threads
     task_arcs: int
@@ -74,10 +71,7 @@ class Workers:
         return coarse
 
     def _task_count(self, arcs: float) -> int:
-        if arcs < self.task_arcs:
-            return 1
-        count = self.threads.count
-        return count * (int(arcs / (_TASKS_PER_CALL * self.task_arcs * count)) + 1)
+        return int(arcs / (2 * self.task_arcs)) + 1
 
     def _add_up(self, work: Callable[[slice, Accumulator], int], tasks: list[slice]) -> int:
         if len(tasks) == 1:
