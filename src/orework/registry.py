@@ -69,11 +69,13 @@ FEATURES = {
     "recommender": Feature(
         "orework.recommender.api",
         [
+            "Audience",
             "Evaluation",
             "Explanation",
             "Neighbors",
             "Recommendations",
             "Recommender",
+            "Verdict",
             "evaluate_recommender",
             "fit_recommender",
         ],

@@ -1,6 +1,8 @@
 """The definitions, by brute force. `ratings` maps each user to a mapping of items to ratings."""
 
 import math
+from collections import Counter
+from datetime import timedelta
 from fractions import Fraction
 
 import numpy as np
@@ -42,7 +44,8 @@ def best(scores, n):
 
 
 def neighbor_weights(likes, items, method, neighbors=100, prune="owned", power=1, **settings):
-    fans, discount = fans_of(likes, items), settings.pop("discount", 0)
+    fans = fans_of(likes, items)
+    discount, symmetry = settings.pop("discount", 0), settings.pop("symmetry", 0)
     full = {
         (a, b): weight(likes, fans[a], fans[b], method, **settings)
         for a in items
@@ -61,7 +64,15 @@ def neighbor_weights(likes, items, method, neighbors=100, prune="owned", power=1
         (a, b): w - discount * sum(step[a, c] * step[c, b] for c in items)
         for (a, b), w in walk.items()
     }
-    return pruned(less, items, neighbors, side=0)
+    forward = pruned(less, items, neighbors, side=0)
+    if not symmetry:
+        return forward
+    backward = {(b, a): w * len(fans[a]) ** 0.8 for (a, b), w in walk.items()}
+    mixed = Counter()
+    for side, share in [(forward, 1 - symmetry), (backward, symmetry)]:
+        for (a, b), w in side.items():
+            mixed[a, b] += share * w / sum(v for (row, _), v in side.items() if row == a)
+    return pruned(mixed, items, neighbors, side=0)
 
 
 def pruned(weights, items, neighbors, side):
@@ -91,6 +102,29 @@ def cooccurrence_weights(ratings):
 def scores_of(history, weights, items):
     """`history` maps items to what they count for."""
     return {b: sum(x * weights.get((a, b), 0) for a, x in history.items()) for b in items}
+
+
+def faded_history(rows, now):
+    """What each of a user's items counts for, from rows of item and time."""
+    days, orders = {(item, time.date()): time for item, time in sorted(rows)}, Counter()
+    for (item, _), time in days.items():
+        orders[item] += 0.5 ** ((now - time) / timedelta(120))
+    total = sum(map(math.sqrt, orders.values()))
+    return {item: math.sqrt(count / total) for item, count in orders.items()}
+
+
+def baselines(rows, now, users):
+    """Each baseline's ranking of all items for each user, from rows of user, item and time."""
+    buyers = Counter(item for _, item in {row[:2] for row in rows})
+    lately = Counter(item for _, item in {r[:2] for r in rows if r[2] > now - timedelta(30)})
+    orders = Counter(row[:2] for row in {(user, item, time.date()) for user, item, time in rows})
+    popular = sorted(buyers, key=lambda item: (-buyers[item], item))
+    recent = sorted(popular, key=lambda item: -lately[item])
+    return {
+        "buy it again": {u: sorted(recent, key=lambda item: -orders[u, item]) for u in users},
+        "recent": dict.fromkeys(users, recent),
+        "popular": dict.fromkeys(users, popular),
+    }
 
 
 def measures(lists, wanted, n):

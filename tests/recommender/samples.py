@@ -1,5 +1,7 @@
 """Inputs, and plain views of results."""
 
+from datetime import datetime, timedelta
+
 import numpy as np
 import polars as pl
 from hypothesis import strategies as st
@@ -27,6 +29,21 @@ def tastes(users, items, most, seed=0, kinds=5):
         chosen = (random.random(count) ** 2 * (items // kinds)).astype(int) * kinds + kind
         ratings[user] = {int(item): int(random.integers(1, 6)) for item in chosen}
     return ratings
+
+
+def purchases(users=300, items=150, days=180, seed=0, kinds=5):
+    """Half a year of a shop. Users buy their kind's items in season, and repeat recent ones."""
+    random, rows, start = np.random.default_rng(seed), [], datetime(2024, 1, 1)
+    peaks, appeal = random.uniform(0, days + 30, items), random.uniform(0.3, 1, items)
+    for user in range(users):
+        own, fit = [], np.where(np.arange(items) % kinds == user % kinds, 1, 0.03) * appeal
+        for day in np.sort(random.choice(days, random.integers(1, 16), replace=False)):
+            chances = fit * (np.exp(-(((day - peaks) / 25) ** 2)) + 0.02)
+            order = [*random.choice(items, 3, p=chances / chances.sum())]
+            own += order + ([*random.choice(own[-8:], 2)] if own else [])
+            time = start + timedelta(days=int(day), minutes=int(random.integers(1440)))
+            rows += [(user, int(item), time) for item in own[-5:]]
+    return pl.DataFrame(rows, ["user", "item", "time"], orient="row")
 
 
 def weights_of(model):

@@ -46,6 +46,8 @@ def test_from_ratings_to_a_new_users_list():
 def test_other_questions():
     assert run(f"{FIT} --explain 2,8").stdout == "item,contribution,share\n7,1.0,1.0\n"
     assert run(f"{FIT} --similar 8 --method jaccard").stdout.splitlines()[1:] == ["8,7,1,0.5"]
+    assert run(f"{FIT} --audience 8").stdout == "user,rank,score\n2,1,1.0\n"
+    assert run(f"{FIT} --users 2 --reasons").stdout.splitlines()[1:] == ["2,8,1,1.0,model,7"]
     lines = run(f"{FIT} --evaluate --test-share 0.5 --method llr,ease").stdout.splitlines()
     assert [line.split(",")[0] for line in lines] == ["method", "llr", "ease", "popular"]
 

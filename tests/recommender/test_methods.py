@@ -29,6 +29,7 @@ NEIGHBOR_METHODS = [
     {"method": "cosine", "shrink": 2.5, "prune": "candidate"},
     {"method": "jaccard"},
     {"method": "llr"},
+    {"method": "rp3beta", "power": 1.5, "discount": 0.4, "symmetry": 0.3},
 ]
 
 
@@ -58,7 +59,7 @@ def test_pruning_keeps_the_best_and_ties_go_to_the_smaller(local_engine, method,
     assert weights_of(model) == close_to(expected)
 
 
-@pytest.mark.parametrize("method", [NEIGHBOR_METHODS[place] for place in (0, 1, 2, 6)], ids=str)
+@pytest.mark.parametrize("method", [NEIGHBOR_METHODS[place] for place in (0, 1, 2, 6, 7)], ids=str)
 def test_pruned_weights(local_engine, method):
     check_pruned_weights(local_engine, method)
 
@@ -129,9 +130,9 @@ def test_cooccurrence_gives_the_worked_example(local_engine):
         ({"neighbors": 0}, "neighbors is a whole number of at least 1"),
         ({"alpha": 9}, "alpha is a number of at most 2, but got 9"),
         ({"beta": float("nan")}, "beta is a number"),
-        ({"shrink": 5}, "shrink= does not apply to rp3beta, only to cosine"),
+        ({"shrink": 5, "method": "rp3beta"}, "shrink= does not apply to rp3beta, only to cosine"),
         ({"method": "cooccurrence", "min_rating": 3}, "every rating as it is"),
-        ({"user": "user", "item": "item", "min_rating": 3}, "needs the ratings"),
+        ({"rating": "", "min_rating": 3}, "needs the ratings"),
     ],
 )
 def test_bad_settings_are_named(options, message):

@@ -19,7 +19,9 @@ def fit(rows, names=("rating",), **options):
     top = [max(row[place] for row in rows if row[place]) for place in range(1, len(names) + 1)]
     other = [("b", item, *top) for item in [*(row[0] for row in rows), "z"]]
     table = pl.DataFrame([("a", *row) for row in rows] + other, ["u", "i", *names], orient="row")
-    return ow.fit_recommender(table, user="u", item="i", **{it: it for it in names}, **options)
+    return ow.fit_recommender(
+        table, user="u", item="i", **{it: it for it in names}, method="rp3beta", **options
+    )
 
 
 def test_the_lower_half_of_a_scale_is_seen_but_not_liked(local_engine):
@@ -145,3 +147,53 @@ def test_a_table_is_not_taken_for_its_column_names():
 def test_an_empty_history_gets_popular_items(history):
     model = ow.fit_recommender({"user": [1], "item": [5]})
     assert model.recommend_for(history).table["item", "source"].rows() == [(5, "popular")]
+
+
+def ratings_with(counts):
+    values = [value for value, rows in counts.items() for _ in range(rows)]
+    places = range(len(values))
+    return {"user": places, "item": [it % 7 for it in places], "rating": list(map(float, values))}
+
+
+@pytest.mark.parametrize(
+    ("counts", "least"),
+    [
+        ({4: 50, 5: 40}, 4),
+        ({2: 5, 3: 20, 4: 40, 5: 30}, 3),
+        ({1: 40, 2: 5, 3: 5, 4: 10, 5: 35}, 3),
+        ({0: 95, 1: 5}, 1),
+        ({-1: 30, 1: 10}, 1),
+        ({7: 5, 8: 9, 10: 3}, 7),
+        (dict.fromkeys(range(0, 101, 10), 5), 50),
+        ({1: 5, 2: 2, 9: 1}, 1),
+        ({1: 60, 2: 30, 3: 10}, 1),
+        ({0: 300, 1: 60, 2: 30, 3: 10}, 1),
+        ({2: 9, 6: 50, 12: 70, 24: 20, 48: 5, 288: 1}, 2),
+        ({it / 4: 1 for it in range(-40, 30) if it}, 0.25),
+    ],
+    ids=str,
+)
+def test_what_counts_as_a_like(local_engine, counts, least):
+    model = ow.fit_recommender(ratings_with(counts), method="llr", engine=local_engine)
+    assert model.summary.counts["likes"] == sum(n for it, n in counts.items() if it >= least)
+
+
+@pytest.mark.parametrize(("stray", "rows"), [(99, 1), (99, 200), (-99, 3), (7, 1)])
+def test_a_value_outside_the_scale_is_named_with_a_way_on(stray, rows):
+    table = ratings_with(dict.fromkeys(range(1, 6), 30) | {stray: rows})
+    with pytest.raises(
+        ow.InputError, match=f"1 to 5, but 'rating' is {stray} in {rows} row"
+    ) as error:
+        ow.fit_recommender(table)
+    where = str(error.value).split('"')[1]
+    assert ow.fit_recommender(table, where=where).summary.counts["likes"] == 90
+
+
+@pytest.mark.parametrize(
+    ("header", "names"), [("user,item,rating\n", ["user", "item"]), ("", ["column_1", "column_2"])]
+)
+def test_naming_user_and_item_keeps_the_ratings(tmp_path, header, names):
+    (tmp_path / "in").write_text(header + "1,5,5\n1,6,1\n2,5,4\n")
+    named = dict(zip(["user", "item"], names, strict=True))
+    for options, likes in [({}, 2), (named, 2), (named | {"rating": ""}, 3)]:
+        assert ow.fit_recommender(tmp_path / "in", **options).summary.counts["likes"] == likes

@@ -64,3 +64,9 @@ def test_parts_that_do_not_fit_never_reach_a_kernel(tmp_path, name, change):
     (folder / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(ow.InputError, match=r"is damaged: (its|a) (?!manifest)"):
         ow.load(folder)
+
+
+def test_a_model_of_format_1_applies_as_it_always_did():
+    model = ow.load(STORED)
+    known, unknown = ({"who": [user], "sku": ["9"]} for user in ["bo", "nobody"])
+    assert model.apply(known).table["item"].equals(model.apply(unknown).table["item"])

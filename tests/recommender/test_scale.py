@@ -10,13 +10,9 @@ from polars.testing import assert_frame_equal
 import orework as ow
 from orework.engine import Threads, ranges
 from orework.engine.local import LocalEngine
-from orework.engine.run import Run
 from orework.hadoop.itemcf import run_itemcf
 from orework.recommender.algorithm.training import Training
-from orework.recommender.dataset import matrices
-from orework.recommender.dataset.encoding import encode_ratings
 from orework.recommender.distributed import partitioning
-from tests.recommender.samples import table_of, tastes
 
 SHARDED = LocalEngine(Threads(1), shards=10)
 
@@ -39,11 +35,8 @@ def likes(users, each=8, items=400, hubs=0):
 
 
 def tiles_of(table, engine):
-    run = Run(engine)
-    run.summary.rows_read = len(table)
-    dataset = encode_ratings(engine.spread([table]), run, None)
-    histories = dataset.histories(by_rating=False)
-    return Training.of(histories, len(dataset.catalogue), engine).tiles.collect()
+    fitted = ow.fit_recommender(table, method="cosine", neighbors=1, engine=engine)._fitted
+    return Training.of(fitted.histories, len(fitted.index.catalogue), engine).tiles.collect()
 
 
 def size_of(tile):
@@ -56,7 +49,12 @@ def work_of(tile):
 
 @pytest.mark.parametrize(
     "method",
-    [{}, {"alpha": 1.7, "discount": 0.4}, {"method": "llr"}, {"method": "cooccurrence"}],
+    [
+        {"method": "rp3beta"},
+        {"alpha": 1.7, "discount": 0.4},
+        {"method": "llr"},
+        {"method": "cooccurrence"},
+    ],
     ids=str,
 )
 def test_items_that_nearly_everyone_has_change_nothing(method):
@@ -94,7 +92,7 @@ def test_one_id_for_all_guests_changes_nothing(columns):
         day=pl.Series(random.integers(0, 40, len(table))).replace(0, None).cast(pl.Date),
     )
     one, many = (
-        ow.fit_recommender(table, user="user", item="item", **columns, engine=it)
+        ow.fit_recommender(table, **{"rating": ""} | columns, engine=it)
         for it in ("local", SHARDED)
     )
     assert (one.summary.counts, one.summary.left_out) == (
@@ -107,27 +105,24 @@ def test_one_id_for_all_guests_changes_nothing(columns):
 def test_one_id_for_all_guests_fills_no_shard():
     table = likes(5000).with_columns(pl.col("user") * (pl.int_range(pl.len()) % 2))
     sample = partitioning.sample_users(ranges.sample_share(10, len(table)), table)
-    shards = partitioning.by_user(SHARDED.spread([table]), sample, 10).collect()
+    shards = partitioning.by_user(
+        SHARDED.spread([table]), sample, 10, pl.DataFrame.unique
+    ).collect()
     assert max(map(len, shards)) < len(table) / 10
 
 
 @pytest.mark.parametrize("method", ["rp3beta", "cooccurrence"])
-def test_users_taken_a_few_at_a_time_get_the_same(local_engine, method, monkeypatch):
-    table = table_of(tastes(200, 60, 12))
-
-    def answers():
-        chosen = {"method": method, "engine": local_engine}
-        lists = ow.fit_recommender(table, **chosen).recommend()
-        return lists.table, ow.evaluate_recommender(table, **chosen).table
-
-    at_once = answers()
-    monkeypatch.setattr(matrices, "_RUN_CELLS", 500)
-    for one, other in zip(at_once, answers(), strict=True):
-        assert_frame_equal(one, other)
+def test_users_taken_a_few_at_a_time_get_the_same(method):
+    """Lists of 450 items for 5,000 users are too many to be made in one run."""
+    model = ow.fit_recommender(likes(5000, each=2, items=450), method=method)
+    lists = model.recommend(n=450)
+    assert len(lists._tables.collect()) > 1
+    last = model.recommend(range(4900, 5000), n=450).table
+    assert_frame_equal(lists.table.tail(len(last)), last)
 
 
 def test_lists_that_cannot_fit_are_refused_before_any_is_made():
-    model = ow.fit_recommender({"user": np.arange(300_000), "item": np.arange(300_000)})
+    model = ow.fit_recommender({"user": range(300_000), "item": range(300_000)}, method="llr")
     with pytest.raises(ow.LimitError, match=r"The result would need 5,760\.0 GB.*\nLower n"):
         model.recommend(n=300_000)
 

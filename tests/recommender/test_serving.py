@@ -52,6 +52,7 @@ def check_list(rows, scores, eligible, popularity, n):
 def test_lists_match_brute_force(local_engine, method, ratings, n, only, exclude, include_seen):
     ratings[0][0], ratings[0][1] = 1, 5
     items, chosen = oracle.items_of(ratings), {"neighbors": 2} if method == "rp3beta" else {}
+    chosen |= {"min_rating": 3} if chosen else {}
     model = ow.fit_recommender(table_of(ratings), method=method, **chosen, engine=local_engine)
     if method == "rp3beta":
         likes, weights = oracle.likes_of(ratings, 3), weights_of(model)
@@ -166,7 +167,7 @@ def test_a_new_user_is_a_list_or_a_mapping_or_a_table():
         ratings[3],
         ratings[3] | {999: 5},
         table.filter(who=3),
-        table_of({8: ratings[3]}),
+        table_of({888: ratings[3]}),
     ]:
         assert_frame_equal(model.recommend_for(history).table.drop("user"), expected)
     liked = model.recommend_for(dict.fromkeys(ratings[3], 5)).table
@@ -185,7 +186,7 @@ def test_a_history_with_nothing_known_gets_popular_items(shop, history, unknown)
 
 def test_ratings_that_the_fit_did_not_use_are_not_used_later():
     table = table_of(tastes(30, 20, 6))
-    model = ow.fit_recommender(table, user="user", item="item", method="cooccurrence")
+    model = ow.fit_recommender(table, rating="", method="cooccurrence")
     assert_frame_equal(model.recommend_for(table).table, model.recommend().table)
 
 
@@ -254,3 +255,47 @@ def test_text_items_join_with_the_users_own_table(shop):
 def test_boolean_users_keep_their_type():
     model = ow.fit_recommender({"user": [True, True, False], "item": [1, 2, 1]})
     assert model.recommend([False]).table["user", "item"].rows() == [(False, 2)]
+
+
+def test_a_cart_may_be_given_by_labels_and_be_explained(shop):
+    by_id = shop.recommend_for(["007", "9"], n=1, reasons=True).table
+    assert by_id["label", "reason_label"].rows() == [("Jam", "Tea")]
+    for cart in [["Tea", "OATS"], ("tea", 9, "Tea"), pl.Series(["Tea", "9"]), {"Tea": 1, "9": 1}]:
+        assert_frame_equal(shop.recommend_for(cart, n=1).table, by_id.drop("^reason.*$"))
+        found = shop.explain(cart, "Jam")
+        assert found.score == pytest.approx(by_id["score"].item())
+        assert found.table["label"].to_list() == ["Tea", "Oats"]
+    with pytest.raises(ow.ParameterError, match="these rows have 4"):
+        shop.explain(SHOP, "Jam")
+
+
+def test_apply_never_offers_what_the_fit_saw_of_a_user(local_engine):
+    ratings = tastes(60, 30, 12)
+    model = ow.fit_recommender(table_of(ratings), method="cosine", engine=local_engine)
+    carts = pl.DataFrame({"user": [*map(str, range(0, 60, 7)), "new"]}).with_columns(item=5)
+    ranking = lists_of(model.recommend_for([5], n=30))[0]
+    assert set(ranking) & set(ratings[0]), "A bare cart is not user 0."
+    for user, items in lists_of(model.apply(carts)).items():
+        earlier = () if user == "new" else ratings[int(user)]
+        assert items == [item for item in ranking if item not in earlier][:10]
+
+
+@pytest.mark.parametrize("method", ["cosine", "cooccurrence"])
+@pytest.mark.parametrize("include_seen", [False, True])
+def test_an_audience_is_the_users_with_the_best_scores(local_engine, method, include_seen):
+    model = ow.fit_recommender(table_of(tastes(80, 30, 12)), method=method, engine=local_engine)
+    offers = model.recommend(only=5, include_seen=include_seen).table.filter(source="model")
+    best = offers.sort("score", descending=True, maintain_order=True).head(7)
+    found = model.audience(5, 7, include_seen=include_seen).table
+    assert found.rows() == list(zip(best["user"], range(1, 8), best["score"], strict=True))
+
+
+@pytest.mark.parametrize("method", ["cosine", "ease"])
+def test_a_reason_is_the_owned_item_that_adds_most(local_engine, method):
+    ratings = tastes(40, 30, 8)
+    model = ow.fit_recommender(table_of(ratings), method=method, engine=local_engine)
+    weights, likes = weights_of(model), oracle.likes_of(ratings, 3)
+    offers = model.recommend([*ratings, 99], n=4, reasons=True).table
+    for user, item, reason in offers["user", "item", "reason"].rows():
+        parts = {owned: weights.get((owned, item), 0) for owned in sorted(likes.get(user, ()))}
+        assert reason == (max(parts, key=parts.get) if max([0, *parts.values()]) else None)

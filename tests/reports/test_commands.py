@@ -35,7 +35,7 @@ def run(line, status=0):
     [
         (f"rules {BASKETS} --min-count 1", "sell together"),
         (f"itemsets {BASKETS} --min-count 1", "by size"),
-        ("recommend ratings.txt", "Accuracy, beside popularity"),
+        ("recommend ratings.txt", "Accuracy on new items"),
         ("recommend ratings.txt --users 2", "What is offered, and why"),
         ("recommend ratings.txt --evaluate --test-share 0.5", "Coverage"),
         ("communities graph.txt", "The network"),

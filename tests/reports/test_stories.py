@@ -76,7 +76,7 @@ def test_a_recommender_is_tested_as_evaluate_would_and_gives_reasons(tmp_path):
     lists = model.recommend(n=2)
     ours, popular = (bar.value for _, bar in chart_of(lists, "Accuracy").rows)
     expected = ow.evaluate_recommender(lines, user="order", item="item", method="cosine", n=2)
-    assert [ours, popular] == pytest.approx(expected.table["recall"].to_list(), abs=0.06)
+    assert [ours, popular] == pytest.approx(expected.table["ndcg"].to_list())
     assert ours > 1.5 * popular
     item = lists.table["item"][0]
     reason = f"User 0 {item} because of “{model.explain(0, item).table['item'][0]}”"
@@ -88,7 +88,7 @@ def test_a_recommender_that_is_no_better_than_popularity_says_so():
     seen = {"user": [1, 1, 2, 3, 4, 5], "item": ["jam", "tea", "tea", "oats", "oats", "oats"]}
     later = {"user": [2], "item": ["oats"]}
     found = ow.evaluate_recommender(seen, test=later, method="cosine", n=1)
-    assert "0% of users' likes, which does not beat the 100%" in story_of(found).finding
+    assert "are not clearly better than all-time best-sellers" in story_of(found).finding
 
 
 def test_a_summary_graph_counts_the_links_between_communities(local_engine):

@@ -20,7 +20,8 @@ from orework.params import LimitParams
 from orework.public import public
 from orework.recommender.algorithm.training import Statistics, Training
 from orework.recommender.dataset import matrices
-from orework.recommender.dataset.encoding import Ratings, encode_ratings
+from orework.recommender.dataset.encoding import encode_items, group_by_user
+from orework.recommender.dataset.ratings import Ratings
 from orework.recommender.dataset.reading import read_lines
 from orework.recommender.distributed.tiles import Tile
 from orework.recommender.kernels.matrix import Matrix
@@ -69,8 +70,8 @@ def run_itemcf(
             raise InputError(f"{source.name} lacks a column: its lines must be user,item,rating.")
         write.check_job_folders(paths, run.inputs, overwrite)
         columns = dict(zip(["user", "item", "rating"], source.columns, strict=False))
-        dataset = encode_ratings(read_lines(source, columns), run, None)
-        ids, blocks = dataset.catalogue.vocabulary.ids, dataset.blocks.persist()
+        lines = encode_items(read_lines(source, columns), run)
+        ids, blocks = lines.catalogue.vocabulary.ids, group_by_user(lines, None, run).persist()
         ratings = blocks.enumerate().map(_rating_table).persist()
 
     with run.summary.phase("multiply"):

@@ -1,6 +1,7 @@
 """The recommender's public functions."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Unpack
 
 from orework.engine import EngineChoice
@@ -9,27 +10,29 @@ from orework.io.read import Data
 from orework.orders.dataset import Orders
 from orework.orders.labels import Labels
 from orework.public import public
-from orework.recommender.algorithm.evaluation import evaluate
+from orework.recommender.algorithm.evaluation import Verdict, evaluate
+from orework.recommender.algorithm.measures import Trial
 from orework.recommender.algorithm.splitting import choose_split
-from orework.recommender.dataset.loading import load_dataset
+from orework.recommender.dataset.loading import Input, load_dataset, start_run
 from orework.recommender.model.recommender import Recommender
 from orework.recommender.model.state import fit_model
 from orework.recommender.params import (
-    NEIGHBOR_METHODS,
     ColumnParams,
     FitParams,
     LabelParams,
     ListParams,
     SplitParams,
 )
-from orework.recommender.result import Evaluation, Explanation, Neighbors, Recommendations
+from orework.recommender.result import Audience, Evaluation, Explanation, Neighbors, Recommendations
 
 __all__ = [
+    "Audience",
     "Evaluation",
     "Explanation",
     "Neighbors",
     "Recommendations",
     "Recommender",
+    "Verdict",
     "evaluate_recommender",
     "fit_recommender",
 ]
@@ -54,6 +57,7 @@ def fit_recommender(
     beta: float | None = None,
     power: float | None = None,
     discount: float | None = None,
+    symmetry: float | None = None,
     shrink: float | None = None,
     regularization: float | None = None,
     seed: int = FitParams.seed,
@@ -62,6 +66,9 @@ def fit_recommender(
     **reading: Unpack[Reading],
 ) -> Recommender:
     """Learn which items lead to which, from the items that users have.
+
+    By default the method and its settings are chosen by validation. With a `time`, the model then
+    also lets old purchases fade, follows trends, and ranks repeats for `include_seen=True`.
 
     Args:
         data: Rows of user and item, or `Orders`, whose customers are the users. Of a pair's
@@ -73,8 +80,9 @@ def fit_recommender(
         [(2, 'jam', 1, 1.0, 'model')]
     """
     params = FitParams.of(locals())
-    chosen, roles = params.one_method(), (ColumnParams.of(locals()), LabelParams.of(locals()))
-    dataset, columns, run = load_dataset(data, *roles, params.min_rating, engine, threads, reading)
+    given = Input(data, ColumnParams.of(locals()), reading, LabelParams.of(locals()))
+    chosen, (given, run) = params.one_method(), start_run(given, params, engine, threads)
+    dataset, columns = load_dataset(given, params, run)
     ignore_case = bool(reading.get("ignore_case"))
     return Recommender(fit_model(dataset, chosen, params.seed, columns, ignore_case, run), run)
 
@@ -96,10 +104,13 @@ def evaluate_recommender(
     beta: float | None = None,
     power: float | None = None,
     discount: float | None = None,
+    symmetry: float | None = None,
     shrink: float | None = None,
     regularization: float | None = None,
     n: int = ListParams.n,
-    test: "Data | None" = None,
+    include_seen: bool = ListParams.include_seen,
+    test: "Data | Orders | None" = None,
+    holdout: str | timedelta | float | None = None,
     split: str | None = None,
     test_share: float | None = None,
     seed: int = FitParams.seed,
@@ -107,9 +118,11 @@ def evaluate_recommender(
     threads: int | None = None,
     **reading: Unpack[Reading],
 ) -> Evaluation:
-    """Compare methods, and plain popularity, by how many held-out likes their lists find.
+    """Compare methods and plain baselines, by how many held-out likes their lists find.
 
-    Each setting goes to the methods that take it. `auto` tunes on the training rows alone.
+    With a `time`, the test is the last 30 days. New items and repeats are measured apart, and with
+    `include_seen=True` together too. Each setting goes to the methods that take it. `auto` tunes
+    on the training rows alone.
 
     Args:
         data: Rows of user and item, or `Orders`.
@@ -122,11 +135,10 @@ def evaluate_recommender(
         [('cosine', 1.0), ('popular', 0.0)]
     """
     params, held = FitParams.of(locals()), SplitParams.of(locals())
-    methods, lists = params.methods(NEIGHBOR_METHODS), ListParams.of(locals())
-    roles = ColumnParams.of(locals()), LabelParams()
-    dataset, columns, run = load_dataset(
-        data, *roles, params.min_rating, engine, threads, reading, test
-    )
-    how = choose_split(held, params.seed, has_time="time" in columns)
-    table = evaluate(dataset, methods, how, lists.n, "time" in columns, params.seed, run)
-    return Evaluation.of(table, run)
+    methods, lists = params.methods(), ListParams.of(locals())
+    given = Input(data, ColumnParams.of(locals()), reading, test=test)
+    given, run = start_run(given, params, engine, threads)
+    dataset, _ = load_dataset(given, params, run)
+    trial = Trial(dataset, choose_split(held, params.seed, dataset), lists.n, run.engine)
+    table, verdicts = evaluate(trial, methods, lists.include_seen, params.seed, run)
+    return Evaluation.with_verdicts(table, verdicts, run)

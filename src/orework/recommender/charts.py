@@ -1,18 +1,17 @@
 """What a report shows of a recommender, its answers and its evaluation."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-import orework
 from orework.errors import InputError, LimitError
-from orework.io.parts import Spread
 from orework.plain_text import counted
-from orework.recommender.dataset import matrices
-from orework.recommender.dataset.histories import Histories
+from orework.recommender.algorithm.evaluation import BASELINES, TARGETS, Verdict
 from orework.reports import words
-from orework.reports.rows import Bar, Bars, Label, against
-from orework.reports.story import SHOWN_ROWS, Card, Section, Story
+from orework.reports.colors import BLUE, GREY
+from orework.reports.rows import Bar, Bars, Label
+from orework.reports.story import SHOWN_ROWS, Card, Section, Story, Table
 from orework.reports.words import percent
 from orework.results import tallies
 from orework.results.stories import first_rows, nothing_found
@@ -20,131 +19,192 @@ from orework.tables import steps
 
 if TYPE_CHECKING:
     from orework.recommender.model.recommender import Recommender
-    from orework.recommender.result import Evaluation, Explanation, Neighbors, Recommendations
+    from orework.recommender.result import (
+        Audience,
+        Evaluation,
+        Explanation,
+        Neighbors,
+        Recommendations,
+    )
 
 _TOPIC = "What should we offer next?"
 _SAMPLE_USERS, _SAMPLE_OFFERS, _REASONS = 4, 2, 2
-# These keep a trial to seconds. EASE's time grows with the cube of the items.
-_MOST_TRIAL_ROWS = 2_000_000
-_MOST_EASE_ITEMS = 5000
 
 _ITEM = {"item": "Item", "label": "Item"}
-_LIST_COLUMNS = {"user": "User", **_ITEM, "rank": "Rank"}
+_LIST_COLUMNS = {**_ITEM, "rank": "Rank", "reason": "Because of", "reason_label": "Because of"}
 _NEIGHBOR_COLUMNS = _ITEM | {
     "neighbor": "Leads to",
     "neighbor_label": "Leads to",
     "score": "Weight",
 }
 _REASON_COLUMNS = _ITEM | {"contribution": "Adds", "share": "Share"}
-_MEASURES = {name: name.title() for name in ("method", "precision", "recall", "coverage")}
-_MEASURES["ndcg"] = "nDCG"
+_BASELINE_NAMES = {
+    "buy it again": "Buy it again",
+    "recent": "Recent best-sellers",
+    "popular": "All-time best-sellers",
+}
+_WHAT = {"new": "items that are new to them", "repeat": "their repeats", "all": "all their items"}
 
 
-def of_model(model: "Recommender") -> Story:
+def of_model(model: "Recommender", show_customers: bool) -> Story:
     """The page of a model."""
     firsts = model._fitted.histories.map(lambda block: block.users.head(_SAMPLE_USERS)).collect()
     lists = model.recommend(pl.concat(firsts).head(_SAMPLE_USERS).to_list(), n=_SAMPLE_OFFERS)
-    finding, figures, trial = _trial(model, 10)
+    story = _tested(model, 10, include_seen=False)
     rows = first_rows(model, "What goes with the most popular items", _NEIGHBOR_COLUMNS)
-    sections = [*trial, *_samples(model, lists.table), rows]
-    return Story(
-        _TOPIC, finding or model.headline, model.headline if finding else "", figures, sections
-    )
+    sections = [*story.sections, *_samples(model, lists.table, show_customers), rows]
+    detail = story.detail if story.finding else ""
+    return replace(story, finding=story.finding or model.headline, detail=detail, sections=sections)
 
 
-def of_lists(lists: "Recommendations") -> Story:
+def of_lists(lists: "Recommendations", show_customers: bool) -> Story:
     """The page of offers."""
     if not len(lists):
         return nothing_found(_TOPIC, lists)
-    items, users = tallies.offered_items(lists), tallies.count_lists(lists)
-    model = lists._model
-    n, (*_, name, count) = lists.summary.settings["n"], items.row(0)
-    detail = f"{counted(len(lists), 'offer')} for {counted(users, 'user')}."
-    is_for_all = users > 1 and "users served" not in lists.summary.counts
-    finding, figures, sections = _trial(model, n) if model and is_for_all else ("", [], [])
+    items, users, model = tallies.offered_items(lists), tallies.count_lists(lists), lists._model
+    story = Story(_TOPIC, "")
+    if model is not None and users > 1 and "users served" not in lists.summary.counts:
+        story = _tested(model, lists.summary.settings["n"], include_seen=lists._include_seen)
+    sections = [*story.sections]
     if model is not None:
         best = lists._tables.map(lambda table: table.filter(pl.col("rank") <= _SAMPLE_OFFERS))
         sample = best.map(lambda table: table.head(_SAMPLE_USERS * _SAMPLE_OFFERS)).collect()
-        sections += _samples(model, steps.concat(sample))
+        sections += _samples(model, steps.concat(sample), show_customers)
     if users > 1:
+        *_, name, count = items.row(0)
         note = f"For how many users. In all, the lists hold {counted(len(items), 'item')}."
         sections.append(Section("The items offered most", note, [tallies.commonest(items)]))
-        finding = (
-            finding or f"{words.quoted(name)} is offered most, to {count:,} of {users:,} users."
-        )
+        finding = f"{words.quoted(name)} is offered most, to {count:,} of {users:,} users."
     else:
         first = lists.preview(1).row(0, named=True)
-        offer = words.quoted(first.get("label", first["item"]))
-        finding = f"The best offer for user {words.name(first['user'])} is {offer}."
-    return Story(
-        _TOPIC,
-        finding,
-        detail,
-        figures,
-        [*sections, first_rows(lists, "The first offers", _LIST_COLUMNS)],
+        user = f"user {words.name(first['user'])}" if show_customers else "this user"
+        finding = f"The best offer for {user} is {words.quoted(first.get('label', first['item']))}."
+    if show_customers or users == 1:
+        columns = {"user": "User"} if show_customers else {}
+        sections.append(first_rows(lists, "The first offers", columns | _LIST_COLUMNS))
+    detail = f"{counted(len(lists), 'offer')} for {counted(users, 'user')}. {story.detail}".strip()
+    return replace(story, finding=story.finding or finding, detail=detail, sections=sections)
+
+
+def of_evaluation(found: "Evaluation") -> Story:
+    """The page of an evaluation."""
+    story = _judged(found)
+    rows = found.table.select(
+        Items=pl.col("target").replace_strict(TARGETS),
+        Method=pl.col("method").replace(_BASELINE_NAMES),
+        nDCG="ndcg",
+        **{name.title(): name for name in ("precision", "recall", "coverage")},
     )
+    styles = dict.fromkeys(["Precision", "Recall", "Coverage"], percent) | {"nDCG": "{:.4f}".format}
+    table = Section("All measures", table=Table(rows, len(rows), styles))
+    return replace(story, sections=[*story.sections, table])
 
 
-def _trial(model: "Recommender", n: int) -> tuple[str, list[tuple[str, str]], list[Section]]:
-    """The finding, figures and charts of a test of the model's method on its own histories."""
-    fitted, engine = model._fitted, model._run.engine
-    if fitted.method.name == "ease" and len(fitted.index.catalogue) > _MOST_EASE_ITEMS:
-        return _untried("A second fit of EASE would take too long. evaluate_recommender makes one.")
-    share = _MOST_TRIAL_ROWS / fitted.histories.map(lambda x: len(x.seen.columns)).reduce(sum)
-    tables = fitted.histories.map(lambda block: _lines(block, share))
+def _tested(model: "Recommender", n: int, *, include_seen: bool) -> Story:
+    """The story of a test of the model's method on its own rows, with no finding if it failed."""
     try:
-        found = orework.evaluate_recommender(
-            Spread(tables, steps.schema_of(tables), "The histories"),
-            user="user",
-            item="item",
-            rating="rating",
-            min_rating=None if fitted.method.by_rating else 1,
-            n=n,
-            engine=engine,
-            **fitted.method.settings,
-        )
-    except LimitError:
-        return _untried("There was not enough memory for a second fit.")
-    except InputError:
-        return _untried("No user has enough items to hide some and look for them.")
-    how = "A fifth of each user's items were hidden at random, and the method was fitted again."
-    if share < 1:
+        return _judged(model._test(n, include_seen))
+    except (InputError, LimitError) as error:
+        reason = str(error).partition("\n")[0]
+        return Story(_TOPIC, "", sections=[Section("Accuracy was not measured", reason)])
+
+
+def _judged(found: "Evaluation") -> Story:
+    verdict, n = found.verdict, found.summary.settings["n"]
+    rows = found.table.filter(target=verdict.target)
+    ours, theirs = (rows.filter(method=it).row(0, named=True) for it in verdict[1:3])
+    figures = [
+        (percent(ours["precision"]), f"of {n:,} offers were taken up"),
+        (percent(theirs["precision"]), f"for {_BASELINE_NAMES[verdict.baseline].lower()}"),
+        (percent(ours["coverage"]), "of all items get offered"),
+        words.figure(verdict.users, "user tested", "users tested"),
+    ]
+    note = "The share of all items that is offered to at least one of the tested users."
+    shares = [(row, Bar(row["coverage"], percent(row["coverage"]))) for row in rows.to_dicts()]
+    coverage = Section("Coverage of the catalogue", note, [_bars(shares, whole=1)])
+    sections = [*(_accuracy(found, each) for each in found.verdicts.values()), coverage]
+    return Story(_TOPIC, _finding(found, verdict), _how(found), figures, sections)
+
+
+def _finding(found: "Evaluation", verdict: Verdict) -> str:
+    methods = found.table.filter(~pl.col("method").is_in(list(BASELINES)))["method"]
+    is_ours = verdict.method == "auto" or methods.n_unique() == 1
+    who = "the offers" if is_ours else f"offers by {verdict.method}"
+    baseline = BASELINES[verdict.baseline]
+    if verdict.outcome == "ties":
+        how = f"are not clearly better than {baseline}"
+    elif verdict.outcome == "loses":
+        how = f"do worse than {baseline}, by {percent(1 - verdict.ratio)}"
+    elif not verdict.baseline_ndcg:
+        how = f"beat {baseline}, which found nothing"
+    elif verdict.ratio >= 1.5:
+        how = f"score {words.short(verdict.ratio, 2)} times as high as {baseline}"
+    else:
+        how = f"score {percent(verdict.ratio - 1)} higher than {baseline}"
+    return f"On {TARGETS[verdict.target]}, {who} {how}."
+
+
+def _how(found: "Evaluation") -> str:
+    settings = found.summary.settings
+    how = {
+        "time": f"The model saw the rows up to {settings.get('cut')}, and was tested on the rest.",
+        "random": "Some of each user's items were hidden at random. That is easier than to foresee"
+        " next month, which a column of times would test.",
+        None: "The test rows were hidden from the methods.",
+    }[settings.get("split")]
+    if overlap := found.summary.counts.get("overlapping test rows"):
+        how += f" The training rows overlap {counted(overlap, 'test row')}."
+    if share := settings.get("sample"):
         how += f" The test used {percent(share)} of the users, so the model itself knows more."
-    return _verdict(found), _figures(found), _measures(found, how)
+    return how
 
 
-def _untried(reason: str) -> tuple[str, list[tuple[str, str]], list[Section]]:
-    return "", [], [Section("Accuracy was not measured", reason)]
+def _accuracy(found: "Evaluation", verdict: Verdict) -> Section:
+    bars = [
+        (row, Bar(row["ndcg"], f"{row['ndcg']:.3f}", interval=(row["ndcg_low"], row["ndcg_high"])))
+        for row in found.table.filter(target=verdict.target).to_dicts()
+    ]
+    note = (
+        f"How well {found.summary.settings['n']:,} offers for each of"
+        f" {counted(verdict.users, 'user')} foresee {_WHAT[verdict.target]}, as nDCG with its 95%"
+        " interval. A perfect list scores 1."
+    )
+    if verdict is not found.verdict:
+        note = f"{_finding(found, verdict)} {note}"
+    if verdict.target == "repeat" and found.verdict.target == "new":
+        note += " Lists hold repeats only if include_seen is asked for."
+    return Section(f"Accuracy on {TARGETS[verdict.target]}", note, [_bars(bars)])
 
 
-def _lines(block: Histories, share: float) -> pl.DataFrame:
-    """The rows of about this share of the users."""
-    seen = block.seen
-    if share < 1:
-        is_drawn = block.users.cast(pl.String).hash().to_numpy() * 2.0**-64 <= share
-        seen = matrices.only_entries(seen, is_drawn.repeat(seen.lengths))
-    lines = pl.DataFrame({"user": block.users[matrices.row_of_each(seen)], "item": seen.columns})
-    ratings = pl.Series(seen.values) if len(seen.values) else pl.lit(1)
-    return lines.with_columns(pl.col("item").cast(pl.Int64), rating=ratings.cast(pl.Float64))
+def _bars(rows: list[tuple[dict[str, Any], Bar]], whole: float = 0) -> Bars:
+    is_alone = sum(row["method"] not in BASELINES for row, _ in rows) == 1
+
+    def labelled(name: str, bar: Bar) -> tuple[Label, Bar]:
+        text = _BASELINE_NAMES.get(name, "The offers" if is_alone or name == "auto" else name)
+        return Label(text), bar._replace(color=GREY if name in BASELINES else BLUE)
+
+    return Bars([labelled(row["method"], bar) for row, bar in rows], (), whole)
 
 
-def _samples(model: "Recommender", offers: pl.DataFrame) -> list[Section]:
-    def reason(offer: dict[str, object]) -> str:
+def _samples(model: "Recommender", offers: pl.DataFrame, show_customers: bool) -> list[Section]:
+    def reason(offer: dict[str, Any]) -> str:
         if offer["source"] == "popular":
             return "because it is popular"
         owned = model.explain(str(offer["user"]), str(offer["item"])).table
+        if owned["item"].to_list() == [offer["item"]]:
+            return "because it was bought before"
         names = [words.quoted(name) for name in _names(owned, "item").head(_REASONS)]
         if len(owned) > _REASONS:
             names.append(counted(len(owned) - _REASONS, "other"))
         return f"because of {words.listed(names)}" if names else "by the model"
 
-    def card(rows: pl.DataFrame) -> Card:
+    def card(letter: str, rows: pl.DataFrame) -> Card:
         pairs = zip(_names(rows, "item"), rows.rows(named=True), strict=True)
         facts = [(words.name(name), reason(offer)) for name, offer in pairs]
-        return Card(f"User {words.name(rows['user'][0])}", facts)
+        return Card(f"User {words.name(rows['user'][0]) if show_customers else letter}", facts)
 
-    cards = list(map(card, offers.partition_by("user", maintain_order=True)[:_SAMPLE_USERS]))
-    note = "The first users' best offers, and the items of their own that count most for each."
+    cards = list(map(card, "ABCD", offers.partition_by("user", maintain_order=True)))
+    note = "A few users' best offers, and the items of their own that count most for each."
     return (
         [Section("What is offered, and why", note, cards=cards, style="reasons")] if cards else []
     )
@@ -154,68 +214,9 @@ def _names(table: pl.DataFrame, column: str, label: str = "label") -> pl.Series:
     return table[label if label in table else column]
 
 
-def of_evaluation(found: "Evaluation") -> Story:
-    """The page of an evaluation."""
-    split = found.summary.settings.get("split")
-    how = {
-        "time": "Each user's latest items were hidden from the methods.",
-        "random": "Some of each user's items, picked at random, were hidden from the methods.",
-        None: "The test rows were hidden from the methods.",
-    }[split]
-    rows = first_rows(found, "All measures", _MEASURES)
-    return Story(
-        _TOPIC, _verdict(found), found.headline, _figures(found), [*_measures(found, how), rows]
-    )
-
-
-def _best(found: "Evaluation") -> dict[str, float]:
-    return max(found.table[:-1].rows(named=True), key=lambda row: row["ndcg"])
-
-
-def _verdict(found: "Evaluation") -> str:
-    ours, popular = _best(found)["recall"], found.table["recall"][-1]
-    who = "Personal offers" if len(found) == 2 else f"Offers by {_best(found)['method']}"
-    if popular and ours >= 1.5 * popular:
-        times = words.short(ours / popular, 2)
-        return f"{who} find {times} times as many of users' likes as a best-seller list does."
-    link = "against" if ours > popular else "which does not beat the"
-    return (
-        f"{who} find {percent(ours)} of users' likes, {link} {percent(popular)} for a best-seller"
-        " list."
-    )
-
-
-def _figures(found: "Evaluation") -> list[tuple[str, str]]:
-    best = _best(found)
-    return [
-        (percent(best["recall"]), "of hidden likes found"),
-        (percent(found.table["recall"][-1]), "found by best sellers"),
-        (percent(best["coverage"]), "of all items get offered"),
-        words.figure(found.summary.counts["test users"], "user tested", "users tested"),
-    ]
-
-
-def _measures(found: "Evaluation", how: str) -> list[Section]:
-    def bars(measure: str, whole: float = 0) -> list[Bars]:
-        *methods, (_, popular) = found.table["method", measure].rows()
-        rows = [
-            (Label("Personal" if len(methods) == 1 else name), Bar(value, percent(value)))
-            for name, value in methods
-        ]
-        return [
-            Bars([*rows, (Label("Best sellers"), against(popular, percent(popular)))], (), whole)
-        ]
-
-    n = found.summary.settings["n"]
-    note = f"{how} This is the share of the hidden likes that a list of {n:,} offers finds."
-    return [
-        Section("Accuracy, beside popularity", note, bars("recall")),
-        Section(
-            "Coverage of the catalogue",
-            "The share of all items that is offered to at least one user.",
-            bars("coverage", whole=1),
-        ),
-    ]
+def _scores(names: pl.Series, scores: pl.Series) -> Bars:
+    pairs = zip(names, scores, strict=True)
+    return Bars([(Label(words.name(name)), Bar(it, words.short(it))) for name, it in pairs])
 
 
 def of_neighbors(found: "Neighbors") -> Story:
@@ -225,38 +226,36 @@ def of_neighbors(found: "Neighbors") -> Story:
         return nothing_found(topic, found)
     rows = found.preview(SHOWN_ROWS)
     rows = rows.filter(pl.col("item") == rows["item"][0])
-    item, others = _names(rows, "item")[0], _names(rows, "neighbor", "neighbor_label")
-    pairs = zip(others, rows["score"], strict=True)
-    bars = Bars(
-        [(Label(words.name(name)), Bar(score, words.short(score))) for name, score in pairs]
-    )
+    item, others = words.quoted(_names(rows, "item")[0]), _names(rows, "neighbor", "neighbor_label")
     note = "The weight that having it gives to each other item."
-    return Story(
-        topic,
-        f"{words.quoted(item)} leads most strongly to {words.quoted(others[0])}.",
-        found.headline,
-        sections=[
-            Section(f"What goes with {words.quoted(item)}", note, [bars]),
-            first_rows(found, names=_NEIGHBOR_COLUMNS),
-        ],
-    )
+    chart = Section(f"What goes with {item}", note, [_scores(others, rows["score"])])
+    finding = f"{item} leads most strongly to {words.quoted(others[0])}."
+    rest = first_rows(found, names=_NEIGHBOR_COLUMNS)
+    return Story(topic, finding, found.headline, sections=[chart, rest])
 
 
-def of_explanation(found: "Explanation") -> Story:
-    """The page of an explanation."""
-    topic = "Why this offer?"
+def of_audience(found: "Audience", show_customers: bool) -> Story:
+    """The page of an item's audience."""
+    topic = "Who should get this offer?"
     if not len(found):
         return nothing_found(topic, found)
-    rows, (user, item) = found.preview(SHOWN_ROWS), found.summary.settings["explain"]
-    pairs = list(zip(_names(rows, "item"), rows["contribution"], strict=True))
-    bars = Bars([(Label(words.name(name)), Bar(part, words.short(part))) for name, part in pairs])
+    rows = found.preview(SHOWN_ROWS)
+    names = rows["user"] if show_customers else "Rank " + rows["rank"].cast(pl.String)
+    chart = Section("The best scores", charts=[_scores(names, rows["score"])])
+    return Story(topic, found.headline, sections=[chart])
+
+
+def of_explanation(found: "Explanation", subject: str) -> Story:
+    """The page of an explanation, whose user or cart is called `subject`."""
+    topic, sentence = "Why this offer?", found._sentence(subject)
+    if not len(found):
+        return Story(topic, sentence)
+    rows, item = found.preview(SHOWN_ROWS), words.quoted(found.summary.settings["explain"])
+    names = _names(rows, "item")
+    chart = Section(
+        "What each item adds to the score", charts=[_scores(names, rows["contribution"])]
+    )
+    finding = f"For {subject}, {words.quoted(names[0])} counts most towards {item}."
     return Story(
-        topic,
-        f"For user {words.name(user)}, {words.quoted(pairs[0][0])} counts most towards"
-        f" {words.quoted(item)}.",
-        found.headline,
-        sections=[
-            Section("What each of the user's items adds to the score", charts=[bars]),
-            first_rows(found, names=_REASON_COLUMNS),
-        ],
+        topic, finding, sentence, sections=[chart, first_rows(found, names=_REASON_COLUMNS)]
     )

@@ -8,6 +8,7 @@ import polars as pl
 
 from orework.engine.run import Run
 from orework.plain_text import counted
+from orework.recommender.algorithm.evaluation import BASELINES, TARGETS, Verdict
 from orework.results.result import Result
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -51,10 +52,14 @@ class Recommendations(Answer):
 
     `.table` has `user`, `item`, its `label` if the model has labels, `rank` (from 1), `score`, and
     `source`: `model`, or `popular` for an item that fills a short list, whose score is 0.
+
+    With `reasons=True` it also has `reason` and its `reason_label`: the user's item that adds most
+    to the score. That is the item itself for a repeat, and null for a popular item.
     """
 
-    # The model whose own users these are, from which a report takes its reasons.
+    # The model whose own users these are, from which a report takes its test and reasons.
     _model: "Recommender | None" = None
+    _include_seen = False
 
     @property
     def headline(self) -> str:
@@ -65,7 +70,7 @@ class Recommendations(Answer):
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.recommender import charts
 
-        return charts.of_lists(self)
+        return charts.of_lists(self, show_customers)
 
 
 class Neighbors(Answer):
@@ -87,12 +92,30 @@ class Neighbors(Answer):
         return charts.of_neighbors(self)
 
 
+class Audience(Answer):
+    """The users to whom an item is best offered. `.table` has `user`, `rank` and `score`."""
+
+    @property
+    def headline(self) -> str:
+        item = self.summary.settings["audience"]
+        if not len(self):
+            return f"No user has anything that points to {item!r}. Try include_seen=True."
+        return f"The {counted(len(self), 'user')} to whom {item!r} is best offered."
+
+    def _story(self, *, show_customers: bool = False) -> "Story":
+        from orework.recommender import charts
+
+        return charts.of_audience(self, show_customers)
+
+
 class Explanation(Answer):
     """The owned items behind one score, the weightiest first.
 
     `.table` has `item`, its `label` if the model has labels, the `contribution` that it makes to
-    the score, and its `share` of the score.
+    the score, and its `share` of the score. A repeat is explained by the item itself.
     """
+
+    _subject = "this cart"
 
     @property
     def score(self) -> float:
@@ -101,37 +124,70 @@ class Explanation(Answer):
 
     @property
     def headline(self) -> str:
-        user, item = self.summary.settings["explain"]
+        return self._sentence(self._subject)
+
+    def _sentence(self, subject: str) -> str:
+        item = self.summary.settings["explain"]
         if self.summary.counts.get("unknown users"):
             return (
-                f"The model does not know user {user!r}, who gets only popular items."
+                f"The model does not know {subject}, who gets only popular items."
                 " Check the id, or fit again with this user's rows."
             )
         if not len(self):
-            return f"Nothing that user {user!r} has points to {item!r}. Only popularity can."
+            return f"Nothing that {subject} has points to {item!r}. Only popularity can."
         owned = counted(len(self), "owned item")
-        return f"For user {user!r}, {item!r} scores {self.score:.4g}, from {owned}."
+        return f"For {subject}, {item!r} scores {self.score:.4g}, from {owned}."
 
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.recommender import charts
 
-        return charts.of_explanation(self)
+        is_named = show_customers or self._subject == Explanation._subject
+        return charts.of_explanation(self, self._subject if is_named else "this user")
 
 
 class Evaluation(Answer):
     """How well each method finds the items that were held out.
 
-    `.table` has a row for each `method` and a last one for `popular`, with `precision`, `recall`
-    and `ndcg`, which are means over the users with a test item, and `coverage`.
+    `.table` has a row for each `target` and `method`. The target is `new` items, `repeat`
+    purchases, or `all`. After the methods come the baselines: `buy it again`, `recent` best-sellers
+    and the most `popular` items. `precision`, `recall` and `ndcg` are means over the `users` with a
+    target, `ndcg_low` and `ndcg_high` a 95% interval, and `coverage` the share of items offered.
+
+    Attributes:
+        verdicts: For each target, the `Verdict` against the strongest baseline.
     """
+
+    verdicts: dict[str, Verdict]
+
+    @classmethod
+    def with_verdicts(cls, table: pl.DataFrame, verdicts: dict[str, Verdict], run: Run) -> Self:
+        """The result of `evaluate`."""
+        found = cls.of(table, run)
+        found.verdicts = verdicts
+        return found
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict on new items, or with `include_seen=True` on all."""
+        return next(iter(self.verdicts.values()))
 
     @property
     def headline(self) -> str:
-        *methods, popular = self.table["method", "ndcg"].rows()
-        name, ndcg = max(methods, key=lambda method: method[1])
+        sentences = list(map(self._sentence, self.verdicts.values()))
+        if overlap := self.summary.counts.get("overlapping test rows"):
+            sentences.append(f"The training rows overlap {counted(overlap, 'test row')}.")
+        return " ".join(sentences)
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """All rows, with the main measures."""
+        return self.table.select("target", "method", "^ndcg.*$", "precision", "recall", "coverage")
+
+    def _sentence(self, verdict: Verdict) -> str:
+        verb = {"wins": "beats", "ties": "is not clearly apart from", "loses": "loses to"}
         return (
-            f"{name} has an nDCG@{self.summary.settings['n']} of {ndcg:.4f}, against"
-            f" {popular[1]:.4f} for popularity, over {self.summary.counts['test users']:,} users."
+            f"On {TARGETS[verdict.target]}, {verdict.method} {verb[verdict.outcome]}"
+            f" {BASELINES[verdict.baseline]}: nDCG@{self.summary.settings['n']} {verdict.ndcg:.4f}"
+            f" against {verdict.baseline_ndcg:.4f}, over {counted(verdict.users, 'user')}."
         )
 
     def _story(self, *, show_customers: bool = False) -> "Story":

@@ -7,15 +7,22 @@ from orework.warmup.samples import ITEM_COUNTS, order_lines
 
 def warm_up(engine: Engine) -> None:
     for count in ITEM_COUNTS[1:]:
-        for method in ("rp3beta", "cosine", "cooccurrence"):
+        lines = order_lines(count)
+        for method in (
+            {"discount": 0.5, "symmetry": 0.3},
+            {"method": "cooccurrence"},
+            {"shrink": 1},
+        ):
             model = orework.fit_recommender(
-                order_lines(count),
+                lines,
                 user="order",
                 item="item",
                 rating="stars",
-                method=method,
                 engine=engine,
+                **method,  # type: ignore[arg-type]
             )
             model.recommend(1)
             model.recommend([1, -1])
-    orework.evaluate_recommender(order_lines(300), user="order", item="item", engine=engine)
+        model.recommend([1, -1], reasons=True)
+    columns = {"user": "order", "item": "item", "time": "stars"}
+    orework.evaluate_recommender(order_lines(300), **columns, engine=engine)

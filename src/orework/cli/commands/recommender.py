@@ -41,7 +41,7 @@ def recommend(
     ListParams(**lists)  # A bad value is refused before the fit.
     if question.pop("evaluate", False):
         saving = ["save"] if job.save else []
-        refuse([*question, *lists.keys() - {"n"}, *saving], "with evaluate=True")
+        refuse([*question, *lists.keys() - {"n", "include_seen"}, *saving], "with evaluate=True")
         job.report(job.mine(orework.evaluate_recommender, **lists, **fit, **split))
         return
     refuse(split, "without evaluate=True")
@@ -66,6 +66,9 @@ def _question(given: Given) -> Callable[["Recommender"], "Answer"]:
     if similar := given.pop("similar", None):
         refuse(given.keys() - {"n", "only", "exclude"}, "with similar=")
         return lambda model: model.similar(similar, **given)
+    if item := given.pop("audience", None):
+        refuse(given.keys() - {"n", "include_seen"}, "with audience=")
+        return lambda model: model.audience(item, **given)
     return lambda model: model.recommend(**given)
 
 

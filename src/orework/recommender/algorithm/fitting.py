@@ -9,14 +9,24 @@ from orework.engine import Blocks, Engine, Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, offsets_of
 from orework.recommender.algorithm import ease
-from orework.recommender.algorithm.product import column_factors, multiply
+from orework.recommender.algorithm.product import column_factors
 from orework.recommender.algorithm.training import Cells, Rows, Statistics, Training
-from orework.recommender.algorithm.weights import BroadcastWeights, PartitionedWeights, Weights
+from orework.recommender.algorithm.weights import (
+    BroadcastWeights,
+    PartitionedWeights,
+    Weights,
+    best_of_all,
+)
 from orework.recommender.dataset import matrices
 from orework.recommender.kernels import product as kinds
 from orework.recommender.kernels.matrix import ONES, Matrix
-from orework.recommender.kernels.product import Formula, Product
+from orework.recommender.kernels.paths import discount_rows
+from orework.recommender.kernels.product import Formula
 from orework.recommender.params import Method
+
+# How much a popular item's weights count when they are followed backwards.
+_REVERSE_POPULARITY = 0.8
+_TASK_STEPS = 20_000_000
 
 _FEWER = "Lower neighbors=."
 _PRUNE = 'Keep fewer weights, as with method="rp3beta" and neighbors=100.'
@@ -39,7 +49,10 @@ def fit(training: Training, method: Method) -> Weights:
     if method.prune == "candidate":
         weights = _turned(weights, width, threads)
     if method.name == "rp3beta":
-        weights = _as_walk(weights, method, training.engine)
+        walk = _as_walk(weights, method.power, threads)
+        weights = _discounted(walk, method, training.engine) if method.discount else walk
+        if method.symmetry:
+            weights = _symmetrized(weights, walk, method, training)
     return BroadcastWeights(weights)
 
 
@@ -68,8 +81,10 @@ def _formula(method: Method, statistics: Statistics) -> Formula:
 def _pruned_rows(training: Training, method: Method) -> Matrix:
     formula, most = _formula(method, training.statistics), min(method.neighbors, training.width)
     alpha = method.alpha if method.name == "rp3beta" else 0
-    # A discount adds floats in the order of a row, which must not depend on the tiles.
-    wanted = Cells(formula, most, _FEWER, alpha, best_first=bool(method.discount))
+    # Both settings add floats in the order of a row, which must not depend on the tiles.
+    wanted = Cells(
+        formula, most, _FEWER, alpha, best_first=bool(method.discount or method.symmetry)
+    )
     weights = matrices.stacked([rows.cells for rows in training.rows(wanted).collect()])
     if formula.kind == kinds.SQUARED_RATIO:
         np.sqrt(weights.values, out=weights.values)
@@ -96,31 +111,48 @@ def _turned(square: Matrix, width: int, threads: Threads) -> Matrix:
     return matrices.with_columns_as(turned, matrices.column_type(width))
 
 
-def _as_walk(weights: Matrix, method: Method, engine: Engine) -> Matrix:
-    """Scale the rows to the chances of a random walk's step, and sharpen and discount them."""
-    matrices.scale_rows_to_one(weights, engine.threads)
-    if method.power != 1:
-        np.power(weights.values, np.float32(method.power), out=weights.values)
-        matrices.scale_rows_to_one(weights, engine.threads)
-    return _discounted(weights, method, engine) if method.discount else weights
+def _as_walk(weights: Matrix, power: float, threads: Threads) -> Matrix:
+    """Scale the rows to the chances of a random walk's step, and sharpen them."""
+    matrices.scale_rows_to_one(weights, threads)
+    if power != 1:
+        np.power(weights.values, np.float32(power), out=weights.values)
+        matrices.scale_rows_to_one(weights, threads)
+    return weights
 
 
 def _discounted(walk: Matrix, method: Method, engine: Engine) -> Matrix:
-    """The best positive cells of W - discount W W, which is (I - discount W) W."""
-    width, threads = walk.row_count, engine.threads
+    """The best positive cells of W - discount W W."""
     memory.require(3 * (walk.values.nbytes + walk.columns.nbytes), "discount=", _FEWER)
-
-    def discount_rows(rows: slice) -> Matrix:
-        starts, items = walk.offsets[:-1], np.arange(width)
-        left = Matrix(
-            walk.offsets + np.arange(width + 1),
-            np.insert(walk.columns.astype(np.uint32), starts, items),
-            np.insert(walk.values * np.float32(-method.discount), starts, 1),
-        )
-        itself, most = matrices.one_each(items), min(method.neighbors, width)
-        product = Product(left, walk, itself, Formula(kinds.SUM), width, most, False)
-        found = multiply(product, items[rows], threads, _FEWER)
-        return matrices.only_entries(found, found.values > 0)
-
+    width, threads = walk.row_count, engine.threads
     ranges = slices_by_cost(walk.lengths + 1, engine.shard_count(walk.values.nbytes))
-    return matrices.stacked(engine.spread(ranges).map(discount_rows).collect())
+    parts = engine.spread(ranges).map(partial(_discount_range, walk, method.discount, threads))
+    found = matrices.stacked(parts.collect())
+    if method.prune == "candidate":  # Only then can a row have more than its neighbours.
+        return best_of_all([found], width, min(method.neighbors, width), threads)
+    return found
+
+
+def _discount_range(walk: Matrix, discount: float, threads: Threads, rows: slice) -> Matrix:
+    def compute(part: slice) -> Matrix:
+        first, last = rows.start + part.start, rows.start + part.stop
+        cells = matrices.rows_of(walk, slice(first, last))
+        cells = cells._replace(values=np.empty_like(cells.values))
+        sums = np.zeros(walk.row_count, np.float32)
+        discount_rows(walk, first, last, discount, sums, cells.values)
+        return matrices.only_entries(cells, cells.values > 0)
+
+    costs = walk.lengths[rows] ** 2 + 1
+    tasks = slices_by_cost(costs, int(costs.sum()) // _TASK_STEPS + threads.count)
+    return matrices.stacked(threads.map(compute, tasks))
+
+
+def _symmetrized(forward: Matrix, walk: Matrix, method: Method, training: Training) -> Matrix:
+    """A mix of each item's weights and of the walk's steps that lead to it, both scaled to 1."""
+    threads, width = training.engine.threads, training.width
+    backward = _turned(walk, width, threads)
+    factors = (training.statistics.popularity**_REVERSE_POPULARITY).astype(np.float32)
+    backward.values[:] *= factors[backward.columns]
+    for side, share in [(forward, 1 - method.symmetry), (backward, method.symmetry)]:
+        matrices.scale_rows_to_one(side, threads)
+        side.values[:] *= np.float32(share)
+    return best_of_all([forward, backward], width, min(method.neighbors, width), threads)

@@ -1,30 +1,39 @@
-"""Measures a method's lists against the items that were held out."""
+"""Measures lists against the items that were held out."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from orework.engine import Blocks, Engine, Threads
+from orework.engine import Blocks, Engine
 from orework.kernels.arrays import Flags, Floats, Ints
-from orework.recommender.algorithm import fitting
 from orework.recommender.algorithm.product import column_factors
 from orework.recommender.algorithm.serving import ItemIndex
-from orework.recommender.algorithm.splitting import BUCKETS, Fold
+from orework.recommender.algorithm.splitting import (
+    BUCKETS,
+    Fold,
+    RandomSplit,
+    Split,
+    Targets,
+    split_ratings,
+)
 from orework.recommender.algorithm.training import Training
-from orework.recommender.algorithm.weights import BroadcastWeights, Request, Scored, Weights
+from orework.recommender.algorithm.weights import Request, Scored, Weights
 from orework.recommender.dataset import matrices
-from orework.recommender.dataset.encoding import Dataset
-from orework.recommender.dataset.histories import Query
+from orework.recommender.dataset.histories import Histories, Query
+from orework.recommender.dataset.ratings import Dataset, Ratings
 from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.params import Method
+
+# Sums of multiples of this are exact, and so the same for any shards.
+_UNIT = 2.0**-30
 
 
 class Totals(NamedTuple):
-    """Sums over the users with a test item. `ndcg` has one for each bucket of users."""
+    """Sums over the users with a target. `users` and `ndcg` have one for each bucket of users."""
 
-    users: int
+    users: Ints
     hits: int
     recall: float
     ndcg: Floats
@@ -32,23 +41,41 @@ class Totals(NamedTuple):
 
     @property
     def mean_ndcg(self) -> float:
-        return float(self.ndcg.sum()) / self.users
+        return float(self.ndcg.sum()) / max(int(self.users.sum()), 1)
 
 
-@dataclass(frozen=True)
+class Contender(NamedTuple):
+    """A way to make lists: weights, the histories that they score, and what fills short lists."""
+
+    weights: Weights
+    queries: Blocks[Query]
+    popularity: Ints
+
+
+@dataclass
 class Trial:
-    """A split of a dataset, on which any number of methods can be fitted and measured."""
+    """A split of a dataset, on which lists of n items are measured for the first `buckets`."""
 
     dataset: Dataset
-    folds: Blocks[Fold]
+    split: Split
     n: int
     engine: Engine
+    buckets: int = BUCKETS
 
     @cached_property
-    def test_users(self) -> int:
-        """The number of users with a liked item among those held out."""
-        counts = self.folds.map(lambda fold: int(np.count_nonzero(fold.answers.liked.lengths)))
-        return counts.reduce(sum)
+    def folds(self) -> Blocks[Fold]:
+        return split_ratings(self.dataset, self.split, self.engine.threads)
+
+    @cached_property
+    def training_part(self) -> Dataset:
+        """The dataset without what was held out."""
+        blocks, calendar = self.folds.map(lambda fold: fold.train), self.dataset.calendar
+        # A random split has no past and future.
+        if calendar is None or isinstance(self.split, RandomSplit):
+            return replace(self.dataset, blocks=blocks, calendar=None)
+        first = calendar.first
+        last = blocks.map(lambda block: float(block.times.max(initial=first))).reduce(max)
+        return replace(self.dataset, blocks=blocks, calendar=calendar._replace(last=last))
 
     @cached_property
     def is_known(self) -> Flags:
@@ -57,69 +84,75 @@ class Trial:
         counts = self.folds.map(lambda fold: np.bincount(fold.train.seen.columns, minlength=width))
         return np.greater(counts.reduce(partial(np.sum, axis=0)), 0)
 
-    @property
-    def training_part(self) -> Dataset:
-        """The dataset without what was held out."""
-        return replace(self.dataset, blocks=self.folds.map(lambda fold: fold.train))
-
-    def measure(self, method: Method) -> Totals:
-        """Fit a method to the training rows, and measure its lists."""
-        training = self._prepare(by_rating=True) if method.by_rating else self._likes
-        return self._measure(fitting.fit(training, method), training, method.by_rating)
-
-    def measure_popularity(self) -> Totals:
-        """Measure lists of the most liked items that each user does not have."""
-        width = len(self.dataset.catalogue)
-        nothing = Matrix(np.zeros(width + 1, np.int64), np.empty(0, matrices.column_type(width)))
-        return self._measure(BroadcastWeights(nothing), self._likes, False)
-
-    @cached_property
-    def _likes(self) -> Training:
-        return self._prepare(by_rating=False).persisted()
-
-    def _prepare(self, *, by_rating: bool) -> Training:
+    def training(self, *, by_rating: bool = False) -> Training:
+        """The training rows, ready to be fitted any number of times."""
         histories = self.training_part.histories(by_rating=by_rating)
-        return Training.of(histories, len(self.dataset.catalogue), self.engine, by_rating=by_rating)
+        width = len(self.dataset.catalogue)
+        return Training.of(histories, width, self.engine, by_rating=by_rating).persisted()
 
-    def _measure(self, weights: Weights, training: Training, by_rating: bool) -> Totals:
-        index = ItemIndex(self.dataset.catalogue, training.statistics.popularity)
-        request = Request(min(self.n, training.width), column_factors(self.is_known))
-        queries = self.folds.map(partial(_query, self.dataset.min_rating, by_rating))
-        scored = weights.score(queries, request, self.engine)
-        return scored.map(partial(_totals, index, request, self.engine.threads)).reduce(_add)
+    def is_tested(self, targets: Targets) -> Flags:
+        """Which users of a fold get a list."""
+        return _is_tested(targets, self.buckets)
+
+    def queries(self, weigh: Callable[[Ratings], Histories]) -> Blocks[Query]:
+        """The tested users' histories, as `weigh` makes them, tagged with their `Targets`."""
+        return self.folds.map(partial(_query, weigh, self.buckets)).persist()
+
+    def measure(self, contender: Contender, targets: Sequence[str]) -> list[Totals]:
+        """The totals for `new` items alone, or for `repeat` and `all`, which share their lists."""
+        index = ItemIndex(self.dataset.catalogue, contender.popularity)
+        n, include_seen = min(self.n, len(self.is_known)), "new" not in targets
+        request = Request(n, column_factors(self.is_known), include_seen)
+        scored = contender.weights.score(contender.queries, request, self.engine)
+        parts = scored.map(partial(_all_totals, index, request, targets))
+        return parts.reduce(lambda found: [_add(each) for each in zip(*found, strict=True)])
 
 
-def _query(min_rating: float | None, by_rating: bool, fold: Fold) -> Query:
-    seen = fold.train.histories(min_rating, by_rating=by_rating).seen
-    return Query(seen, np.flatnonzero(fold.answers.liked.lengths), fold.answers)
+def margin(sums: Floats, users: Ints) -> float:
+    """Half the 95% interval of the mean over users, from the sums of their buckets."""
+    if (freedom := int(np.count_nonzero(users)) - 1) < 1:
+        return np.inf
+    residuals = sums - users * (sums.sum() / users.sum())
+    error = np.sqrt(np.sum(residuals**2) * (freedom + 1) / freedom) / users.sum()
+    # A series for the quantile of Student's t, good to 2% from two degrees of freedom.
+    return float(error * (1.96 + 2.37 / freedom + 2.82 / freedom**2 + 3.6 / freedom**3))
 
 
-def _totals(index: ItemIndex, request: Request, threads: Threads, scored: Scored) -> Totals:
-    (liked, buckets), users, width = scored.query.tags, scored.query.rows, len(index.popularity)
-    lists = index.filled(request, scored)
+def _is_tested(targets: Targets, buckets: int) -> Flags:
+    return (targets.liked.lengths > 0) & (targets.buckets < buckets)
+
+
+def _query(weigh: Callable[[Ratings], Histories], buckets: int, fold: Fold) -> Query:
+    histories, rows = weigh(fold.train), np.flatnonzero(_is_tested(fold.targets, buckets))
+    return Query(histories.seen, rows, fold.targets, histories.repeats)
+
+
+def _all_totals(
+    index: ItemIndex, request: Request, targets: Sequence[str], scored: Scored
+) -> list[Totals]:
+    lists, query, width = index.filled(request, scored), scored.query, len(index.popularity)
+    return [_totals(lists, query, query.tags.of_kind(it), request.n, width) for it in targets]
+
+
+def _totals(lists: Matrix, query: Query, wanted: Matrix, n: int, width: int) -> Totals:
+    tests, buckets = wanted.lengths[query.rows], query.tags.buckets[query.rows]
     rows = matrices.row_of_each(lists)
-    wanted = matrices.row_of_each(liked).astype(np.int64) * width + liked.columns
-    hits = _found_in(wanted, users[rows] * width + lists.columns, threads)
+    is_offered = np.bincount(lists.columns[tests[rows] > 0], minlength=width) > 0
+    hits = np.flatnonzero(
+        matrices.are_among(matrices.keys(lists, query.rows), matrices.keys(wanted))
+    )
     rows, ranks = rows[hits], hits - lists.offsets[rows[hits]]
-
-    gains, tests = 1 / np.log2(np.arange(request.n) + 2), liked.lengths[users[rows]]
-    ideals = np.cumsum(gains)[np.minimum(tests, request.n) - 1]
-    ndcg = np.bincount(buckets[users[rows]], gains[ranks] / ideals, BUCKETS).astype(np.float64)
-    is_offered = np.bincount(lists.columns, minlength=width) > 0
-    return Totals(len(users), len(hits), float(np.sum(1 / tests)), ndcg, is_offered)
-
-
-def _found_in(ascending: Ints, values: Ints, threads: Threads) -> Ints:
-    """The positions of the values that are among the ascending ones."""
-    padded = np.append(ascending, -1)
-
-    def find(part: slice) -> Flags:
-        return np.asarray(padded.take(ascending.searchsorted(values[part])) == values[part])
-
-    parts = threads.slices(len(values), least=50_000, most=1_000_000)
-    return np.flatnonzero(np.concatenate(threads.map(find, parts)))
+    gains = 1 / np.log2(np.arange(n) + 2)
+    ideals = np.cumsum(gains)[np.minimum(tests[rows], n) - 1]
+    ndcg = np.bincount(buckets[rows], _exact(gains[ranks] / ideals), BUCKETS).astype(np.float64)
+    users = np.bincount(buckets[tests > 0], minlength=BUCKETS)
+    return Totals(users, len(hits), float(_exact(1 / tests[rows]).sum()), ndcg, is_offered)
 
 
-def _add(parts: list[Totals]) -> Totals:
+def _exact(shares: Floats) -> Floats:
+    return np.rint(shares / _UNIT) * _UNIT
+
+
+def _add(parts: Sequence[Totals]) -> Totals:
     # For flags, a sum is an "or".
     return Totals(*(sum(column[1:], column[0]) for column in zip(*parts, strict=True)))

@@ -1,7 +1,9 @@
 """Turns scores into the tables that users get."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import count
 from threading import get_ident
 from typing import Any
 
@@ -17,33 +19,41 @@ from orework.recommender.dataset import matrices
 from orework.recommender.dataset.histories import Histories, Query
 from orework.recommender.kernels.filling import fill_rows
 from orework.recommender.kernels.matrix import ONES, Matrix
+from orework.recommender.kernels.paths import find_reasons
+from orework.tables.ids import UNKNOWN
 
 BYTES_PER_ROW = 64
 
+_REASON_COLUMNS = "reason", "reason_label"
 _SOURCES = pl.Series("source", ["model", "popular"], pl.Enum(["model", "popular"]))
 
 
 @dataclass(frozen=True)
 class ItemIndex:
-    """The items on offer, and how many users like each."""
+    """The items on offer, and a number for each that orders them by popularity."""
 
     catalogue: Catalogue
     popularity: Ints
 
     def request(
-        self, n: int, only: Ids | None, exclude: Ids | None, include_seen: bool = False
+        self,
+        n: int,
+        only: Ids | None,
+        exclude: Ids | None,
+        include_seen: bool = False,
+        reasons: bool = False,
     ) -> Request:
         """Check the options that say which items to offer."""
         width = len(self.popularity)
         n = min(checks.whole_number("n", n), width)
         if only is None and exclude is None:
-            return Request(n, ONES, include_seen)
+            return Request(n, ONES, include_seen, reasons)
         allowed = np.full(width, only is None)
         if only is not None:
             allowed[self.catalogue.find("only", only)] = True
         if exclude is not None:
             allowed[self.catalogue.find("exclude", exclude)] = False
-        return Request(n, column_factors(allowed), include_seen)
+        return Request(n, column_factors(allowed), include_seen, reasons)
 
     def filled(self, request: Request, scored: Scored) -> Matrix:
         """The scored lists, with the short ones filled from the most popular items."""
@@ -61,27 +71,49 @@ class ItemIndex:
         used = fill_rows(best, banned, query.rows, popular, request.n, taken, into)
         return Matrix(offsets, into.columns[:used], into.values[:used])
 
-    def recommendations(self, request: Request, scored: Scored) -> pl.DataFrame:
-        """The rows of `Recommendations`, for a query that is tagged with its users."""
+    def recommendations(
+        self, request: Request, weights: Matrix | None, scored: Scored
+    ) -> pl.DataFrame:
+        """The rows of `Recommendations`, for a query that is tagged with its users.
+
+        With the `weights` that it was scored by, they have their reasons.
+        """
         lists, users = self.filled(request, scored), scored.query.tags
         rows, ranks = _places(lists)
         items, scores = self.catalogue.columns(lists.columns), pl.Series("score", lists.values)
         sources = _SOURCES[pl.Series((lists.values == 0).astype(np.uint32))]
-        return pl.DataFrame([users[pl.Series(rows)], *items, ranks, scores, sources])
+        reasons = [] if weights is None else self._reasons(weights, scored.query, lists)
+        return pl.DataFrame([users[pl.Series(rows)], *items, ranks, scores, sources, *reasons])
+
+    def _reasons(self, weights: Matrix, query: Query, lists: Matrix) -> list[pl.Series]:
+        lists = matrices.with_columns_as(lists, np.uint32)
+        best = Matrix(lists.offsets, np.zeros_like(lists.columns), np.zeros_like(lists.values))
+        find_reasons(query.seen, query.rows, weights, lists, np.full(weights.row_count, -1), best)
+        if len(query.repeats):
+            is_own = matrices.are_among(matrices.keys(lists, query.rows), matrices.keys(query.seen))
+            best.columns[is_own], best.values[is_own] = lists.columns[is_own], 1
+        has_none = np.flatnonzero((best.values == 0) | (lists.values == 0))
+        columns = self.catalogue.gather(pl.Series(best.columns).scatter(has_none, None))
+        return [it.alias(name) for it, name in zip(columns, _REASON_COLUMNS, strict=False)]
 
     def one_list(
         self, weights: Matrix, request: Request, user: object, block: Histories
     ) -> pl.DataFrame | None:
-        """The same rows for one user, if the block has just that id. Every microsecond counts."""
-        if (row := block.row_of(user)) is None:
-            return None
+        """The same rows for one user, if the block has just that id."""
+        row = block.row_of(user)
+        return None if row is None else self.list_of(weights, request, block, row)
+
+    def list_of(
+        self, weights: Matrix, request: Request, block: Histories, row: int
+    ) -> pl.DataFrame:
+        """The same for one row of a block. Every microsecond counts."""
         buffer = _output_buffer(get_ident(), request.n, weights.columns.dtype)
         found = multiply_row(scoring(weights, request, block.seen), row, buffer.best)
         if found < request.n:
             query = Query(block.seen, np.array([row]), block.users.slice(row, 1))
             _, items, scores = buffer.best
             best = Matrix(np.array([0, found]), items[:found], scores[:found])
-            return self.recommendations(request, Scored(query, best))
+            return self.recommendations(request, None, Scored(query, best))
         buffer.codes[:] = buffer.best.columns
         table = block.users.new_from_index(row, request.n).to_frame()
         rest = buffer.ranks, buffer.scores[buffer.every_row], buffer.sources
@@ -104,6 +136,42 @@ class ItemIndex:
         contribution = pl.col("contribution")
         table = table.with_columns(share=contribution / contribution.sum())
         return table.sort(contribution, descending=True, maintain_order=True)
+
+    def codes_of(self, names: pl.Series) -> Codes:
+        """The item with each id, or else the most popular with that label, or else `UNKNOWN`."""
+        codes = self.catalogue.vocabulary.encode(names)
+        if self.catalogue.labels is None or not (is_unknown := codes == UNKNOWN).any():
+            return codes
+        labels, keys = self._by_label, names.filter(is_unknown).cast(pl.String).str.to_lowercase()
+        codes[is_unknown] = keys.replace_strict(labels["key"], labels["code"], default=int(UNKNOWN))
+        return codes
+
+    def quick_codes(self, names: Iterable[Any]) -> Codes | None:
+        """The distinct codes of a few items, ascending, or None if it takes `codes_of`."""
+        ids, labels = self._dictionaries
+        codes = set()
+        for name in names:
+            if type(name) is not str and type(name) is not int:
+                return None
+            code = ids.get(text := str(name))
+            if code is None and (code := labels.get(text.lower())) is None:
+                return None
+            codes.add(code)
+        return np.array(sorted(codes), np.uint32)
+
+    @cached_property
+    def _by_label(self) -> pl.DataFrame:
+        labels = self.catalogue.labels
+        table = pl.DataFrame({"code": self.popular}).with_columns(
+            key=pl.lit(None, pl.String) if labels is None else labels[self.popular]
+        )
+        table = table.with_columns(pl.col("key").str.to_lowercase()).drop_nulls()
+        return table.unique("key", keep="first")
+
+    @cached_property
+    def _dictionaries(self) -> tuple[dict[str, int], dict[str, int]]:
+        ids = self.catalogue.vocabulary.ids.cast(pl.String).to_list()
+        return dict(zip(ids, count())), dict(self._by_label["key", "code"].iter_rows())
 
     @cached_property
     def popular(self) -> Codes:

@@ -1,84 +1,174 @@
-"""`method="auto"`: chooses a method and its settings on a validation split."""
+"""`method="auto"`: chooses a method and its settings by validation, on a sample of the users."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
+from orework.engine import choose_engine
 from orework.engine.run import Run
-from orework.recommender.algorithm.measures import Totals, Trial
-from orework.recommender.algorithm.splitting import Split, split_ratings
-from orework.recommender.dataset.encoding import Dataset
-from orework.recommender.params import METHODS, Method
+from orework.kernels.arrays import Ints
+from orework.recommender.algorithm import fitting
+from orework.recommender.algorithm.learning import Learner
+from orework.recommender.algorithm.measures import Contender, Trial
+from orework.recommender.algorithm.recency import Coefficients
+from orework.recommender.algorithm.splitting import BUCKETS, Fold, RandomSplit, Split, TimeSplit
+from orework.recommender.algorithm.training import Training
+from orework.recommender.dataset import matrices
+from orework.recommender.dataset.ratings import Dataset, Ratings
+from orework.recommender.params import Method
 
+SAMPLED_ENTRIES = 1_000_000
+
+_SAMPLED_ITEMS = 15_000
 _LIST_LENGTH = 20
 _VALIDATION_SHARE = 0.15
-_MOST_EASE_ITEMS = 5000
-_ROUNDS = 2
-# The best of many tries always looks a little better than it is.
-_STANDARD_ERRORS = 2
-
-# The values to climb through for each setting, in the order in which settings are tried.
-_GRID: dict[str, list[Any]] = {
-    "alpha": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2],
-    "beta": [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8],
-    "power": [0.5, 0.75, 1.0, 1.3, 1.6, 2.0, 2.5, 3.0],
-    "discount": [0.0, 0.2, 0.4, 0.6, 0.8],
-    "shrink": [0.0, 3.0, 10.0, 30.0, 100.0],
-    "regularization": [3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0],
-    "neighbors": [12, 25, 50, 100, 200, 400],
-    "prune": ["owned", "candidate"],
-}
+_MOST_USERS = 8000
+_MOST_USERS_BY_TIME = 3000
+_ENOUGH_USERS_BY_TIME = 100
+_LEAST_TARGETS = 30
+_MOST_EASE_ITEMS = 2000
+# A family whose first trial is further behind the best than this is not searched.
+_PROMISING = 0.97
+# Trials keep half as many, which cost a quarter to discount. Large catalogues gain nothing by more.
+_FINAL_NEIGHBORS = 200
+_MOST_ITEMS_FOR_MORE = 20_000
 
 
-def choose_method(dataset: Dataset, by_time: bool, seed: int, run: Run) -> Method:
-    """The method with the best nDCG, if it beats the default clearly. The summary says which."""
-    # Another seed than a test split's, whose picks this one would otherwise continue.
-    folds = split_ratings(dataset, Split(by_time, _VALIDATION_SHARE, seed + 2), run.engine.threads)
-    trial, default = Trial(dataset, folds, _LIST_LENGTH, run.engine), Method()
-    if not trial.test_users:
-        run.summary.notes.append("auto kept the default: no user has enough items to validate on.")
-        return default
-    measure = cache(trial.measure)
+class _Family(NamedTuple):
+    """Settings in a row along which quality rises and then falls, and where to start."""
 
-    def quality(method: Method) -> float:
-        # Rounding lets methods that give the same lists tie, and a tie goes to the earlier.
-        return round(measure(method).mean_ndcg, 9)
+    methods: Sequence[Method]
+    start: int
 
-    rivals = [Method("cosine", prune="candidate"), Method("jaccard"), Method("llr")]
-    starts = [default, max(rivals, key=quality)]
-    if len(dataset.catalogue) <= _MOST_EASE_ITEMS:
-        starts.append(Method("ease"))
-    best = max((_climb(start, quality) for start in starts), key=quality)
 
-    is_clear = _beats(measure(best), measure(default))
-    verdict = f"chose {best}" if is_clear else "kept the default, as no other was clearly better"
+_PLAIN = _Family([Method(beta=beta) for beta in (0.0, 0.15, 0.3, 0.5, 0.7)], 2)
+_EASE = _Family([Method("ease", regularization=10.0 * 3**step) for step in range(7)], 2)
+# The denser the data, the more popularity must be damped and near neighbours trusted.
+_DISCOUNTED = _Family(
+    [
+        Method(alpha=alpha, beta=beta, power=power, discount=discount, symmetry=0.3)
+        for alpha, beta, power, discount in [
+            (0.2, 0.0, 1.0, 0.4),
+            (0.25, 0.05, 1.4, 0.8),
+            (0.25, 0.2, 1.6, 0.8),
+            (0.4, 0.4, 2.1, 0.8),
+            (0.4, 0.55, 2.6, 0.8),
+            (0.4, 0.7, 3.0, 0.8),
+        ]
+    ],
+    2,
+)
+
+
+class Choice(NamedTuple):
+    """A method, and what was learnt about time if that is to be used."""
+
+    method: Method
+    coefficients: Coefficients | None = None
+
+
+def choose(dataset: Dataset, seed: int, run: Run, most_entries: int = SAMPLED_ENTRIES) -> Choice:
+    """The settings with the best nDCG on rows held out of this dataset. The summary says which."""
+    sample, share = dataset.sample(most_entries)
+    trial, horizon = _validation(sample, seed, run)
+    if trial is None:
+        run.summary.notes.append("auto kept plain rp3beta: there are too few rows to validate on.")
+        return Choice(Method())
+    training = trial.training() if share == 1 else _of_popular_items(trial)
+    learner = Learner(trial, horizon) if horizon else None
+    plain = partial(Ratings.histories, min_rating=sample.min_rating)
+    queries = learner.queries if learner else trial.queries(plain)
+
+    has_repeats = not all(block.pair_edges().all() for block in sample.blocks.collect())
+
+    @cache
+    def attempt(method: Method) -> tuple[float, Coefficients | None]:
+        weights, learnt = fitting.fit(training, method), None
+        if learner:
+            learnt = learner.coefficients(weights, share, repeats=has_repeats)
+            weights = learner.recency(learnt.trend).weights(weights)
+        contender = Contender(weights, queries, training.statistics.popularity)
+        return trial.measure(contender, ["new"])[0].mean_ndcg, learnt
+
+    families = [_PLAIN, _DISCOUNTED, *[_EASE] * (training.width <= _MOST_EASE_ITEMS)]
+    best = _search(families, lambda method: attempt(method)[0])
+    ndcg, learnt = attempt(best)
+    gets_more = best.discount and training.width <= _MOST_ITEMS_FOR_MORE
+    final = replace(best, neighbors=_FINAL_NEIGHBORS) if gets_more else best
     run.summary.notes.append(
-        f"auto tried {measure.cache_info().currsize} settings and {verdict}. Validation"
-        f" nDCG@{_LIST_LENGTH}: best {quality(best):.4f}, default {quality(default):.4f}."
+        f"auto tried {attempt.cache_info().currsize} settings on {_held_out(trial, share)}, and"
+        f" chose {final}. Validation nDCG@{_LIST_LENGTH}: {ndcg:.4f}."
     )
-    return best if is_clear else default
+    return Choice(final, learnt)
 
 
-def _climb(best: Method, quality: Callable[[Method], float]) -> Method:
-    """Move one setting at a time up or down its grid, for as long as that helps."""
-    settings = [name for name in _GRID if name in METHODS[best.name]]
-    for name in settings * _ROUNDS:
-        grid = _GRID[name]
-        place = grid.index(getattr(best, name))
-        for values in (reversed(grid[:place]), grid[place + 1 :]):
-            for value in values:
-                if quality(tried := replace(best, **{name: value})) <= quality(best):
-                    break
-                best = tried
-            if getattr(best, name) != grid[place]:
+def _validation(sample: Dataset, seed: int, run: Run) -> tuple[Trial | None, float]:
+    """A trial with enough to find: by time if possible, and then with its horizon."""
+    engine = choose_engine("local", run.engine.threads.count)
+    # Another seed than a test split's, whose picks this one would otherwise continue.
+    options: list[tuple[Split, float]] = [(RandomSplit(_VALIDATION_SHARE, seed + 2), 0)]
+    if sample.calendar and (horizon := _horizon(sample)):
+        options.insert(0, (TimeSplit(sample.calendar.last - horizon), horizon))
+    for split, horizon in options:
+        trial = Trial(sample, split, _LIST_LENGTH, engine)
+        targets = np.concatenate(trial.folds.map(_targets_of_known_users).collect())
+        if targets.sum() >= _LEAST_TARGETS:
+            most = _MOST_USERS_BY_TIME if horizon else _MOST_USERS
+            trial.buckets = -(-BUCKETS * most // int(np.count_nonzero(targets)))
+            return trial, horizon
+    return None, 0
+
+
+def _targets_of_known_users(fold: Fold) -> Ints:
+    return fold.targets.liked.lengths[fold.train.seen.lengths > 0]
+
+
+def _horizon(sample: Dataset) -> float:
+    """A month, doubled until enough earlier users come back in it or it is a quarter of all."""
+    assert sample.calendar is not None
+    [block], calendar = sample.blocks.collect(), sample.calendar
+    rows, horizon = matrices.row_of_each(block.seen), calendar.month
+    while 0 < 2 * horizon <= calendar.span / 4:
+        late = np.bincount(rows[block.times > calendar.last - horizon], minlength=len(block.users))
+        if np.count_nonzero((late > 0) & (late < block.seen.lengths)) >= _ENOUGH_USERS_BY_TIME:
+            break
+        horizon *= 2
+    return horizon
+
+
+def _of_popular_items(trial: Trial) -> Training:
+    """The likes of the most popular items. A sample says little of the others, at a high cost."""
+    part = trial.training_part
+    seen = matrices.stacked([block.seen for block in part.blocks.collect()])
+    counts = np.bincount(seen.columns, minlength=len(part.catalogue))
+    is_kept = counts > np.sort(np.pad(counts, (_SAMPLED_ITEMS, 0)))[-_SAMPLED_ITEMS]
+    part = replace(part, blocks=part.blocks.map(lambda it: it.only(is_kept[it.seen.columns])))
+    return Training.of(part.histories(by_rating=False), len(counts), trial.engine)
+
+
+def _search(families: Sequence[_Family], quality: Callable[[Method], float]) -> Method:
+    """Climb each promising family from its start. A tie goes to what was tried first."""
+    firsts = [quality(family.methods[family.start]) for family in families]
+    promising = compress(families, (first >= _PROMISING * max(firsts) for first in firsts))
+    return max((_climb(family, quality) for family in promising), key=quality)
+
+
+def _climb(family: _Family, quality: Callable[[Method], float]) -> Method:
+    methods, place = family
+    for step in (1, -1):
+        while 0 <= place + step < len(methods):
+            if quality(methods[place + step]) <= quality(methods[place]):
                 break
-    return best
+            place += step
+    return methods[place]
 
 
-def _beats(one: Totals, other: Totals) -> bool:
-    """Whether the gain in nDCG is too steady across the buckets of users to be luck."""
-    gains = one.ndcg - other.ndcg
-    return bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))
+def _held_out(trial: Trial, share: float) -> str:
+    users = f" of {share:.1%} of the users" if share < 1 else ""
+    if isinstance(trial.split, TimeSplit) and (calendar := trial.dataset.calendar):
+        return f"the rows{users} after {calendar.spell(trial.split.cut)}"
+    return f"{_VALIDATION_SHARE:.0%} of the items{users}"

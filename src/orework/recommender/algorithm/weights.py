@@ -27,6 +27,7 @@ class Request(NamedTuple):
     n: int
     allowed: Singles = ONES
     include_seen: bool = False
+    reasons: bool = False
 
 
 class Scored(NamedTuple):
@@ -110,9 +111,25 @@ class PartitionedWeights:
 
 
 def score_query(weights: Matrix, request: Request, threads: Threads, query: Query) -> Scored:
-    """Answer one query from one matrix."""
-    product = scoring(weights, request, query.seen)
-    return Scored(query, multiply(product, query.rows, threads, FEWER_ROWS))
+    """Answer one query from one matrix. Seen items score their `repeats`, if it has those."""
+    has_own_scores = request.include_seen and len(query.repeats)
+    plain = request._replace(include_seen=False) if has_own_scores else request
+    best = multiply(scoring(weights, plain, query.seen), query.rows, threads, FEWER_ROWS)
+    if has_own_scores:
+        own = query.seen._replace(values=query.repeats)
+        own = matrices.with_columns_as(own, matrices.column_type(weights.row_count))
+        # Each row of the left side picks one row of `own`, and bans nothing.
+        picking = scoring(own, request, matrices.one_each(query.rows))
+        picking = picking._replace(width=weights.row_count)
+        repeats = multiply(picking, np.arange(len(query.rows)), threads, FEWER_ROWS)
+        best = best_of_all([best, repeats], weights.row_count, request.n, threads)
+    return Scored(query, best)
+
+
+def best_of_all(parts: list[Matrix], width: int, most: int, threads: Threads) -> Matrix:
+    """The best cells in each row of the sum of matrices, best first."""
+    places = np.tile(np.arange(parts[0].row_count), len(parts))
+    return best_of_parts(matrices.stacked(parts), places, width, most, True, threads, FEWER_ROWS)
 
 
 def scoring(weights: Matrix, request: Request, seen: Matrix) -> Product:
@@ -127,7 +144,5 @@ def _best_of(answers: list[_Answer], n: int, threads: Threads) -> Scored:
     _, query, best, width = answers[0]
     assert query is not None
     if len(answers) > 1:
-        parts = matrices.stacked([answer.best for answer in answers])
-        places = np.tile(np.arange(best.row_count), len(answers))
-        best = best_of_parts(parts, places, width, n, True, threads, FEWER_ROWS)
+        best = best_of_all([answer.best for answer in answers], width, n, threads)
     return Scored(query, best)

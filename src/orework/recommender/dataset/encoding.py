@@ -1,7 +1,7 @@
-"""From the rows of the input to blocks of whole users, in the order of their ids."""
+"""Dictionary-encodes the items of the input's lines, and groups the lines by user."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -13,13 +13,16 @@ from orework.engine import Blocks, Threads, ranges
 from orework.engine.run import Run
 from orework.engine.threads import slices_by_cost
 from orework.io.read import note_case_variants
-from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints, offsets_of, writable
+from orework.io.sniff.ratings import MOST_LEVELS
+from orework.kernels.arrays import Codes, Csr, Floats, Ints, offsets_of, writable
 from orework.kernels.sorter import new_sorter
 from orework.orders.catalogue import Catalogue, add_labels, count_labels
-from orework.recommender.dataset.histories import Histories
-from orework.recommender.dataset.matrices import close_gaps, only_entries, rows_of, runs_of
+from orework.recommender.dataset.calendar import DAY, Calendar
+from orework.recommender.dataset.matrices import close_gaps
+from orework.recommender.dataset.ratings import NO_NUMBERS, Ratings
 from orework.recommender.distributed import partitioning
-from orework.recommender.kernels.matrix import Lines, Matrix, merge_repeats
+from orework.recommender.kernels.grouping import Lines, Listing, merge_repeats, sort_lines
+from orework.recommender.kernels.matrix import Matrix
 from orework.tables import steps
 from orework.tables.grouping import group
 from orework.tables.ids import (
@@ -33,117 +36,76 @@ from orework.tables.ids import (
 )
 from orework.tables.steps import Tables
 
-# Ratings with more distinct values than this are play counts or amounts, and not a scale.
-MOST_LEVELS = 20
-
 _BYTES_PER_LINE = 32
-_USUAL_LIST = 20
 _LEAST_TASK_LINES = 100_000
 _MOST_TASK_LINES = 1_000_000
-_NONE: Floats = np.empty(0)
 
 
-class Ratings(NamedTuple):
-    """Some users' distinct items, ascending. `ratings` and `times` may be empty."""
+class EncodedLines(NamedTuple):
+    """Lines whose `item` is a code, the rows of each rating, and perhaps a sample of the users."""
 
-    users: pl.Series
-    seen: Matrix
-    ratings: Floats
-    times: Floats
-
-    def only(self, is_kept: Flags) -> "Ratings":
-        """The same users with some of their items."""
-        if is_kept.all():
-            return self
-        ratings, times = (cells.compress(is_kept) if len(cells) else cells for cells in self[2:])
-        return Ratings(self.users, only_entries(self.seen, is_kept), ratings, times)
-
-    def in_runs(self) -> Iterator["Ratings"]:
-        """The same users, a few at a time."""
-        for rows in runs_of(self.seen, _USUAL_LIST):
-            span = slice(self.seen.offsets[rows.start], self.seen.offsets[rows.stop])
-            seen = rows_of(self.seen, rows)
-            yield Ratings(self.users[rows], seen, self.ratings[span], self.times[span])
-
-    def histories(self, min_rating: float | None, *, by_rating: bool = False) -> Histories:
-        """Each item weighs its rating if `by_rating`, or else 1 if it is liked and 0 if not."""
-        if not len(self.ratings) or (min_rating is None and not by_rating):
-            return Histories(self.users, self.seen)
-        weights = memory.empty(len(self.ratings), np.float32)
-        weights[:] = self.ratings if by_rating else self.ratings >= (min_rating or 0)
-        return Histories(self.users, self.seen._replace(values=weights))
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """All users' ratings, and the least rating that is a like, if there is such a line."""
-
-    blocks: Blocks[Ratings]
+    tables: Tables
     catalogue: Catalogue
-    min_rating: float | None
-
-    def histories(self, *, by_rating: bool) -> Blocks[Histories]:
-        """The rows of X."""
-        min_rating = self.min_rating
-        return self.blocks.map(lambda block: block.histories(min_rating, by_rating=by_rating))
+    levels: Counter[float]
+    users: partitioning.UserSample | None = None
 
 
 class _Statistics(NamedTuple):
-    """What some lines hold. `users` is a sample, and `labels` counts the lines of each label."""
+    """What some lines hold. `labels` counts the lines of each label."""
 
     vocabulary: Vocabulary
-    levels: Floats
+    levels: Counter[float]
     users: partitioning.UserSample
     labels: pl.DataFrame | None
 
 
-def encode_ratings(
-    tables: Tables, run: Run, min_rating: float | None, known: Catalogue | None = None
-) -> Dataset:
-    """Encode and group the rows that `read_lines` gives.
+def encode_items(
+    tables: Tables, run: Run, known: tuple[Catalogue, Callable[[pl.Series], Codes]] | None = None
+) -> EncodedLines:
+    """Encode the rows that `read_lines` gives.
 
     Args:
         tables: The rows. In those that a column `is_test` marks, items get the codes that follow
             the catalogue's, so that a pair can be on both sides.
         run: The run that read them.
-        min_rating: The least like, or None for the middle of the ratings' scale.
-        known: A model's items. All others get the one code that follows them, and the summary
-            counts their lines as left out.
+        known: A model's items, and what finds their codes. All other items get the one code that
+            follows them, and the summary counts their lines as left out.
     """
     threads, share = run.engine.threads, ranges.sample_share(_shards(run), run.summary.rows_read)
     encoded = tables.map(partial(_encode_block, share, threads)).persist()
-    statistics = encoded.map(lambda pair: pair[1]).reduce(_merge)
-    catalogue = known or _catalogue_of(statistics, run)
-    vocabulary, width = catalogue.vocabulary, len(catalogue)
-    lines = encoded.map(lambda pair: _recoded(pair[0], pair[1].vocabulary, vocabulary, threads))
+    vocabulary, levels, users, labels = encoded.map(lambda pair: pair[1]).reduce(_merge)
+    catalogue, codes = Catalogue.labelled(vocabulary, labels), None
+    if known is None:
+        note_case_variants(vocabulary.ids, "items", run.summary)
+    else:
+        catalogue, codes = known[0], known[1](vocabulary.ids)
+        codes[codes == UNKNOWN] = len(catalogue)
+    width = len(catalogue)
+    lines = encoded.map(partial(_recoded, vocabulary, codes, width, threads))
     if known is not None:
         unknown = lines.map(lambda table: int((table["item"] == width).sum())).reduce(sum)
         run.summary.leave_out({"unknown items": unknown})
-    levels = statistics.levels
-    if min_rating is None and 1 < len(levels) <= MOST_LEVELS:
-        min_rating = float(levels[0] + levels[-1]) / 2
-    return group_ratings(lines, catalogue, run, min_rating, statistics.users)
+    return EncodedLines(lines, catalogue, levels, users)
 
 
-def group_ratings(
-    lines: Tables,
-    catalogue: Catalogue,
-    run: Run,
-    min_rating: float | None,
-    users: partitioning.UserSample | None = None,
-) -> Dataset:
-    """Group lines whose items are encoded by user."""
-    threads, shards, width = run.engine.threads, _shards(run), 2 * len(catalogue)
+def group_by_user(lines: EncodedLines, calendar: Calendar | None, run: Run) -> Blocks[Ratings]:
+    """Each user's items. The lines of one item count once, or with a `time` once in each order.
+
+    An order is a `basket` if the lines have one, and else a user's day.
+    """
+    threads, shards, width = run.engine.threads, _shards(run), 2 * len(lines.catalogue)
+    day = DAY if calendar and calendar.is_dated else None
+    tables, users = lines.tables, lines.users
     if shards == 1:
-        as_numbers, lines = None, steps.shuffle(lines, ["user"], 1)
+        as_numbers, tables = None, steps.shuffle(tables, ["user"], 1)
     else:
         if users is None:
             share = ranges.sample_share(shards, run.summary.rows_read)
-            lines = lines.map(lambda table: table.with_columns(without_dictionary(table["user"])))
-            users = lines.map(partial(partitioning.sample_users, share)).reduce(partitioning.merge)
-        as_numbers, lines = users.as_numbers, partitioning.by_user(lines, users, shards)
-    blocks = lines.map(lambda table: _merged(table, width, as_numbers, threads))
-    return Dataset(blocks, catalogue, min_rating)
+            tables = tables.map(lambda table: table.with_columns(without_dictionary(table["user"])))
+            users = tables.map(partial(partitioning.sample_users, share)).reduce(partitioning.merge)
+        as_numbers = users.as_numbers
+        tables = partitioning.by_user(tables, users, shards, partial(_one_line_an_order, day))
+    return tables.map(partial(_grouped, width, day, as_numbers, threads))
 
 
 def _shards(run: Run) -> int:
@@ -154,12 +116,7 @@ def _encode_block(
     sampled_share: float, threads: Threads, table: pl.DataFrame
 ) -> tuple[pl.DataFrame, _Statistics]:
     codes, vocabulary = encode_ids(table["item"], threads)
-    levels = _NONE
-    if "rating" in table:
-        # Most columns that are not a scale show it in their first rows.
-        distinct = table["rating"].head(10_000).unique()
-        distinct = distinct if len(distinct) > MOST_LEVELS else table["rating"].unique()
-        levels = distinct.sort().head(MOST_LEVELS + 1).to_numpy()
+    levels = _count_levels(table["rating"]) if "rating" in table else Counter()
     if sampled_share:  # Each piece of an Enum would carry all of its ids.
         table = table.with_columns(without_dictionary(table["user"]))
     users = partitioning.sample_users(sampled_share, table)
@@ -167,70 +124,103 @@ def _encode_block(
     return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), statistics
 
 
+def _count_levels(ratings: pl.Series) -> Counter[float]:
+    """The rows of each rating. If they are too many for a scale, enough to show that."""
+    # Most columns that are not a scale show it in their first rows.
+    if (first := ratings.head(10_000)).n_unique() > MOST_LEVELS:
+        ratings = pl.concat([first, ratings.bottom_k(1)])
+    counts = ratings.alias("rating").value_counts().sort("rating").head(MOST_LEVELS + 1)
+    return Counter(dict(counts.rows()))
+
+
 def _merge(parts: list[_Statistics]) -> _Statistics:
+    levels = sum((part.levels for part in parts), Counter[float]())
     return _Statistics(
         Vocabulary.merge([part.vocabulary for part in parts]),
-        np.unique(np.concatenate([part.levels for part in parts]))[: MOST_LEVELS + 1],
+        Counter(dict(sorted(levels.items())[: MOST_LEVELS + 1])),
         partitioning.merge([part.users for part in parts]),
         add_labels([part.labels for part in parts]),
     )
 
 
-def _catalogue_of(statistics: _Statistics, run: Run) -> Catalogue:
-    note_case_variants(statistics.vocabulary.ids, "items", run.summary)
-    return Catalogue.labelled(statistics.vocabulary, statistics.labels)
-
-
 def _recoded(
-    table: pl.DataFrame, own: Vocabulary, shared: Vocabulary, threads: Threads
+    merged: Vocabulary,
+    final: Codes | None,
+    width: int,
+    threads: Threads,
+    block: tuple[pl.DataFrame, _Statistics],
 ) -> pl.DataFrame:
-    if own is not shared:
-        codes = shared.encode(own.ids)
-        codes[codes == UNKNOWN] = len(shared)
+    """From a block's own codes to those of the merged vocabulary, or on to their `final` ones."""
+    table, own = block[0], block[1].vocabulary
+    if len(own) != len(merged) or final is not None:
+        codes = merged.encode(own.ids) if final is None else final[merged.encode(own.ids)]
         items = look_up(writable(table["item"].to_numpy()), codes, threads)
         table = table.with_columns(item=pl.Series(items))
     if "is_test" in table:
-        shift = pl.col("is_test").cast(pl.UInt32) * len(shared)
+        shift = pl.col("is_test").cast(pl.UInt32) * width
         table = table.with_columns(pl.col("item") + shift).drop("is_test")
     return table
 
 
-def _merged(table: pl.DataFrame, width: int, as_numbers: bool | None, threads: Threads) -> Ratings:
+def _one_line_an_order(day: float | None, table: pl.DataFrame) -> pl.DataFrame:
+    """Keep the lines that `_grouped` would: the latest, and of those the best rated."""
+    if "basket" in table:
+        return table.group_by("user", "item", "basket").agg(pl.max("time")).select(table.columns)
+    key = [pl.col("user"), pl.col("item")]
+    if "time" in table:
+        key.append((pl.col("time") / day).floor() if day else pl.col("time"))
+    ranks = [name for name in ("time", "rating") if name in table]
+    return (table.sort(ranks) if ranks else table).filter(pl.struct(key).is_last_distinct())
+
+
+def _grouped(
+    width: int, day: float | None, as_numbers: bool | None, threads: Threads, table: pl.DataFrame
+) -> Ratings:
     """The ratings in some users' lines. With no `as_numbers`, these are all the users."""
+    if "basket" in table:
+        table = _one_line_an_order(day, table)
     ratings, times = (_numbers(table, name) for name in ("rating", "time"))
     lines = Lines(writable(table["item"].to_numpy()), ratings, times)
     users, lines_of = group(table["user"], np.arange(len(table), dtype=np.uint32), threads)
     users = without_dictionary(users).alias("user")
     keys = order_keys("user", all_whole(users) if as_numbers is None else as_numbers)
     order = users.to_frame().select(pl.arg_sort_by(keys)).to_series().to_numpy().astype(np.int64)
-    seen, kept = _without_repeats(lines_of, order, lines, width, threads)
+    seen, kept = _by_item(lines_of, order, lines, width, threads)
     ratings, times = (look_up(kept, cells, threads) if len(cells) else cells for cells in lines[1:])
-    return Ratings(users.gather(order), seen, ratings, times)
+    block = Ratings(users.gather(order), seen, ratings, times)
+    return block if "basket" in table or not len(times) else _last_of_each_day(block, day)
 
 
-def _without_repeats(
+def _last_of_each_day(block: Ratings, day: float | None) -> Ratings:
+    is_last = block.pair_edges()[1:]
+    repeats = np.flatnonzero(~is_last)
+    earlier, later = block.times[repeats], block.times[repeats + 1]
+    is_last[repeats] = np.floor(earlier / day) != np.floor(later / day) if day else earlier != later
+    return block.only(is_last)
+
+
+def _by_item(
     lines_of: Csr, users: Ints, lines: Lines, width: int, threads: Threads
 ) -> tuple[Matrix, Codes]:
+    """These users' items, and the line that each entry comes from."""
     room = offsets_of(np.diff(lines_of.offsets)[users])
     lengths = np.empty(len(users), np.int64)
     items, kept = (memory.empty(room[-1], np.uint32) for _ in range(2))
+    arrange = sort_lines if len(lines.times) else merge_repeats
 
-    def merge(part: slice) -> int:
+    def arrange_part(part: slice) -> int:
         span = slice(room[part.start], room[part.stop])
-        scratch = new_sorter(width), memory.empty(width, np.uint32)
-        return merge_repeats(
-            lines_of, users[part], lines, *scratch, lengths[part], items[span], kept[span]
-        )
+        into = Listing(lengths[part], items[span], kept[span])
+        scratch = new_sorter(width), np.zeros(width, np.uint32)
+        return arrange(lines_of, users[part], lines, *scratch, into)
 
     count = len(threads.slices(len(items), least=_LEAST_TASK_LINES, most=_MOST_TASK_LINES))
     parts = slices_by_cost(np.diff(room), count)
     starts = [room[part.start] for part in parts]
-    items, kept = close_gaps([items, kept], starts, threads.map(merge, parts))
+    items, kept = close_gaps([items, kept], starts, threads.map(arrange_part, parts))
     return Matrix(offsets_of(lengths), items), kept
 
 
 def _numbers(table: pl.DataFrame, name: str) -> Floats:
-    """A column as floats. A missing time is the earliest."""
-    if name not in table:
-        return _NONE
-    return writable(table[name].to_physical().cast(pl.Float64).fill_null(-np.inf).to_numpy())
+    """A column of floats. A missing time is the earliest."""
+    return writable(table[name].fill_null(-np.inf).to_numpy()) if name in table else NO_NUMBERS

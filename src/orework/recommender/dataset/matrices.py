@@ -40,6 +40,18 @@ def row_of_each(matrix: Matrix) -> Codes:
     return np.arange(matrix.row_count, dtype=np.uint32).repeat(matrix.lengths)
 
 
+def keys(matrix: Matrix, rows: Ints | None = None) -> Ints:
+    """A number for each entry, with its row, or `rows` of that, above its column."""
+    numbers = np.arange(matrix.row_count) if rows is None else rows
+    found: Ints = (numbers << 32).repeat(matrix.lengths) | matrix.columns
+    return found
+
+
+def are_among(values: Ints, ascending: Ints) -> Flags:
+    """Whether each value, which is not negative, is one of the ascending ones."""
+    return np.asarray(np.append(ascending, -1).take(ascending.searchsorted(values)) == values)
+
+
 def only_entries(matrix: Matrix, is_kept: Flags, threads: Threads = ONE_THREAD) -> Matrix:
     """The same rows with only some of their entries."""
 

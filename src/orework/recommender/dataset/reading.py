@@ -29,11 +29,13 @@ _TYPES = {
 
 
 def find_columns(source: Source, given: Columns) -> Columns:
-    """The given columns. If neither user nor item is among them, the usual ones are added."""
-    columns = given
-    if not {"user", "item"} & given.keys():
-        columns = _usual(source, given) | given
-        source.run.summary.settings |= columns
+    """The given columns, and the usual ones for the rest. A role that is named "" has none."""
+    usual = _usual(source, given)
+    if {"user", "item"} & given.keys():
+        usual = {role: name for role, name in usual.items() if role == "rating"}
+    if guessed := {role: name for role, name in usual.items() if role not in given}:
+        source.run.summary.settings |= guessed
+    columns = {role: name for role, name in (usual | given).items() if name != ""}
     if not {"user", "item"} <= columns.keys():
         raise _name_them(source, "user= and item=")
     return columns
@@ -58,8 +60,8 @@ def read_lines(source: Source, columns: Columns) -> Tables:
 
 def read_history(
     history: History, fitted: Columns, given: Columns, run: Run, reading: Reading
-) -> Tables:
-    """Like `read_lines`, for new users. The items of one user, who is given the id 0, will do."""
+) -> tuple[Tables, Columns]:
+    """New users' lines and their columns. The items of one user, who is given the id 0, will do."""
     if _is_keyed_by_id(history):
         assert isinstance(history, Mapping)
         history = {"item": list(history), "rating": list(history.values())}
@@ -71,13 +73,12 @@ def read_history(
     source = open_source(history, run, reading)
     columns = _columns_like(fitted, source, given)
     if "user" in columns:
-        return read_lines(source, columns)
+        return read_lines(source, columns), columns
     if len(source.columns) > len(columns):
         # A column that is left over may tell users apart, and they must not be merged.
         raise _name_them(source, "user=", "For one user, pass only the items and ratings.")
-    return read_lines(source, columns).map(
-        lambda table: table.with_columns(user=pl.lit(0, pl.Int64))
-    )
+    lines = read_lines(source, columns)
+    return lines.map(lambda table: table.with_columns(user=pl.lit(0, pl.Int64))), columns
 
 
 def is_empty(history: History) -> bool:
@@ -91,12 +92,12 @@ def _columns_like(fitted: Columns, source: Source, given: Columns) -> Columns:
     names = set(map(str.casefold, source.columns))
     present = {role: name for role, name in fitted.items() if name.casefold() in names} | given
     usual = {role: name for role, name in _usual(source, present).items() if role in fitted}
-    columns = usual | present
+    columns = {role: name for role, name in (usual | present).items() if name != ""}
     source.run.summary.settings |= columns
     if "item" not in columns:
         raise _name_them(source, "user= and item=")
     is_left_over = "user" in columns and len(source.columns) > len(columns)
-    if "rating" in fitted and "rating" not in columns and is_left_over:
+    if "rating" in fitted and "rating" not in usual | present and is_left_over:
         # One of the others may be the rating, and a dislike must not count as a like.
         raise _name_them(source, "rating=", "If every row is a like, pass only users and items.")
     return columns

@@ -1,5 +1,6 @@
 """Range-partitions encoded lines by user, so that shards hold whole users in the order of ids."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
@@ -8,6 +9,8 @@ from orework.engine import ranges
 from orework.tables import steps
 from orework.tables.ids import all_whole
 from orework.tables.steps import Tables
+
+_Step = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 class UserSample(NamedTuple):
@@ -28,30 +31,24 @@ def merge(samples: list[UserSample]) -> UserSample:
     return UserSample(pl.concat(it.ids for it in samples), all(it.as_numbers for it in samples))
 
 
-def by_user(lines: Tables, users: UserSample, shards: int) -> Tables:
-    """Ranges of users that share the sampled lines evenly."""
+def by_user(lines: Tables, users: UserSample, shards: int, distinct: _Step) -> Tables:
+    """Ranges of users that share the sampled lines evenly. `distinct` drops a table's repeats."""
     sample = users.ids
     skewed = sample.value_counts().filter(pl.col("count") > ranges.SAMPLES_PER_SHARD // 2)["user"]
     if len(skewed):
-        lines = _deduplicated(lines, skewed, shards)
+        lines = _deduplicated(lines, skewed, shards, distinct)
         sample = pl.concat([sample.filter(~sample.is_in(skewed.implode())), skewed])
     owners = ranges.Ranges.of(sample, shards, as_numbers=users.as_numbers).owners
     pieces = lines.shuffle(shards, lambda table: steps.split(table, owners(table["user"]), shards))
     return pieces.map(steps.concat)
 
 
-def _deduplicated(lines: Tables, users: pl.Series, shards: int) -> Tables:
+def _deduplicated(lines: Tables, users: pl.Series, shards: int, distinct: _Step) -> Tables:
     """The lines without these users' repeats, which all shards share the work of dropping.
 
-    One id for all guests may own most lines, but it is left with at most one for each item.
+    One id for all guests may own most lines, but it is left with one for each item and order.
     """
     is_theirs = pl.col("user").is_in(users.implode())
-    theirs = lines.map(lambda table: _without_repeats(table.filter(is_theirs)))
-    distinct = steps.shuffle(theirs, ["user", "item"], shards).map(_without_repeats)
-    return lines.map(lambda table: table.remove(is_theirs)).chain(distinct)
-
-
-def _without_repeats(table: pl.DataFrame) -> pl.DataFrame:
-    """Keep the lines that `merge_repeats` would: the latest, and of those the best rated."""
-    ranks = [pl.col(name).to_physical().cast(float) for name in ("time", "rating") if name in table]
-    return (table.sort(ranks) if ranks else table).unique(["user", "item"], keep="last")
+    theirs = lines.map(lambda table: distinct(table.filter(is_theirs)))
+    theirs = steps.shuffle(theirs, ["user", "item"], shards).map(distinct)
+    return lines.map(lambda table: table.remove(is_theirs)).chain(theirs)

@@ -5,9 +5,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from orework.kernels.arrays import Array, Codes, Csr, Floats, Ints, signed, unsigned
+from orework.kernels.arrays import Array, Floats, Ints, unsigned
 from orework.kernels.jit import inlined, kernel
-from orework.kernels.sorter import Sorter, add, drain
 
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -31,65 +30,10 @@ class Matrix(NamedTuple):
         return np.diff(self.offsets)
 
 
-class Lines(NamedTuple):
-    """The rows of the input. `ratings` and `times` are empty if it has none."""
-
-    items: Codes
-    ratings: Floats
-    times: Floats
-
-
 @inlined
 def entries(offsets: Ints, row: int) -> range:
     """The positions of a row's entries."""
     return range(unsigned(offsets[row]), unsigned(offsets[row + 1]))
-
-
-@kernel
-def merge_repeats(
-    lines_of: Csr,
-    users: Ints,
-    lines: Lines,
-    sorter: Sorter,
-    winners: Codes,
-    lengths: Ints,
-    items: Codes,
-    kept: Codes,
-) -> int:
-    """List these users' distinct items, ascending, and the line that is kept for each.
-
-    `winners` is scratch, with a cell for each item. Returns the number of items listed.
-    """
-    used, repeats_differ = 0, len(lines.ratings) + len(lines.times) > 0
-    for index, user in enumerate(users):
-        start, previous, ascends = used, -1, True
-        for entry in entries(lines_of.offsets, user):
-            line = lines_of.values[entry]
-            item = lines.items[line]
-            items[unsigned(used)], kept[unsigned(used)] = item, line
-            ascends &= signed(item) > previous
-            previous, used = signed(item), used + 1
-        if not ascends:
-            for entry in range(unsigned(start), unsigned(used)):
-                add(sorter, items[entry])
-                winners[items[entry]] = kept[entry]
-            for entry in range(unsigned(start), unsigned(used if repeats_differ else start)):
-                if _prevails(lines, kept[entry], winners[items[entry]]):
-                    winners[items[entry]] = kept[entry]
-            used = drain(sorter, items, start)
-            for entry in range(unsigned(start), unsigned(used)):
-                kept[entry] = winners[items[entry]]
-        lengths[index] = used - start
-    return used
-
-
-@inlined
-def _prevails(lines: Lines, line: int, other: int) -> bool:
-    if line == other:
-        return False
-    if len(lines.times) and lines.times[line] != lines.times[other]:
-        return bool(lines.times[line] > lines.times[other])
-    return len(lines.ratings) > 0 and bool(lines.ratings[line] > lines.ratings[other])
 
 
 @kernel

@@ -157,7 +157,7 @@ def _add_up(
     visits, end = unsigned(0), unsigned(left.offsets[row + 1])
     for entry in entries(left.offsets, row):
         if entry + unsigned(_AHEAD) < end:
-            _prefetch_row(right, left.columns[entry + unsigned(_AHEAD)])
+            prefetch_row(right, left.columns[entry + unsigned(_AHEAD)])
         factor, inner = _factor(left, entry), left.columns[entry]
         if not factor:
             continue
@@ -184,7 +184,8 @@ def _add_up(
 
 
 @inlined
-def _prefetch_row(matrix: Matrix, row: int) -> None:
+def prefetch_row(matrix: Matrix, row: int) -> None:
+    """Start to load the head of a row."""
     first = matrix.offsets[row]
     prefetch(matrix.columns, first)
     prefetch(matrix.columns, first + 32)

@@ -1,32 +1,43 @@
 """`Recommender`: the questions that a fitted model answers."""
 
+from collections.abc import Sized
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import numpy as np
 import polars as pl
 
 from orework import checks, memory
-from orework.engine import Blocks, EngineChoice
+from orework.engine import Blocks, EngineChoice, choose_engine
 from orework.engine.run import Run
-from orework.errors import ParameterError
+from orework.errors import InputError, LimitError, ParameterError
 from orework.io.params import Reading
 from orework.orders.catalogue import Ids
 from orework.plain_text import counted
 from orework.public import public
+from orework.recommender.algorithm.evaluation import evaluate
+from orework.recommender.algorithm.measures import Trial
 from orework.recommender.algorithm.product import column_factors
 from orework.recommender.algorithm.serving import BYTES_PER_ROW
+from orework.recommender.algorithm.splitting import choose_split
 from orework.recommender.algorithm.weights import FEWER_ROWS, Request
 from orework.recommender.dataset import matrices
-from orework.recommender.dataset.histories import NO_ITEMS, Histories, Query
+from orework.recommender.dataset.histories import NO_HISTORY, Histories, Query
 from orework.recommender.dataset.reading import (
     History,
 )
-from orework.recommender.model import state
+from orework.recommender.model import carts, saving
 from orework.recommender.model import users as by_id
 from orework.recommender.model.state import Fitted
-from orework.recommender.params import ApplyParams, ColumnParams
-from orework.recommender.result import Answer, Explanation, Neighbors, Recommendations
+from orework.recommender.params import ApplyParams, ColumnParams, Method, SplitParams
+from orework.recommender.result import (
+    Answer,
+    Audience,
+    Evaluation,
+    Explanation,
+    Neighbors,
+    Recommendations,
+)
 from orework.results.models import Contents, Model, SavedModel
 from orework.summary import Summary
 from orework.tables import steps
@@ -34,6 +45,10 @@ from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
     from orework.reports.story import Story
+
+# These keep a report's test to seconds. EASE's time grows with the cube of the items.
+_MOST_TESTED_ENTRIES = 2_000_000
+_MOST_TESTED_EASE_ITEMS = 5000
 
 
 class Recommender(Answer, Model):
@@ -56,6 +71,7 @@ class Recommender(Answer, Model):
         only: Ids | None = None,
         exclude: Ids | None = None,
         include_seen: bool = False,
+        reasons: bool = False,
     ) -> Recommendations:
         """The best n items for each user. Short lists and unknown users get popular items.
 
@@ -65,10 +81,11 @@ class Recommender(Answer, Model):
             only: The only items to offer, by id or label.
             exclude: Items never to offer.
             include_seen: Also offer the items that a user has.
+            reasons: Add the owned item that counts most for each offer.
         """
-        request = self._fitted.index.request(n, only, exclude, include_seen)
+        request = self._fitted.index.request(n, only, exclude, include_seen, reasons)
         lists = self._own_lists(users, request, self._new_run(n=n))
-        lists._model = self
+        lists._model, lists._include_seen = self, include_seen
         return lists
 
     @public(ApplyParams)
@@ -85,16 +102,20 @@ class Recommender(Answer, Model):
         only: Ids | None = None,
         exclude: Ids | None = None,
         include_seen: bool = False,
+        reasons: bool = False,
         engine: EngineChoice = None,
         threads: int | None = None,
         **reading: Unpack[Reading],
     ) -> Recommendations:
-        """Like `recommend`, from these histories alone. Items that the model lacks are skipped.
+        """Like `recommend`, from these histories. Items that the model lacks are skipped.
+
+        Only these rows lead to offers, but a user whom the model knows is not offered what the fit
+        saw either.
 
         Args:
             history: Rows as `fit_recommender` takes them, whose columns need naming only if they
                 differ from the fit's. Or one user's list of items, or mapping of items to ratings;
-                that user gets the id 0.
+                that user gets the id 0. Items may be given by their labels.
 
         Examples:
             >>> from orework import fit_recommender
@@ -103,12 +124,19 @@ class Recommender(Answer, Model):
             [('jam', 'model'), ('oats', 'popular')]
         """
         fitted, run = self._fitted, self._run.follow_up(history, engine, threads)
-        request = fitted.index.request(n, only, exclude, include_seen)
+        request = fitted.index.request(n, only, exclude, include_seen, reasons)
         run.summary.settings["n"] = n
+        is_plain = not (user or item or rating or time or quantity or reading)
+        if is_plain and (table := carts.quick_list(fitted, history, request)) is not None:
+            run.summary.rows_read = len(cast(Sized, history))
+            return Recommendations.of(table, run)
         with run.summary.phase("read"):
             given = ColumnParams.of(locals()).present()
-            histories = by_id.new_histories(fitted, history, given, run, reading).persist()
+            histories, has_users = carts.read_histories(fitted, history, given, run, reading)
             users = histories.map(lambda block: len(block.users)).reduce(sum)
+            if has_users and fitted.bans_earlier and not include_seen:
+                engines, size = (self._run.engine, run.engine), self.summary.rows_read
+                histories = carts.with_earlier_items(fitted, histories, *engines, size)
         with run.summary.phase("recommend"):
             return self._lists(histories, users, request, run)
 
@@ -143,24 +171,47 @@ class Recommender(Answer, Model):
             tables = scored.map(index.neighbors).persist()
             return Neighbors(tables, steps.count_rows(tables), run)
 
-    def explain(self, user: str | int, item: str | int) -> Explanation:
-        """The items that a user has which make up the score of an item, given by id or label."""
-        fitted, catalogue = self._fitted, self._fitted.index.catalogue
-        codes = catalogue.find("item", [item], must_exist=True)
-        if len(codes) != 1:
-            raise ParameterError(f"{item!r} names {len(codes)} items.\nGive the id of one.")
-        run = self._new_run(explain=[user, catalogue.columns(codes)[-1].item()])
-        request = Request(1, column_factors(np.arange(len(catalogue)) == codes[0]), True)
-        owned = by_id.items_of(fitted, by_id.user_ids(fitted, [user]))
-        run.summary.counts["unknown users"] = int(owned is None)
-        scored = fitted.weights.score(run.engine.spread([owned or NO_ITEMS]), request, run.engine)
-        [table] = scored.map(fitted.index.contributions).collect()
-        return Explanation.of(table, run)
+    def explain(self, user: "str | int | History", item: str | int) -> Explanation:
+        """The owned items that make up the score of an item.
+
+        Args:
+            user: A user's id, or a cart as `recommend_for` takes it.
+            item: The item, by id or label.
+        """
+        fitted, (code, name, request) = self._fitted, self._one_item(item)
+        run, is_cart = self._new_run(explain=name), not checks.is_single(user)
+        if is_cart:
+            history = carts.one_history(fitted, cast(History, user), run)
+        else:
+            found = by_id.history_of(fitted, by_id.user_ids(fitted, [user]))
+            run.summary.counts["unknown users"] = int(found is None)
+            history = found or Histories(pl.Series("user", [0]), NO_HISTORY)
+        query = history.item_by_item(code)
+        scored = fitted.scoring.score(run.engine.spread([query]), request, run.engine)
+        explanation = Explanation.of(scored.map(fitted.index.contributions).collect()[0], run)
+        if not is_cart:
+            explanation._subject = f"user {user!r}"
+        return explanation
+
+    def audience(self, item: str | int, n: int = 100, *, include_seen: bool = False) -> Audience:
+        """The n users to whom an item is best offered: those with the highest scores for it.
+
+        Args:
+            item: The item, by id or label.
+            n: The most users to list. Those with nothing that points to the item are left out.
+            include_seen: Also list users who have the item.
+        """
+        _, name, request = self._one_item(item)
+        run = self._new_run(audience=name, n=(n := checks.whole_number("n", n)))
+        with run.summary.phase("audience"):
+            request = request._replace(include_seen=include_seen)
+            return Audience.of(by_id.best_users(self._fitted, request, n, run.engine), run)
 
     @property
     def headline(self) -> str:
         users, items = (counted(self.summary.counts[f"{noun}s"], noun) for noun in ("user", "item"))
-        return f"A recommender for {users} and {items}, by {self._fitted.method}."
+        trends = " and recent trends" if self._fitted.recency else ""
+        return f"A recommender for {users} and {items}, by {self._fitted.method}{trends}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The nearest neighbour of each of the most popular items."""
@@ -178,22 +229,45 @@ class Recommender(Answer, Model):
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.recommender import charts
 
-        return charts.of_model(self)
+        return charts.of_model(self, show_customers)
 
     def __bool__(self) -> bool:
         return True
 
     def _contents(self) -> Contents:
-        return state.to_contents(self._fitted)
+        return saving.to_contents(self._fitted)
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
         saved.require({"users", "items"} <= run.summary.counts.keys(), "its summary lacks counts")
-        return cls(state.from_saved(saved, run.engine), run)
+        return cls(saving.from_saved(saved, run.engine), run)
 
     def _new_run(self, **settings: Any) -> Run:
         engine = self._run.engine
         return Run(engine, Summary(settings={"engine": engine.name, **settings}), self._run.inputs)
+
+    def _one_item(self, item: str | int) -> tuple[int, object, Request]:
+        """An item's code, its name, and a request for its score alone."""
+        catalogue = self._fitted.index.catalogue
+        codes = catalogue.find("item", [item], must_exist=True)
+        if len(codes) != 1:
+            raise ParameterError(f"{item!r} names {len(codes)} items.\nGive the id of one.")
+        request = Request(1, column_factors(np.arange(len(catalogue)) == codes[0]), True)
+        return int(codes[0]), catalogue.columns(codes)[-1].item(), request
+
+    def _test(self, n: int, include_seen: bool) -> Evaluation:
+        """An evaluation of the model's method on a sample of its own users, for a report."""
+        fitted = self._fitted
+        if fitted.method.name == "ease" and len(fitted.index.catalogue) > _MOST_TESTED_EASE_ITEMS:
+            raise LimitError("A second fit of EASE takes long. evaluate_recommender makes one.")
+        if (rows := fitted.rows_to_test()) is None:
+            raise InputError("A saved model keeps no times to test on. evaluate_recommender can.")
+        sample, share = rows.sample(_MOST_TESTED_ENTRIES)
+        run = Run(choose_engine("local", self._run.engine.threads.count))
+        run.summary.settings |= {"sample": share} if share < 1 else {}
+        trial = Trial(sample, choose_split(SplitParams(), 0, sample), n, run.engine)
+        method = Method("auto") if fitted.recency else fitted.method
+        return Evaluation.with_verdicts(*evaluate(trial, [method], include_seen, 0, run), run)
 
     def _own_lists(self, users: Ids | None, request: Request, run: Run) -> Recommendations:
         fitted = self._fitted
@@ -217,6 +291,7 @@ class Recommender(Answer, Model):
         queries = histories.flat_map(
             lambda block: map(Histories.everyone, block.in_runs(request.n))
         )
-        scored = self._fitted.weights.score(queries, request, run.engine)
-        tables = scored.map(partial(self._fitted.index.recommendations, request)).persist()
+        fitted = self._fitted
+        as_rows = partial(fitted.index.recommendations, request, fitted.reasons(request))
+        tables = fitted.scoring.score(queries, request, run.engine).map(as_rows).persist()
         return Recommendations(tables, steps.count_rows(tables), run)

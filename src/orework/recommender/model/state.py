@@ -1,81 +1,135 @@
-"""A recommender's state: how it is fitted, and the tables that it is saved as."""
+"""All that a recommender serves from, and how it is fitted."""
 
-from dataclasses import asdict, dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks, Engine
+from orework.engine import Blocks, Threads
 from orework.engine.run import Run
-from orework.errors import InputError
-from orework.orders.catalogue import Catalogue
-from orework.recommender.algorithm import fitting
+from orework.errors import InputError, ParameterError
+from orework.recommender.algorithm import fitting, tuning
+from orework.recommender.algorithm.recency import Recency, best_sellers, fit_recency
 from orework.recommender.algorithm.serving import ItemIndex
 from orework.recommender.algorithm.training import Statistics, Training
-from orework.recommender.algorithm.tuning import choose_method
-from orework.recommender.algorithm.weights import BroadcastWeights, PartitionedWeights, Weights
+from orework.recommender.algorithm.weights import BroadcastWeights, Request, Weights
 from orework.recommender.dataset import matrices
-from orework.recommender.dataset.encoding import Dataset
 from orework.recommender.dataset.histories import Histories
+from orework.recommender.dataset.ratings import Dataset, Ratings
 from orework.recommender.dataset.reading import Columns
-from orework.recommender.kernels.matrix import Matrix
-from orework.recommender.params import METHODS, ColumnParams, Method
-from orework.results import validation
-from orework.results.models import Contents, SavedModel
+from orework.recommender.kernels.matrix import ONES, Matrix
+from orework.recommender.params import Method
 from orework.summary import Summary
 
-_NUMBERS = pl.List(pl.Float32)
+_MANY_REPEATS = 0.15
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """All that a recommender serves from.
+    """A recommender's state.
 
     Attributes:
         method: What made the weights.
         weights: W.
+        recency: What time adds, if the model uses it.
         index: The items.
         histories: X, persisted, for the users of the fit.
         user_type: The type of their ids.
-        columns: The columns of the fit, which new rows are expected to have too.
         min_rating: The least rating that is a like, or None if all are.
+        columns: The columns of the fit, which new rows are expected to have too.
         ignore_case: Whether ids were put in lower case.
+        bans_earlier: Whether `apply` leaves out what the fit saw of a user.
+        timed_rows: The dataset if it has times, for a report's test. It is not saved.
     """
 
     method: Method
     weights: Weights
+    recency: Recency | None
     index: ItemIndex
     histories: Blocks[Histories]
     user_type: pl.DataType
-    columns: Columns
     min_rating: float | None
+    columns: Columns
     ignore_case: bool
+    bans_earlier: bool = True
+    timed_rows: Dataset | None = None
+
+    @cached_property
+    def scoring(self) -> Weights:
+        """What histories are multiplied by: W, with any trends."""
+        return self.weights if self.recency is None else self.recency.weights(self.weights)
+
+    def quick_weights(self, request: Request) -> Matrix | None:
+        """The same as one matrix, if one product with it answers the request."""
+        needs_more = request.reasons or (request.include_seen and self.recency is not None)
+        weights = self.scoring
+        return weights.matrix if type(weights) is BroadcastWeights and not needs_more else None
+
+    def reasons(self, request: Request) -> Matrix | None:
+        """The same as one matrix, if the request asks for reasons."""
+        if not request.reasons:
+            return None
+        if not isinstance(self.scoring, BroadcastWeights):
+            raise ParameterError(
+                "reasons=True needs weights that one machine holds, which cooccurrence lacks.\n"
+                "Use another method, or explain one offer at a time."
+            )
+        return self.scoring.matrix
+
+    def rows_to_test(self) -> Dataset | None:
+        """The fit's input, or None if its times were not saved."""
+        if self.timed_rows or "time" in self.columns:
+            return self.timed_rows
+
+        def as_ratings(block: Histories) -> Ratings:
+            ratings = block.seen.values.astype(np.float64)
+            return Ratings(block.users, block.seen._replace(values=ONES), ratings)
+
+        least = None if self.method.by_rating else 1
+        return Dataset(self.histories.map(as_ratings), self.index.catalogue, least)
 
 
 def fit_model(
     dataset: Dataset, method: Method, seed: int, columns: Columns, ignore_case: bool, run: Run
 ) -> Fitted:
     """Fit a method, and account for it in the run's summary."""
+    engine, learnt, recency = run.engine, None, None
+    if method.name == "auto" or dataset.calendar:
+        dataset = replace(dataset, blocks=dataset.blocks.persist())
     if method.name == "auto":
         with run.summary.phase("tune"):
-            dataset = replace(dataset, blocks=dataset.blocks.persist())
-            method = choose_method(dataset, "time" in columns, seed, run)
+            method, learnt = tuning.choose(dataset, seed, run)
     with run.summary.phase("fit"):
-        catalogue, line = dataset.catalogue, None if method.by_rating else dataset.min_rating
-        histories = dataset.histories(by_rating=method.by_rating).persist()
-        training = Training.of(histories, len(catalogue), run.engine, by_rating=method.by_rating)
+        catalogue, least = dataset.catalogue, None if method.by_rating else dataset.min_rating
+        if learnt is None:
+            histories = dataset.histories(by_rating=method.by_rating).persist()
+        else:
+            recency = fit_recency(dataset, learnt, engine.threads)
+            weigh = partial(_in_runs, partial(recency.histories, least), engine.threads)
+            histories = dataset.blocks.map(weigh).persist()
+        training = Training.of(histories, len(catalogue), engine, by_rating=method.by_rating)
         counts = training.statistics
-        _record(counts, method, line, run.summary)
-        weights, index = fitting.fit(training, method), ItemIndex(catalogue, counts.popularity)
-    return Fitted(method, weights, index, histories, counts.user_type, columns, line, ignore_case)
+        _record(counts, method, least, run.summary)
+        _record_repeats(dataset, counts.pairs, recency, "rating" in columns, run.summary)
+        weights, popularity = fitting.fit(training, method), counts.popularity
+        if recency is not None:
+            popularity = best_sellers(dataset, recency.clock.horizon, popularity)
+    served = method, weights, recency, ItemIndex(catalogue, popularity), histories, counts.user_type
+    timed_rows = dataset if dataset.calendar else None
+    return Fitted(*served, least, columns, ignore_case, timed_rows=timed_rows)
+
+
+def _in_runs(weigh: Callable[[Ratings], Histories], threads: Threads, block: Ratings) -> Histories:
+    runs = threads.map(weigh, [*block.in_runs()])
+    repeats = np.concatenate([run.repeats for run in runs])
+    return Histories(block.users, matrices.stacked([run.seen for run in runs]), repeats)
 
 
 def _record(counts: Statistics, method: Method, min_rating: float | None, summary: Summary) -> None:
     if not (likes := int(counts.popularity.sum())):
         raise InputError(f"No rating reaches min_rating={min_rating:g}.\nLower it.")
-    summary.leave_out({"repeated pairs": summary.rows_kept - counts.pairs})
     summary.counts |= {"users": counts.users, "items": len(counts.popularity), "likes": likes}
     summary.settings |= method.settings
     if min_rating is not None:
@@ -83,64 +137,17 @@ def _record(counts: Statistics, method: Method, min_rating: float | None, summar
         summary.settings["min_rating"] = min_rating
 
 
-def to_contents(fitted: Fitted) -> Contents:
-    """What to save. Histories and unpruned weights are written from where they are."""
-    items = fitted.index.catalogue.to_table().with_columns(popularity=fitted.index.popularity)
-    values = {
-        "method": asdict(fitted.method),
-        "columns": fitted.columns,
-        "min_rating": fitted.min_rating,
-        "ignore_case": fitted.ignore_case,
-    }
-    weights = fitted.weights.parts.map(matrices.to_table)
-    histories = fitted.histories.flat_map(Histories.in_runs).map(
-        lambda block: matrices.to_table(block.seen).with_columns(user=block.users)
-    )
-    return Contents(values, {"items": items, "weights": weights, "histories": histories})
-
-
-def from_saved(saved: SavedModel, engine: Engine) -> Fitted:
-    """The parts that `to_contents` gave, with every code checked against the catalogue."""
-    method, items = saved.value("method", Method), saved.table("items")
-    width = len(items)
-    saved.require(method.name in METHODS, f"its method {method.name!r} is unknown")
-    are_counted = validation.has_columns(items, {"popularity": pl.Int64})
-    saved.require(width and are_counted and validation.are_items(items), "its items are unsound")
-    index = ItemIndex(Catalogue.from_table(items), items["popularity"].to_numpy())
-
-    weights: Weights
-    if method.by_rating:
-        parts = saved.tables("weights", engine).map(partial(_weights, saved, width))
-        weights = PartitionedWeights.of(parts, engine)
-    else:
-        weights = BroadcastWeights(_weights(saved, width, saved.table("weights")))
-    histories = saved.tables("histories", engine).map(partial(_histories, saved, width)).persist()
-    user_type, *others = histories.map(lambda block: block.users.dtype).collect()
-    saved.require(all(other == user_type for other in others), "its users are of several types")
-
-    columns = ColumnParams.of(saved.value("columns", Columns)).present()
-    reading = columns, saved.value("min_rating", float | None), saved.value("ignore_case", bool)
-    return Fitted(method, weights, index, histories, user_type, *reading)
-
-
-def _weights(saved: SavedModel, width: int, table: pl.DataFrame) -> Matrix:
-    matrix = _matrix(saved, width, table, matrices.column_type(width))
-    is_whole = matrix.row_count == width and len(matrix.values) == len(matrix.columns)
-    saved.require(is_whole, "its weights do not fit its items")
-    return matrix
-
-
-def _histories(saved: SavedModel, width: int, table: pl.DataFrame) -> Histories:
-    saved.require("user" in table and validation.are_ids(table["user"]), "its users are unsound")
-    seen = _matrix(saved, width, table, np.uint32)
-    saved.require(validation.rows_ascend(seen.offsets, seen.columns), "a history is out of order")
-    return Histories(table["user"].rechunk(), seen)
-
-
-def _matrix(saved: SavedModel, width: int, table: pl.DataFrame, dtype: Any) -> Matrix:
-    has_numbers = table.schema.get("values", _NUMBERS) == _NUMBERS
-    saved.require(has_numbers and not any(table.null_count().row(0)), "a list is missing")
-    matrix = matrices.from_table(table, width)
-    saved.require(matrix is not None, "a list names an item that is not there, or lacks a number")
-    assert matrix is not None
-    return matrices.with_columns_as(matrix, dtype)
+def _record_repeats(
+    dataset: Dataset, pairs: int, recency: Recency | None, is_rated: bool, summary: Summary
+) -> None:
+    purchases = dataset.entry_count() if dataset.calendar else summary.rows_kept
+    summary.leave_out({"repeated pairs": summary.rows_kept - (purchases if recency else pairs)})
+    if recency and dataset.calendar:
+        summary.settings["horizon"] = dataset.calendar.spell_length(recency.clock.horizon)
+    if not is_rated and (share := 1 - pairs / purchases) >= _MANY_REPEATS:
+        summary.counts["repeat purchases"] = purchases - pairs
+        summary.notes.append(
+            f"{share:.0%} of the purchases are repeats. Lists leave out what a user has bought;"
+            " include_seen=True offers that too"
+            + ("." if recency else ", and ranks it best with time= and the default method.")
+        )
