@@ -67,7 +67,7 @@ def test_a_cut_in_the_calendar_measures_what_a_fit_of_the_past_offers(local_engi
         "repeat": {user: items & seen.get(user, set()) for user, items in bought.items()},
     }
     models = {it: ow.fit_recommender(PAST, time="time", method=it) for it in ["auto", "cosine"]}
-    baselines = oracle.baselines(PAST.select("user", "item", "time").rows(), CUT, bought)
+    baselines = oracle.baselines(PAST.rows(), PAST["time"].max(), bought)
     for target, items in wanted.items():
         for name, model in models.items():
             lists = lists_of(model.recommend(bought, include_seen=target != "new"))
