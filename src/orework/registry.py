@@ -57,7 +57,7 @@ FEATURES = {
     "orders": Feature("orework.orders.api", ["Orders", "read_orders"]),
     "baskets": Feature(
         "orework.baskets.api",
-        ["Itemsets", "Offers", "Rules", "association_rules", "frequent_itemsets"],
+        ["Comparison", "Itemsets", "Offers", "Rules", "association_rules", "frequent_itemsets"],
         {
             "itemsets": "orework.cli.commands.baskets:itemsets",
             "rules": "orework.cli.commands.baskets:rules",

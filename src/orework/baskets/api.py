@@ -1,36 +1,57 @@
 """`frequent_itemsets` and `association_rules`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Unpack
 
 from orework.baskets.algorithm.itemsets import find_itemsets
 from orework.baskets.algorithm.rules import find_rules
-from orework.baskets.dataset.encoding import Baskets, encode_baskets
-from orework.baskets.dataset.forms import read_baskets
-from orework.baskets.params import Algorithm, FormParams, ItemNames, ItemsetParams, Kind, RuleParams
+from orework.baskets.dataset.encoding import BasketSpec, load_baskets
+from orework.baskets.params import (
+    Algorithm,
+    FormParams,
+    ItemNames,
+    ItemsetParams,
+    Kind,
+    Period,
+    RuleParams,
+    ScopeParams,
+    SequenceParams,
+)
+from orework.baskets.result.comparison import Comparison
 from orework.baskets.result.itemsets import Itemsets
 from orework.baskets.result.offers import Offers
 from orework.baskets.result.rules import Rules
 from orework.engine import EngineChoice
-from orework.engine.run import Run
 from orework.io.params import Reading
 from orework.io.read import Data
 from orework.orders.dataset import Orders
+from orework.orders.labels import Labels
 from orework.orders.params import OrderParams
 from orework.params import Share
 from orework.public import public
+from orework.results.result import Result
 
-__all__ = ["Itemsets", "Offers", "Rules", "association_rules", "frequent_itemsets"]
+__all__ = ["Comparison", "Itemsets", "Offers", "Rules", "association_rules", "frequent_itemsets"]
 
 
-@public(OrderParams, FormParams, ItemsetParams)
+@public(OrderParams, FormParams, ScopeParams, ItemsetParams)
 def frequent_itemsets(
     data: "Data | Orders",
     *,
     basket: str | Sequence[str] | None = None,
     item: str | None = None,
-    label: str | None = None,
+    customer: str | None = None,
+    time: str | None = None,
     quantity: str | None = None,
+    price: str | None = None,
+    amount: str | None = None,
+    label: str | None = None,
+    labels: "Labels | None" = None,
+    level: str | None = None,
+    by: "str | Data | Result | None" = None,
+    groups: "Data | Result | None" = None,
+    every: Period | None = None,
     leading_id: bool | None = None,
     min_support: Share | None = None,
     min_count: int | None = None,
@@ -60,25 +81,38 @@ def frequent_itemsets(
         [(['tea'], 2, 1.0)]
     """
     params = ItemsetParams.of(locals())
-    baskets, run = _load(locals())
-    return Itemsets(find_itemsets(baskets, params, run), baskets, run)
+    baskets, run = load_baskets(data, BasketSpec.of(locals()), reading, engine, threads)
+    return Itemsets(find_itemsets(baskets, params, run), baskets, params, run)
 
 
-@public(OrderParams, FormParams, RuleParams)
+@public(OrderParams, FormParams, ScopeParams, SequenceParams, RuleParams)
 def association_rules(
     data: "Data | Orders",
     *,
     basket: str | Sequence[str] | None = None,
     item: str | None = None,
-    label: str | None = None,
+    customer: str | None = None,
+    time: str | None = None,
     quantity: str | None = None,
+    price: str | None = None,
+    amount: str | None = None,
+    label: str | None = None,
+    labels: "Labels | None" = None,
+    level: str | None = None,
+    by: "str | Data | Result | None" = None,
+    groups: "Data | Result | None" = None,
+    every: Period | None = None,
+    within: str | float | timedelta | None = None,
+    first_order: bool = SequenceParams.first_order,
     leading_id: bool | None = None,
     min_support: Share | None = None,
     min_count: int | None = None,
-    min_confidence: Share = RuleParams.min_confidence,
+    min_confidence: Share | None = None,
     min_lift: float | None = None,
+    significant: bool | None = None,
     max_size: int | None = None,
     max_consequent: int = RuleParams.max_consequent,
+    antecedent: ItemNames | None = None,
     consequent: ItemNames | None = None,
     exclude: ItemNames | None = None,
     prune: bool = RuleParams.prune,
@@ -91,8 +125,9 @@ def association_rules(
 ) -> Rules:
     """Find rules of the form "a basket with these items tends to have those too".
 
-    With no `min_support` or `min_count`, a threshold is chosen that gives a readable number of
-    rules, and the summary says which. All thresholds are inclusive.
+    With no threshold, it finds the rules that stand out from chance given the baskets' sizes,
+    strongest first. With `min_support`, `min_count`, `min_confidence` or `min_lift` it finds all
+    rules that reach them, and picks a support that gives a readable number if none is given.
 
     Args:
         data: Order lines, one row a basket, a file of basket lines, or what `read_orders` gave.
@@ -104,19 +139,5 @@ def association_rules(
         [(['tea'], ['jam'], 0.5), (['jam'], ['tea'], 1.0)]
     """
     params = RuleParams.of(locals())
-    baskets, run = _load(locals())
-    return Rules(find_rules(baskets, params, run), run)
-
-
-def _load(call: Mapping[str, Any]) -> tuple[Baskets, Run]:
-    """Read and encode the `data` among a call's arguments."""
-    data, columns, reading = call["data"], OrderParams.of(call), call["reading"]
-    form = FormParams.of(call).present()
-    if isinstance(data, Orders):
-        data = data.for_call(columns.present() | form | reading, call["engine"], call["threads"])
-        return encode_baskets(data, data.run), data.run
-    run = Run.start(data, call["engine"], call["threads"])
-    if reading.get("ignore_case"):
-        run.summary.settings["ignore_case"] = True
-    with run.summary.phase("read"):
-        return encode_baskets(read_baskets(data, run, columns, **form, reading=reading), run), run
+    baskets, run = load_baskets(data, BasketSpec.of(locals()), reading, engine, threads)
+    return Rules(find_rules(baskets, params, run), run, baskets)

@@ -8,17 +8,14 @@ import polars as pl
 
 from orework import checks
 from orework.baskets.algorithm.itemsets import find_itemsets
-from orework.baskets.dataset.encoding import encode_baskets
-from orework.baskets.dataset.forms import read_baskets
+from orework.baskets.dataset.encoding import BasketSpec, load_baskets
 from orework.baskets.params import FormParams, ItemsetParams
 from orework.baskets.result.itemsets import Itemsets
 from orework.engine import EngineChoice, Threads
-from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io import write
 from orework.io.params import Reading
 from orework.io.read import Data
-from orework.orders.params import OrderParams
 from orework.public import public
 from orework.tables.ids import Vocabulary
 
@@ -54,23 +51,20 @@ def run_apriori(
     )
     folders = {size: f"{fspath(prefix)}{size}" for size in range(1, passes + 1)}
 
-    run = Run.start(data, engine, threads)
-    with run.summary.phase("read"):
-        tables = read_baskets(data, run, OrderParams(), leading_id=leading_id, reading=reading)
-        write.check_job_folders(list(folders.values()), run.inputs, overwrite)
-        baskets = encode_baskets(tables, run)
-    if transactions is not None and transactions != baskets.data.row_count:
+    baskets, run = load_baskets(data, BasketSpec(leading_id=leading_id), reading, engine, threads)
+    write.check_job_folders(list(folders.values()), run.inputs, overwrite)
+    if transactions is not None and transactions != len(baskets):
         raise ParameterError(
-            f"TRANSACTIONS is {transactions}, but the input has {baskets.data.row_count} baskets.\n"
+            f"TRANSACTIONS is {transactions}, but the input has {len(baskets)} baskets.\n"
             "Correct it, or leave it out."
         )
     sets = find_itemsets(baskets, params, run, advice="Raise MINSUP, or lower PASSES")
-    format_lines = partial(_lines, baskets.items.vocabulary, run.engine.threads)
+    format_lines = partial(_lines, baskets.codebook.items.vocabulary, run.engine.threads)
     lines = {
         path: sets.found.tables.map(partial(format_lines, size)) for size, path in folders.items()
     }
     write.write_job_folders(lines, run, overwrite=overwrite)
-    return Itemsets(sets, baskets, run)
+    return Itemsets(sets, baskets, params, run)
 
 
 def _lines(vocabulary: Vocabulary, threads: Threads, size: int, sets: pl.DataFrame) -> pl.Series:

@@ -31,7 +31,7 @@ from orework.lattice.tree import Count, Tree
 Block = TypeVar("Block")
 Outcomes = Blocks[list[Outcome]]
 # Makes a shard's monitor, given the least count.
-NewMonitor = Callable[[int], Monitor]
+NewMonitor = Callable[..., Monitor]
 
 _TASKS_PER_THREAD = 16
 _BYTES_PER_CELL = 4
@@ -62,30 +62,35 @@ def fits_a_shard(size: int, engine: Engine) -> bool:
 def _search_rows(
     data: Transactions, problem: Problem, new_monitor: NewMonitor, engine: Engine
 ) -> Outcomes:
-    frequent = np.flatnonzero(data.item_counts >= problem.min_count)
-    codes = frequent[np.argsort(-data.item_counts[frequent], kind="stable")].astype(np.uint32)
+    codes, floors = problem.ranked(data.item_counts)
     counts, ranks = data.item_counts[codes], database.ranks_of(codes, len(data.item_counts))
+    is_root = (
+        np.ones(len(codes), np.bool_) if problem.antecedents is None else problem.antecedents[codes]
+    )
     query, threads = problem.to_query(codes, data), engine.threads
     packed = data.blocks.map(lambda block: database.pack(block, ranks, threads))
+    in_shards = partial(new_monitor, floors=floors) if problem.groups else new_monitor
+    shuffle = partial(_shuffle, counts=counts, floors=floors, new_monitor=in_shards, engine=engine)
     if _looks_light(counts, data.row_count, engine):
-        return _shuffle(packed, counts, counts, query, new_monitor, engine)
+        return shuffle(packed, counts * is_root, query)
 
     packed = packed.persist()
-    cells = _measure_branches(packed, query)
+    cells = _measure_branches(packed, query) * is_root
     is_light = np.array([_is_light(size, engine) for size in cells.tolist()], np.bool_)
     if is_light.all():
-        return _shuffle(packed, counts, cells, query, new_monitor, engine)
+        return shuffle(packed, cells, query)
 
-    monitor = new_monitor(problem.min_count)
     count = _counting(packed, lambda runs: (Shard.of_rows([run], counts, threads) for run in runs))
-    # The tree extends a root by the later ones, and those must be the more frequent.
-    tree = Tree(new_roots(counts)[::-1], 0, query, monitor)
-    found = _spread(tree.search(np.flatnonzero(~is_light[::-1]), count), engine)
-    cells = cells * (is_light & (counts >= monitor.min_count))
-    if not cells.any():
-        return found
-    query = query._replace(min_count=monitor.min_count)
-    return found.chain(_shuffle(packed, counts, cells, query, new_monitor, engine))
+    outcomes: list[Outcome] = []
+    for floor in np.unique(floors[~is_light]).tolist():
+        monitor = new_monitor(floor)
+        # The tree extends a root by the later ones, and those must be the more frequent.
+        tree = Tree(new_roots(counts)[::-1], 0, query, monitor)
+        outcomes += tree.search(np.flatnonzero((~is_light & (floors == floor))[::-1]), count)
+    if monitor.top is not None:
+        query = query._replace(min_count=monitor.min_count)
+    found, cells = _spread(outcomes, engine), cells * (is_light & (counts >= query.min_count))
+    return found.chain(shuffle(packed, cells, query)) if cells.any() else found
 
 
 def _looks_light(counts: Ints, row_count: int, engine: Engine) -> bool:
@@ -121,15 +126,17 @@ def _whole(query: Query) -> bool:
 
 def _shuffle(
     packed: Blocks[list[Codes]],
-    counts: Ints,
     cells: Ints,
     query: Query,
+    *,
+    counts: Ints,
+    floors: Ints,
     new_monitor: NewMonitor,
     engine: Engine,
 ) -> Outcomes:
     """Search in shards the branches that have cells. Runs of roots go to them round-robin."""
     shards, threads = engine.shard_count(int(cells.sum()) * _BYTES_PER_CELL), engine.threads
-    tasks = _runs(cells, _TASKS_PER_THREAD * threads.count * shards)
+    tasks = _runs(cells, _TASKS_PER_THREAD * threads.count * shards, floors)
     owners = np.full(len(counts), END)
     for number, task in enumerate(tasks):
         owners[task] = number % shards
@@ -153,9 +160,9 @@ def _shuffle(
     return _in_shards(packed.flat_map(cut), shards, split, search_shard)
 
 
-def _runs(costs: Ints, parts: int) -> list[slice]:
-    """Runs of about equal cost, which leave out whatever costs nothing."""
-    gaps = np.flatnonzero(np.diff(costs > 0)) + 1
+def _runs(costs: Ints, parts: int, floors: Ints | int = 1) -> list[slice]:
+    """Runs of about equal cost and of one threshold, which leave out whatever costs nothing."""
+    gaps = np.flatnonzero(np.diff((costs > 0) * floors)) + 1
     edges = {len(costs), *gaps.tolist(), *(run.start for run in slices_by_cost(costs, parts))}
     return [slice(start, stop) for start, stop in pairwise(sorted(edges)) if costs[start]]
 

@@ -60,19 +60,32 @@ class Monitor:
 
     With `top`, `min_count` rises to the count of the top-th result so far. Nothing below it can be
     among the top, so a thread that has not yet seen a rise only does needless work.
+    `floors` has a threshold for each root, where groups of rows have their own.
     """
 
-    def __init__(self, cap: Cap, min_count: int, top: int | None, item_counts: Ints) -> None:
+    def __init__(
+        self,
+        cap: Cap,
+        min_count: int,
+        top: int | None,
+        item_counts: Ints,
+        floors: Ints | None = None,
+    ) -> None:
         # The top few should come quickly. Any search may take a few passes over its rows.
         self._budget = int(item_counts.sum())
         self._budget += 2 * DEFAULT_MAX_RESULTS if top is None else _BUDGET_FOR_TOP + 20 * top
         self.min_count = min_count
         self.top = top
         self._cap = cap
+        self._floors = floors
         self._lock = Lock()
         self._sets = self._visits = self._bytes = 0
         self._next_probing = _VISITS_BEFORE_PROBING
         self._best = Histogram.of_nothing()
+
+    def min_count_at(self, root: int) -> int:
+        """The least count in the branch of this root."""
+        return self.min_count if self._floors is None else int(self._floors[root])
 
     def note(self, sets: int, visits: int, size: int) -> None:
         """Count sets found, nodes visited and bytes held."""
@@ -88,7 +101,9 @@ class Monitor:
     def look_ahead(self, probe: Probe) -> None:
         """Now and then, stop a search that is sure to pass a limit, long before it does."""
         with self._lock:
-            if self.top is not None or self._visits < self._next_probing:
+            # A probe knows only one threshold.
+            has_one = self.top is None and self._floors is None
+            if not has_one or self._visits < self._next_probing:
                 return
             effort = self._visits // _VISITS_PER_PROBED_VISIT
             self._next_probing = self._visits * _GROWTH_BETWEEN_PROBINGS

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Codes, Flags
+from orework.kernels.arrays import Codes, Flags, Ints
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
@@ -25,6 +25,18 @@ _TARGETS = {
 }
 
 
+class Groups(NamedTuple):
+    """Groups of rows that share no item, so that one search mines each at its own threshold.
+
+    Attributes:
+        of_code: The group of each item.
+        min_counts: The least count in each group.
+    """
+
+    of_code: Codes
+    min_counts: Ints
+
+
 @dataclass(frozen=True)
 class Problem:
     """What to search for.
@@ -39,6 +51,8 @@ class Problem:
         consequents: For each code, whether a rule may conclude it. All may by default.
             With `Bitmaps` only a class may.
         stops_when_certain: With `Bitmaps`, leave out most rules that extend a certain one.
+        antecedents: With `Transactions`, for each code, whether an antecedent may hold it.
+        groups: With `Transactions`, thresholds that replace `min_count`. None is below it.
     """
 
     target: Target
@@ -49,6 +63,23 @@ class Problem:
     consequents: Flags | None = None
     stops_when_certain: bool = False
     min_lift: float = 0.0
+    antecedents: Flags | None = None
+    groups: Groups | None = None
+
+    def ranked(self, item_counts: Ints) -> tuple[Codes, Ints]:
+        """The frequent items by falling count within each group, and the threshold of each.
+
+        A set is extended only by earlier items, so those that no antecedent may hold come last.
+        """
+        least, keys = np.full(len(item_counts), self.min_count), [-item_counts]
+        if self.groups is not None:
+            least = self.groups.min_counts[self.groups.of_code]
+            keys += [self.groups.of_code, -least]
+        if self.antecedents is not None:
+            keys.append(~self.antecedents)
+        frequent = np.flatnonzero(item_counts >= least)
+        codes = frequent[np.lexsort([key[frequent] for key in keys])]
+        return codes.astype(np.uint32), least[codes]
 
     def to_query(self, codes: Codes, data: Searchable) -> state.Query:
         """The problem for the kernels, which rank the items as `codes` lists them."""

@@ -93,7 +93,7 @@ class Scheduler:
         chunks, total = [], 0
         while True:
             stop_if_cancelled()
-            query = self.query._replace(min_count=self.monitor.min_count)
+            query = self.query._replace(min_count=self.monitor.min_count_at(job.place[0]))
             is_done = advance(self.rows, query, space.arenas, space.scratch)
             chunk, sets = space.take_output(query, self.monitor)
             chunks.append(chunk)

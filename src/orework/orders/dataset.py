@@ -46,6 +46,7 @@ class Orders(ForkAware):
         kept: For each of the input's columns that is still at hand, its name in `tables`.
         run: The reading of the lines.
         params: The options that named the columns, for a model to read new lines by.
+        ignore_case: Whether the ids were put in lower case.
     """
 
     tables: Tables
@@ -54,6 +55,7 @@ class Orders(ForkAware):
     kept: Mapping[str, str]
     run: Run
     params: OrderParams = OrderParams()
+    ignore_case: bool = False
 
     @property
     def summary(self) -> Summary:

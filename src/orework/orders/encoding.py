@@ -76,7 +76,8 @@ def encode_orders(
     if "customer" in named:
         kept.setdefault(named["customer"], "customer")
     roles = _roles(named, list(keys.values()), daily_baskets)
-    return Orders(tables.persist(), catalogue, roles, kept, source.run, params)
+    ignore_case = bool(source.reading.get("ignore_case"))
+    return Orders(tables.persist(), catalogue, roles, kept, source.run, params, ignore_case)
 
 
 def _named(source: Source, params: OrderParams) -> dict[str, str]:

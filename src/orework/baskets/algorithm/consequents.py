@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from orework import memory
-from orework.baskets.algorithm.measures import COUNT_COLUMNS
+from orework.baskets.algorithm.measures import COUNT_COLUMNS, SIDES
 from orework.baskets.kernels.chaining import Links, find_links, unite_rows
 from orework.checks import DEFAULT_MAX_RESULTS
 from orework.engine import Engine, Threads
@@ -22,7 +22,6 @@ from orework.lattice.trie import build_trie
 from orework.tables import lists, steps
 from orework.tables.ids import look_up
 
-_SIDES = ["antecedent", "consequent"]
 _BYTES_PER_RULE = 250
 
 
@@ -56,7 +55,7 @@ def _as_rules(table: pl.DataFrame, item_counts: Ints, threads: Threads) -> pl.Da
         table["cover"],
         look_up(consequents, item_counts, threads),
     ]
-    return pl.DataFrame(dict(zip(_SIDES + COUNT_COLUMNS, columns, strict=True)))
+    return pl.DataFrame(dict(zip(SIDES + COUNT_COLUMNS, columns, strict=True)))
 
 
 def _longer_rules(singles: Found, problem: Problem, most: int, engine: Engine) -> list[Found]:
@@ -146,6 +145,7 @@ def _consequent_counts(data: Transactions, problem: Problem, most: int, engine: 
     if problem.consequents is not None:
         data = data._replace(item_counts=data.item_counts * problem.consequents)
     cap = replace(problem.cap, results=max(problem.cap.results, DEFAULT_MAX_RESULTS))
-    found = search.find(data, Problem("all", problem.min_count, Sizes(2, most), cap), engine)
+    sets = Problem("all", problem.min_count, Sizes(2, most), cap, groups=problem.groups)
+    found = search.find(data, sets, engine)
     names = {"items": "consequent", "count": "consequent_count"}
     return Found(found.tables.map(lambda table: table.rename(names)), found.rows)

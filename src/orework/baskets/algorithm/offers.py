@@ -1,7 +1,7 @@
 """Applies rules to carts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,17 +9,19 @@ import numpy as np
 import polars as pl
 
 from orework.baskets.algorithm.pruning import TIES, without_redundant
-from orework.baskets.dataset.encoding import BasketBlock, encode_block, rows_of, whole_baskets
+from orework.baskets.dataset.blocks import encode_lists, whole_baskets
 from orework.baskets.dataset.items import Items
-from orework.baskets.kernels.matching import NO_RULE, CartScratch, RuleIndex, find_offers
+from orework.baskets.kernels.matching import HELD, NO_RULE, CartScratch, RuleIndex, find_offers
+from orework.baskets.params import ItemNames
 from orework.engine import Threads
 from orework.engine.run import Run
-from orework.kernels.arrays import Codes, Csr, Ints, offsets_of
+from orework.kernels.arrays import Codes, Csr, Ints, offsets_of, writable
 from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
 from orework.orders.dataset import Orders
 from orework.progress import stop_if_cancelled
 from orework.tables import lists, steps
+from orework.tables.grouping import group
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, look_up, order_keys
 from orework.tables.steps import Tables
 
@@ -53,17 +55,23 @@ class OfferIndex:
         index = RuleIndex(trie.edges, rules_at, codes.to_numpy().astype(np.uint32))
         return cls(offers.rechunk(), index, trie, items)
 
-    def match(self, carts: BasketBlock, codes: Codes, most: int, threads: Threads) -> pl.DataFrame:
-        """Each `basket` that a rule fits, and its best `rules`. The items have these codes."""
-        assert carts.ids is not None
-        rows = Csr(carts.rows.offsets, look_up(carts.rows.values, codes, threads))
+    def without(self, exclude: ItemNames | None) -> "OfferIndex":
+        """An index whose rules for these items offer a spare one, which every cart holds."""
+        if exclude is None:
+            return self
+        consequents = self.index.consequents.copy()
+        consequents[np.isin(consequents, self.items.find("exclude", exclude))] = len(self.items)
+        return replace(self, index=self.index._replace(consequents=consequents))
+
+    def match(self, ids: pl.Series, rows: Csr, most: int, threads: Threads) -> pl.DataFrame:
+        """Each `basket` that a rule fits, and its best `rules`."""
         most = min(most, len(self.items))
         parts = threads.slices(rows.row_count, least=100, most=5000)
         found = threads.map_with(lambda: self._new_worker(rows, most), parts)
         lengths, rules = (np.concatenate(column) for column in zip(*found, strict=True))
         fitted = np.flatnonzero(lengths)
         best = lists.from_arrays(offsets_of(lengths[fitted]), rules)
-        return pl.DataFrame({"basket": carts.ids[fitted], "rules": best})
+        return pl.DataFrame({"basket": ids[fitted], "rules": best})
 
     def _new_worker(self, carts: Csr, most: int) -> Callable[[slice], tuple[Ints, Codes]]:
         item_count = len(self.items)
@@ -73,7 +81,7 @@ class OfferIndex:
             rule_sorter=new_sorter(len(self.offers)),
             held=np.empty(item_count, np.uint32),
             offered=np.empty(item_count + 1, np.uint32),
-            best=np.full(item_count, NO_RULE),
+            best=np.append(np.full(item_count, NO_RULE), HELD),
         )
 
         def work(part: slice) -> tuple[Ints, Codes]:
@@ -132,13 +140,25 @@ def make_offers(
 ) -> tuple[Tables, pl.Schema, int]:
     """The offers for what `read_baskets` gives, their columns and their number."""
     engine, threads = run.engine, run.engine.threads
-    carts, items = rows_of(read)
+    encode = partial(offer_index.items.encode, ignore_case=ignore_case)
+    carts, known = read, None
+    if isinstance(carts, Orders):
+        carts.require(["basket", "item"], "carts")
+        carts, catalogue = carts.select(["basket", "item"])
+        known = catalogue.vocabulary
 
     def serve(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-        block = encode_block(table, items, threads)
-        codes = offer_index.items.encode(block.vocabulary.ids, ignore_case=ignore_case)
-        unknown = block.vocabulary.ids.filter(codes == UNKNOWN)
-        return offer_index.match(block, codes, most, threads), unknown
+        if known is None:
+            ids, offsets, (values, vocabulary) = encode_lists(table, threads)
+        else:
+            ids, (offsets, values) = group(
+                table["basket"], writable(table["item"].to_numpy()), threads
+            )
+            vocabulary = known
+        assert ids is not None
+        codes = encode(vocabulary.ids)
+        rows = Csr(offsets, look_up(values, codes, threads))
+        return offer_index.match(ids, rows, most, threads), vocabulary.ids.filter(codes == UNKNOWN)
 
     with run.summary.phase("match"):
         if "basket" not in steps.schema_of(carts):

@@ -11,6 +11,7 @@ from orework.tables.steps import Tables
 
 # The simpler rule and then the smaller ids settle every tie between rules.
 TIES = [pl.col("antecedent").list.len(), pl.col("antecedent"), pl.col("consequent")]
+BY_STRENGTH = [-pl.col("strength"), -pl.col("confidence"), *TIES]
 BY_LEVERAGE = [-pl.col("leverage"), -pl.col("confidence"), *TIES]
 
 

@@ -34,7 +34,7 @@ class CartScratch(NamedTuple):
 
 
 NO_RULE = 1 << 62
-_HELD = -1
+HELD = -1
 _WORK_PER_CALL = 10_000_000
 
 
@@ -60,7 +60,7 @@ def find_offers(
         for item in carts.values[carts.offsets[first + cart] : carts.offsets[first + cart + 1]]:
             if item < len(best):  # Any other is an item that the rules have never met.
                 add(scratch.item_sorter, item)
-                best[item] = _HELD
+                best[item] = HELD
         held = scratch.held[: drain(scratch.item_sorter, scratch.held, 0)]
         offered, matched = _match(held, index, scratch)
         work += (matched + 1) * len(held)

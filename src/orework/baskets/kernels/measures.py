@@ -26,12 +26,13 @@ class Measures(NamedTuple):
 
 
 @kernel
-def measure(counts: Counts, total: int, first: int, last: int, out: Measures) -> None:
-    """Fill in the measures of rules first..last, among `total` baskets.
+def measure(counts: Counts, totals: Ints, first: int, last: int, out: Measures) -> None:
+    """Fill in the measures of rules first..last, among so many baskets: for each, or for all.
 
     Each is one division of exact products, so equal ratios give equal floats.
     """
     for rule in range(max(first, 0), last):
+        total = totals[rule] if len(totals) > 1 else totals[0]
         both, antecedent = float(counts.both[rule]), float(counts.antecedent[rule])
         consequent = float(counts.consequent[rule])
         out.support[rule] = both / total
@@ -39,22 +40,24 @@ def measure(counts: Counts, total: int, first: int, last: int, out: Measures) ->
         out.lift[rule] = both * total / (antecedent * consequent)
         out.leverage[rule] = (both * total - antecedent * consequent) / (float(total) * total)
         expected_misses, misses = antecedent * (total - consequent), (antecedent - both) * total
-        out.conviction[rule] = expected_misses / misses if misses else math.inf
+        out.conviction[rule] = expected_misses / misses if misses or not both else math.inf
 
 
 @kernel
-def fisher(counts: Counts, total: int, first: int, last: int, out: Floats) -> None:
+def fisher(counts: Counts, totals: Ints, first: int, last: int, out: Floats) -> None:
     """For rules first..last, the chance of so high a count if the two sides were independent."""
     for rule in range(first, last):
         both, antecedent = counts.both[rule], counts.antecedent[rule]
-        consequent = counts.consequent[rule]
-        if both * total >= antecedent * consequent:
-            out[rule] = _upper_tail(both, antecedent, consequent, total)
-        else:
-            # A lower count is a higher count of the antecedent without the consequent.
-            out[rule] = 1 - _upper_tail(
-                antecedent - both + 1, antecedent, total - consequent, total
-            )
+        out[rule] = fisher_tail(both, antecedent, counts.consequent[rule], totals[rule])
+
+
+@inlined
+def fisher_tail(both: int, antecedent: int, consequent: int, total: int) -> float:
+    """Fisher's one-sided p-value."""
+    if float(both) * total >= float(antecedent) * consequent:
+        return _upper_tail(both, antecedent, consequent, total)
+    # A lower count is a higher count of the antecedent without the consequent.
+    return 1 - _upper_tail(antecedent - both + 1, antecedent, total - consequent, total)
 
 
 @inlined
@@ -63,8 +66,8 @@ def _upper_tail(least: int, drawn: int, marked: int, total: int) -> float:
     most = min(drawn, marked)
     if least > most:
         return 0.0
-    ways = _log_choose(marked, least) + _log_choose(total - marked, drawn - least)
-    tail = term = math.exp(ways - _log_choose(total, drawn))
+    ways = log_choose(marked, least) + log_choose(total - marked, drawn - least)
+    tail = term = math.exp(ways - log_choose(total, drawn))
     for hits in range(least, most):
         term *= (marked - hits) / (hits + 1) * (drawn - hits) / (total - marked - drawn + hits + 1)
         tail += term
@@ -74,5 +77,5 @@ def _upper_tail(least: int, drawn: int, marked: int, total: int) -> float:
 
 
 @inlined
-def _log_choose(total: int, chosen: int) -> float:
+def log_choose(total: int, chosen: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)

@@ -24,6 +24,6 @@ class Offers(Result):
         return f"{counted(len(self), 'offer')}."
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.baskets import charts
+        from orework.baskets.charts.offers import offers_story
 
-        return charts.offers_story(self)
+        return offers_story(self)

@@ -1,25 +1,36 @@
 """The result of `association_rules`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, Unpack
 
 import polars as pl
 
-from orework.baskets import model
-from orework.baskets.algorithm import measures
+from orework import checks
+from orework.baskets.algorithm import comparison, pruning, ranking
+from orework.baskets.algorithm.chance import stands_out
+from orework.baskets.algorithm.measures import COUNT_COLUMNS, SIDES, totals_of
 from orework.baskets.algorithm.offers import OfferIndex, make_offers
-from orework.baskets.algorithm.pruning import BY_LEVERAGE
-from orework.baskets.algorithm.pruning import prune as pruned
+from orework.baskets.algorithm.validation import recount
+from orework.baskets.dataset.encoding import Baskets, BasketSpec, load_baskets
 from orework.baskets.dataset.forms import read_baskets
-from orework.baskets.params import OfferParams
+from orework.baskets.kernels.measures import Measures
+from orework.baskets.model import TOTALS, RuleSet
+from orework.baskets.params import FormParams, ItemNames, OfferParams, ScopeParams
+from orework.baskets.result import headlines
+from orework.baskets.result.comparison import LABELS, Comparison
 from orework.baskets.result.offers import Offers
-from orework.engine import EngineChoice
+from orework.engine import EngineChoice, moved
 from orework.engine.run import Run
+from orework.errors import ParameterError
 from orework.io.params import Reading
 from orework.io.read import Data
+from orework.kernels.arrays import Ints
+from orework.lattice.search import Found
+from orework.orders.dataset import Orders
+from orework.orders.labels import Labels
 from orework.orders.params import OrderParams
-from orework.plain_text import counted
 from orework.public import public
 from orework.results.models import Contents, Model, SavedModel
 from orework.results.result import Result
@@ -29,69 +40,73 @@ from orework.tables.steps import Tables
 if TYPE_CHECKING:
     from orework.reports.story import Story
 
-_LABELS = {"antecedent": "antecedent_labels", "consequent": "consequent_labels"}
-_MEASURES = ["support", "confidence", "lift", "leverage", "conviction"]
+# A preview is chosen among so many of the best rules. To prune millions would take a minute.
+_RULES_TO_VARY, _RULES_TO_PRUNE = 2000, 200_000
+_RULES_PER_LOOK = 20_000
 
 
 class Rules(Result, Model):
     """Association rules.
 
-    `.table` has `antecedent` and `consequent` (lists, each with its labels if asked for), `count`,
-    `support`, `confidence`, `lift`, `leverage`, `conviction`, `p_value` if asked for,
-    `antecedent_count` and `consequent_count`.
+    `.table` has `antecedent` and `consequent` (lists, each with its labels if there are any),
+    `count`, `support`, `confidence`, `lift`, `leverage`, `conviction`, `antecedent_count` and
+    `consequent_count`. The options add `group`, `baseline`, `revenue`, `customers` and `p_value`.
+    Rules that were selected by a test against chance have `expected` and `strength`.
     """
 
     KIND = "rules"
 
-    def __init__(self, rules: model.RuleSet, run: Run) -> None:
-        found, items, basket_count, tests = rules
-        threads = run.engine.threads
-        floats = _MEASURES if tests is None else [*_MEASURES, "p_value"]
+    def __init__(self, rules: RuleSet, run: Run, baskets: Baskets | None = None) -> None:
+        threads, selection, found = run.engine.threads, rules.selection, rules.found
+        codebook, sizes, known = rules.codebook, rules.group_sizes, steps.schema_of(found.tables)
+        has_baseline = rules.spec.within is not None
+        floats = [*Measures._fields[:2], *["baseline"] * has_baseline, *Measures._fields[2:]]
+        floats += ["expected", "strength"] * selection.is_significant
+        floats += ["p_value"] * selection.shows_p_value
         schema = pl.Schema(
-            items.schema(_LABELS)
+            codebook.schema(LABELS)
             | {"count": pl.Int64()}
             | dict.fromkeys(floats, pl.Float64())
-            | dict.fromkeys(measures.COUNT_COLUMNS, pl.Int64())
+            | dict.fromkeys(COUNT_COLUMNS, pl.Int64())
+            | {name: dtype for name, dtype in TOTALS.items() if name in known}
         )
 
         def finish(table: pl.DataFrame) -> pl.DataFrame:
-            if tests is not None:
-                table = measures.with_p_value(table, basket_count, tests, threads)
-            return items.decode(table, _LABELS, threads)[schema.names()]
+            if has_baseline:
+                table = _with_baseline(table, sizes)
+            return codebook.decode(table, LABELS, threads)[schema.names()]
 
         with run.summary.phase("finish"):
-            super().__init__(found.tables.map(finish), schema, found.rows, run)
+            tables = rules.judged(found.tables, threads) if "p_value" in schema else found.tables
+            super().__init__(tables.map(finish), schema, found.rows, run)
         run.summary.counts["rules"] = found.rows
-        self._encoded, self._items, self._basket_count = found, items, basket_count
-        self._tests = tests
+        self._rules, self._offer_indexes = rules, dict[int | None, OfferIndex]()
+        # Only a comparison of groups needs the baskets again.
+        self._baskets = baskets if codebook.groups is not None else None
 
-    @property
-    def headline(self) -> str:
-        settings = self.summary.settings
-        bar = (
-            f"in at least {settings['min_count']:,} of {self._basket_count:,} baskets,"
-            f" with a confidence of {settings['min_confidence']:.4g} or more"
-        )
-        if not len(self):
-            lift = " or min_lift" if "min_lift" in settings else ""
-            return f"No rule holds {bar}. Try a lower min_support or min_confidence{lift}."
-        return f"{counted(len(self), 'rule holds', 'rules hold')} {bar}."
+    @cached_property
+    def headline(self) -> str:  # type: ignore[override]
+        return headlines.of_rules(self._rules, self._standing_count)
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
-        """The pruned rules, by falling leverage."""
-        best = self._items.shown(steps.first_rows(self._pruned, BY_LEVERAGE, rows), list(_LABELS))
-        return best.select(*_LABELS, "count", "confidence", "lift")
+        """The best rules, without those that repeat others. With groups, the best of each."""
+        best = self._best(checks.whole_number("rows", rows, least=0)).head(rows)
+        shown = ["group", *SIDES, "count", "confidence", "baseline", "lift", *TOTALS]
+        best = self._rules.codebook.shown(best, LABELS)
+        return best.select(name for name in shown if name in self._schema)
 
     @public(OfferParams)
     def apply(
         self,
-        carts: Data,
+        carts: "Data | Orders",
         *,
         basket: str | Sequence[str] | None = None,
         item: str | None = None,
         quantity: str | None = None,
         leading_id: bool | None = None,
         n: int = OfferParams.n,
+        exclude: ItemNames | None = None,
+        group: str | int | None = None,
         engine: EngineChoice = None,
         threads: int | None = None,
         **reading: Unpack[Reading],
@@ -99,50 +114,224 @@ class Rules(Result, Model):
         """What to offer for each cart: the consequents of the rules whose antecedent it holds.
 
         An item that is in the cart is never offered. Each item is offered once, by its best rule:
-        the most confident, then the one of highest lift, then of highest count.
+        the most confident, then the one of highest lift, then of highest count. Carts without an
+        id are numbered from 0. `engine` and `ignore_case` are by default as for the rules.
 
         Args:
             carts: Baskets in any form that `association_rules` takes, or one cart as a list.
 
         Examples:
-            >>> rules = association_rules([["tea", "jam"], ["tea", "jam"], ["tea"]], min_count=2)
+            >>> import orework as ow
+            >>> rules = ow.association_rules([["tea", "jam"], ["tea", "jam"], ["tea"]], min_count=2)
             >>> rules.apply([["tea"], ["tea", "jam"]]).table["basket", "item", "rank"].rows()
             [(0, 'jam', 1)]
         """
-        n = OfferParams(n=n).n
+        params, columns = OfferParams.of(locals()), OrderParams.of(locals())
+        index = self._offer_index(group).without(exclude)
+        if isinstance(carts, Orders):
+            given = {**columns.present(), "leading_id": leading_id, **reading}
+            orders = carts.for_call(given, engine, threads)
+            return Offers(
+                *make_offers(orders, index, params.n, orders.ignore_case, orders.run), orders.run
+            )
         if isinstance(carts, list | tuple | set) and all(isinstance(x, str | int) for x in carts):
             carts = [list(carts)]
         if reading.get("ignore_case") is None:
-            reading["ignore_case"] = self.summary.settings.get("ignore_case", False)
+            reading["ignore_case"] = self._rules.spec.ignore_case
         run = self._run.follow_up(carts, engine, threads)
         with run.summary.phase("read"):
-            columns = OrderParams(basket=basket, item=item, quantity=quantity)
-            tables = read_baskets(carts, run, columns, leading_id=leading_id, reading=reading)
-        ignore_case = bool(reading["ignore_case"])
-        return Offers(*make_offers(tables, self._offer_index, n, ignore_case, run), run)
+            read = read_baskets(carts, run, columns, leading_id=leading_id, reading=reading)
+        return Offers(*make_offers(read, index, params.n, bool(reading["ignore_case"]), run), run)
+
+    @public(OrderParams, FormParams, ScopeParams)
+    def validate(
+        self,
+        rows: "Data | Orders",
+        *,
+        basket: str | Sequence[str] | None = None,
+        item: str | None = None,
+        customer: str | None = None,
+        time: str | None = None,
+        quantity: str | None = None,
+        price: str | None = None,
+        amount: str | None = None,
+        labels: "Labels | None" = None,
+        by: "str | Data | Result | None" = None,
+        groups: "Data | Result | None" = None,
+        leading_id: bool | None = None,
+        engine: EngineChoice = None,
+        threads: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> "Rules":
+        """The same rules in the same order, counted on other rows, such as those of a later month.
+
+        The columns are by default those that the rules were mined from. A group's rules are counted
+        in the same group, and a period's in all of the rows.
+
+        Args:
+            rows: Baskets in any form that `association_rules` takes.
+
+        Examples:
+            >>> import orework as ow
+            >>> rules = ow.association_rules([["tea", "jam"]], min_count=1, antecedent="tea")
+            >>> rules.validate([["tea", "jam"], ["tea"]]).table["count", "confidence"].rows()
+            [(1, 0.5)]
+        """
+        spec = _spec_for(rows, BasketSpec.of(locals()), self._rules)
+        if spec.ignore_case and not isinstance(rows, Orders):
+            reading.setdefault("ignore_case", True)
+        chosen = self._run.follow_up(rows, engine, threads).engine
+        baskets, run = load_baskets(rows, spec, reading, chosen, None)
+        run.inputs += self._run.inputs
+        run.summary.settings |= self._rules.selection.settings()
+        with run.summary.phase("count"):
+            found = Found(moved(self._rules.found.tables, self._run.engine, chosen), len(self))
+            return Rules(recount(self._rules, found, baskets, chosen), run)
+
+    def compare(self, group: ItemNames | None = None) -> Comparison:
+        """Each rule in every group, with the clear differences marked.
+
+        A group is compared with all others together, and a period with the one before.
+
+        Args:
+            group: The groups to give rows for, if not all.
+        """
+        wanted = self._rules.codebook.find_groups([] if group is None else group)
+        if self._baskets is None:
+            raise ParameterError(
+                "A comparison needs the baskets, which saved or validated rules do not have.\n"
+                "Call compare on the result of association_rules."
+            )
+        run = self._run.branch()
+        with run.summary.phase("compare"):
+            wanted_or_all = None if group is None else wanted
+            compared = comparison.compare(self._rules, self._baskets, wanted_or_all, run.engine)
+            return Comparison(compared, self._rules, run)
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.baskets import charts
+        from orework.baskets.charts.rules import rules_story
 
-        return charts.rules_story(self)
+        rules = self._rules
+        codebook = rules.codebook if show_customers else rules.codebook.anonymous()
+        return rules_story(self, codebook)
+
+    def _readable(self) -> pl.DataFrame:
+        rules = self._rules
+        table = self.table
+        if not rules.selection.is_significant:
+            order = [-pl.col("leverage"), -pl.col("confidence")]
+            table = table.sort(
+                ["group"] * ("group" in table) + order, maintain_order=True, nulls_last=True
+            )
+        return headlines.by_name(table, LABELS)
 
     def _contents(self) -> Contents:
-        rules = self._encoded.tables.map(lambda table: table[[*_LABELS, *measures.COUNT_COLUMNS]])
-        values = {"baskets": self._basket_count, "tests": self._tests}
-        return Contents(values, {"rules": rules, "items": self._items.to_table()})
+        return self._rules.to_contents()
 
     @classmethod
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
-        return cls(model.from_saved(saved, run.engine), run)
+        return cls(RuleSet.from_saved(saved, run.engine), run)
+
+    def _best(self, count: int) -> pl.DataFrame:
+        """Judged rules in codes, from the best: `count` or more, unless there are too few."""
+        rules, most = self._rules, max(count, _RULES_TO_VARY)
+        order = pruning.BY_STRENGTH if rules.selection.is_significant else pruning.BY_LEVERAGE
+        tables = self._candidates.map(lambda table: table.with_columns(is_real=stands_out()))
+        # Those that stand out come first. The cheap key must lead, so each kind is ranked apart.
+        real = tables.map(lambda table: table.filter("is_real"))
+        best = ranking.best_of_each_group(real, order, most)
+        if rules.selection.is_significant or rules.spec.within is not None:
+            best = ranking.varied(best)
+        if rules.spec.within is not None:
+            named = rules.codebook.as_items(best, LABELS, self._run.engine.threads)
+            repeats = named.select(
+                pl.col("antecedent").list.contains(pl.col("consequent").list.first())
+            )
+            best = best.sort(repeats.to_series(), maintain_order=True)
+        best = ranking.in_turns(best, rules.group_sizes)
+        if len(best) < count:
+            rest = tables.map(lambda table: table.remove("is_real"))
+            rest_in_order = ranking.best_of_each_group(rest, order, count)
+            best = pl.concat([best, ranking.in_turns(rest_in_order, rules.group_sizes)])
+        return _with_baseline(best, rules.group_sizes)
 
     @cached_property
-    def _pruned(self) -> Tables:
-        if self.summary.settings["prune"]:
-            return self._encoded.tables
-        return pruned(self._encoded, self._run.engine).persist()
+    def _candidates(self) -> Tables:
+        """The judged rules that a preview may show."""
+        rules, engine, found = self._rules, self._run.engine, self._rules.found
+        if rules.selection.is_recounted:
+            return found.tables.map(lambda table: table.filter(pl.col("antecedent_count") > 0))
+        if rules.selection.is_significant:
+            return found.tables
+        tables = rules.judged(found.tables, engine.threads)
+        if found.rows > _RULES_TO_PRUNE:
+            real = tables.map(lambda table: table.filter(stands_out()))
+            most = _RULES_TO_PRUNE // rules.codebook.group_count + 1
+            best = ranking.best_of_each_group(
+                real if self._standing_count else tables, pruning.BY_LEVERAGE, most
+            )
+            tables, found = engine.spread([best]), Found(tables, len(best))
+        if rules.selection.is_pruned:
+            return tables.persist()
+        return pruning.prune(Found(tables, found.rows), engine).persist()
 
     @cached_property
-    def _offer_index(self) -> OfferIndex:
-        return OfferIndex.of(
-            self._collect(self._encoded.tables), self._items, self._run.engine.threads
-        )
+    def _standing_count(self) -> int:
+        """How many rules stand out from chance. Of mined frequent rules, only whether any does."""
+        rules, threads, tables = self._rules, self._run.engine.threads, self._rules.found.tables
+        if rules.selection.is_significant or rules.selection.is_recounted:
+            return tables.map(lambda table: len(table.filter(stands_out()))).reduce(sum)
+        chance = rules.chance
+
+        def has_any(table: pl.DataFrame) -> int:
+            pieces = table.iter_slices(_RULES_PER_LOOK)
+            judged = (x if "p_value" in x else chance.judged(x, threads) for x in pieces)
+            return any(len(piece.filter(stands_out())) for piece in judged)
+
+        return int(tables.map(has_any).reduce(max))
+
+    def _offer_index(self, group: str | int | None) -> OfferIndex:
+        codebook, threads = self._rules.codebook, self._run.engine.threads
+        if group is None and codebook.groups is not None:
+            raise ParameterError(
+                "Each group has rules of its own.\n"
+                f"Say whose to apply, as in group={codebook.groups[0]!r}."
+            )
+        checks.expect(checks.is_single(group), "group", group, "one group")
+        code = None if group is None else int(codebook.find_groups(group)[0])
+        if code not in self._offer_indexes:
+            is_used = (pl.col("count") > 0) & (True if code is None else pl.col("group") == code)
+            rules = self._collect(self._rules.found.tables.map(lambda x: x.filter(is_used)))
+            rules = codebook.as_items(rules, LABELS, threads)
+            self._offer_indexes[code] = OfferIndex.of(rules, codebook.items, threads)
+        return self._offer_indexes[code]
+
+
+def _with_baseline(rules: pl.DataFrame, group_sizes: Ints) -> pl.DataFrame:
+    """Add the share of all baskets that hold the consequent."""
+    totals = pl.Series(totals_of(rules, group_sizes))
+    return rules.with_columns(baseline=(rules["consequent_count"] / totals).fill_nan(None))
+
+
+def _spec_for(rows: "Data | Orders", given: BasketSpec, rules: RuleSet) -> BasketSpec:
+    """How to make baskets like those of the rules. What is given replaces what they had."""
+    own, columns = rules.spec, given.columns.present()
+    renames = any(
+        name in columns and columns[name] != getattr(own.columns, name)
+        for name in ("basket", "item")
+    )
+    has_same_form = not renames and not isinstance(rows, Orders | list | tuple)
+    if has_same_form:
+        money = dict.fromkeys(["price", "amount"]) if columns.keys() & {"price", "amount"} else {}
+        columns = own.columns.present() | money | columns
+    if not isinstance(rows, Orders):
+        labels = columns.get("labels", own.columns.labels) if own.scope.level else None
+        columns |= {"label": None, "labels": labels}
+    scope = given.scope if given.scope.present() else own.scope
+    scope = replace(scope, every=None, level=own.scope.level)
+    if rules.codebook.groups is None:
+        scope = ScopeParams(level=scope.level)
+    elif own.scope.every is None and scope.by is None and scope.groups is None:
+        raise ParameterError("A saved model has no table of groups.\nPass it again with groups=.")
+    leading_id = own.leading_id if given.leading_id is None and has_same_form else given.leading_id
+    return BasketSpec(OrderParams(**columns), scope, own.sequence, leading_id, own.ignore_case)

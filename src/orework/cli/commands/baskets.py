@@ -1,21 +1,32 @@
 """`orework itemsets`, `orework rules` and `orework hadoop apriori`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
 import orework
-from orework.baskets.params import FormParams, ItemsetParams, RuleParams
+from orework.baskets.params import (
+    FollowUpParams,
+    FormParams,
+    ItemsetParams,
+    RuleParams,
+    ScopeParams,
+    SequenceParams,
+)
 from orework.cli.flags import Flags, Given
 from orework.cli.job import Job, ModelJob, TableJob
+from orework.errors import ParameterError
 from orework.orders.params import OrderParams
 from orework.params import LimitParams
 
-Columns = Annotated[Given, Flags(OrderParams, only=["basket", "item", "label", "quantity"])]
+if TYPE_CHECKING:
+    from orework.results.result import Result
+
+Columns = Annotated[Given, Flags(OrderParams, ScopeParams, FormParams)]
 
 
 def itemsets(
-    *, columns: Columns, options: Annotated[Given, Flags(ItemsetParams, FormParams)], job: TableJob
+    *, columns: Columns, options: Annotated[Given, Flags(ItemsetParams)], job: TableJob
 ) -> None:
     """Find the sets of items that often share a basket.
 
@@ -27,14 +38,34 @@ def itemsets(
 
 
 def rules(
-    *, columns: Columns, options: Annotated[Given, Flags(RuleParams, FormParams)], job: ModelJob
+    *,
+    columns: Columns,
+    options: Annotated[Given, Flags(RuleParams, SequenceParams)],
+    then: Annotated[Given, Flags(FollowUpParams)],
+    job: ModelJob,
 ) -> None:
     """Find rules such as: who buys pasta also buys sauce.
 
     Example:
         orework rules orders.csv --basket order --item product -o rules.xlsx
     """
-    job.report(job.mine(orework.association_rules, **columns, **options))
+    follow_up = FollowUpParams(**then)
+    if follow_up.compare and not columns.keys() & {"by", "groups", "every"}:
+        raise ParameterError("compare= needs groups to compare.\nAdd by= or every=.")
+    if follow_up.validate is not None:
+        job.check_apart_from(follow_up.validate)
+
+    def mine(data: str, **more: Any) -> "Result":
+        found = orework.association_rules(data, **columns, **options, **more)
+        if follow_up.validate is not None:
+            return found.validate(follow_up.validate, **more)
+        if not follow_up.compare:
+            return found
+        comparison = found.compare(follow_up.group)
+        job.keep(found)
+        return comparison
+
+    job.report(job.mine(mine))
 
 
 def apriori(

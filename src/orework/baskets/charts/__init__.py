@@ -1,0 +1,1 @@
+"""What a report shows of each result of the baskets miner."""

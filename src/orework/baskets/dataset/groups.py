@@ -1,0 +1,106 @@
+"""Gives order lines a `group`: from a column, a period, or a table of customers."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from orework.baskets.params import ScopeParams
+from orework.engine import moved
+from orework.engine.run import Run
+from orework.errors import InputError, ParameterError
+from orework.io.columns import find_column
+from orework.io.read import Column, Data, Role, open_source
+from orework.orders.dataset import Orders
+from orework.results.result import Result
+from orework.tables import steps
+from orework.tables.ids import without_dictionary
+from orework.tables.steps import Tables
+
+# For each period, its length as Polars spells it, and the format of its name.
+_PERIODS = {
+    "day": ("1d", "%Y-%m-%d"),
+    "week": ("1w", "%G-W%V"),
+    "month": ("1mo", "%Y-%m"),
+    "quarter": ("1q", "%Y-Q%q"),
+    "year": ("1y", "%Y"),
+}
+
+
+def with_groups(orders: Orders, scope: ScopeParams, *, ignore_case: bool) -> Orders:
+    """The same lines, with the role `group` if the options ask for one."""
+    by = scope.by if isinstance(scope.by, str) else None
+    if scope.groups is not None:
+        return _with_customer_groups(orders, scope.groups, by, ignore_case)
+    if by is not None:
+        return orders.with_column(by, "group")
+    if scope.every is None:
+        return orders
+    orders.require(["time"], "every=")
+    if not steps.schema_of(orders.tables)["time"].is_temporal():
+        raise ParameterError(
+            f"every= needs dates, but {orders.roles['time']!r} holds plain numbers.\n"
+            "If they number the periods, name the column with by=."
+        )
+    start = pl.col("time").dt.date().dt.truncate(_PERIODS[scope.every][0])
+    tables = orders.tables.map(lambda table: table.with_columns(group=start))
+    return replace(orders, tables=tables, roles={**orders.roles, "group": orders.roles["time"]})
+
+
+def group_names(ids: pl.Series, scope: ScopeParams) -> pl.Series:
+    """What the result calls these groups. A period is named like 2024-Q4."""
+    if scope.every is None:
+        return without_dictionary(ids)
+    return ids.dt.to_string(_PERIODS[scope.every][1])
+
+
+def _with_customer_groups(
+    orders: Orders, table: "Data | Result", by: str | None, ignore_case: bool
+) -> Orders:
+    """Joins in shards, as there are too many customers for the driver."""
+    orders.require(["customer"], "a table of groups")
+    groups, name = _read_groups(table, orders, by, ignore_case)
+    columns = [role for role in orders.roles if role != "group"] + ["is_return"]
+    # The number 1 and the text "1" are the same id.
+    key = pl.col("customer").cast(pl.String).alias("key")
+    lines = orders.tables.map(lambda block: block.select(*columns, key))
+    size = lines.map(lambda block: int(block.estimated_size())).reduce(sum)
+    right = groups.map(lambda block: block.select(key, "group"))
+    pairs = steps.cogroup(lines, right, "key", orders.run.engine.shard_count(size))
+    joined = pairs.map(lambda pair: _join(*pair)).persist()
+    if not joined.map(lambda block: block["group"].count()).reduce(sum):
+        raise InputError(
+            "The table of groups has none of the customers.\n"
+            f"Put their ids in its first column, or in one named {orders.roles['customer']!r}."
+        )
+    return replace(orders, tables=joined, roles={**orders.roles, "group": name})
+
+
+def _join(lines: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
+    groups = groups.drop_nulls().unique()
+    if groups["key"].n_unique() < len(groups):
+        raise InputError("The table of groups puts a customer in two.\nKeep one row for each.")
+    return lines.join(groups, on="key", how="left", maintain_order="left").drop("key")
+
+
+def _read_groups(
+    table: "Data | Result", orders: Orders, by: str | None, ignore_case: bool
+) -> tuple[Tables, str]:
+    """Blocks of `customer` and `group`, and the name of the groups' column."""
+    run, customer = orders.run, orders.roles["customer"]
+    if isinstance(table, Result):
+        key, name = _columns(table._schema.names(), customer, by)
+        pairs = table._tables.map(lambda block: block.select(customer=key, group=name))
+        return moved(pairs, table._run.engine, run.engine), name
+    source = open_source(table, Run(run.engine, inputs=run.inputs), {"ignore_case": ignore_case})
+    key, name = _columns(source.columns, customer, by)
+    return source.read({"customer": Column(key, Role.ID), "group": Column(name, Role.ID)}), name
+
+
+def _columns(names: list[str], customer: str, by: str | None) -> tuple[str, str]:
+    """The customers are named as in the lines, or come first. The groups come next."""
+    key = next((name for name in names if name.casefold() == customer.casefold()), names[0])
+    if not (others := [name for name in names if name != key]):
+        raise InputError(f"The table of groups has only the column {key!r}.\nAdd the groups.")
+    if by is not None:
+        return key, find_column(by, others, "The table of groups")
+    return key, "segment" if "segment" in others else others[0]
