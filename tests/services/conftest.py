@@ -14,10 +14,18 @@ import pymongo
 import pytest
 
 from tests.io.databases.contract import PASSWORD, SqlServer
+from tests.services.storage import s3_server
 
 LOGIN = f"ann:{quote(PASSWORD, safe='')}"
 # PostgreSQL and MariaDB refuse to run as root.
 UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def s3():
+    """It starts before Spark does, so that the executors inherit the way to it."""
+    with s3_server() as client:
+        yield client
 
 
 def program(name):

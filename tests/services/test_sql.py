@@ -63,6 +63,13 @@ class TestPostgresql(ServerContract):
         table = ow.extract(server.url, query=f"SELECT {', '.join(expected)}{more}").table
         assert table.rows() == [(*expected.values(), *values)]
 
+    @pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+    def test_bytes_stay_bytes(self, server, driver):
+        url = server.url.replace("postgresql", f"postgresql+{driver}")
+        ow.extract({"key": [b"\x00", b"\xff"]}).write(url, table="blobs", overwrite=True)
+        found = ow.extract(url, query="blobs", split_by="key")
+        assert found.table.rows() == [(b"\x00",), (b"\xff",)]
+
     def test_a_date_out_of_range_makes_its_column_text(self, server):
         query = "VALUES ('2024-02-01'::date), ('infinity')"
         assert ow.extract(server.url, query=query).table.rows() == [("2024-02-01",), ("infinity",)]

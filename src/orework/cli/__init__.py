@@ -6,11 +6,11 @@ the function that needs it.
 
 import atexit
 import gc
+import io
 import os
 import pkgutil
 import signal
 import sys
-from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -90,6 +90,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Importing and compiling make objects by the million, and almost no garbage.
     gc.set_threshold(200_000)
+    _buffer_stdout()
     _keep_only_command(os.environ.get("COMP_WORDS", "").split()[1:-1] or sys.argv[1:])
     status = [1]
     atexit.register(lambda: _exit_at_once(*status))  # The first to be registered runs last.
@@ -98,6 +99,14 @@ def main() -> None:
     except SystemExit as ending:
         status[0] = int(ending.code or 0)
         raise
+
+
+def _buffer_stdout() -> None:
+    """Under PYTHONUNBUFFERED a write may store only a part of its bytes, and raise nothing."""
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        encoding, errors = sys.stdout.encoding, sys.stdout.errors
+        buffered = io.BufferedWriter(io.FileIO(raw.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffered, encoding, errors, line_buffering=True)
 
 
 def _keep_only_command(words: list[str]) -> None:
@@ -109,6 +118,8 @@ def _keep_only_command(words: list[str]) -> None:
 def _exit_at_once(status: int) -> None:
     """Skip the taking apart of every module, which can take longer than a small job."""
     for stream in filter(None, [sys.stdout, sys.stderr]):
-        with suppress(OSError):
+        try:
             stream.flush()
+        except OSError:
+            status = status or 1
     os._exit(status)

@@ -14,6 +14,7 @@ from orework.cli import terminal
 from orework.cli.engines import SparkParams
 from orework.cli.flags import Flags, Given
 from orework.cli.shared_options import switch
+from orework.errors import ParameterError
 from orework.io.params import ReadParams
 from orework.results.params import PageParams
 
@@ -50,7 +51,8 @@ class Job:
     overwrite: Annotated[
         bool,
         _switch(
-            "--overwrite", help="Also replace a job's folder, or a workbook with other sheets."
+            "--overwrite",
+            help="Also replace a job's folder, a workbook with other sheets, or a table.",
         ),
     ] = False
     summary: Annotated[
@@ -132,21 +134,43 @@ class TableJob(Job):
     has_graph: ClassVar[bool] = False
 
     output: Output = None
+    table: Annotated[
+        str | None, _output(metavar="NAME", help="Write this table, in the database that -o names.")
+    ] = None
+    output_password_env: Annotated[
+        str | None, _output(metavar="NAME", help="The variable with that database's password.")
+    ] = None
 
     @property
     def _outputs(self) -> list[str | None]:
-        return [*super()._outputs, self.output]
+        return [*super()._outputs, self.output if self._is_file else None]
+
+    @property
+    def _is_file(self) -> bool:
+        from orework.io.databases import is_database_url
+
+        return self.table is None and not is_database_url(self.output or "")
 
     def _check_outputs(self) -> None:
         from orework.io import write
 
         super()._check_outputs()
-        if self.output is not None:
+        if self.output is None:
+            if self.table is not None:
+                raise ParameterError("--table needs a database.\nPass its URL with -o.")
+        elif not write.check_table(
+            self.output, self.table, [], self.overwrite, self.output_password_env
+        ):
             write.check_target(self.output, self._inputs, self.overwrite, has_graph=self.has_graph)
 
     def _save(self, result: "Result") -> None:
         if self.output is not None:
-            result.write(self.output, overwrite=self.overwrite)
+            result.write(
+                self.output,
+                overwrite=self.overwrite,
+                table=self.table,
+                password_env=self.output_password_env,
+            )
         super()._save(result)
 
     def _show(self, result: "Result") -> None:

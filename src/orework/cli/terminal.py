@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orework.cli.spelling import respell
+from orework.errors import OutputError
 from orework.plain_text import printable
 from orework.redaction import without_secrets
 
@@ -73,5 +74,11 @@ def stream_rows(result: "Result") -> None:
     """All rows, as CSV."""
     from orework.io.write import write_csv
 
-    write_csv(result.table, sys.stdout.buffer)
-    sys.stdout.buffer.flush()
+    table = result.table
+    try:
+        write_csv(table, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"Cannot write standard output: {error.strerror}.") from error

@@ -1,6 +1,6 @@
 """The engine of one machine: blocks are a list, and kernels share them between threads."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -43,6 +43,9 @@ class LocalBlocks(Blocks[Block]):
 
     def collect(self) -> list[Block]:
         return self.blocks
+
+    def stream(self) -> Iterator[Block]:
+        return iter(self.blocks)
 
     def persist(self) -> Blocks[Block]:
         return self

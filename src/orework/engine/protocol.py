@@ -1,6 +1,6 @@
 """What a miner may ask of an engine. Only these operations are written twice."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import polars as pl
@@ -49,6 +49,9 @@ class Blocks(Protocol[Block]):
 
     def collect(self) -> list[Block]:
         """All blocks, in order, on the driver. Only for blocks that are known to be small."""
+
+    def stream(self) -> Iterator[Block]:
+        """All blocks in any order, passing through the driver one partition at a time."""
 
     def persist(self) -> "Blocks[Block]":
         """Compute the blocks only once, and keep them for as long as anything needs them."""

@@ -15,13 +15,15 @@ from typing import Any
 from urllib.parse import unquote
 
 from orework.errors import InputError
-from orework.io.filesystems.locations import locate
+from orework.io.filesystems.failures import storage_errors
+from orework.io.filesystems.locations import locate, scheme_of, url_of
+from orework.io.filesystems.table_formats import refuse_part_of_table, refuse_table_folder
 from orework.io.limits import Unpacking
 from orework.redaction import without_secrets
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = re.compile(r"\.|_[^=]*$|~\$|.*\._COPYING_$")
-_UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile, NotImplementedError)
+_UNREADABLE = (EOFError, zlib.error, LZMAError, zipfile.BadZipFile, NotImplementedError)
 # What the file systems call the facts that change when a file does.
 _VERSION_KEYS = (
     "size",
@@ -77,7 +79,7 @@ class File:
     @property
     def location(self) -> str:
         """Its absolute path, or its URL."""
-        return str(self.system.unstrip_protocol(self.path)).removeprefix("file://")
+        return url_of(self.system, self.path)
 
     @property
     def is_local(self) -> bool:
@@ -124,6 +126,8 @@ class File:
         try:
             return self.system.open(self.path, "rb")
         except FileNotFoundError:
+            if scheme_of(self.path).startswith("http"):
+                raise  # It holds the server's answer.
             raise InputError(
                 f"{self.name} was found at first, but is gone now, or missing on an executor.\n"
                 "On Spark, read from storage that all machines share, such as HDFS."
@@ -160,11 +164,10 @@ def find_files(location: str) -> tuple[str, list[File]]:
         return "Standard input", [File.holding("Standard input", sys.stdin.buffer.read())]
     name = without_secrets(location)
     with _input_errors(name):
-        try:
+        with storage_errors(InputError, f"{name} cannot be opened"):
             system, path = locate(location)
-        except (ImportError, ValueError) as error:
-            cause = without_secrets(str(error))
-            raise InputError(f"{name} cannot be opened: {cause}") from None
+        if scheme_of(location).startswith("http") and "*" not in path and not system.exists(path):
+            system.info(path)  # It raises the server's answer. A ? begins a query, and is no glob.
         # A file named sales[1].csv is no glob.
         if location and system.exists(path) and not system.isdir(path):
             if system.isfile(path) and (info := system.info(path)).get("size"):
@@ -188,6 +191,8 @@ def _files_under(system: Any, path: str, name: str) -> list[File]:
         root, name = (re.split(r"[*?[{]", each)[0].rpartition("/")[0] for each in (path, name))
         matches = [match for match in system.glob(path) if _is_data(match.removeprefix(root))]
         found = dict(entry for match in matches for entry in _walk(system, match, root))
+    if found and not scheme_of(name).startswith("http"):
+        refuse_part_of_table(system, root)
     files = []
     for member, info in sorted(found.items()):
         relative = member.removeprefix(root).lstrip("/")
@@ -200,7 +205,9 @@ def _files_under(system: Any, path: str, name: str) -> list[File]:
 
 def _walk(system: Any, path: str, root: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
     """Each data file at or below a path. fsspec's own walk would skip what it may not list."""
-    for entry in system.ls(path, detail=True):
+    entries = system.ls(path, detail=True)
+    refuse_table_folder(system, path, {PurePosixPath(entry["name"]).name for entry in entries})
+    for entry in entries:
         member = entry["name"].rstrip("/")
         if not _is_data(member.removeprefix(root)):
             continue
@@ -235,12 +242,12 @@ def _compression(stored: Any) -> str | None:
 @contextmanager
 def _input_errors(name: str) -> Iterator[None]:
     try:
-        yield
+        with storage_errors(InputError, f"{name} cannot be read"):
+            yield
     except UnicodeError as error:
         raise InputError(f"{name}{wrong_encoding(error)}") from error
     except _UNREADABLE as error:
-        cause = without_secrets(getattr(error, "strerror", None) or str(error))
-        raise InputError(f"{name} cannot be read: {cause.rstrip('.')}.") from None
+        raise InputError(f"{name} cannot be read: {str(error).rstrip('.')}.") from None
 
 
 def wrong_encoding(error: UnicodeError) -> str:

@@ -119,19 +119,31 @@ class Result(ForkAware):
         """All rows, as a Spark DataFrame. Those found on Spark stay on the executors."""
         return self._run.engine.to_spark(self._tables, self._schema)
 
-    def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    def write(
+        self,
+        path: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        table: str | None = None,
+        password_env: str | None = None,
+    ) -> None:
         """Save all rows. The output appears whole or not at all, and replaces an earlier file.
 
         On Spark the executors write `path` as a folder of parts, except for a workbook or a graph.
 
         Args:
             path: A path or URL that ends in .csv, .tsv, .parquet, .jsonl or .xlsx, or in
-                .graphml if the result is a graph.
-            overwrite: Also replace a job's output folder, or a workbook with other sheets.
+                .graphml if the result is a graph. With `table`, the URL of a SQL database.
+            overwrite: Also replace a job's folder, a workbook with other sheets, or a table.
+            table: The database table to write, in one transaction. Lists become JSON text.
+            password_env: The environment variable that holds the database's password.
         """
         from orework.io import write
 
         with self.summary.phase("write"):
+            if sql := write.check_table(path, table, self._run.inputs, overwrite, password_env):
+                sql.write(self._tables.stream(), self._schema)
+                return
             target = write.check_target(path, self._run.inputs, overwrite, has_graph=self.has_graph)
             target.format.check_length(len(self))
             if target.format is write.GRAPHML:

@@ -1,5 +1,6 @@
 """What must hold for every SQL database. Each has a subclass with a `server` fixture."""
 
+import datetime as dt
 import time
 import traceback
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 
 import orework as ow
 from orework.cli import app
+from orework.io.write import check_table
 
 PASSWORD = "p@ss/w%rd:#?x"
 
@@ -92,6 +94,69 @@ class SqlContract:
         assert ow.extract(server.url, query=query, split_by=split_by).table.rows() == [
             ("é'99", ":a 5% ?")
         ]
+
+    @pytest.mark.parametrize("split_by", [None, "id"])
+    def test_a_query_may_begin_with_a_with_clause(self, server, split_by):
+        query = """;WITH a (id) AS (SELECT id FROM people WHERE name LIKE '%9%' -- ) select
+            ), b AS (SELECT id, ':)' AS mark FROM a) SELECT * FROM b WHERE id > 97"""
+        assert ow.extract(server.url, query=query, split_by=split_by).table.rows() == [
+            (98, ":)"),
+            (99, ":)"),
+        ]
+
+    def test_a_result_is_written_with_lists_as_json(self, server, engine):
+        day, time = dt.date(2024, 2, 1), dt.datetime(2024, 2, 1, 10, 0, 0, 5)
+        table = pl.DataFrame(
+            {"if": [["é", '"'], None], "a b%": ["", None], "id": [2**62, 1], "lift": [0.1, None]}
+            | {"flag": [True, False], "day": [day, None], "time": [time, None]}
+        )
+        server.run("DROP TABLE IF EXISTS found")
+        ow.extract(table, engine=engine).write(server.url, table="found")
+        stored = ow.extract(server.url, query="SELECT * FROM found ORDER BY id DESC").table
+        assert stored.columns == table.columns
+        assert stored.row(0)[:5] == ('["é","\\""]', "", 2**62, 0.1, True)
+        assert list(map(str, stored.row(0)[5:])) == [str(day), str(time)]
+        assert stored.row(1) == (None, None, 1, None, False, None, None)
+
+    def test_a_table_is_replaced_only_when_asked_and_keeps_its_indexes(self, server):
+        def write(value, **options):
+            rows = {"n": [value], "x": [float("inf")], "note": ["a"], "flag": [True]}
+            ow.extract(rows).write(server.url, table="found", **options)
+            return server.run("SELECT n FROM found WHERE x > 1e300")
+
+        server.load("found", "other INTEGER", [(0,)])
+        with pytest.raises(ow.OutputError, match="overwrite=True"):
+            write(1)
+        assert write(1, overwrite=True) == [(1,)]
+        server.run("CREATE INDEX by_n ON found (n)")
+        assert write(2, overwrite=True) == [(2,)]
+        with pytest.raises(sa.exc.DBAPIError, match="by_n"):
+            server.run("CREATE INDEX by_n ON found (n)")
+        assert write("text", overwrite=True) == [("text",)]
+
+    @pytest.mark.parametrize("column", ["n", "other"])
+    def test_a_write_that_is_stopped_leaves_the_old_table(self, server, column):
+        def tables():
+            yield table
+            raise KeyboardInterrupt
+
+        table = pl.DataFrame({column: [2]})
+        server.load("found", "n BIGINT", [(1,)])
+        with pytest.raises(KeyboardInterrupt):
+            check_table(server.url, "found", [], overwrite=True).write(tables(), table.schema)
+        assert server.run("SELECT n FROM found") == [(1,)]
+
+    @pytest.mark.parametrize("query", ["sales", "SELECT item FROM sales"])
+    def test_the_input_is_never_written_over(self, server, query):
+        with pytest.raises(ow.OutputError, match="would change the input"):
+            ow.extract(server.url, query=query).write(server.url, table="sales", overwrite=True)
+
+    def test_the_command_line_writes_a_table(self, server):
+        command = f"extract '{server.url}' --query sales -o '{server.url}' --overwrite"
+        assert "--table" in CliRunner().invoke(app, command).stderr
+        done = CliRunner().invoke(app, f"{command} --table copied")
+        assert done.exit_code == 0, done.stderr
+        assert server.run("SELECT COUNT(*) FROM copied") == [(6,)]
 
     def test_text_is_kept_exactly(self, server):
         texts = ["", None, " 007 ", 'a,"b"\r\nc', "NULL", "\\N", "\\.", "\ufeff☕", None]

@@ -122,6 +122,10 @@ class SparkBlocks(Generic[Block]):
             lease.drop_sources()
         return [parcel.block for parcel in parcels]
 
+    def stream(self) -> Iterator[Block]:
+        with our_errors():
+            yield from (parcel.block for parcel in from_cells(self.cells().stream()))
+
     def persist(self) -> Blocks[Block]:
         with our_errors():
             return self._kept(self.cells().persist())

@@ -57,6 +57,9 @@ class Carrier(Protocol):
     def collect(self) -> Iterable[Cell]:
         """All cells, on the driver."""
 
+    def stream(self) -> Iterable[Cell]:
+        """The same, a partition at a time."""
+
     def persist(self) -> Self:
         """Keep the cells on the executors' disks. Those that are lost are computed again."""
 
@@ -111,6 +114,9 @@ class RddCarrier:
     def collect(self) -> Iterable[Cell]:
         return self.rdd.collect()
 
+    def stream(self) -> Iterable[Cell]:
+        return self.rdd.toLocalIterator()
+
     def persist(self) -> Self:
         return self._with(self.rdd.persist(StorageLevel.DISK_ONLY))
 
@@ -158,6 +164,9 @@ class FrameCarrier:
 
     def collect(self) -> Iterable[Cell]:
         return cells_in(self.frame.toArrow().to_batches())
+
+    def stream(self) -> Iterable[Cell]:
+        return (_cell(*row) for row in self.frame.toLocalIterator())
 
     def persist(self) -> Self:
         # Spark serves equal plans from one cache, even if a file has changed since. The tag makes

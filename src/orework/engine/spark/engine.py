@@ -1,14 +1,12 @@
 """The engine protocol on a Spark session."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from orework import checks
 from orework.engine.protocol import Block, Blocks
@@ -17,9 +15,11 @@ from orework.engine.spark.carriers import Batches, as_cells, carrier_for, cells_
 from orework.engine.spark.cells import Parcel, from_cells, to_cells
 from orework.engine.spark.failures import our_errors
 from orework.engine.spark.session import running_or_new, ship_package
+from orework.engine.spark.types import for_spark, portable, to_arrow
 from orework.engine.threads import Threads
 
 _SHARD_MEGABYTES = 64
+_SHUFFLE_PARTITIONS = 200
 
 
 class SparkEngine:
@@ -60,13 +60,16 @@ class SparkEngine:
 
     def from_spark(self, frame: DataFrame) -> Blocks[pl.DataFrame]:
         shard_bytes = self._shard_bytes
+        with our_errors():
+            frame, schema = portable(frame)
 
         def tables(batches: Batches) -> Parcels:
             for index, run in enumerate(_runs_of_bytes(batches, shard_bytes)):
-                yield Parcel((partition_id(), index), pl.DataFrame(pa.Table.from_batches(run)))
+                table = pl.DataFrame(pa.Table.from_batches(run).cast(schema))
+                yield Parcel((partition_id(), index), table)
 
         with our_errors():
-            empty = schema_of(frame).to_frame()
+            empty = pl.DataFrame(schema.empty_table())
             cells = self.carrier.of_frame(as_cells(frame, lambda rows: to_cells(tables(rows))))
         # The empty table is there for a frame without rows: blocks are never an empty sequence.
         return SparkBlocks[pl.DataFrame]((Leg(cells),), self._parallelism).chain(
@@ -74,17 +77,14 @@ class SparkEngine:
         )
 
     def to_spark(self, tables: Blocks[pl.DataFrame], schema: pl.Schema) -> DataFrame:
-        plain = pl.Schema({name: _spark_type(dtype) for name, dtype in schema.items()})
-        spark_schema = from_arrow_schema(
-            _narrowed(pa.struct(_to_arrow(plain.to_frame()).schema)), True
-        )
-        arrow_schema = to_arrow_schema(spark_schema)
+        plain, arrow_schema, spark_schema = for_spark(schema)
 
         def rows(batches: Iterable[pa.RecordBatch]) -> Batches:
             for parcel in from_cells(cells_in(batches)):
-                # Spark matches the columns by position, and takes no large lists or strings.
-                for batch in parcel.block.select(list(plain)).cast(plain).iter_slices(100_000):
-                    yield from _to_arrow(batch).cast(arrow_schema).to_batches()
+                # Spark matches the columns by position.
+                table = pl.DataFrame([parcel.block[name].cast(plain[name]) for name in plain])
+                for batch in table.iter_slices(100_000):
+                    yield from to_arrow(batch).cast(arrow_schema).to_batches()
 
         assert isinstance(tables, SparkBlocks)
         with our_errors():
@@ -107,13 +107,25 @@ class SparkEngine:
         for name in ("spark.orework.partitions", "spark.default.parallelism"):
             if chosen := self._setting(name):
                 return chosen
-        return self.carrier.cores(self.session)
+        return max(self.carrier.cores(self.session), dynamic_slots(self.session.conf.get))
 
 
-def schema_of(frame: DataFrame) -> pl.Schema:
-    """The types that a frame's columns arrive in."""
-    with our_errors():
-        return pl.DataFrame(to_arrow_schema(frame.schema).empty_table()).schema
+def dynamic_slots(setting: Callable[[str, None], str | None]) -> int:
+    """How many tasks dynamic allocation would run at once, or 0 if it is off.
+
+    An idle session has no executors, and gets them only for tasks that are waiting. Where there
+    may be any number of them, the answer is Spark SQL's own number of shuffle partitions.
+    """
+
+    def number(name: str, default: int) -> int:
+        text = setting(f"spark.{name}", None) or ""
+        return int(text) if text.isdecimal() else default
+
+    if (setting("spark.dynamicAllocation.enabled", None) or "").lower() != "true":
+        return 0
+    most = number("sql.shuffle.partitions", _SHUFFLE_PARTITIONS)
+    per_executor = max(number("executor.cores", 1) // number("task.cpus", 1), 1)
+    return min(number("dynamicAllocation.maxExecutors", most) * per_executor, most)
 
 
 def _runs_of_bytes(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]]:
@@ -126,27 +138,3 @@ def _runs_of_bytes(batches: Batches, size: int) -> Iterator[list[pa.RecordBatch]
             run, held = [], 0
     if run:
         yield run
-
-
-def _to_arrow(table: pl.DataFrame) -> pa.Table:
-    return table.to_arrow(compat_level=pl.CompatLevel.oldest())
-
-
-def _narrowed(kind: pa.DataType) -> pa.DataType:
-    """The same with short lists in place of large ones, which Spark 3.5 does not know."""
-    if pa.types.is_large_list(kind):
-        return pa.list_(_narrowed(kind.value_type))
-    if pa.types.is_struct(kind):
-        return pa.struct(field.with_type(_narrowed(field.type)) for field in kind)
-    return kind
-
-
-def _spark_type(dtype: Any) -> Any:
-    """The nearest type that Spark has: it lacks dictionaries and unsigned integers."""
-    if isinstance(dtype, pl.List):
-        return pl.List(_spark_type(dtype.inner))
-    if isinstance(dtype, pl.Enum | pl.Categorical):
-        return pl.String
-    if dtype == pl.UInt64:
-        return pl.Decimal(20, 0)
-    return pl.Int64 if dtype.is_unsigned_integer() else dtype

@@ -5,6 +5,7 @@ from typing import Any
 
 from orework.errors import ParameterError
 from orework.io.databases.address import Address
+from orework.io.databases.address import is_database_url as is_database_url
 from orework.io.databases.database import Database, Split
 from orework.io.databases.documents import MongoQuery
 from orework.io.databases.relational import SqlQuery
@@ -40,7 +41,7 @@ def sql(
 def mongo(
     url: str,
     collection: str,
-    query: str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    query: str | Mapping[str, object] | Sequence[Mapping[str, object]] | None = None,
     *,
     split_by: str | None = None,
     parts: int | None = None,

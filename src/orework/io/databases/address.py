@@ -14,6 +14,7 @@ _URL = re.compile(
     r"(?P<place>[^@:/?#]*|[^@/?#]*(?::\d+|\])[^@:/?#]*)(?P<rest>(?:[/?][^@]*)?)",
     re.IGNORECASE,
 )
+_DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,12 @@ class Address:
         """The options in the URL's query, with their names in lower case."""
         return {key.lower(): value for key, value in parse_qsl(self.location.partition("?")[2])}
 
+    def url_of(self, table: str) -> str:
+        """What a table is called among a run's inputs, however its name is quoted or qualified."""
+        database = self.file or self.location.partition("?")[0]
+        name = re.sub(r'["`\[\]]', "", table).lower()
+        return f"sql://{database}/{re.sub(r'^(public|main|dbo)[.]', '', name)}"
+
     def failure(self, what: str, cause: object, advice: str = "") -> InputError:
         """An error in a driver's words. Raise it `from None`, as the cause is not masked."""
         secrets = [value for key, value in self.options.items() if re.search("pass|pwd", key)]
@@ -78,6 +85,10 @@ class Address:
         else:
             advice = "Check the host, the port and the database, and that the server is running."
         return self.failure(f"Cannot connect to {self.name}", cause, advice)
+
+
+def is_database_url(text: str) -> bool:
+    return bool(_DATABASE_URL.match(text))
 
 
 def sqlite_path(url: str) -> str | None:

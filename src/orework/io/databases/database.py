@@ -1,5 +1,6 @@
 """What all databases share: reading ranges of a key in batches, wherever the shards run."""
 
+import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +14,7 @@ import polars as pl
 from orework import checks
 from orework.engine import Engine
 from orework.engine.threads import Threads
-from orework.errors import InputError, ParameterError
+from orework.errors import EngineError, InputError, ParameterError
 from orework.io.databases import widening
 from orework.io.databases.address import Address
 from orework.io.parts import Spread
@@ -65,6 +66,11 @@ class Database(ABC):
     def batches(self, key_range: Any | None) -> Iterator[pl.DataFrame]:
         """One or more tables of the rows in a range, or of all. Each has types of its own."""
 
+    @property
+    def inputs(self) -> list[str]:
+        """The files and tables that it reads, which no output may change."""
+        return []
+
     def read(self, engine: Engine) -> Spread:
         """Run the query once, so that all passes over its rows see the same ones."""
         ranges = self.ranges(self.split) if self.split else [None]
@@ -72,18 +78,25 @@ class Database(ABC):
         shares = [ranges[part] for part in Threads(shards).slices(len(ranges), least=1, most=1024)]
         threads, size = engine.threads, _BLOCK_BYTES if engine.distributed else math.inf
         fetched = (
-            engine.spread(shares)
-            .flat_map(lambda share: _runs(self._fetch(share, threads), size))
+            engine.spread(list(enumerate(shares)))
+            .flat_map(lambda share: _blocks(share[0], self._fetch(share[1], threads), size))
             .persist()
         )
-        found = fetched.map(lambda run: widening.common_types(map(widening.Types.of, run)))
-        schema = widening.settled(widening.common_types(found.collect()).schema)
+        found = fetched.map(lambda block: (block.fingerprint, block.types())).collect()
+        schema = widening.finalize(widening.common_types(types for _, types in found).schema)
         if not schema:
             raise InputError(f"{self.name} has no documents that match, and so no columns.")
-        tables = fetched.map(
-            lambda run: steps.concat([widening.conform(batch, schema) for batch in run])
-        )
-        return Spread(tables, schema, self.name, [str(file)] if (file := self.address.file) else [])
+        name, fingerprints = self.name, {fingerprint for fingerprint, _ in found}
+
+        def table_of(block: _Block) -> pl.DataFrame:
+            if block.fingerprint not in fingerprints:
+                raise EngineError(
+                    f"{name} gave other rows when Spark ran it again for a block that was lost.\n"
+                    "Run the job again, or first copy the rows to a file with extract."
+                )
+            return steps.concat([widening.conform(batch, schema) for batch in block.batches])
+
+        return Spread(fetched.map(table_of), schema, name, self.inputs)
 
     def _fetch(self, ranges: Sequence[Any], threads: Threads) -> Iterator[pl.DataFrame]:
         # SQLite runs in this process, where threads would only fight over the GIL.
@@ -109,19 +122,32 @@ def needing_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            f"Reading this database needs {error.name or 'a driver'}, which is not installed.\n"
+            f"This database needs {error.name or 'a driver'}, which is not installed.\n"
             f'In a clone of orework, run: pip install ".[{extra}]"'
         ) from None
 
 
-def _runs(batches: Iterable[pl.DataFrame], size: float) -> Iterator[list[pl.DataFrame]]:
-    """Neighbouring batches, of about `size` bytes together."""
-    run, held = [], 0.0
+class _Block(NamedTuple):
+    """Neighbouring batches, and what tells them from those of another run of the query."""
+
+    batches: list[pl.DataFrame]
+    fingerprint: tuple[object, ...]
+
+    def types(self) -> widening.Types:
+        return widening.common_types(map(widening.Types.of, self.batches))
+
+
+def _blocks(share: int, batches: Iterable[pl.DataFrame], size: float) -> Iterator[_Block]:
+    """Blocks of about `size` bytes. The last says so, since a second run may end sooner."""
+    waiting: list[pl.DataFrame] = []
+    held, digest = 0.0, hashlib.sha256()
     for batch in batches:
-        run.append(batch)
-        held += batch.estimated_size()
         if held >= size:
-            yield run
-            run, held = [], 0.0
-    if run:
-        yield run
+            yield _Block(waiting, (share, digest.digest(), False))
+            waiting, held = [], 0.0
+        waiting.append(batch)
+        held += batch.estimated_size()
+        if size < math.inf and not batch.is_empty():  # One machine loses no block.
+            digest.update(repr(batch.schema).encode())
+            digest.update(batch.hash_rows().to_numpy().tobytes())
+    yield _Block(waiting, (share, digest.digest(), True))

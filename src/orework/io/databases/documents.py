@@ -61,11 +61,11 @@ class MongoQuery(Database):
             raise InputError(f"{self.name} has no field {shown(split.key)}.\nCheck split_by=.")
         # A filter compares only values of one type. An expression orders all of them, and nulls
         # and missing fields too, so no document falls between two ranges.
-        fences = [{"$literal": each["min"]} for each in bounds[1:]]
+        boundaries = [{"$literal": each["min"]} for each in bounds[1:]]
         ranges: list[Stages] = []
-        for floor, ceiling in pairwise([None, *fences, None]):
-            tests = [{"$gte": [path, floor]}] if floor else []
-            tests += [{"$lt": [path, ceiling]}] if ceiling else []
+        for lower, upper in pairwise([None, *boundaries, None]):
+            tests = [{"$gte": [path, lower]}] if lower else []
+            tests += [{"$lt": [path, upper]}] if upper else []
             ranges.append([{"$match": {"$expr": {"$and": tests}}}, {"$sort": {split.key: 1}}])
         return ranges
 

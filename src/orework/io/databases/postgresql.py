@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Parser = Callable[[pl.Series], pl.Series]
 
 _BATCH_ROWS = 100_000
-_MOMENT = "%Y-%m-%d %H:%M:%S%.f"
+_TIMESTAMP = "%Y-%m-%d %H:%M:%S%.f"
 _PARSERS: dict[str, Parser] = {
     **dict.fromkeys(("int2", "int4", "int8"), lambda texts: texts.cast(pl.Int64)),
     **dict.fromkeys(("float4", "float8"), lambda texts: texts.cast(pl.Float64)),
@@ -27,9 +27,9 @@ _PARSERS: dict[str, Parser] = {
     "bool": lambda texts: texts == "t",
     "numeric": exact_numbers,
     "date": lambda texts: texts.str.to_date("%Y-%m-%d"),
-    "timestamp": lambda texts: texts.str.to_datetime(_MOMENT, time_unit="us"),
+    "timestamp": lambda texts: texts.str.to_datetime(_TIMESTAMP, time_unit="us"),
     "timestamptz": lambda texts: texts.str.to_datetime(
-        f"{_MOMENT}%#z", time_unit="us"
+        f"{_TIMESTAMP}%#z", time_unit="us"
     ).dt.replace_time_zone(None),
 }
 _PARSER_OF_TYPE = {psycopg.postgres.types[name].oid: parse for name, parse in _PARSERS.items()}

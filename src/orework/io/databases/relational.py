@@ -5,30 +5,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from orework.errors import InputError, ParameterError
+from orework.errors import ParameterError
 from orework.io.columns import find_column, shown
 from orework.io.databases import values
 from orework.io.databases.address import Address
-from orework.io.databases.database import CONNECT_SECONDS, Database, Split, needing_extra
+from orework.io.databases.connections import connect
+from orework.io.databases.database import Database, Split
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection, Engine
+    from sqlalchemy import Connection
+
+    from orework.io.databases.statements import KeyRange, Statements
 
 _FETCH_ROWS, _BATCH_ROWS = 500, 50_000
 _SELECT = re.compile(r"(\s|\(|--.*\n|/\*(?s:.*?)\*/)*+(select|with|values)\b", re.IGNORECASE)
-_DRIVERS = {
-    "postgres": "postgresql+psycopg",
-    "postgresql": "postgresql+psycopg",
-    "mariadb": "mysql+pymysql",
-    "mysql": "mysql+pymysql",
-    "mssql": "mssql+pymssql",
-    "sqlserver": "mssql+pymssql",
-}
-_TIMEOUTS = {"psycopg": "connect_timeout", "pymysql": "connect_timeout", "pymssql": "login_timeout"}
+_TABLE_READ = re.compile(r"\b(?:from|join)\s+([\w.\"`\[\]]+)", re.IGNORECASE)
 _READ_ONLY = "SET TRANSACTION READ ONLY"
 # A batch can wait for the one before it to be stored, and MySQL would hang up after a minute.
 _MYSQL_SETTINGS = ("SET SESSION net_write_timeout = 3600", _READ_ONLY)
@@ -39,15 +34,6 @@ _SETTINGS = {
 }
 
 
-class _Range(NamedTuple):
-    """The keys that reach all of `floors`, and lie below `ceiling`. Nulls are a range apart."""
-
-    key: str
-    floors: Sequence[Any] = ()
-    ceiling: Any = None
-    is_null: bool = False
-
-
 @dataclass(frozen=True, repr=False)
 class SqlQuery(Database):
     """A SELECT statement, or a table."""
@@ -56,11 +42,11 @@ class SqlQuery(Database):
 
     @classmethod
     def of(cls, address: Address, query: object, split: Split | None) -> "SqlQuery":
-        if not isinstance(query, str) or not query.strip():
+        if not isinstance(query, str) or not (query := query.strip("; \t\r\n")):
             raise ParameterError(
                 f"{address.name} is a database.\nName a table, or give a SELECT, with query=."
             )
-        return cls(address, split, query.strip().rstrip("; \t\r\n"))
+        return cls(address, split, query)
 
     @property
     def name(self) -> str:
@@ -68,30 +54,30 @@ class SqlQuery(Database):
             return f"The query on {self.address.name}"
         return f"The table {shown(self.query)} in {self.address.name}"
 
-    def ranges(self, split: Split) -> Sequence[_Range]:
+    @property
+    def inputs(self) -> list[str]:
+        tables = _TABLE_READ.findall(self.query) if _SELECT.match(self.query) else [self.query]
+        file = [str(self.address.file)] if self.address.file else []
+        return [*file, *map(self.address.url_of, tables)]
+
+    def ranges(self, split: Split) -> Sequence["KeyRange"]:
         """Ranges with equally many rows, for a key of any type that can be ordered."""
-        with self._connect() as connection:
-            import sqlalchemy as sa
+        with self._connect() as (connection, sql):
+            from orework.io.databases.statements import KeyRange
 
-            nothing = sa.select(sa.text("*")).select_from(self._subquery()).where(sa.false())
-            name = find_column(split.key, list(connection.execute(nothing).keys()), self.name)
-            key = _column(name)
-            keyed = sa.select(key).select_from(self._subquery()).where(key.is_not(None))
-            count = connection.scalar(keyed.with_only_columns(sa.func.count())) or 0
-            ranked = keyed.with_only_columns(
-                key.label("fence"), sa.func.row_number().over(order_by=key).label("place")
-            ).subquery()
-            places = {count * part // split.parts + 1 for part in range(1, split.parts)} - {1}
-            chosen = sa.select(ranked.c.fence).where(ranked.c.place.in_(sorted(places)))
-            fences = list(connection.scalars(chosen.order_by(ranked.c.place)))
+            key = find_column(split.key, list(connection.execute(sql.no_rows()).keys()), self.name)
+            count = connection.scalar(sql.count_keys(key)) or 0
+            ranks = {count * part // split.parts + 1 for part in range(1, split.parts)} - {1}
+            found = connection.scalars(sql.keys_at(key, sorted(ranks)))
+            bounds = [bytes(each) if isinstance(each, memoryview) else each for each in found]
         # A server may sort keys in one way and compare them in another, as MySQL does enums. With
-        # all earlier fences as its floors, a range overlaps no other even then.
-        ranges = [_Range(name, fences[:at], fence) for at, fence in enumerate([*fences, None])]
-        return [*ranges, _Range(name, is_null=True)]
+        # all earlier boundaries as its lower bounds, a range overlaps no other even then.
+        ranges = [KeyRange(key, bounds[:at], bound) for at, bound in enumerate([*bounds, None])]
+        return [*ranges, KeyRange(key, is_null=True)]
 
-    def batches(self, key_range: _Range | None) -> Iterator[pl.DataFrame]:
-        with self._connect() as connection:
-            statement = self._statement() if key_range is None else self._within(key_range)
+    def batches(self, key_range: "KeyRange | None") -> Iterator[pl.DataFrame]:
+        with self._connect() as (connection, sql):
+            statement = sql.all_rows() if key_range is None else sql.rows_in(key_range)
             if connection.dialect.driver == "psycopg":
                 from orework.io.databases import postgresql
 
@@ -104,94 +90,17 @@ class SqlQuery(Database):
             while len(batch := values.from_rows(names, islice(rows, _BATCH_ROWS))):
                 yield batch
 
-    def _statement(self) -> Any:
-        import sqlalchemy as sa
-
-        if _SELECT.match(self.query):
-            # A colon would mark a parameter, and a closing comment would hide what follows it.
-            return sa.text(self.query.replace(":", r"\:") + "\n").columns()
-        # Any other text is quoted as a name, so no other kind of statement can run.
-        schema, _, table = self.query.rpartition(".")
-        return sa.select(sa.text("*")).select_from(sa.table(table, schema=schema or None))
-
-    def _subquery(self) -> Any:
-        return self._statement().subquery("source")
-
-    def _within(self, key_range: _Range) -> Any:
-        import sqlalchemy as sa
-
-        def fence(value: object) -> Any:
-            # The server reads a value of no stated type as one of the key's own type.
-            return sa.type_coerce(value, sa.types.UserDefinedType())
-
-        key, rows = _column(key_range.key), sa.select(sa.text("*")).select_from(self._subquery())
-        if key_range.is_null:
-            return rows.where(key.is_(None))
-        bounds = [key.is_not(None), *(key >= fence(floor) for floor in key_range.floors)]
-        if key_range.ceiling is not None:
-            bounds.append(key < fence(key_range.ceiling))
-        return rows.where(*bounds).order_by(key)
-
     @contextmanager
-    def _connect(self) -> Iterator["Connection"]:
-        """A connection that cannot write, or at least never commits."""
-        engine = _create_engine(self.address)
-        from sqlalchemy.exc import SQLAlchemyError
+    def _connect(self) -> Iterator[tuple["Connection", "Statements"]]:
+        """A connection that cannot write, or at least never commits, and the SQL to run on it."""
+        advice = "Check query=, which is a SELECT statement or the name of a table."
+        with connect(self.address, f"{self.name} cannot be read", advice) as connection:
+            from orework.io.databases.statements import Statements
 
-        failures = (SQLAlchemyError, engine.dialect.loaded_dbapi.Error)
-        try:
-            connection = engine.connect()
-        except (*failures, TypeError, ValueError) as error:  # The last two are for a bad option.
-            raise self.address.unreachable(_cause(error)) from None
-        try:
-            with connection:
-                for setting in _SETTINGS.get(engine.dialect.name, ()):
-                    connection.exec_driver_sql(setting)
-                yield connection
-        except failures as error:
-            advice = "Check query=, which is a SELECT statement or the name of a table."
-            raise self.address.failure(
-                f"{self.name} cannot be read", _cause(error), advice
-            ) from None
-
-
-def _create_engine(address: Address) -> "Engine":
-    with needing_extra("sql"):
-        import sqlalchemy as sa
-
-    if address.file:
-        if not address.file.is_file():
-            raise InputError(f"{address.name} was not found.")
-        read_only = {"mode": "ro", "uri": "true"}
-        url = sa.URL.create("sqlite", database=address.file.as_uri(), query=read_only)
-        return sa.create_engine(url, poolclass=sa.NullPool, query_cache_size=0)
-    try:
-        url = sa.make_url(f"{_DRIVERS.get(address.scheme, address.scheme)}://{address.location}")
-        url = url.set(username=address.user, password=address.password)
-        timeout = _TIMEOUTS.get(url.get_driver_name())
-        waiting = {timeout: CONNECT_SECONDS} if timeout and timeout not in url.query else {}
-        if address.scheme in _DRIVERS:
-            with needing_extra("sql"):
-                url.get_dialect().import_dbapi()
-        return sa.create_engine(
-            url, poolclass=sa.NullPool, query_cache_size=0, connect_args=waiting
-        )
-    except InputError:
-        raise
-    except (sa.exc.SQLAlchemyError, ImportError, ValueError) as error:
-        advice = f"Begin the URL with {', '.join(_DRIVERS)} or sqlite, or install its driver."
-        raise address.failure(f"{address.name} cannot be opened", error, advice) from None
-
-
-def _column(name: str) -> Any:
-    import sqlalchemy as sa
-
-    return sa.column(sa.quoted_name(name, quote=True))
-
-
-def _cause(error: Exception) -> str:
-    """The driver's own words, without the statement and the links that SQLAlchemy adds."""
-    match getattr(error, "orig", error).args:
-        case [int(), message] | [(int(), message)] | [message]:
-            return message.decode(errors="replace") if isinstance(message, bytes) else str(message)
-    return str(getattr(error, "orig", error))
+            for setting in _SETTINGS.get(connection.dialect.name, ()):
+                connection.exec_driver_sql(setting)
+            is_select = bool(_SELECT.match(self.query))
+            yield (
+                connection,
+                Statements(self.query, is_select=is_select, dialect=connection.dialect),
+            )

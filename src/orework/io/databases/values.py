@@ -79,7 +79,7 @@ def _columns(name: str, values: Sequence[Any]) -> pl.DataFrame:
         return from_documents(values, name)
     if issubclass(kind, list):
         return _lists(name, values)
-    convert = next((way for base, way in _WAYS.items() if issubclass(kind, base)), _texts)
+    convert = next((each for base, each in _CONVERTERS.items() if issubclass(kind, base)), _texts)
     return convert(values).to_frame(name)
 
 
@@ -120,7 +120,11 @@ def _integers(values: Sequence[Any]) -> pl.Series:
         return exact_numbers(_texts(values, "{:d}".format))
 
 
-def _moments(values: Sequence[Any]) -> pl.Series:
+def _binary(values: Sequence[Any]) -> pl.Series:
+    return pl.Series([None if each is None else bytes(each) for each in values], dtype=pl.Binary)
+
+
+def _datetimes(values: Sequence[Any]) -> pl.Series:
     if any(each.tzinfo for each in filter(None, values)):
         values = [each and each.astimezone(dt.UTC).replace(tzinfo=None) for each in values]
     return pl.Series(values, dtype=pl.Datetime("us"))
@@ -131,15 +135,15 @@ def _typed(dtype: pl.DataType) -> Callable[[Sequence[Any]], pl.Series]:
 
 
 # A subclass comes before its base. Whatever is not here, such as a UUID, becomes text.
-_WAYS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
+_CONVERTERS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
     NoneType: _typed(pl.Null()),
     str: _typed(pl.String()),
     bool: _typed(pl.Boolean()),
     int: _integers,
     float: _typed(pl.Float64()),
     Decimal: lambda values: exact_numbers(_texts(values, "{:f}".format)),
-    dt.datetime: _moments,
+    dt.datetime: _datetimes,
     dt.date: _typed(pl.Date()),
     dt.timedelta: _typed(pl.Duration("us")),
-    bytes: _typed(pl.Binary()),
+    **dict.fromkeys((bytes, bytearray, memoryview), _binary),
 }

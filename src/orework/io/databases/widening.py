@@ -38,14 +38,16 @@ def common_types(found: Iterable[Types]) -> Types:
     return Types(pl.Schema(common), long)
 
 
-def settled(schema: pl.Schema) -> pl.Schema:
+def finalize(schema: pl.Schema) -> pl.Schema:
     """The final types. A column with no value is text, or goes if it stands for nested fields."""
 
     def is_stand_in(name: str) -> bool:
         is_void = schema[name] in (pl.Null, pl.List(pl.Null))
         return is_void and any(other.startswith(f"{name}.") for other in schema)
 
-    return pl.Schema({name: _filled(schema[name]) for name in schema if not is_stand_in(name)})
+    return pl.Schema(
+        {name: _null_as_text(schema[name]) for name in schema if not is_stand_in(name)}
+    )
 
 
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
@@ -92,9 +94,9 @@ def _widen(one: Any, other: Any) -> Any:
     return pl.String()
 
 
-def _filled(dtype: Any) -> Any:
+def _null_as_text(dtype: Any) -> Any:
     if dtype == pl.List:
-        return pl.List(_filled(dtype.inner))
+        return pl.List(_null_as_text(dtype.inner))
     return pl.String() if dtype == pl.Null else dtype
 
 

@@ -29,6 +29,7 @@ class _Groups(NamedTuple):
     groups: int
     read: Callable[[int, list[str]], Any]
     rows: Sequence[int] = ()  # Of each group, in a Parquet file.
+    int96_paths: Sequence[str] = ()  # The Parquet columns that hold Spark's default timestamps.
 
 
 @dataclass(frozen=True)
@@ -97,16 +98,7 @@ class ColumnarFiles:
             own = dict.fromkeys(filter(_is_data, opened.schema.names))
             require_columns(file, names, own, self.first_columns)
             present = [name for name in names if name in own] or opened.schema.names[:1]
-            groups = piece.of(opened.groups)
-            # A group is read whole, and a few bytes can hold any number of equal rows.
-            largest = max(opened.rows[groups.start : groups.stop], default=0)
-            advice = "Save it in smaller groups of rows."
-            memory.require(8 * largest * len(names), f"A group of rows in {file.name}", advice)
-            if opened.rows and file.is_local:
-                tables = _scan_parquet(file.path, present, opened.rows, groups, limit)
-            else:
-                tables = (pl.DataFrame(opened.read(at, present).select(present)) for at in groups)
-            for table in tables:
+            for table in _tables(opened, piece, present, limit):
                 widened = {
                     name: _widened(cells_of(table, name), types[name], file, name)
                     for name in present
@@ -115,6 +107,32 @@ class ColumnarFiles:
                 yield Part.of(
                     with_types(pl.DataFrame(widened) if widened else table, types), file.name
                 )
+
+
+def parquet_tables(piece: Piece, names: list[str]) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Runs of rows, each with its first row's number: of these columns, if the file has any."""
+    with _open(piece.file, Format.PARQUET) as opened:
+        own = opened.schema.names
+        start = sum(opened.rows[: piece.of(opened.groups).start])
+        for table in _tables(opened, piece, [name for name in names if name in own] or own[:1]):
+            yield start, table
+            start += table.height
+
+
+def _tables(
+    opened: _Groups, piece: Piece, names: list[str], limit: int | None = None
+) -> Iterator[pl.DataFrame]:
+    file, groups = piece.file, piece.of(opened.groups)
+    # A group is read whole, and a few bytes can hold any number of equal rows.
+    largest = max(opened.rows[groups.start : groups.stop], default=0)
+    advice = "Save it in smaller groups of rows."
+    memory.require(8 * largest * len(names), f"A group of rows in {file.name}", advice)
+    # Polars would clamp an INT96 timestamp such as 9999-12-31.
+    prefixes = tuple(f"{name}." for name in names)
+    has_int96 = any(f"{path}.".startswith(prefixes) for path in opened.int96_paths)
+    if opened.rows and file.is_local and not has_int96:
+        return _scan_parquet(file.path, names, opened.rows, groups, limit)
+    return (pl.DataFrame(opened.read(at, names).select(names)) for at in groups)
 
 
 def _is_data(name: str) -> bool:
@@ -193,9 +211,11 @@ def _open(file: File, kind: Format) -> Iterator[_Groups]:
 def _parquet(stream: Any) -> _Groups:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(stream)
+    # In nanoseconds, which is Arrow's default, an INT96 timestamp must lie in 1677 to 2262.
+    file = ParquetFile(stream, coerce_int96_timestamp_unit="us")
+    int96 = [column.path for column in file.schema if column.physical_type == "INT96"]
     rows = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
-    return _Groups(file.schema_arrow, len(rows), file.read_row_group, rows)
+    return _Groups(file.schema_arrow, len(rows), file.read_row_group, rows, int96)
 
 
 def _orc(stream: Any) -> _Groups:

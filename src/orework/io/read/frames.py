@@ -123,7 +123,7 @@ class SparkFrame:
 
     @cached_property
     def schema(self) -> pl.Schema:
-        from orework.engine.spark.engine import schema_of
+        from orework.engine.spark.types import schema_of
 
         types = schema_of(self._select(self.columns)).dtypes()
         return pl.Schema(zip(self.columns, types, strict=True))

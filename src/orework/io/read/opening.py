@@ -14,6 +14,7 @@ from orework.io.files import File, NotFoundError, find_files
 from orework.io.params import DATABASE_OPTIONS, Reading, ReadParams
 from orework.io.parts import Origin, Spread
 from orework.io.read import frames, graphs
+from orework.io.read.delta import DeltaTable
 from orework.io.read.source import Source
 from orework.io.read.text import TextFiles
 from orework.io.sniff.file_formats import Format, sniff_format
@@ -35,7 +36,6 @@ Data: TypeAlias = (
 )
 
 _TEXT_OPTIONS = ("separator", "header", "names", "sheet")
-_DATABASE_URL = re.compile(r"(postgres|mysql|mariadb|mssql|sqlserver|sqlite|mongodb|jdbc)\S*://")
 
 
 def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
@@ -64,7 +64,7 @@ def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -
 
     if isinstance(data, str | os.PathLike):
         location = os.fspath(data)
-        if not database and not _DATABASE_URL.match(location):
+        if not database and not databases.is_database_url(location):
             return _open_location(location, run, reading)
         data = databases.from_options(location, **database)
     elif database:
@@ -80,6 +80,9 @@ def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -
 
 
 def _open_location(location: str, run: Run, reading: Reading) -> Origin:
+    if delta := DeltaTable.at(location):
+        run.inputs.append(delta.url)
+        return delta
     try:
         name, files = find_files(location)
     except NotFoundError:

@@ -7,6 +7,7 @@ from orework.io.write.guards import (
     check_apart,
     check_file,
     check_job_folders,
+    check_table,
     check_target,
 )
 from orework.io.write.text import write_csv
@@ -27,6 +28,7 @@ __all__ = [
     "check_file",
     "check_job_folders",
     "check_lines",
+    "check_table",
     "check_target",
     "write_all_lines",
     "write_csv",

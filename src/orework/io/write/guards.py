@@ -9,12 +9,16 @@ from typing import NamedTuple
 
 from fsspec.utils import glob_translate
 
-from orework.errors import OutputError
-from orework.io.filesystems.locations import scheme_of
+from orework import checks
+from orework.errors import OutputError, ParameterError
+from orework.io.databases.address import Address, is_database_url
+from orework.io.filesystems.locations import path_on, protocols_of
 from orework.io.write import excel
+from orework.io.write.database import DatabaseTable
 from orework.io.write.formats import FORMATS, GRAPHML, Format
 from orework.io.write.place import PathOrUrl, Place
 from orework.io.write.staging import hidden_folder
+from orework.redaction import without_secrets
 
 # What Hadoop, Spark and orework leave in an output folder, and what browsing it on a Mac adds.
 _JOB_FILE = re.compile(r"part-([mr]-)?\d{5,}([-.].*)?|_SUCCESS|\..*\.crc|\.DS_Store")
@@ -58,6 +62,25 @@ def check_target(
     return Target(place, formats[ending])
 
 
+def check_table(
+    url: PathOrUrl,
+    table: str | None,
+    inputs: Sequence[str],
+    overwrite: bool,
+    password_env: str | None = None,
+) -> DatabaseTable | None:
+    """The database table that may be written, or None if the output is a file."""
+    if table is None:
+        if password_env is not None or is_database_url(os.fspath(url)):
+            raise ParameterError("Output to a database needs a table.\nName it with table=.")
+        return None
+    if PurePosixPath(url).suffix.lower() in FORMATS:
+        raise ParameterError("table= goes with the URL of a database.\nFor a file, leave it out.")
+    target = DatabaseTable(Address.of(url, password_env), checks.text("table", table), overwrite)
+    target.check(inputs)
+    return target
+
+
 def check_file(path: PathOrUrl, inputs: Sequence[str]) -> Place:
     """Raise an `OutputError` unless a single file, such as a summary, may be written to `path`."""
     place = Place.of(path)
@@ -88,7 +111,8 @@ def check_job_folders(
 def check_apart(paths: Iterable[PathOrUrl]) -> None:
     """Raise an `OutputError` if one output of a run is another, or lies inside it."""
     for one, other in permutations(map(Place.of, paths), 2):
-        if PurePosixPath(one.path).is_relative_to(other.path):
+        is_inside = PurePosixPath(one.path).is_relative_to(other.path)
+        if is_inside and protocols_of(one.files) == protocols_of(other.files):
             raise OutputError(f"{one.name!r} would be lost to {other.name!r}.\nChange one.")
 
 
@@ -97,7 +121,7 @@ def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
     for source in inputs:
         if _overlaps(place, source):
             raise OutputError(
-                f"Writing {place.name!r} would change the input {Place.of(source).name!r}.\n"
+                f"Writing {place.name!r} would change the input {without_secrets(source)!r}.\n"
                 "Choose another place for the output."
             )
     kind = place.kind()
@@ -107,29 +131,32 @@ def _check_place(place: Place, inputs: Sequence[str]) -> str | None:
         folder = next(parent for parent in Path(place.path).parents if parent.exists())
         if not os.access(folder, os.W_OK) or (kind and not os.access(place.path, os.W_OK)):
             raise OutputError(f"Cannot write {place.name!r}: Permission denied.")
-    elif place.is_on_hdfs:
+    else:
         _try_writing_near(place)
     return kind
 
 
 def _try_writing_near(place: Place) -> None:
-    """Only the NameNode knows the user's groups and the access lists, so it is asked by trying."""
+    """Only the server knows the user's rights and whether a bucket exists, so a write is tried."""
     folder = place.parent
-    while folder.kind() is None:
+    while not place.is_object_store and folder != folder.parent and folder.kind() is None:
         folder = folder.parent
     trial = hidden_folder(folder)
     try:
-        trial.make_folder()
+        if place.is_object_store:
+            trial.files.pipe_file(trial.path, b"")
+        else:
+            trial.make_folder()
     finally:
         trial.remove()
 
 
 def _overlaps(place: Place, source: str) -> bool:
     """Whether `place` is the input, holds it, or would be read with it the next time."""
-    protocols = place.files.protocol
-    if scheme_of(source) not in ([protocols] if isinstance(protocols, str) else protocols):
+    if (read := path_on(place.files, source)) is None:
         return False
-    read = Place.of(source).path
+    if place.is_local:
+        read = Place.of(read).path
     output, given = PurePosixPath(place.path), PurePosixPath(read)
     if output.is_relative_to(given) or given.is_relative_to(output):
         return True
@@ -140,11 +167,15 @@ def _overlaps(place: Place, source: str) -> bool:
 
 
 def _check_folder(place: Place, overwrite: bool) -> None:
-    children = {PurePosixPath(child.path).name: child for child in place.children()}
-    is_model = any(map(_MODEL_PART.fullmatch, children))
-    for name, child in children.items():
+    kinds = {
+        PurePosixPath(entry["name"]).name: entry["type"]
+        for entry in place.files.ls(place.path, detail=True)
+        if entry["name"].rstrip("/") != place.path  # An object store may list a folder in itself.
+    }
+    is_model = any(map(_MODEL_PART.fullmatch, kinds))
+    for name, kind in kinds.items():
         is_ours = _JOB_FILE.fullmatch(name) or (is_model and name == "manifest.json")
-        if not (is_ours and child.kind() == "file"):
+        if not (is_ours and kind == "file"):
             raise OutputError(
                 f"The folder {place.name!r} holds {name!r}, which is not a job's output, so it is"
                 " never replaced.\nChoose another name."

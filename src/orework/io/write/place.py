@@ -1,25 +1,28 @@
-"""A path on some file system, and the few things that writing does with one."""
+"""A path on some file system, and the operations that writing needs."""
 
 import ctypes
 import os
 import posixpath
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fsspec.implementations.local import LocalFileSystem
-
+from orework.engine import Threads
 from orework.errors import OutputError
-from orework.io.filesystems.locations import locate
+from orework.io.filesystems.failures import storage_errors
+from orework.io.filesystems.locations import locate, protocols_of
 from orework.redaction import without_secrets
 
 PathOrUrl = str | os.PathLike[str]
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# File systems with real folders and a rename. Any other is taken to be an object store.
+_HIERARCHICAL = {"file", "hdfs", "dbfs", "ftp", "sftp", "smb", "webhdfs"}
+_REQUESTS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -41,26 +44,25 @@ class Place:
         """The place that a path or URL names."""
         text = os.fspath(path)
         name = without_secrets(text)
-        try:
+        with storage_errors(OutputError, f"Cannot write {name!r}"):
             files, inner = locate(text)
-        except (ImportError, OSError, ValueError) as error:
-            raise _cannot_write(name, error) from None  # The cause may quote a password.
-        if isinstance(files, LocalFileSystem):
+        if "file" in protocols_of(files):
             inner = Path(os.path.realpath(Path(inner).expanduser())).as_posix()
         return cls(files, inner, name)
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self.files, LocalFileSystem)
+        return "file" in protocols_of(self.files)
 
     @property
-    def is_on_hdfs(self) -> bool:
-        return "viewfs" in self.files.protocol
+    def is_posix(self) -> bool:
+        """Whether files have modes, and one can replace another in a single atomic rename."""
+        return bool({"file", "viewfs"} & protocols_of(self.files))
 
     @property
-    def renames_at_once(self) -> bool:
-        """Whether a file can replace another in one step. An object store renames by copying."""
-        return self.is_local or self.is_on_hdfs
+    def is_object_store(self) -> bool:
+        """Whether there are only keys: a folder is a common prefix, and a rename is a copy."""
+        return not _HIERARCHICAL & protocols_of(self.files)
 
     @property
     def parent(self) -> "Place":
@@ -80,8 +82,18 @@ class Place:
     def children(self) -> list["Place"]:
         return [replace(self, path=path) for path in self.files.ls(self.path, detail=False)]
 
+    def objects(self) -> list[str]:
+        """On an object store, what follows this path in each key at or below it."""
+        self.files.invalidate_cache()
+        return [key.removeprefix(self.path) for key in self.files.find(self.path)]
+
+    def for_each(self, action: Callable[[str], object], names: Sequence[str]) -> None:
+        """Apply an action to names: several at once on an object store, where each is a request."""
+        Threads(_REQUESTS_AT_ONCE if self.is_object_store else 1).map(action, names)
+
     def make_folder(self) -> None:
-        self.files.makedirs(self.path, exist_ok=True)
+        if not self.is_object_store:  # There it would only create a bucket that was mistyped.
+            self.files.makedirs(self.path, exist_ok=True)
 
     @contextmanager
     def create(self) -> Iterator[BinaryIO]:
@@ -93,10 +105,14 @@ class Place:
                 os.fsync(file.fileno())
 
     def move_to(self, other: "Place") -> None:
+        """Rename this file, or except on an object store this folder."""
         if self.is_local:
             Path(self.path).replace(other.path)
+        elif self.is_object_store:  # fsspec's own `mv` would expand * ? and [] in the path.
+            self.files.cp_file(self.path, other.path)
+            self.files.rm_file(self.path)
         else:
-            self.files.mv(self.path, other.path, recursive=self.kind() == "directory")
+            self.files.mv(self.path, other.path)
 
     def swap_with(self, other: "Place") -> bool:
         """Exchange two local paths in one step. Returns False where the system cannot."""
@@ -105,17 +121,17 @@ class Place:
         one, another = os.fsencode(self.path), os.fsencode(other.path)
         return bool(rename(_AT_FDCWD, one, _AT_FDCWD, another, _RENAME_EXCHANGE) == 0)
 
-    def identity(self) -> int | None:
-        """A number that a local file or folder keeps when it moves."""
+    def inode(self) -> int | None:
+        """The inode of a local file or folder, which it keeps when it moves."""
         return Path(self.path).stat().st_ino if self.kind() else None
 
     def take_permissions_of(self, other: "Place") -> None:
-        if self.is_local or self.is_on_hdfs:
+        if self.is_posix:
             self.files.chmod(self.path, other._mode())
 
-    def shut_out_as(self, other: "Place") -> None:
+    def restrict_like(self, other: "Place") -> None:
         """Close this folder to the group and to everyone else, unless they may read `other`."""
-        if (self.is_local or self.is_on_hdfs) and other.kind():
+        if self.is_posix and other.kind():
             theirs = other._mode()
             closed = sum(bits for bits in (stat.S_IRWXG, stat.S_IRWXO) if not theirs & bits)
             self.files.chmod(self.path, self._mode() & ~closed)
@@ -124,18 +140,20 @@ class Place:
         return stat.S_IMODE(self.files.info(self.path)["mode"])
 
     def remove(self) -> None:
-        if self.kind() is not None:
+        """Delete this file or folder. fsspec's own `rm` would expand * ? and [] in the path."""
+        if self.is_object_store:
+            self.for_each(lambda key: self.files.rm_file(self.path + key), self.objects())
+        elif (kind := self.kind()) is None:
+            return
+        elif self.is_posix or "webhdfs" in protocols_of(self.files):  # These take it literally.
             self.files.rm(self.path, recursive=True)
+        elif kind != "directory":
+            self.files.rm_file(self.path)
+        else:
+            for child in self.children():
+                child.remove()
+            self.files.rmdir(self.path)
 
-    @contextmanager
-    def reporting_failure(self) -> Iterator[None]:
+    def reporting_failure(self) -> AbstractContextManager[None]:
         """Raise what the file system refuses as an `OutputError`."""
-        try:
-            yield
-        except OSError as error:
-            raise _cannot_write(self.name, error) from error
-
-
-def _cannot_write(name: str, error: Exception) -> OutputError:
-    cause = without_secrets(getattr(error, "strerror", None) or str(error))
-    return OutputError(f"Cannot write {name!r}: {cause.rstrip('.')}.")
+        return storage_errors(OutputError, f"Cannot write {self.name!r}")

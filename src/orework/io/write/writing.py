@@ -93,13 +93,13 @@ def draft_parts(
             with (scratch / name).create() as file:
                 return name, write(block, file)
 
-    attempts, receipts = blocks.map(attempt).collect(), {}
+    done = {part_name.format(at): each for at, each in enumerate(blocks.map(attempt).collect())}
     with scratch.reporting_failure():
         stage.draft.make_folder()
-        for index, (name, receipt) in enumerate(attempts):
-            (scratch / name).move_to(stage.draft / part_name.format(index))
-            receipts[part_name.format(index)] = receipt
-    return receipts
+        scratch.for_each(
+            lambda part: (scratch / done[part][0]).move_to(stage.draft / part), [*done]
+        )
+    return {part: receipt for part, (_, receipt) in done.items()}
 
 
 def _mark_success(stage: Stage) -> None:

@@ -1,9 +1,10 @@
-"""What Hadoop's own client would take from its surroundings: the settings, and the user."""
+"""Reads the configuration and the user name that Hadoop's own client would use."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import psutil
@@ -21,6 +22,7 @@ _FOR_CLIENTS = (
     "hadoop.security.key.provider.path",
 )
 _REFERENCE = re.compile(r"\$\{([^}]+)\}")
+_XINCLUDE = "{http://www.w3.org/2001/XInclude}"
 _SUBMITTED = "__spark_conf__/__hadoop_conf__"
 _DEFAULT_PORT = 8020
 _ATTEMPTS = "dfs.client.failover.max.attempts"
@@ -32,11 +34,7 @@ def client_settings() -> dict[str, str]:
     paths = [Path(folder, name) for name in ("core-site.xml", "hdfs-site.xml")] if folder else []
     settings = {}
     for path in filter(Path.exists, paths):
-        try:
-            properties = ElementTree.parse(path).iter("property")
-        except ElementTree.ParseError as error:
-            raise ValueError(f"{path} is not valid XML ({error})") from None
-        for each in properties:
+        for each in _properties(_parse(path), (path,)):
             name, value = (each.findtext(tag, "").strip() for tag in ("name", "value"))
             settings["fs.defaultFS" if name == "fs.default.name" else name] = value
     return {
@@ -44,6 +42,33 @@ def client_settings() -> dict[str, str]:
         for name, value in settings.items()
         if name.startswith(_FOR_CLIENTS)
     }
+
+
+def _parse(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise OSError(f"{path} is not valid XML ({error})") from None
+
+
+def _properties(
+    element: ElementTree.Element, files: tuple[Path, ...]
+) -> Iterator[ElementTree.Element]:
+    """The properties in an element, in order. `files` are those that led to it by XInclude."""
+    if element.tag == "property":
+        yield element
+    elif element.tag != f"{_XINCLUDE}include":
+        for child in element:
+            yield from _properties(child, files)
+    else:  # The standard library's ElementInclude knows no fallback.
+        href = unquote(re.sub("^file:(//)?", "", element.get("href", "")))
+        path = Path(os.path.normpath(files[-1].parent / href))
+        if path.is_file() and path not in files:
+            yield from _properties(_parse(path), (*files, path))
+        elif (fallback := element.find(f"{_XINCLUDE}fallback")) is not None:
+            yield from _properties(fallback, files)
+        else:
+            raise OSError(f"{files[-1]} includes {href!r}, which is missing or includes it in turn")
 
 
 def _settings_folder() -> str | None:
@@ -66,7 +91,7 @@ def resolve(scheme: str, authority: str, settings: Mapping[str, str]) -> tuple[s
     if not authority:
         default, _, rest = settings.get("fs.defaultFS", "").partition("://")
         if default != scheme:
-            raise ValueError(
+            raise OSError(
                 f"no fs.defaultFS names a cluster for {scheme}:///.\nSet HADOOP_CONF_DIR to the"
                 f" folder of its core-site.xml, or write {scheme}://host:port/path"
             )

@@ -93,10 +93,11 @@ class Hdfs(AbstractFileSystem):  # type: ignore[misc]
         with _os_errors():
             self._client.mkdirs(path, 0o777 & ~self._umask, create_parent=True)
 
-    def mv(self, path: str, new_path: str, *, recursive: bool = False) -> None:
+    def mv(self, path: str, new_path: str) -> None:
         """Rename in one step, in which a file replaces any file that has its new name."""
+        is_file = self.info(path)["type"] == "file"
         with _os_errors():
-            self._client.rename(path, new_path, overwrite=not recursive)
+            self._client.rename(path, new_path, overwrite=is_file)
 
     def rm(self, path: str, recursive: bool = False) -> None:
         with _os_errors():
