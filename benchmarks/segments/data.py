@@ -52,6 +52,23 @@ def customers(rows, groups=8):
     return pl.DataFrame(columns)
 
 
+def order_lines(rows, buyers):
+    """Two years of a shop's lines in order of time, eight to an order, and 2% of them returns."""
+    random = np.random.default_rng([rows, buyers])
+    order = np.arange(rows) // 8
+    who = (buyers * random.random(order[-1] + 1) ** 2).astype(np.int64)
+    seconds = 1_700_000_000 + order * (63_000_000 / order[-1])
+    return pl.DataFrame(
+        {
+            "order": order,
+            "customer": who[order],
+            "time": pl.from_epoch(pl.Series(seconds.astype(np.int64))),
+            "quantity": random.integers(1, 9, rows) * np.where(random.random(rows) < 0.02, -1, 1),
+            "price": random.lognormal(1, 1, rows).round(2),
+        }
+    )
+
+
 def known(name):
     points = np.loadtxt(public_data() / f"customers/known-optimum/{name}.data.gz")
     return pl.DataFrame(points, ["x", "y"], orient="row")
@@ -69,6 +86,9 @@ SAME_START = {
     "2M x 2, k 16": (partial(blobs, 2_000_000, 2, 20, np.float32), 16),
     "200k x 128, k 8": (partial(blobs, 200_000, 128, 20, np.float32, 0.1), 8),
     "200k x 64, k 256": (partial(blobs, 200_000, 64, 20, np.float32), 256),
+    "150k x 48, k 200": (partial(blobs, 150_000, 48, 40, np.float32, 0.7), 200),
+    "50k x 384, k 100": (partial(blobs, 50_000, 384, 30, np.float32, 0.3), 100),
+    "150k x 48, k 200, no clusters": (partial(blobs, 150_000, 48, 1, np.float32), 200),
 }
 NUMBER_TABLES = {
     "clusters, 1M x 16, k 8": (partial(blobs, 1_000_000, 16, 8), 8),

@@ -89,6 +89,42 @@ def sklearn_defaults(make, k):
     )
 
 
+def our_lines(path, roles):
+    """The whole call, with k chosen. The answer is the customers, their orders and their spend."""
+    return lambda: ow.find_segments(path, **roles).table, _totals
+
+
+def polars_lines(path, roles):
+    """Only the reading and the roll-up."""
+    customer, time, units = (pl.col(roles[role]) for role in ("customer", "time", "quantity"))
+    money = pl.col(roles["amount"]) if "amount" in roles else units * pl.col(roles["price"])
+    order = pl.col(roles["basket"]) if "basket" in roles else time.dt.date()
+
+    def call():
+        scan = (
+            pl.scan_parquet(path)
+            if path.suffix == ".parquet"
+            else pl.scan_csv(path, try_parse_dates=True, infer_schema_length=1000)
+        )
+        rolled = (
+            scan.filter(customer.is_not_null())
+            .group_by(customer)
+            .agg(
+                last=time.filter(units > 0).max(),
+                frequency=order.filter(units > 0).n_unique(),
+                spend=money.sum(),
+            )
+        )
+        recency = (pl.col("last").max() - pl.col("last")).dt.total_days()
+        return rolled.filter(pl.col("frequency") > 0).with_columns(recency=recency).collect()
+
+    return call, _totals
+
+
+def _totals(customers):
+    return len(customers), customers["frequency"].sum(), round(customers["spend"].sum())
+
+
 def our_scale(rows):
     table = data.customers(rows)
     return lambda: ow.find_segments(table, k=8).table, len

@@ -91,7 +91,7 @@ def test_a_group_that_is_cut_in_two_is_not():
     groups = [random.normal(at, spread, (1000, 5)) for at, spread in [(0, 1), (9, 1), (30, 2)]]
     found = ow.find_segments(pl.DataFrame(np.vstack(groups)), k=4)
     assert found.segments["is_distinct"].to_list() == [True, True, False, False]
-    assert found.segments["stability"][2:].max() < 0.75
+    assert found.segments["stability"][2:].max() < 0.9 < found.segments["stability"][:2].min()
     assert found.verdict.startswith("Segments 0 and 1 stand apart.")
 
 

@@ -120,6 +120,14 @@ def test_a_saved_model_takes_order_lines_or_their_table(found, tmp_path):
     assert any("another scale" in x for x in model.apply(SHOP, as_of="2024-02-01").summary.notes)
 
 
+@pytest.mark.parametrize(
+    "times", [[20240131, 20240301], [1706700000, 1709280000], [1706700000000.0, 1709280000000.0]]
+)
+def test_dates_that_are_stored_as_numbers(times):
+    result = ow.find_segments({"who": [1, 2], "when": times}, customer="who", time="when")
+    assert result.table["recency"].to_list() == [30, 0]
+
+
 def test_lines_without_money_or_dates():
     lines = {"who": [1, 1, 2], "week": [3, 9, 5]}
     result = ow.find_segments(lines, customer="who", time="week", as_of=10, k=2)

@@ -45,7 +45,9 @@ def test_steps_match_the_oracle_on_every_engine(engine):
     check_against_oracle(customers(500), 5, 3, engine, "standard", WEIGHTS)
 
 
-@pytest.mark.parametrize(("rows", "width", "k"), [(150_000, 2, 30), (20_000, 40, 7), (900, 1, 65)])
+@pytest.mark.parametrize(
+    ("rows", "width", "k"), [(150_000, 2, 30), (20_000, 40, 7), (900, 1, 65), (6000, 30, 70)]
+)
 def test_long_runs_agree_with_scikit_learn(local_engine, rows, width, k):
     table, _ = blobs(rows, width, 5, apart=1)
     theirs = KMeans(k, init=table.head(k).to_numpy(), max_iter=40, tol=0).fit(table.to_numpy())
@@ -57,6 +59,18 @@ def test_long_runs_agree_with_scikit_learn(local_engine, rows, width, k):
     assert centers == pytest.approx(
         theirs.cluster_centers_[theirs.cluster_centers_[:, 0].argsort()]
     )
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+@pytest.mark.parametrize("apart", [0, 1, 3000])
+def test_wide_tables_with_many_centres_match_the_oracle(local_engine, dtype, apart):
+    # Far-apart clusters leave a dot product no digits for what lies within one.
+    table = blobs(701, 25, 7, apart=apart)[0].cast(dtype)
+    points = table.to_numpy().astype(float)
+    labels, _ = oracle.lloyd(points, points[:35], 9)
+    options = {"init": table.head(35), "max_iter": 9, "tol": 0, "scale": "none"}
+    found = ow.find_segments(table, **options, engine=local_engine)
+    assert oracle.same_groups(found.table["segment"], labels)
 
 
 def test_tol_means_what_it_does_in_scikit_learn():

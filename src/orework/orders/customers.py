@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.engine import Engine
+from orework.engine import Engine, Threads
 from orework.errors import InputError, ParameterError
+from orework.io.sniff.days import as_dates
 from orework.kernels.arrays import Ints, offsets_of
 from orework.orders.dataset import Orders
 from orework.tables import steps
-from orework.tables.ids import all_whole, order_keys
+from orework.tables.ids import all_whole, encode_ids, order_keys
 from orework.tables.steps import Tables
 
 MEASURES = ("recency", "frequency", "spend")
 
 _BYTES_PER_LINE = 48
 _FIFTHS = np.arange(1, 5)
-_PURCHASE = ~pl.col("is_return")
 
 
 class Customers(NamedTuple):
@@ -47,30 +47,44 @@ def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customer
     """
     orders.require(["customer", "time"], "recency, frequency and spend")
     optional = ["basket", "item", "quantity", "amount"]
-    lines = orders.select(["customer", "time"], optional, returns=True).tables.map(_with_days)
-    ends = lines.map(_ends).reduce(steps.concat)
-    first, last = ends["first"].min(), ends["last"].max()
-    assert isinstance(first, dt.date | int | float)
-    assert isinstance(last, dt.date | int | float)
+    lines = orders.select(["customer", "time"], optional, returns=True).tables
+    lines, first, last = _by_day(lines, orders.roles["time"])
     day = _checked_day(as_of, first, last, orders.roles["time"])
     if _days_between(day, last) > 0:
         lines = lines.map(lambda table: table.filter(pl.col("time") <= day))
-    shards = orders.run.engine.shard_count(_BYTES_PER_LINE * len(orders))
-    rolled = steps.shuffle(lines, ["customer"], shards).map(lambda table: _rolled(table, day))
+    shards, threads = (
+        orders.run.engine.shard_count(_BYTES_PER_LINE * len(orders)),
+        orders.run.engine.threads,
+    )
+    rolled = steps.shuffle(lines, ["customer"], shards).map(
+        lambda table: _rolled(table, day, threads)
+    )
     rolled = rolled.persist()
     as_numbers = _account_for(rolled, orders, day)
     buyers = rolled.map(lambda table: table.filter(pl.col("frequency") > 0).drop("lines"))
-    tables = steps.sort(buyers, order_keys("customer", as_numbers), shards).persist()
-    return Customers(tables, lines, day, _days_between(first, day))
+    if shards > 1:  # Each shard is in order already.
+        buyers = steps.sort(buyers, order_keys("customer", as_numbers), shards)
+    return Customers(buyers.persist(), lines, day, _days_between(first, day))
 
 
-def _with_days(lines: pl.DataFrame) -> pl.DataFrame:
-    is_dated = lines["time"].dtype.is_temporal()
-    return lines.with_columns(pl.col("time").dt.date()) if is_dated else lines
+def _by_day(lines: Tables, column: str) -> tuple[Tables, dt.date | float, dt.date | float]:
+    """The lines with days for their times, unless their unit is unknown; and the first and last."""
+    time = pl.col("time")
+    ends = lines.map(lambda table: table.select(time.min().append(time.max()))).reduce(steps.concat)
+    first, last = ends.select(time.min().append(time.max()))["time"]
+    days = time.dt.date() if isinstance(first, dt.date) else as_dates(time, first, last)
+    if days is None:
+        return lines, first, last
 
+    def dated(table: pl.DataFrame) -> pl.DataFrame:
+        if (cells := table.select(days).to_series()).has_nulls():
+            raise InputError(
+                f"Column {column!r} holds dates such as {first:.0f}, but"
+                f" {table['time'].filter(cells.is_null())[0]:.0f} is none.\nCorrect it."
+            )
+        return table.with_columns(cells)
 
-def _ends(lines: pl.DataFrame) -> pl.DataFrame:
-    return lines.select(first=pl.min("time"), last=pl.max("time"))
+    return lines.map(dated), *pl.DataFrame({"time": [first, last]}).select(days)["time"]
 
 
 def _checked_day(
@@ -95,29 +109,36 @@ def _days_between(earlier: dt.date | float, later: dt.date | float) -> float:
     return end - start
 
 
-def _rolled(lines: pl.DataFrame, day: dt.date | float) -> pl.DataFrame:
-    """A row for each customer, also for one who has only returned things."""
-    order = "basket" if "basket" in lines else "time"
-    figures = {"lines": pl.len().cast(pl.Int64), "first": pl.min("time"), "last": pl.max("time")}
+def _rolled(lines: pl.DataFrame, day: dt.date | float, threads: Threads) -> pl.DataFrame:
+    """A row for each customer in order of their ids, also for one who only returned things."""
+    codes, vocabulary = encode_ids(lines["customer"], threads)
+    places, count = codes.astype(np.int64), len(vocabulary)
+    totals = {"customer": vocabulary.ids, "lines": np.bincount(places, minlength=count)}
     if "amount" in lines:
-        lines = lines.with_columns(amount=_net_amount(lines))
-        figures["spend"] = pl.sum("amount")
-    # Grouping by order first is quicker than a distinct count of each customer's orders.
-    orders = lines.group_by("customer", "is_return", key=order).agg(**figures)
-    totals = orders.group_by("customer").agg(
-        pl.exclude("is_return", "key", "first", "last").sum(),
-        recency=pl.when(_PURCHASE).then("last").max(),
-        frequency=_PURCHASE.sum().cast(pl.Int64),
-        tenure=pl.when(_PURCHASE).then("first").min(),
-    )
-    since = {name: day - pl.col(name) for name in ("recency", "tenure")}
+        amounts = lines.select(_net_amount(lines).fill_null(0)).to_series().to_numpy()
+        # Without the last digits, 168469.6 + 2.9 - 168469.6 is 2.9.
+        totals["spend"] = np.bincount(places, amounts, count).round(6) + 0.0
+    since = {"recency": day - pl.max("time"), "tenure": day - pl.min("time")}
     if isinstance(day, dt.date):
         since = {name: each.dt.total_days() for name, each in since.items()}
-    # The last digits of a sum depend on its order, and 168469.6 + 2.9 - 168469.6 must be 2.9.
-    spend = [pl.col("spend").round(6) + 0.0] if "spend" in figures else []
-    return totals.with_columns(**since).select(
-        "customer", "recency", "frequency", *spend, "tenure", "lines"
+    order = pl.col("basket" if "basket" in lines else "time")
+    bought = _purchases(lines.with_columns(customer=codes)).group_by(code="customer")
+    figures = bought.agg(frequency=order.n_unique().cast(pl.Int64), **since)
+    table = (
+        pl.DataFrame(totals)
+        .with_row_index("code")
+        .join(figures, "code", "left", maintain_order="left")
     )
+    return table.select(
+        name for name in ("customer", *MEASURES, "tenure", "lines") if name in table
+    )
+
+
+def _purchases(lines: pl.DataFrame) -> pl.DataFrame:
+    """The lines that are no returns, less those that only go on with the order before them."""
+    keys = [name for name in ("customer", "basket", "time", "is_return") if name in lines]
+    is_new = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
+    return lines.select(keys).filter(is_new & ~pl.col("is_return"))
 
 
 def _net_amount(lines: pl.DataFrame) -> pl.Expr:
@@ -133,7 +154,7 @@ def _account_for(rolled: Tables, orders: Orders, day: dt.date | float) -> bool:
 
     def of_block(table: pl.DataFrame) -> tuple[int, int, bool]:
         bought = table.filter(pl.col("frequency") > 0)
-        return int(table["lines"].sum()), int(bought["lines"].sum()), all_whole(bought["customer"])
+        return int(table["lines"].sum()), int(bought["lines"].sum()), all_whole(table["customer"])
 
     in_time, of_buyers, as_numbers = zip(*rolled.map(of_block).collect(), strict=True)
     late, unbought = len(orders) - sum(in_time), sum(in_time) - sum(of_buyers)

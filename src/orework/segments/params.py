@@ -35,6 +35,9 @@ WeightOptions: TypeAlias = Mapping[str, float | Mapping[str, float]]
 Day: TypeAlias = dt.date | str | float | None
 Earlier: TypeAlias = "Segments | str | PathLike[str] | None"
 
+# The roles of order lines that a customer's row is made from.
+ROLES = ("customer", "basket", "time", "quantity", "price", "amount")
+
 _distance = partial(option, panel="Distance")
 _start = partial(option, panel="Start and steps")
 

@@ -1,5 +1,6 @@
 """Calls every kernel of the segments miner."""
 
+import numpy as np
 import polars as pl
 
 import orework
@@ -12,3 +13,5 @@ def warm_up(engine: Engine) -> None:
         customers = customer_table().select("trade", pl.col("spend").cast(dtype))
         orework.find_segments(customers, k=3, engine=engine).predict(customers)
         orework.find_segments(customers, init="canopy", t1=3, t2=2, engine=engine)
+        wide = pl.DataFrame(np.eye(32)).cast(dtype)
+        orework.find_segments(wide, init=wide, max_iter=1, engine=engine)

@@ -15,13 +15,14 @@ from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.ids import ID
 from orework.segments.dataset.statistics import Moments, Statistics, measure
 from orework.segments.dataset.weights import Weights, parse_weights
-from orework.segments.params import ColumnParams, Names
+from orework.segments.params import ROLES, ColumnParams, Names
 from orework.tables import steps
 from orework.tables.steps import Tables
 
 # Fewer rows can count 1, 2, 3 by chance, and fewer values are a category however short the table.
 _MANY = 20
 _STRAY_ADVICE = "Correct the cell, leave its row out with where=, or choose columns=."
+_STRAY_ID_ADVICE = "If this column identifies the customers, name it with id=."
 
 
 class ColumnOptions(NamedTuple):
@@ -64,11 +65,14 @@ class Table(NamedTuple):
 def read_customers(source: Source, options: ColumnOptions) -> Table:
     """Read and measure the columns that were asked for, or all that can tell customers apart."""
     is_id_given = options.id is not None
+    if not (is_id_given or options.columns):
+        _refuse_order_lines(source)
     options = options._replace(id=options.id or _evident_id(source, options))
-    names, left_out = _candidates(source, options)
-    unused = [name for name in source.columns if name not in names]
-    suspects = {} if options.id else _id_suspects(unused, source)
-    columns = {name: column_for(name, options.categories) for name in names} | suspects
+    keys = _keys(source, options)
+    names, left_out = _candidates(source, options, keys)
+    suspects = [] if options.id else [name for name, kind in keys.items() if kind == "ids"]
+    columns = {name: column_for(name, options.categories) for name in names}
+    columns |= {name: _suspect(name, source) for name in suspects}
     tables = source.read(columns | ({ID: Column(options.id, Role.ID)} if options.id else {}))
     engine, notes = source.run.engine, source.run.summary.notes
     statistics = measure(tables, names, options.log, engine.threads)
@@ -76,25 +80,20 @@ def read_customers(source: Source, options: ColumnOptions) -> Table:
     free = [] if options.columns else [name for name in names if name not in options.named]
     unsure = [name for name in free if len(names) > 1 and _may_be_id(name, statistics, source)]
     faults = ids.find_faults(tables, [*suspects, *unsure], statistics.rows, engine)
-    unique = [name for name in [*suspects, *unsure] if name not in faults]
     left_out |= {name: why for name in free if (why := _useless(name, statistics))}
-    left_out |= {name: "ids" for name in unsure if name in unique}
+    left_out |= {name: "ids" for name in unsure if name not in faults}
     statistics = _kept(statistics, left_out, source)
 
-    if id_name := options.id:
-        ids.require_unique(tables, id_name, statistics.rows, engine)
+    id_name = options.id or next((x for x in [*suspects, *unsure] if x not in faults), None)
+    if options.id:
+        ids.require_unique(tables, options.id, statistics.rows, engine)
         source.note_odd_ids(tables, ID, "customers")
-    elif id_name := next(iter(unique), None):
-        tables = ids.with_ids(tables, id_name)
     else:
-        tables = steps.number_rows(tables, ID)
-        why = "".join(f" In column {shown(name)}, {faults[name]}." for name in suspects)
-        notes.append(f"No column is an id, so rows are numbered from 0.{why}")
-    if id_name and not is_id_given:
-        notes.append(f"Column {shown(id_name)} is taken as the id. To choose another, pass id=.")
+        tables = ids.with_ids(tables, id_name) if id_name else steps.number_rows(tables, ID)
+    if not is_id_given:
+        notes.append(_note_on_id(id_name, {x: faults[x] for x in suspects if x in faults}, options))
     notes += _left_out_notes(left_out, {id_name, *statistics.columns})
-    id_type = ids.type_of_ids(statistics.schema, id_name)
-    return Table(tables, id_name, id_type, statistics)
+    return Table(tables, id_name, ids.type_of_ids(statistics.schema, id_name), statistics)
 
 
 def read_encoded(source: Source, encoding: Encoding, others: Mapping[str, Column]) -> Tables:
@@ -121,6 +120,45 @@ def is_readable(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or dtype.is_object() or dtype == pl.Binary)
 
 
+def _refuse_order_lines(source: Source) -> None:
+    if roles := identifiers.sniff_order_lines(source.columns, source.head):
+        known = {"customer": "COLUMN", "time": "COLUMN"} | {
+            x: repr(roles[x]) for x in ROLES if x in roles
+        }
+        options = (f"{role}={known[role]}" for role in ROLES if role in known)
+        raise InputError(
+            f"{source.name} holds order lines, and not a row for each customer:"
+            f" {shown(roles.get('customer') or roles['basket'])} is repeated.\n"
+            f"To segment the buyers, pass {' '.join(options)}. If each row is a customer, pass id=."
+        )
+
+
+def _keys(source: Source, options: ColumnOptions) -> Mapping[str, str]:
+    """The columns of ids and of codes, among those that no option names."""
+    taken = {options.id, *options.columns, *options.named}
+    if options.id and options.columns:
+        return {}
+    names = [
+        name for name, dtype in source.schema.items() if name not in taken and is_readable(dtype)
+    ]
+    is_unnamed = source.spec and source.spec.has_header and source.columns[0] == "column_1"
+    return identifiers.sniff_keys(names, source.head, "column_1" if is_unnamed else None)
+
+
+def _note_on_id(name: str | None, faults: Mapping[str, str], options: ColumnOptions) -> str:
+    """Which column is the id, and why others are not. A customer who is repeated is an error."""
+    of_buyers = {x: fault for x, fault in faults.items() if identifiers.names_a_buyer(x)}
+    for column, fault in of_buyers.items():
+        if name is None and fault != ids.BLANKS and not options.columns:
+            raise ids.repeat_error(column, fault)
+    why = "".join(
+        f" In column {shown(x)}, {fault}." for x, fault in (of_buyers if name else faults).items()
+    )
+    if name is None:
+        return f"No column is an id, so rows are numbered from 0.{why}"
+    return f"Column {shown(name)} is taken as the id. To choose another, pass id=.{why}"
+
+
 def _evident_id(source: Source, options: ColumnOptions) -> str | None:
     """The first column that is called like an id, if its name says that it is the customer's.
 
@@ -132,7 +170,9 @@ def _evident_id(source: Source, options: ColumnOptions) -> str | None:
     return name if identifiers.is_own_id_name(name) and is_readable(source.schema[name]) else None
 
 
-def _candidates(source: Source, options: ColumnOptions) -> tuple[list[str], dict[str, str]]:
+def _candidates(
+    source: Source, options: ColumnOptions, keys: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
     """The columns to measure, and the reasons for those that are ruled out unread."""
     for name, option in options.named.items():
         if name == options.id or name not in (options.columns or source.columns):
@@ -147,21 +187,17 @@ def _candidates(source: Source, options: ColumnOptions) -> tuple[list[str], dict
         if name != options.id and name not in options.named:
             if not is_readable(dtype):
                 left_out[name] = "not single values"
-            elif identifiers.is_id_name(name):
-                left_out[name] = "ids"
+            elif name in keys:
+                left_out[name] = keys[name]
     if not (names := [name for name in source.columns if name not in (options.id, *left_out)]):
         raise _nothing_to_use(source)
     return names, left_out
 
 
-def _id_suspects(names: Sequence[str], source: Source) -> dict[str, Column]:
-    """Those that are called as ids are, to be read so that a blank leaves no row out."""
-    types = {name: source.schema[name] for name in names if identifiers.is_id_name(name)}
-    return {
-        name: Column(name, Role.ANY if dtype.is_numeric() else Role.TEXT)
-        for name, dtype in types.items()
-        if is_readable(dtype)
-    }
+def _suspect(name: str, source: Source) -> Column:
+    """How to read a column that may be the id, so that a blank leaves no row out."""
+    is_text = identifiers.is_id_name(name) and not source.schema[name].is_numeric()
+    return Column(name, Role.TEXT) if is_text else Column(name, Role.ANY, _STRAY_ID_ADVICE)
 
 
 def _may_be_id(name: str, statistics: Statistics, source: Source) -> bool:
@@ -172,7 +208,7 @@ def _may_be_id(name: str, statistics: Statistics, source: Source) -> bool:
         return is_distinct and (is_first or identifiers.may_be_id_name(name))
     is_counter = is_first and statistics.rows > _MANY and statistic.is_a_run
     is_plain = statistics.schema[name].is_numeric()
-    return is_plain and (is_counter or identifiers.may_be_id_name(name))
+    return is_counter and is_plain and not identifiers.is_measure_name(name)
 
 
 def _useless(name: str, statistics: Statistics) -> str | None:
@@ -210,7 +246,11 @@ def _left_out_notes(left_out: Mapping[str, str], in_use: Collection[str | None])
     for name, reason in left_out.items():
         if name not in in_use:
             names.setdefault(reason, []).append(name)
-    return [f"Columns left out ({reason}): {listed(each)}." for reason, each in names.items()]
+    return [
+        f"Columns left out ({reason}): {', '.join(map(shown, each))}."
+        + " To use them as categories, pass categories=." * (reason == "codes")
+        for reason, each in names.items()
+    ]
 
 
 def _nothing_to_use(source: Source) -> InputError:

@@ -253,5 +253,16 @@ def as_numbers(cells: pl.Series, log_unit: float | None = None) -> Array:
 
 def signed_log(values: Floats, unit: float) -> Floats:
     """log(1 + x / unit), mirrored so that it is defined for refunds and debts too."""
-    logs: Floats = np.abs(values) / unit
-    return np.copysign(np.log1p(logs, out=logs), values, out=logs)
+    sizes = np.abs(values)
+    if unit == 1:
+        np.log1p(sizes, out=sizes)
+    else:
+        # Single precision runs on vectors, and its seven digits are plenty for a distance.
+        with np.errstate(over="ignore"):
+            ratios = np.multiply(
+                sizes, 1 / unit, out=np.empty(len(sizes), np.float32), casting="same_kind"
+            )
+        ratios += 1
+        sizes[:] = np.log(ratios, out=ratios)
+    logs: Floats = np.copysign(sizes, values, out=sizes)
+    return logs

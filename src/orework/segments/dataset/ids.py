@@ -18,6 +18,7 @@ from orework.tables.steps import Tables
 
 # The name of the ids in blocks. It is padded, unlike the names in any header.
 ID = " id"
+BLANKS = "some cells are blank or no ids"
 
 _HASHED_AT_ONCE = 1 << 18
 
@@ -91,15 +92,20 @@ def find_faults(
 def require_unique(tables: Tables, name: str, rows: int, engine: Engine) -> None:
     """Refuse ids, which the user calls `name`, if one stands for two rows."""
     if fault := find_faults(tables, [ID], rows, engine).get(ID):
-        raise InputError(
-            f"In column {shown(name)}, {fault}, but each customer needs one row.\n"
-            "Remove the repeats, roll the rows up to one for each customer, or choose another id=."
-        )
+        raise repeat_error(name, fault)
+
+
+def repeat_error(name: str, fault: str) -> InputError:
+    """The error for a column of customers' ids in which `find_faults` found a repeat."""
+    return InputError(
+        f"In column {shown(name)}, {fault}, but each customer needs one row.\n"
+        "Remove the repeats, or choose another id=. For order lines, pass customer= and time=."
+    )
 
 
 def _fault(ids: pl.Series, threads: Threads) -> str | None:
     if ids.has_nulls():
-        return "some cells are blank or no ids"
+        return BLANKS
     if ids.dtype.is_integer() and (ids[1:] > ids[:-1]).all():
         return None
     parts = [ids[part] for part in threads.slices(len(ids), least=50_000, most=_HASHED_AT_ONCE)]

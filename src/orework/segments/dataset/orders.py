@@ -16,8 +16,6 @@ from orework.segments.dataset.points import Dataset, encode_customers
 from orework.segments.params import ColumnParams
 from orework.tables import steps
 
-ROLES = ("customer", "basket", "time", "quantity", "price", "amount")
-
 # With fewer segments, new customers share one with those who have lapsed.
 _LEAST_K, _LEAST_SIZE = 5, 20
 
@@ -30,7 +28,6 @@ def roll_up(orders: Orders, as_of: dt.date | float | None) -> Customers:
     if not isinstance(day, dt.date):
         orders.summary.notes.append(
             f"Column {orders.roles['time']!r} holds plain numbers, so recency is in their unit."
-            " If they are dates, pass date_format=."
         )
     return customers
 

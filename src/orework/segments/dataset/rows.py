@@ -9,6 +9,7 @@ import polars as pl
 from orework import memory
 from orework.engine import Threads
 from orework.kernels.arrays import Array, Codes, Floats, Ints
+from orework.segments.dataset import grouped
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.tiling import encode_tiles, new_tiles, tiles_of
 from orework.segments.kernels import hamerly, nearest
@@ -22,6 +23,7 @@ Outcome = TypeVar("Outcome")
 _NONE = np.empty(0)
 # In processor cycles: the size of a task, and the least work that is worth starting threads for.
 _TASK_COST = 10_000_000
+_LONGER_WITH_GROUPS = 4
 
 
 class Nearest(NamedTuple):
@@ -74,7 +76,7 @@ class Rows:
     ) -> None:
         self.tiles, self.count, self.weights = tiles, count, weights
         self.encoding, self.threads = encoding, threads
-        self._state: HamerlyState | None = None
+        self._state: HamerlyState | grouped.YinyangState | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rows, (self.tiles, self.count, self.encoding, self.threads, self.weights)
@@ -151,10 +153,18 @@ class Rows:
 
     def totals(self, centers: Floats) -> Totals:
         """Sum the rows by nearest centre. It is quick if the last call had similar centres."""
-        if self._state is None or len(self._state.centers) != len(centers):
-            self._state = HamerlyState(self, len(centers))
-            self._state.restart(centers, self)
-        return self._state.move_to(centers, self)
+        k, state = len(centers), self._state
+        if state is None or len(state.centers) != k:
+            if grouped.suits(self.tiles, k):
+                parts = self.tasks(k, _LONGER_WITH_GROUPS)
+                state = grouped.YinyangState([_new_assignment(self, x, k) for x in parts], centers)
+            else:
+                state = HamerlyState(self, k)
+                state.restart(centers, self)
+            self._state = state
+        if isinstance(state, HamerlyState):
+            return state.move_to(centers, self)
+        return Totals.merge(state.move_to(centers, self.threads))
 
     def new_packed(self, k: int) -> PackedCenters:
         groups, encoding = -(-k // GROUP), self.encoding
@@ -177,10 +187,10 @@ class Rows:
             of_numbers + categories
         ) + 4
 
-    def tasks(self, k: int) -> list[slice]:
+    def tasks(self, k: int, times: int = 1) -> list[slice]:
         """Runs of whole tiles. They do not depend on the threads, so neither does any sum."""
         # Each task has sums of its own, which must stay small beside its rows.
-        least = 8 * k * len(self.encoding.metric) // len(self.encoding.columns)
+        least = 8 * times * k * len(self.encoding.metric) // len(self.encoding.columns)
         size = -(-int(max(_TASK_COST / sum(self.costs(k)), least)) // TILE) * TILE
         return [
             slice(start, min(start + size, self.count)) for start in range(0, self.count or 1, size)

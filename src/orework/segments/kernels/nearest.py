@@ -81,9 +81,10 @@ def scan_tile(tiles: Tiles, tile: int, packed: PackedCenters, found: Array) -> N
             centers, first = packed.numbers[line], line * GROUP
             left = right = (zero, zero, zero, zero)
             for column in range(numbers.shape[1]):
-                ahead = ((tile + 1) * numbers.shape[1] + column) * TILE + row
-                prefetch(numbers, ahead)
-                prefetch(numbers, ahead + lanes)
+                if not line:
+                    ahead = ((tile + 1) * numbers.shape[1] + column) * TILE + row
+                    prefetch(numbers, ahead)
+                    prefetch(numbers, ahead + lanes)
                 group = _splat_group(centers, column * GROUP)
                 left = _add_gaps(left, vectors.load(numbers, (tile, column, row)), group)
                 right = _add_gaps(right, vectors.load(numbers, (tile, column, row + lanes)), group)

@@ -104,6 +104,29 @@ def add_squared_gap(_: Any, total: Any, one: Any, other: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def add_product(_: Any, total: Any, one: Any, other: Any) -> Any:
+    """`total + one * other`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "fmuladd", total, *arguments[1:], arguments[0])
+
+    return total(total, one, other), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def least(_: Any, vector: Any) -> Any:
+    """The least of the lanes, none of which is NaN."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type.element, [arguments[0].type])
+        name = f"llvm.vector.reduce.fmin.v{vector.lanes}f{vector.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+    return vector.dtype(vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def root(_: Any, vector: Any) -> Any:
     """The square root of each lane."""
 

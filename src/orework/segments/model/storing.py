@@ -13,9 +13,9 @@ from orework.orders.customers import MEASURES
 from orework.results import validation
 from orework.results.models import SavedModel
 from orework.segments.dataset.encoding import Category, Encoding, Number
-from orework.segments.dataset.orders import ROLES
 from orework.segments.model.partition import Partition
 from orework.segments.model.rfm import Rfm
+from orework.segments.params import ROLES
 from orework.tables.steps import Tables
 
 # Squared distances stay finite below this.

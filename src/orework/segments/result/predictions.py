@@ -17,11 +17,11 @@ from orework.results.result import Result
 from orework.segments.dataset import ids
 from orework.segments.dataset.customers import read_encoded
 from orework.segments.dataset.ids import ID
-from orework.segments.dataset.orders import ROLES, refuse_id, roll_up, with_overrides
+from orework.segments.dataset.orders import refuse_id, roll_up, with_overrides
 from orework.segments.dataset.rows import Rows
 from orework.segments.model.partition import Partition
 from orework.segments.model.rfm import Rfm
-from orework.segments.params import PredictParams
+from orework.segments.params import ROLES, PredictParams
 from orework.tables import steps
 from orework.tables.steps import Tables
 

@@ -12,10 +12,10 @@ from orework.orders.customers import MEASURES, Customers, quintiles
 from orework.orders.dataset import Orders
 from orework.results.models import SavedModel
 from orework.segments.algorithm.products import distinctive_products
-from orework.segments.dataset.orders import ROLES
 from orework.segments.model import matching, storing
 from orework.segments.model.partition import Partition
 from orework.segments.model.rfm import Rfm
+from orework.segments.params import ROLES
 from orework.segments.result import naming
 from orework.segments.result.descriptions import spell
 from orework.segments.result.members import Members
