@@ -81,9 +81,10 @@ def generate(orders: int = 20_000, seed: int = 0) -> Shop:
         "role": pl.Series(roles).extend_constant(None, count - len(roles)),
     }
     senders, receivers = _gifts(clubs, random)
+    customers, buyers = _customers(ids, kinds, random), random.permutation(orders) % count
     return Shop(
-        _customers(ids, kinds, random),
-        _orders(ids, aisles, orders, random),
+        customers,
+        fill_orders(ids[buyers], truth["aisle"][buyers], random),
         pl.DataFrame({"sender": ids[senders], "receiver": ids[receivers]}),
         pl.DataFrame(truth),
     )
@@ -115,15 +116,18 @@ def _customers(ids: pl.Series, kinds: Ints, random: np.random.Generator) -> pl.D
     return pl.DataFrame(columns)
 
 
-def _orders(ids: pl.Series, aisles: Ints, count: int, random: np.random.Generator) -> pl.DataFrame:
-    buyers = random.permutation(count) % len(ids)
+def fill_orders(buyers: pl.Series, aisles: pl.Series, random: np.random.Generator) -> pl.DataFrame:
+    """The lines of orders 1, 2, ..., given each one's buyer and the aisle that it favours."""
+    count = len(buyers)
 
     def chance(odds: float | np.ndarray) -> np.ndarray:
         return random.random(count) < odds
 
     bought = {product: chance(share) for product, share in STAPLES.items()}
-    for at, (products, (left, right)) in enumerate(zip(AISLES.values(), RULES, strict=True)):
-        liking = np.where(aisles[buyers] == at, 0.12, 0.004)
+    for at, ((aisle, products), (left, right)) in enumerate(
+        zip(AISLES.items(), RULES, strict=True)
+    ):
+        liking = np.where(aisles == aisle, 0.12, 0.004)
         bought |= {product: chance(liking) for product in products}
         # Some come for a meal: the rule's products, and often the next ones on the shelf.
         is_cooking = chance(liking * (2.4 - 0.2 * at))
@@ -133,7 +137,7 @@ def _orders(ids: pl.Series, aisles: Ints, count: int, random: np.random.Generato
             )
             bought[product] |= is_cooking & chance(odds)
     bought["milk"] |= ~np.any(list(bought.values()), axis=0)  # No order is empty.
-    table = pl.DataFrame({"order": np.arange(1, count + 1), "customer": ids[buyers], **bought})
+    table = pl.DataFrame({"order": np.arange(1, count + 1), "customer": buyers, **bought})
     lines = table.unpivot(index=["order", "customer"], variable_name="product")
     return lines.filter("value").drop("value").sort("order", "product")
 
