@@ -112,9 +112,6 @@ def test_a_miner_stops(mine, phase, seconds):
             mine(1)
     finally:
         key.is_over.set()
-    for thread in threading.enumerate():
-        if thread.name.startswith("orework_"):
-            thread.join()
     assert key.delay() < 1
     assert mine(0.01).table.equals(before)
 

@@ -17,11 +17,14 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _POLL_SECONDS = 0.1
+# A new thread often starts on its parent's core, and takes milliseconds to move. So threads are
+# kept. The pool adds one only when none is idle, so nested and concurrent calls never wait for it.
+_POOL = ThreadPoolExecutor(4096, "orework")
 
 
 @dataclass(frozen=True)
 class Threads:
-    """A number of threads. They live for one call, so there is no pool to share or to fork."""
+    """A number of threads: the caller's, and helpers from the process's one pool."""
 
     count: int
 
@@ -53,18 +56,20 @@ class Threads:
                 cancelled.set()
                 raise
 
-        helper_count = min(self.count, len(tasks)) - 1
-        with ThreadPoolExecutor(max(helper_count, 1), "orework") as pool:
-            try:
-                helpers = [pool.submit(copy_context().run, work) for _ in range(helper_count)]
-                copy_context().run(work)
-                # The system may hand Ctrl-C to any thread, and then nothing would wake this one.
-                while helpers and wait(helpers, _POLL_SECONDS).not_done:
-                    pass
-                for future in helpers:
-                    future.result()
-            finally:
-                cancelled.set()
+        helpers = []
+        try:
+            for _ in range(min(self.count, len(tasks)) - 1):
+                helpers.append(_POOL.submit(copy_context().run, work))
+            copy_context().run(work)
+            helpers = [helper for helper in helpers if not helper.cancel()]  # No task is left.
+            # The system may hand Ctrl-C to any thread, and then nothing would wake this one.
+            while helpers and wait(helpers, _POLL_SECONDS).not_done:
+                pass
+            for future in helpers:
+                future.result()
+        finally:
+            cancelled.set()
+            wait([helper for helper in helpers if not helper.cancel()])
         progress.stop_if_cancelled()  # These tasks may be part of a task whose call has failed.
         return [outcomes[ticket] for ticket in range(len(tasks))]
 
