@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 import orework as ow
-from benchmarks.actions import data, sides
+from benchmarks.actions import data, quality, sides
 from benchmarks.actions.sides import Workload
 from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
 from benchmarks.timing import OREWORK, measure_call, measure_command
@@ -138,4 +138,8 @@ BENCHMARKS = {
     "scale": scale,
     "commands": commands,
     "vote": vote,
+    "simulation": quality.simulation,
+    "placebo": quality.placebo,
+    "risk": quality.risk,
+    "telco": quality.telco,
 }

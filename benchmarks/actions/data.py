@@ -42,7 +42,7 @@ ADULT = {
     "stable": ["sex", "race", "marital", "relationship", "country"],
     "flexible": ["workclass", "education", "occupation"],
 }
-_ADULT_NAMES = (
+ADULT_NAMES = (
     "age workclass weight education years marital occupation relationship race sex gain loss"
     " hours country income"
 )
@@ -68,7 +68,7 @@ def _read(name):
         roles = TELCO if name == "Telco" else TELCO | {"flexible": SERVICES}
         return pl.read_csv(folder / "Telco-Customer-Churn.csv"), roles
     file, roles, names = {
-        "Adult": ("adult.csv.gz", ADULT, _ADULT_NAMES),
+        "Adult": ("adult.csv.gz", ADULT, ADULT_NAMES),
         "Car Evaluation": ("car.data", CARS, "buying maint doors persons lug_boot safety class"),
         "Mammographic Mass": (
             "mammographic_masses.data",

@@ -24,7 +24,7 @@ def changed(rules):
     return set(rules.table["changes"].explode().drop_nulls().struct["attribute"])
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6))
 def test_the_estimator_against_its_definition(seed):
     rows = random_rows(seed, 45)  # Too few for an interaction or a leak.

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from orework.actions.algorithm.adjustment.judging import keep_significant, with_adjustment
+from orework.actions.algorithm.adjustment.judging import with_adjustment
 from orework.actions.algorithm.mining import Miner
 from orework.actions.algorithm.terms import cap_of, choose_for_pairs, term_problem, threshold_of
 from orework.actions.algorithm.vote import hold_vote
@@ -42,10 +42,9 @@ def find_rules(
     )
     if trusted is not None:
         with run.summary.phase("adjust"):
-            model = with_adjustment(model, dataset.blocks, trusted, run)
-            if params.confidences is None:
-                model = keep_significant(model, tried, run.summary)
-                cap_of(params).check(len(model.rules.metrics))
+            model = with_adjustment(model, dataset.blocks, trusted, tried, run)
+        if params.confidences is None:
+            cap_of(params).check(len(model.rules.metrics))
     with run.summary.phase("rank"):
         rules = model.rules._replace(metrics=model.rules.metrics.drop("g", strict=False))
         if params.value is not None:

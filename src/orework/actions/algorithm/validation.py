@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from orework.actions.algorithm.adjustment.effects import draw_sample
-from orework.actions.algorithm.adjustment.judging import readjusted
+from orework.actions.algorithm.adjustment.effects import Adjuster, draw_sample
 from orework.actions.dataset.cells import Block
 from orework.actions.dataset.reading import read_as
 from orework.actions.dataset.table import note_decisions, places_of, to_bitmaps, to_bitsets
@@ -34,7 +33,8 @@ def recount_on(model: RuleModel, source: Source) -> RuleModel:
     if rules.is_adjusted:
         with run.summary.phase("adjust"):
             sample = draw_sample(blocks, attributes, rows.row_count)
-            model = readjusted(model, blocks, sample, run.engine)
+            adjusted = Adjuster(model, blocks, sample, run.engine).measure(model.rules)
+            model = model._replace(rules=adjusted)
     terms, metrics = model.rules.measured(rows.row_count, model.value)
     effect, low, _ = rules.deciding
     mined = {f"mined_{name}": rules.metrics[name] for name in dict.fromkeys(["effect", effect])}

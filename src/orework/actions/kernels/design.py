@@ -42,6 +42,13 @@ def interpolate(codes: Shorts, fractions: Singles, slots: Ints, stride: int, out
 
 
 @kernel
+def add_by_code(codes: Shorts, amounts: Floats, totals: Floats) -> None:
+    """Add each row's amount to the total of its code."""
+    for row in range(len(codes)):
+        totals[codes[row]] += amounts[row]
+
+
+@kernel
 def add_half_gram(design: Design, weights: Floats, half: Floats) -> None:
     """Add to `half` a matrix that, with its transpose, makes the weighted Gram matrix."""
     features, values = design

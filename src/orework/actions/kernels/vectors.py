@@ -65,3 +65,28 @@ def dot_pairs(_: Any, features: Any, values: Any, start: Any, length: Any, pairs
 
     pair = types.UniTuple(types.float32, 2)
     return pair(features, values, types.int64, types.int64, pairs), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def list_bits(_: Any, word: Any, base: Any, target: Any, to: Any) -> Any:
+    """Write `base` plus the place of each set bit from `target[to]`, and return their number.
+
+    Places are written `INTS` at a time, so the target needs that many to spare. A loop with one
+    turn for each bit would end at a turn that the processor cannot predict.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place_at = lanes_of(context, builder, target, arguments[2], arguments[3], 1)
+        count, rest = builder.ctpop(arguments[0]), cgutils.alloca_once_value(builder, arguments[0])
+        stop = builder.add(count, builder.zext(cgutils.is_null(builder, count), count.type))
+        with cgutils.for_range_slice(builder, _ZERO, stop, cgutils.intp_t(INTS)) as (first, _):
+            bits = builder.load(rest)
+            for step in range(INTS):
+                place = place_at(builder.add(first, cgutils.intp_t(step)))
+                found = builder.add(arguments[1], builder.cttz(bits, cgutils.false_bit))
+                builder.store(found, builder.bitcast(place, found.type.as_pointer()))
+                bits = builder.and_(bits, builder.sub(bits, cgutils.intp_t(1)))
+            builder.store(bits, rest)
+        return count
+
+    return types.int64(types.int64, types.int64, target, types.int64), build

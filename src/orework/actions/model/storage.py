@@ -145,4 +145,7 @@ def _are_rules(rules: RuleSet, attributes: Attributes, atoms: Atoms) -> bool:
     stable = sets.where(rules.terms, ~attributes.is_flexible)
     before, after = (sets.take(stable, index) for index in rules.pairs)
     changes = sets.where(rules.atoms(atoms), (atoms.before != atoms.after) & (atoms.before != OPEN))
-    return all(map(np.array_equal, before, after)) and bool(sets.sizes(changes).all())
+    are_equal = np.array_equal(before.offsets, after.offsets) and np.array_equal(
+        before.values, after.values
+    )
+    return are_equal and bool(sets.sizes(changes).all())

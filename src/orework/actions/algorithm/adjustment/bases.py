@@ -8,11 +8,13 @@ import numpy as np
 
 from orework.actions.dataset.attributes import Attribute
 from orework.actions.dataset.rows import Rows
+from orework.actions.kernels.design import add_by_code
 from orework.actions.model.design import Basis
 from orework.kernels.arrays import Flags, Floats, Ints
 
 # With more values than this, a feature for each would make the regression too slow.
 MOST_LEVELS = 600
+_COARSE_BINS, _RARE_ROWS, _MOST_POOLED = 4, 200, 0.15
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,13 @@ class Sample:
 
     def totals(self, column: int, amounts: Floats) -> Floats:
         """The sum of the rows' amounts for each code of a column."""
-        sums = np.bincount(self.rows.codes[column], amounts, self.attributes[column].code_count)
-        return sums.astype(np.float64)
+        totals = np.zeros(self.attributes[column].code_count)
+        add_by_code(self.rows.codes[column], amounts, totals)
+        return totals
+
+    def columns_but(self, leaks: Sequence[int]) -> list[int]:
+        """The columns to hold equal."""
+        return [column for column in range(len(self.attributes) - 1) if column not in leaks]
 
     def is_numeric(self, column: int) -> bool:
         return self.attributes[column].kind == "ranges"
@@ -53,12 +60,22 @@ class Sample:
         attribute = self.attributes[column]
         return Basis(column, len(attribute.values) + 1, attribute.places_of_codes)
 
-    def levels(self, column: int) -> Basis:
-        """A feature for each of the commonest values. Any others share the last of them."""
+    def levels(self, column: int, least: int = 1) -> Basis:
+        """A feature for each of the commonest values with so many rows, and one for the rest."""
         counts = self.counts[column]
-        size = min(int(np.count_nonzero(counts)), MOST_LEVELS)
+        size = min(
+            int(min(np.count_nonzero(counts >= least) + 1, np.count_nonzero(counts))), MOST_LEVELS
+        )
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
         return Basis(column, size, np.minimum(ranks, size - 1).astype(np.uint16))
+
+    def coarse(self, column: int) -> Basis:
+        """Few features, to cross with others: ranges, or the values with the rare ones pooled."""
+        if self.is_numeric(column):
+            return self.bins(column, _COARSE_BINS)
+        counts, least = self.counts[column], min(self.size // 100, _RARE_ROWS)
+        is_tail = counts[counts < least].sum() <= _MOST_POOLED * self.size
+        return self.levels(column, least if is_tail else 1)
 
     def mean_of(self, column: int, is_met: Flags) -> Basis:
         """For each value, the share of its rows that meet a test (Mundlak's device)."""
@@ -77,7 +94,8 @@ class Sample:
         """Hat functions at about so many quantiles, which may also jump at these codes."""
         edges = np.array(self.attributes[column].grid)
         # Knots lie closer in the tails, where the quantiles are far apart.
-        shares = (1 - np.cos(np.linspace(0, np.pi, count)[1:-1])) / 2
+        even = np.linspace(0, 1, count)[1:-1]
+        shares = even - np.sin(2 * np.pi * even) / 9
         jumps = [code for step in steps for code in (step - 1, step)]
         knots = np.unique([0, len(edges), *self._quantiles(column, shares), *jumps])
         places = _positions(edges)

@@ -1,8 +1,12 @@
 """Least squares on one set of features, for any target and without any of the columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from orework.actions.algorithm.adjustment.bases import Sample
 from orework.actions.model.design import (
@@ -19,6 +23,23 @@ from orework.memory import require
 
 # In rows. It only makes the matrix invertible, as the features of each factor add up to 1.
 _RIDGE = 0.1
+# The limit is the whole process's, so calls that overlap could leave it in place.
+_BLAS_LOCK = Lock()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS from starting threads, which would spin on the cores that kernels need next.
+
+    That also makes the last digits of a fit independent of the number of cores.
+    """
+    with _BLAS_LOCK, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 class Regression:
@@ -26,49 +47,66 @@ class Regression:
 
     Attributes:
         factors: The factors.
-        design: The sample's design matrix. Its features end with those of the outcome.
-        firsts: Each factor's first feature, and the number of features.
-        means: The mean of each feature, with those of the outcome.
-        covariance: The covariance of each feature with each, and then with those of the outcome.
-        precision: The inverse of the features' covariance.
+        firsts: Each factor's first feature, and then the first of the outcome's.
+        design: The sample's design matrix, with the features of the outcome.
+        means: The mean of each of those features.
+        degrees_of_freedom: The number of independent features.
     """
 
     def __init__(self, factors: Sequence[Factor], sample: Sample) -> None:
         self.factors, self.firsts = factors, first_features(factors)
-        self._sizes = np.diff(self.firsts)
-        outcome = sample.values(len(sample.attributes) - 1)
-        count = int(self.firsts[-1])
+        outcome, count = sample.values(len(sample.attributes) - 1), int(self.firsts[-1])
         _require_room(count + outcome.size)
         self.design = build_design([*factors, (outcome,)], sample.rows.codes, len(sample.weights))
-        moments = gram_matrix(self.design, sample.weights, count + outcome.size) / sample.size
+        moments = gram_matrix(self.design, sample.weights / sample.size, count + outcome.size)
         self.means = moments[count:].sum(axis=0)
-        self.covariance = moments[:count] - np.outer(self.means[:count], self.means)
         # Many cells of an interaction have no rows. Their coefficients stay 0.
-        self._is_used = self.means[:count] > 0
-        used = np.flatnonzero(self._is_used)
-        ridged = self.covariance[used[:, None], used] + np.eye(len(used)) * (_RIDGE / sample.size)
-        self.precision = np.zeros((count, count))
-        self.precision[used[:, None], used] = np.linalg.inv(ridged)
+        self._used = used = np.flatnonzero(self.means[:count] > 0)
+        self._factor_of = np.searchsorted(self.firsts, used, "right") - 1
+        self._covariance = moments[used]
+        self._covariance -= np.outer(self.means[used], self.means)
+        self._ridged, ridge = self._covariance.take(used, axis=1), _RIDGE / sample.size
+        self._ridged.flat[:: len(used) + 1] += ridge
+        self._precision = np.linalg.inv(self._ridged)
+        self.degrees_of_freedom = len(used) - float(self._precision.trace()) * ridge
 
     @property
     def desired(self) -> int:
         """The feature that says whether a row has the desired outcome."""
         return int(self.firsts[-1]) + 1
 
-    def features_of(self, is_chosen: Sequence[bool] | Flags) -> Ints:
-        """The features of some factors, but for those that no row has."""
-        return np.flatnonzero(np.repeat(is_chosen, self._sizes) & self._is_used)
-
-    def reading(self, column: int) -> list[bool]:
+    def reading(self, column: int) -> Flags:
         """Whether each factor reads this column."""
-        return [column in columns_of(factor) for factor in self.factors]
+        return np.array([column in columns_of(factor) for factor in self.factors], np.bool_)
 
-    def without(self, features: Ints, solved: Floats) -> Floats:
-        """What `precision @ x` would have been without these features, by the Schur complement."""
-        if not len(features):
-            return solved
-        own = self.precision[:, features]
-        return solved - own @ np.linalg.solve(own[features], solved[features])
+    def covariances(self, features: Ints | Sequence[int]) -> Floats:
+        """A column for each of these features: its covariance with each feature that has rows."""
+        return np.take(self._covariance, features, axis=1)
+
+    def indicators(self, count: int) -> Floats:
+        """In the same form, a column for each of the first features that is 1 for itself."""
+        return (self._used[:, None] == np.arange(count)).astype(np.float64)
+
+    def solve(self, columns: Floats, is_dropped: Flags) -> Floats:
+        """For each of such columns, a row of coefficients that leaves out some factors."""
+        dropped = np.flatnonzero(is_dropped[self._factor_of])
+        out = np.zeros((columns.shape[1], self.firsts[-1]))
+        if 2 * len(dropped) > len(self._used):
+            kept = np.flatnonzero(~is_dropped[self._factor_of])
+            out[:, self._used[kept]] = np.linalg.solve(self._ridged[kept][:, kept], columns[kept]).T
+            return out
+        # By the Schur complement, it costs less to take a few features out than to start again.
+        solved, own = columns.T @ self._precision, self._precision[dropped]
+        if len(dropped):
+            solved -= np.linalg.solve(own[:, dropped], solved.T[dropped]).T @ own
+            solved[:, dropped] = 0
+        out[:, self._used] = solved
+        return out
+
+    def explained(self, coefficients: Floats, columns: Floats) -> Floats:
+        """The variance that each row of coefficients explains of the target with that column."""
+        variances: Floats = (coefficients[:, self._used] * columns.T).sum(axis=1)
+        return variances
 
 
 def _require_room(count: int) -> None:

@@ -6,7 +6,9 @@ import numpy as np
 
 from orework import progress
 from orework.actions.algorithm.adjustment.bases import Sample
-from orework.actions.algorithm.adjustment.selection import Residuals, Selection
+from orework.actions.algorithm.adjustment.regression import one_blas_thread
+from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals, aligned_zeros
+from orework.actions.algorithm.adjustment.selection import Selection
 from orework.actions.kernels.vectors import FLOATS
 from orework.actions.model.design import Factor, build_design, first_features, gram_matrix, multiply
 from orework.actions.model.risk import RiskModel, logistic
@@ -19,15 +21,18 @@ _FIRST_PENALTY, _LEAST_PENALTY = 4.0, 0.05
 _LONGEST_STEP = 4
 
 
+@one_blas_thread()
 def fit_risk(sample: Sample, columns: Sequence[int]) -> RiskModel:
     """The chance of the undesired outcome, with the interactions that a score test calls for."""
     selection, is_undesired = Selection(sample, columns, sample.size), sample.rows.codes[-1] == 0
     for _ in range(_ROUNDS):
         factors: list[Factor] = [(), *((selection.main_effect(at),) for at in columns)]
         model, risks = _fit([*factors, *map(selection.interaction, selection.interactions)], sample)
-        amounts = np.zeros((len(risks), FLOATS), np.float32)
+        amounts = aligned_zeros(len(risks), FLOATS)
         amounts[:, :2] = (sample.weights * [risks * (1 - risks), is_undesired - risks]).T
-        if not selection.grow(Residuals(amounts, np.array([-1])), Threads(1)):
+        if not selection.grow(
+            Residuals(sample, sample.size, amounts, np.array([OUTCOME])), Threads(1)
+        ):
             break
     return model
 

@@ -10,44 +10,27 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
-from orework import memory, progress
+from orework import progress
 from orework.actions.algorithm.adjustment.bases import MOST_LEVELS, Sample
 from orework.actions.algorithm.adjustment.regression import Regression
-from orework.actions.kernels.design import Singles, add_products, sum_by_cell
+from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals, aligned_zeros
+from orework.actions.kernels.design import add_products
 from orework.actions.kernels.vectors import FLOATS
 from orework.actions.model.design import Basis, Factor
 from orework.engine import Threads
-from orework.kernels.arrays import Floats, Ints, Shorts, offsets_of
+from orework.kernels.arrays import Ints
 
-_ROUNDS, _INTERACTIONS_PER_ROUND, _STEPS_PER_ROUND = 8, 4, 4
-# As a normal deviate. Thousands of candidates are tested.
-_SIGNIFICANT = 4.5
-# A feature is left out if it could move an effect by less than this many standard errors.
-_NEGLIGIBLE_BIAS = 0.25
+_ROUNDS, _INTERACTIONS_PER_ROUND = 8, 6
 _LEAST_VALUES_PER_COLUMN, _LEAST_ROWS_PER_VALUE = 2, 20
 _MOST_CELLS, _LEAST_ROWS_PER_CELL = 512, 20
 # With more triples of columns than this, only those are tried that extend a chosen pair.
 _MOST_TRIPLES = 120
-_BINS, _INTERACTION_KNOTS, _WINDOWS = 4, 5, 24
-_ROWS_PER_TASK = 4_000_000
+_INTERACTION_KNOTS = 5
 
 Columns = tuple[int, ...]
-
-
-class Residuals(NamedTuple):
-    """The residuals of the outcome, and then of some values of flexible columns.
-
-    Attributes:
-        amounts: For each row, its weight, and then its weighted residuals, each of variance 1.
-        columns: The column of each residual.
-    """
-
-    amounts: Singles
-    columns: Ints
 
 
 class Selection:
@@ -64,12 +47,7 @@ class Selection:
         self.steps: defaultdict[int, set[int]] = defaultdict(set)
         self.flexible = [column for column in columns if sample.attributes[column].is_flexible]
         self._values = self._common_values()
-        self._coarse = {
-            column: sample.bins(column, _BINS)
-            if sample.is_numeric(column)
-            else sample.levels(column)
-            for column in columns
-        }
+        self._coarse = {column: sample.coarse(column) for column in columns}
 
     def fit(self, threads: Threads) -> Regression:
         """The regression, once nothing more is worth adding."""
@@ -90,14 +68,16 @@ class Selection:
     def main_effect(self, column: int) -> Basis:
         """A spline with more knots for more rows, or the column's values."""
         if self.sample.is_numeric(column):
-            knots = round(min(max(self.row_count ** (1 / 3) / 1.6, 2), 33))
+            knots = round(min(max(self.row_count ** (1 / 3) / 1.2, 2), 40))
             return self.sample.spline(column, knots, self.steps[column])
         if self.sample.attributes[column].code_count > MOST_LEVELS:
             return self.sample.levels(column)
         return self.sample.values(column)
 
     def interaction(self, columns: Columns) -> Factor:
-        """The product of these columns."""
+        """The product of these columns, or each value of a single column of numbers."""
+        if len(columns) == 1:
+            return (self.sample.levels(columns[0]),)
         return tuple(
             self.sample.spline(column, _INTERACTION_KNOTS, self.steps[column])
             if self.sample.is_numeric(column)
@@ -144,57 +124,53 @@ class Selection:
 
     def _residuals(self, regression: Regression) -> Residuals:
         """Those of the outcome given all columns, and of a flexible column given the others."""
-        count, means = len(regression.precision), regression.means
-        groups = [np.array([regression.desired])]
-        groups += [regression.firsts[at] + self._values[c] for at, c in enumerate(self.flexible)]
-        columns = np.repeat([-1, *self.flexible], list(map(len, groups)))
-        targets = np.concatenate(groups)
-        covariances = regression.covariance[:, targets]
-        slopes = regression.precision @ covariances
-        for column in self.flexible:
-            own, features = columns == column, regression.features_of(regression.reading(column))
-            slopes[:, own] = regression.without(features, slopes[:, own])
-        weights = np.vstack([-slopes, np.zeros((len(means) - count, len(targets)))])
+        count, means = regression.firsts[-1], regression.means
+        groups = {OUTCOME: np.array([regression.desired])}
+        groups |= {c: regression.firsts[at] + self._values[c] for at, c in enumerate(self.flexible)}
+        columns = np.repeat(list(groups), list(map(len, groups.values())))
+        targets = np.concatenate(list(groups.values()))
+        slopes = np.vstack(
+            [
+                regression.solve(regression.covariances(own), regression.reading(column))
+                for column, own in groups.items()
+            ]
+        )
+        weights = np.vstack([-slopes.T, np.zeros((len(means) - count, len(targets)))])
         weights[targets, np.arange(len(targets))] += 1
         # The outcome's features add up to 1 in each row, so they can carry a constant.
         weights[count:] -= means @ weights
-        variances = means[targets] * (1 - means[targets]) - (slopes * covariances).sum(axis=0)
-        padded = _zeros(len(means), (len(targets) // FLOATS + 1) * FLOATS)
+        variances = means[targets] * (1 - means[targets])
+        variances -= regression.explained(slopes, regression.covariances(targets))
+        padded = aligned_zeros(len(means), (len(targets) // FLOATS + 1) * FLOATS)
         padded[count:, 0] = 1
         padded[:, 1 : 1 + len(targets)] = weights / np.sqrt(np.maximum(variances, 1e-3))
-        amounts = _zeros(len(self.sample.weights), padded.shape[1])
+        amounts = aligned_zeros(len(self.sample.weights), padded.shape[1])
         add_products(regression.design, self.sample.weights, padded, amounts)
-        return Residuals(amounts, columns)
+        return Residuals(self.sample, self.row_count, amounts, columns)
 
     def _add_interactions(self, residuals: Residuals, waiting: set[int], threads: Threads) -> bool:
         """Add those whose cells explain most of a residual. Returns whether there were any."""
         if not (candidates := list(filter(waiting.isdisjoint, self._candidates()))):
             return False
-        codes, sizes = self._encode({at: self._coarse[at] for at in self.columns})
-        triples = np.array([(*each, -1)[:3] for each in candidates])
-
-        def test(part: slice) -> Floats:
-            sums, starts = _cross_tables(codes, sizes, triples[part], residuals)
-            squares = np.add.reduceat(sums[:, 1:] ** 2 / np.maximum(sums[:, :1], 1), starts)
-            cells = np.add.reduceat(sums[:, 0] > 0, starts, dtype=np.int64)
-            squares[:, 1:][(triples[part, :, None] == residuals.columns[1:]).any(axis=1)] = 0
-            return self._gains(squares, cells - 1)
-
-        most = _ROWS_PER_TASK // codes.shape[1] + 1
-        gains = np.vstack(
-            threads.map(test, threads.slices(len(triples), least=most // 8 + 1, most=most))
-        )
+        singles = [each for each in candidates if len(each) == 1]
+        bases = [
+            *self._coarse.values(),
+            *(basis for each in singles for basis in self.interaction(each)),
+        ]
+        place = {key: at for at, key in enumerate([*self.columns, *singles])}
+        places = ([place[key] for key in (each if each[1:] else [each])] for each in candidates)
+        triples = np.array([[*each, -1, -1][:3] for each in places])
+        gains = residuals.product_gains(bases, triples, threads)
         # Other columns can stand in for the best pair, so each residual names only one.
         best = gains.argmax(axis=0)[np.argsort(-gains.max(axis=0), kind="stable")]
-        chosen = [
-            candidates[at] for at in dict.fromkeys(best[: np.count_nonzero(gains.max(axis=0))])
-        ]
+        named = dict.fromkeys(best[: np.count_nonzero(gains.max(axis=0))])
+        chosen = [candidates[at] for at in named]
         simplest = [each for each in chosen if not any(set(part) < set(each) for part in chosen)]
         self.interactions += simplest[:_INTERACTIONS_PER_ROUND]
         return bool(chosen)
 
     def _candidates(self) -> list[Columns]:
-        pairs = list(combinations(self.columns, 2))
+        pairs: list[Columns] = list(combinations(self.columns, 2))
         if math.comb(len(self.columns), 3) <= _MOST_TRIPLES:
             triples: list[Columns] = list(combinations(self.columns, 3))
         else:
@@ -202,80 +178,17 @@ class Selection:
             triples = sorted({tuple(sorted(each)) for each in grown if len(each) == 3})
         held = {part for each in self.interactions for part in (each, *combinations(each, 2))}
         most = min(_MOST_CELLS, self.sample.size // _LEAST_ROWS_PER_CELL)
-        return [
-            each
-            for each in [*pairs, *triples]
-            if each not in held and math.prod(self._coarse[at].size for at in each) <= most
-        ]
+        sizes = {each: math.prod(self._coarse[at].size for at in each) for each in pairs + triples}
+        # Some amounts, such as prices, matter one by one and in no order.
+        for column in filter(self.sample.is_numeric, self.columns):
+            sizes[column,] = self.sample.attributes[column].code_count
+        return [each for each, size in sizes.items() if each not in held and size <= most]
 
     def _add_steps(self, residuals: Residuals) -> set[int]:
         """Let splines jump where a residual does. Returns the columns that have new steps."""
         known = {column: len(self.steps[column]) for column in self.columns}
-        for columns in [*((column,) for column in self.columns), *self.interactions]:
+        for columns in dict.fromkeys([*combinations(self.columns, 1), *self.interactions]):
             for column in filter(self.sample.is_numeric, columns):
-                gains = self._step_gains(column, [at for at in columns if at != column], residuals)
-                reach = 2 * (len(gains) // _WINDOWS) + 1
-                for _ in range(_STEPS_PER_ROUND):
-                    if gains[best := int(gains.argmax())] > 0:
-                        self.steps[column].add(best + 1)
-                        gains[max(best - reach, 0) : best + reach] = 0
+                within = [self._coarse[at] for at in columns if at != column]
+                self.steps[column].update(residuals.steps(column, within))
         return {column for column, count in known.items() if len(self.steps[column]) > count}
-
-    def _step_gains(self, column: int, others: list[int], residuals: Residuals) -> Floats:
-        """For each edge of the grid, how the rows just below it differ from those just above."""
-        count = self.sample.attributes[column].code_count
-        fine = Basis(column, count, np.arange(count, dtype=np.uint16))
-        codes, sizes = self._encode(dict(enumerate([fine, *(self._coarse[at] for at in others)])))
-        triple = np.array([[*range(len(others) + 1), -1, -1][:3]])
-        sums, _ = _cross_tables(codes, sizes, triple, residuals)
-        totals = sums.reshape(count, -1, sums.shape[1])[:-1].cumsum(axis=0)
-        totals = np.concatenate([np.zeros_like(totals[:1]), totals])
-        edges, window = np.arange(1, count - 1), count // _WINDOWS + 1
-        below = totals[edges] - totals[np.maximum(edges - window, 0)]
-        above = totals[np.minimum(edges + window, count - 1)] - totals[edges]
-        left, right = below[:, :, :1], above[:, :, :1]
-        contrasts = (above[:, :, 1:] * left - below[:, :, 1:] * right) ** 2
-        squares = (contrasts / np.maximum(left * right * (left + right), 1)).sum(axis=1)
-        squares[:, np.isin(residuals.columns, [column, *others])] = 0
-        gains: Floats = self._gains(squares, np.count_nonzero(left * right, axis=(1, 2))).max(1)
-        return gains
-
-    def _gains(self, squares: Floats, freedom: Ints) -> Floats:
-        """How far each chi-square exceeds chance, or 0 if it is not worth a feature."""
-        degrees = np.maximum(freedom, 1)[:, None]
-        spread = 2 / (9 * degrees)  # Wilson and Hilferty's approximation.
-        is_worthy = squares > degrees * (1 - spread + _SIGNIFICANT * np.sqrt(spread)) ** 3
-        if squares.shape[1] > 1:
-            # An omitted feature shifts an effect by its deviates for the outcome and the change,
-            # over the root of the rows. Both deviates grow with rows that are not in the sample.
-            deviates = np.maximum(squares - degrees - np.sqrt(2 * degrees), 0) + 1
-            products = deviates[:, :1] * deviates[:, 1:] * self.row_count / self.sample.size**2
-            is_biasing = products > _NEGLIGIBLE_BIAS**2
-            is_worthy &= np.column_stack([is_biasing.any(axis=1), is_biasing])
-        # Of two candidates that explain as much, the one with fewer cells wins.
-        return np.where(is_worthy, np.maximum(squares - 2 * degrees, 1), 0)
-
-    def _encode(self, bases: dict[int, Basis]) -> tuple[Shorts, Ints]:
-        """Each basis's feature for each row, at its key, and last a column of one value."""
-        codes = np.zeros((max(bases) + 2, len(self.sample.weights)), np.uint16)
-        sizes = np.ones(len(codes), np.int64)
-        for at, (column, size, features, _) in bases.items():
-            codes[at], sizes[at] = features.take(self.sample.rows.codes[column]), size
-        return codes, sizes
-
-
-def _cross_tables(
-    codes: Shorts, sizes: Ints, triples: Ints, residuals: Residuals
-) -> tuple[Floats, Ints]:
-    """The weight and the residuals in each cell, and where each triple's cells start."""
-    starts = offsets_of(sizes[triples].prod(axis=1))
-    sums = _zeros(starts[-1], residuals.amounts.shape[1])
-    sum_by_cell(codes, sizes, triples, residuals.amounts, sums)
-    return sums[:, : 1 + len(residuals.columns)].astype(np.float64), starts[:-1]
-
-
-def _zeros(rows: int, width: int) -> Singles:
-    """A matrix in which no vector straddles two cache lines."""
-    matrix = memory.empty(rows * width, np.float32).reshape(rows, width)
-    matrix.fill(0)
-    return matrix
