@@ -46,6 +46,7 @@ class Section:
             `reasons` under prominent ones; or are the `account` of a run, or a page's `findings`.
         link: A text and an address.
         remarks: Sentences in small print, at the end.
+        technical: Whether it is for an analyst, and a summary of several results leaves it out.
     """
 
     heading: str
@@ -56,6 +57,7 @@ class Section:
     table: Table | None = None
     link: tuple[str, str] | None = None
     remarks: Sequence[str] = ()
+    technical: bool = False
 
 
 @dataclass(frozen=True)
