@@ -3,20 +3,19 @@
 import math
 import sys
 import tempfile
-import time
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
 
-import orework as ow
-from benchmarks.recommender import data, sides
+from benchmarks.recommender import data, quality, sides
 from benchmarks.report import Ratios, duration, megabytes, print_header, print_row, print_target
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2, public_data
+from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2
 
 WORKLOADS = [*data.PUBLIC, "dense", "power law", "text ids", "a million items"]
 LARGE = "13 million pairs"  # It takes the peer's script 10 s or more.
+LEAST_SAME = 0.8
 PEERS = ["sparse_dot_topn", "implicit", "similaripy"]
 
 
@@ -31,7 +30,8 @@ def cosine(workloads=WORKLOADS):
         *peers[1:],
         "MB",
         "Peer's MB",
-        "Default",
+        "Same items",
+        "rp3beta",
     )
     ratios, defaults = Ratios(), []
     for name in filter(data.is_at_hand, workloads):
@@ -43,22 +43,31 @@ def cosine(workloads=WORKLOADS):
         others = ["not run"] * 2
         if name != "a million items":
             others = [duration(measure_call(partial(sides.theirs, it, name))) for it in PEERS[1:]]
-        _check_agreement(name, ours.answer, first.answer)
+        same = _check_agreement(name, ours.answer, first.answer)
         narrow = measure_with_avx2(partial(sides.ours, name, "cosine"))
         _check_agreement(name, narrow.answer, first.answer)
         defaults.append(default.seconds / ours.seconds)
         times = duration(ours), duration(first), *ratios.add(first, ours, narrow), *others
-        print_row(name, *times, megabytes(ours), megabytes(first), f"{defaults[-1]:.2f}")
+        print_row(
+            name, *times, megabytes(ours), megabytes(first), f"{same:.1%}", f"{defaults[-1]:.2f}"
+        )
     ratios.print_targets(3, 2)
     print_target(
-        f"The default costs at most {max(defaults):.2f}x cosine. Target 1.3x", max(defaults) <= 1.3
+        f"rp3beta costs at most {max(defaults):.2f}x cosine. Target 1.3x", max(defaults) <= 1.3
     )
 
 
 def _check_agreement(name, ours, theirs):
-    """Equal answers, but for which of the items that tie for the 100th place each side keeps."""
-    if not all(math.isclose(*pair, rel_tol=0.01) for pair in zip(ours, theirs, strict=True)):
-        raise SystemExit(f"{name}: orework gave {ours}, and {PEERS[0]} {theirs}")
+    """The share of sampled offers that both sides make. They break ties differently.
+
+    Which items tie for an item's 100th place changes some scores, so that share is not all.
+    """
+    (*our_sums, our_offers), (*their_sums, their_offers) = ours, theirs
+    same = len(our_offers & their_offers) / max(len(our_offers), len(their_offers))
+    are_close = all(map(partial(math.isclose, rel_tol=0.01), our_sums, their_sums))
+    if not are_close or same < LEAST_SAME:
+        raise SystemExit(f"{name}: {our_sums} against {their_sums}, and {same:.1%} of the items")
+    return same
 
 
 def one_user():
@@ -76,7 +85,7 @@ def one_user():
 
 
 def scale():
-    print_header("Default method, fit and top 10 for all", "Time", "MB beyond the input")
+    print_header("rp3beta, fit and top 10 for all", "Time", "MB beyond the input")
     runs = {}
     for name in ["25 million ratings", "a million items"]:
         data.load(name)  # Generated here, so that the process that is measured only loads it.
@@ -86,6 +95,27 @@ def scale():
         print_row(name, duration(measure_call(partial(sides.with_one_huge_user, items))), "")
     peak = max(run.peak_bytes for run in runs.values()) / 1e9
     print_target(f"Peak {peak:.2f} GB. Target under 2 GB", peak < 2)
+
+
+def tuning():
+    print_header("Fit", "auto", "cosine", "Ratio")
+    data.load(name := "25 million ratings")
+    auto, plain = (measure_call(partial(sides.fit, name, it)) for it in ["auto", "cosine"])
+    print_row(name, duration(auto), duration(plain), f"{auto.seconds / plain.seconds:.1f}")
+    print_target("auto within 3x of one cosine fit", auto.seconds <= 3 * plain.seconds)
+
+
+def cart():
+    print_header("Top 10", "A known user", "A new cart of 5", "Ratio")
+    ratios = []
+    for name in filter(data.is_at_hand, ["Online Retail", "text ids"]):
+        known, new = (
+            measure_call(partial(it, name)).seconds for it in (sides.our_single_users, sides.carts)
+        )
+        ratios.append(new / known)
+        times = (f"{seconds / sides.USERS_ASKED * 1e6:.0f} µs" for seconds in (known, new))
+        print_row(name, *times, f"{ratios[-1]:.1f}")
+    print_target(f"Highest ratio {max(ratios):.1f}x. Target 4x", max(ratios) <= 4)
 
 
 def commands():
@@ -104,48 +134,6 @@ def commands():
     print_target(f"On {LARGE}, {ratio:.1f}x the peer's script. Target 2x", ratio >= 2)
 
 
-def accuracy():
-    if public_data() is None:
-        print("This needs the public data sets.")
-        return
-    folder = public_data() / "ratings"
-    train, test = (folder / "gowalla" / f"{part}.parquet" for part in ["train", "test"])
-    methods = ["auto", "rp3beta", "cosine", "jaccard", "llr"]
-    start = time.perf_counter()
-    found = ow.evaluate_recommender(train, test=test, method=methods, n=20)
-    seconds = time.perf_counter() - start
-    print_header("Gowalla", "Recall@20", "nDCG@20", "Coverage")
-    for method, *measures in found.table.drop("precision").rows():
-        print_row(method, *(f"{measure:.4f}" for measure in measures))
-    print(f"\n{found.summary.notes[-1]}")
-    auto, default = found.table.head(2).rows(named=True)
-    print_target("The default's recall. Target 0.180", default["recall"] >= 0.18)
-    is_met = auto["recall"] >= 0.182 and auto["ndcg"] >= 0.15 and seconds < 60
-    print_target(f"auto, in {found.summary.seconds['auto']:.0f} s. Target 0.1820, 0.150", is_met)
-    print_target("auto's nDCG against LightGCN's. Target 0.1547", auto["ndcg"] >= 0.1547)
-    print()
-    _auto_elsewhere(folder)
-
-
-def _auto_elsewhere(folder):
-    movielens = {"user": "userId", "item": "movieId", "rating": "rating", "time": "timestamp"}
-    inputs = {
-        "ml-latest-small, by time": (folder / "ml-latest-small/ratings.csv", movielens),
-        "movietweetings, by time": (
-            folder / "movietweetings-100k/ratings.dat",
-            {"time": "column_4"},
-        ),
-        "Online Retail, at random": (data.load("Online Retail"), {}),
-    }
-    print_header("nDCG@10", "auto", "rp3beta", "popular")
-    gains = []
-    for name, (source, columns) in inputs.items():
-        ndcg = ow.evaluate_recommender(source, **columns, method=["auto", "rp3beta"]).table["ndcg"]
-        print_row(name, *(f"{value:.4f}" for value in ndcg))
-        gains.append(ndcg[0] - ndcg[1])
-    print_target("auto on other sets. Target no worse than the default", min(gains) >= 0)
-
-
 def _command(source, target):
     return [*OREWORK, "recommend", source, "-o", target, "--quiet"]
 
@@ -153,7 +141,10 @@ def _command(source, target):
 BENCHMARKS = {
     "cosine": cosine,
     "one_user": one_user,
+    "cart": cart,
     "scale": scale,
+    "tuning": tuning,
     "commands": commands,
-    "accuracy": accuracy,
+    "accuracy": quality.accuracy,
+    "next_month": quality.next_month,
 }

@@ -21,10 +21,24 @@ def theirs(peer, name):
     return lambda: getattr(peers, f"with_{peer}")(table), scores
 
 
+def fit(name, method):
+    table = data.load(name)
+    return lambda: ow.fit_recommender(table, method=method), bool
+
+
 def scores(lists):
-    """The number of scored rows and the sum of the scores. Each side breaks ties its own way."""
-    found = lists["score"].filter(lists["score"] > 0).cast(pl.Float64)
-    return len(found), found.sum()
+    """The number of scored rows, the sum of their scores, and the offers to about 2,000 users."""
+    found = lists.filter(pl.col("score") > 0)
+    offers = found.select(pl.col("user", "item").cast(pl.String))
+    sample = offers.filter(pl.col("user").hash(0) % (1 + found["user"].n_unique() // 2000) == 0)
+    return len(found), found["score"].cast(pl.Float64).sum(), set(sample.rows())
+
+
+def carts(name):
+    table = data.load(name)
+    model, items = ow.fit_recommender(table, method="cosine"), table["item"]
+    asked = [items.sample(5, seed=seed).to_list() for seed in range(USERS_ASKED)]
+    return lambda: [model.recommend_for(cart, n=peers.N).table for cart in asked], len
 
 
 def our_single_users(name):
@@ -55,4 +69,4 @@ def with_one_huge_user(items):
     table = data.power_law(50_000, 100_000, 1_000_000)
     huge = pl.DataFrame({"item": table["item"].unique().sort().head(items)}).with_columns(user=-1)
     table = pl.concat([table, huge.select(pl.col("user").cast(int), "item")])
-    return lambda: ow.fit_recommender(table).recommend().table, scores
+    return lambda: ow.fit_recommender(table, method="rp3beta").recommend().table, scores

@@ -39,12 +39,11 @@ class Learner:
         learnt = Coefficients(self._horizon, 1, trend, np.empty(0))
         return Recency.of(self._clock, self._sales, learnt)
 
-    def coefficients(self, weights: Weights, share: float, *, repeats: bool) -> Coefficients:
+    def coefficients(self, weights: Weights, share: float) -> Coefficients:
         """The coefficients for this W, on a sample with this share of the users."""
         trend, of_score = self._trend(weights)
-        repeat = self._repeat if repeats else np.empty(0)
         # Dividing all log-odds by that of the score keeps their order, and scores linear in X.
-        rounded = ((each / of_score).round(_DIGITS) for each in (trend, repeat))
+        rounded = ((each / of_score).round(_DIGITS) for each in (trend, self._repeat))
         return Coefficients(self._horizon, share, *rounded)
 
     def _trend(self, weights: Weights) -> tuple[Floats, float]:
@@ -61,6 +60,8 @@ class Learner:
     @cached_property
     def _repeat(self) -> Floats:
         """The coefficients that best tell which of their items the users bought again."""
+        if all(block.pair_edges().all() for block in self._trial.dataset.blocks.collect()):
+            return np.empty(0)
         features, bought, weights, of_items = [], [], [], self._sales.repeat_features()
         for train, targets in self._trial.folds.collect():
             is_tested = self._trial.is_tested(targets)

@@ -21,8 +21,7 @@ from orework.recommender.dataset import matrices
 from orework.recommender.dataset.ratings import Dataset, Ratings
 from orework.recommender.params import Method
 
-SAMPLED_ENTRIES = 1_000_000
-
+_SAMPLED_ENTRIES = 1_000_000
 _SAMPLED_ITEMS = 15_000
 _LIST_LENGTH = 20
 _VALIDATION_SHARE = 0.15
@@ -32,10 +31,14 @@ _ENOUGH_USERS_BY_TIME = 100
 _LEAST_TARGETS = 30
 _MOST_EASE_ITEMS = 2000
 # A family whose first trial is further behind the best than this is not searched.
-_PROMISING = 0.97
-# Trials keep half as many, which cost a quarter to discount. Large catalogues gain nothing by more.
-_FINAL_NEIGHBORS = 200
+_PROMISING = 0.98
+_LEAST_GAIN = 1.003
+# Long histories gain by twice the neighbours of a trial, which cost four times as much to discount.
+_LONG_HISTORY = 40
+_MORE_NEIGHBORS = 200
 _MOST_ITEMS_FOR_MORE = 20_000
+
+_Quality = Callable[[Method], float]
 
 
 class _Family(NamedTuple):
@@ -46,7 +49,7 @@ class _Family(NamedTuple):
 
 
 _PLAIN = _Family([Method(beta=beta) for beta in (0.0, 0.15, 0.3, 0.5, 0.7)], 2)
-_EASE = _Family([Method("ease", regularization=10.0 * 3**step) for step in range(7)], 2)
+_EASE = _Family([Method("ease", regularization=3.0 * 5**step) for step in range(6)], 2)
 # The denser the data, the more popularity must be damped and near neighbours trusted.
 _DISCOUNTED = _Family(
     [
@@ -71,7 +74,7 @@ class Choice(NamedTuple):
     coefficients: Coefficients | None = None
 
 
-def choose(dataset: Dataset, seed: int, run: Run, most_entries: int = SAMPLED_ENTRIES) -> Choice:
+def choose(dataset: Dataset, seed: int, run: Run, most_entries: int = _SAMPLED_ENTRIES) -> Choice:
     """The settings with the best nDCG on rows held out of this dataset. The summary says which."""
     sample, share = dataset.sample(most_entries)
     trial, horizon = _validation(sample, seed, run)
@@ -79,31 +82,37 @@ def choose(dataset: Dataset, seed: int, run: Run, most_entries: int = SAMPLED_EN
         run.summary.notes.append("auto kept plain rp3beta: there are too few rows to validate on.")
         return Choice(Method())
     training = trial.training() if share == 1 else _of_popular_items(trial)
-    learner = Learner(trial, horizon) if horizon else None
+    attempt = cache(_attempts(trial, training, horizon, share))
+    is_dense = training.statistics.pairs >= _LONG_HISTORY * training.statistics.users
+    families = [_PLAIN, _DISCOUNTED, *[_EASE] * (training.width <= _MOST_EASE_ITEMS)]
+    best = _search(families, lambda method: attempt(method)[0], is_dense)
+    ndcg, learnt = attempt(best)
+    if best.discount and is_dense and training.width <= _MOST_ITEMS_FOR_MORE:
+        best = replace(best, neighbors=_MORE_NEIGHBORS)
+    run.summary.notes.append(
+        f"auto tried {attempt.cache_info().currsize} settings on {_held_out(trial, share)}, and"
+        f" chose {best}. Validation nDCG@{_LIST_LENGTH}: {ndcg:.4f}."
+    )
+    return Choice(best, learnt)
+
+
+def _attempts(
+    trial: Trial, training: Training, horizon: float, share: float
+) -> Callable[[Method], tuple[float, Coefficients | None]]:
+    """A function that fits a method, and with a horizon its trends, and gives its nDCG."""
+    sample, learner = trial.dataset, Learner(trial, horizon) if horizon else None
     plain = partial(Ratings.histories, min_rating=sample.min_rating)
     queries = learner.queries if learner else trial.queries(plain)
 
-    has_repeats = not all(block.pair_edges().all() for block in sample.blocks.collect())
-
-    @cache
     def attempt(method: Method) -> tuple[float, Coefficients | None]:
         weights, learnt = fitting.fit(training, method), None
         if learner:
-            learnt = learner.coefficients(weights, share, repeats=has_repeats)
+            learnt = learner.coefficients(weights, share)
             weights = learner.recency(learnt.trend).weights(weights)
         contender = Contender(weights, queries, training.statistics.popularity)
         return trial.measure(contender, ["new"])[0].mean_ndcg, learnt
 
-    families = [_PLAIN, _DISCOUNTED, *[_EASE] * (training.width <= _MOST_EASE_ITEMS)]
-    best = _search(families, lambda method: attempt(method)[0])
-    ndcg, learnt = attempt(best)
-    gets_more = best.discount and training.width <= _MOST_ITEMS_FOR_MORE
-    final = replace(best, neighbors=_FINAL_NEIGHBORS) if gets_more else best
-    run.summary.notes.append(
-        f"auto tried {attempt.cache_info().currsize} settings on {_held_out(trial, share)}, and"
-        f" chose {final}. Validation nDCG@{_LIST_LENGTH}: {ndcg:.4f}."
-    )
-    return Choice(final, learnt)
+    return attempt
 
 
 def _validation(sample: Dataset, seed: int, run: Run) -> tuple[Trial | None, float]:
@@ -150,18 +159,18 @@ def _of_popular_items(trial: Trial) -> Training:
     return Training.of(part.histories(by_rating=False), len(counts), trial.engine)
 
 
-def _search(families: Sequence[_Family], quality: Callable[[Method], float]) -> Method:
+def _search(families: Sequence[_Family], quality: _Quality, is_dense: bool) -> Method:
     """Climb each promising family from its start. A tie goes to what was tried first."""
     firsts = [quality(family.methods[family.start]) for family in families]
     promising = compress(families, (first >= _PROMISING * max(firsts) for first in firsts))
-    return max((_climb(family, quality) for family in promising), key=quality)
+    return max((_climb(family, quality, is_dense) for family in promising), key=quality)
 
 
-def _climb(family: _Family, quality: Callable[[Method], float]) -> Method:
+def _climb(family: _Family, quality: _Quality, upwards_first: bool) -> Method:
     methods, place = family
-    for step in (1, -1):
+    for step in (1, -1) if upwards_first else (-1, 1):
         while 0 <= place + step < len(methods):
-            if quality(methods[place + step]) <= quality(methods[place]):
+            if quality(methods[place + step]) <= _LEAST_GAIN * quality(methods[place]):
                 break
             place += step
     return methods[place]
