@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 import orework as ow
-from benchmarks.baskets import data, sides
+from benchmarks.baskets import data, quality, sides
 from benchmarks.report import duration, megabytes, print_header, print_row, print_target, race
 from benchmarks.timing import OREWORK, measure_call, measure_command
 
@@ -104,6 +104,19 @@ def _race_command(task, source, min_count, name):
     return ratio
 
 
+def groups():
+    """One run and a thousand groups, at supports that give about as many rules."""
+    print_header("200,000 baskets of 10 items", "Rules", "Time")
+    one, many = (
+        measure_call(partial(sides.our_groups, **options))
+        for options in ({"min_count": sides.POOLED_COUNT}, {"by": "store", "min_support": 0.015})
+    )
+    for name, run in {"One run": one, "1,000 groups": many}.items():
+        print_row(name, f"{run.answer:,}", duration(run))
+    ratio = many.seconds / one.seconds
+    print_target(f"The groups take {ratio:.1f} times as long. Target 3", ratio <= 3)
+
+
 def pruning():
     print_header(
         "From the second pass on", "Passes", "Possible", "Joined", "After pruning", "Frequent"
@@ -139,4 +152,7 @@ BENCHMARKS = {
     "scale": scale,
     "commands": commands,
     "pruning": pruning,
+    "groups": groups,
+    "noise": quality.noise,
+    "holdout": quality.holdout,
 }

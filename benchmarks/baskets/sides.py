@@ -11,6 +11,7 @@ import orework as ow
 from benchmarks.baskets.data import load, shop
 
 CONFIDENCE = 0.8
+POOLED_COUNT = 6
 
 
 def fingerprint(table):
@@ -44,6 +45,14 @@ def our_scale(baskets, shuffled):
         lines = lines.sample(fraction=1, shuffle=True, seed=0).rechunk()
     mine = ow.frequent_itemsets
     return lambda: mine(lines, basket="basket", item="item", min_support=0.001).table, len
+
+
+def our_groups(**options):
+    """Stores of 50 to 350 baskets, so that their thresholds differ."""
+    lines = shop(200_000)
+    ends = np.linspace(50, 350, 1000).cumsum()
+    lines = lines.with_columns(store=np.searchsorted(ends, lines["basket"]))
+    return lambda: ow.association_rules(lines, basket="basket", item="item", **options).table, len
 
 
 def rusket_itemsets(name, min_count):

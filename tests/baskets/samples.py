@@ -1,6 +1,7 @@
 """Baskets to test on, and ways to read results."""
 
 import random
+from datetime import date, timedelta
 
 import polars as pl
 from hypothesis import strategies as st
@@ -46,3 +47,42 @@ def rules_of(result):
     rules = {(tuple(left), tuple(right)): tuple(counts) for left, right, *counts in rows}
     assert len(rules) == len(rows) == len(result)
     return rules
+
+
+SHOP = {"basket": "order", "item": "sku", "customer": "who", "amount": "paid", "time": "when"}
+
+
+def shop_lines(seed, orders=40, items=6):
+    """Order lines with repeats, a few blanks, and `shelf`, which differs within an order."""
+    chance, rows = random.Random(seed), []
+    for order in range(orders):
+        head = {
+            "order": order,
+            "who": chance.choice([None, *"abcdef"]) if order else "a",
+            "when": date(2024, 1, 1) + timedelta(5 * chance.randrange(50) if order else 0),
+            "store": chance.choice(["north", "north", "south", "west"]),
+        }
+        for _ in range(chance.randint(1, 5)):
+            paid = None if chance.random() < 0.05 else chance.randrange(1000) / 100
+            rows.append(
+                head | {"sku": chance.randrange(items), "paid": paid, "shelf": chance.randrange(2)}
+            )
+    chance.shuffle(rows)
+    return pl.DataFrame(rows)
+
+
+shops = st.builds(shop_lines, st.integers(0, 9999))
+
+
+def noise(seed, count=3000, items=60):
+    """Independent items of falling popularity, in baskets of very different sizes."""
+    chance = random.Random(seed)
+    weights = [1 / (rank + 3) for rank in range(items)]
+    sizes = (1 + int(chance.lognormvariate(1.2, 0.9)) for _ in range(count))
+    return [set(chance.choices(range(items), weights, k=size)) for size in sizes]
+
+
+def plant(baskets, left, right, share, seed=0):
+    """Add `right` to this share of the baskets that hold all of `left`."""
+    chance = random.Random(seed)
+    return [x | {right} if set(left) <= x and chance.random() < share else x for x in baskets]

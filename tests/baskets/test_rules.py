@@ -75,6 +75,33 @@ def test_constraints_keep_exactly_the_rules_that_meet_them(local_engine, baskets
     assert found.summary.counts["baskets"] == len(baskets)
 
 
+@settings(max_examples=30)
+@given(tiny | dense, st.data(), st.integers(1, 2))
+def test_antecedent_keeps_exactly_the_rules_that_start_from_it(local_engine, baskets, data, most):
+    baskets = baskets[:200]
+    items = st.sets(st.sampled_from(sorted({x for basket in baskets for x in basket})), min_size=1)
+    starts, ends = data.draw(items), data.draw(st.none() | items)
+    options = {"min_count": 2, "min_confidence": 0.25, "max_consequent": most}
+    found = ow.association_rules(
+        baskets, **options, antecedent=starts, consequent=ends, engine=local_engine
+    )
+    assert rules_of(found) == {
+        (left, right): counts
+        for (left, right), counts in oracle.rules(baskets, **options).items()
+        if set(left) <= starts and set(right) <= (ends or set(right))
+    }
+
+
+def test_an_excluded_offer_makes_room_for_the_next():
+    rules, carts = ow.association_rules(SIX, min_count=1, min_confidence=0), [[1], [2], [1, 6]]
+    offers = rules.apply(carts, n=2, exclude=[2, 5]).table["basket", "item"].rows()
+    assert offers == [
+        (number, item)
+        for number, cart in enumerate(carts)
+        for item in [x for x, _ in oracle.offers(rules_of(rules), cart) if x not in (2, 5)][:2]
+    ]
+
+
 def test_a_consequent_keeps_the_search_out_of_what_cannot_lead_to_it():
     others = [[item for item in range(60) if item != missing] for missing in range(60)]
     found = ow.association_rules([*others, [98, 99]], min_count=1, consequent=99)

@@ -20,7 +20,7 @@ from orework.baskets.kernels import chance as kernels
 from orework.baskets.kernels.chance import NullModel
 from orework.baskets.kernels.measures import Counts
 from orework.engine import Threads
-from orework.kernels.arrays import Array, Csr, Flags, Floats, Ints
+from orework.kernels.arrays import Array, Csr, Floats, Ints
 from orework.tables import lists
 
 # The most probability that data without any pattern gives even one rule.
@@ -108,12 +108,13 @@ class Chance:
         expected = shares * counts.antecedent
         if self.is_sequential and "customers" in rules:
             counts = once_for_each(counts, rules["customers"].to_numpy())
-        chances = p_values(counts, totals, shares, threads)
-        return rules.with_columns(
-            expected=expected,
-            strength=deviances(counts, shares, threads),
-            p_value=np.minimum(chances * (tests or self.tests_of(rules)), 1),
-        )
+        strengths = deviances(counts, shares, threads)
+        factors = self.tests_of(rules) if tests is None else tests
+        # A share of 1 gives a p-value of 1 at no cost.
+        shares[strengths < least_deviance(1 / factors, counts.both)] = 1
+        chances = fill(partial(kernels.p_values, counts, totals, shares), len(rules), threads)
+        p_values = np.minimum(chances * factors, 1)
+        return rules.with_columns(expected=expected, strength=strengths, p_value=p_values)
 
     def _layer(self, items: int, later_items: int, size: int) -> float:
         if size < 2:
@@ -132,11 +133,10 @@ def stands_out() -> pl.Expr:
     return (pl.col("p_value") <= SIGNIFICANCE) & is_large
 
 
-def could_be_significant(rules: Counts, shares: Floats, tests: Floats, threads: Threads) -> Flags:
-    """A quick screen: a binomial tail is at least `exp(-deviance / 2) / sqrt(8 * hits)`."""
-    bound = np.log(tests / SIGNIFICANCE) - np.log(8.0 * rules.both.clip(1)) / 2
-    passes: Flags = deviances(rules, shares, threads) / 2 > bound.clip(0)
-    return passes
+def least_deviance(p_values: Floats | float, hits: Ints | int) -> Floats:
+    """What so low a p-value needs: a binomial tail is above `exp(-deviance / 2) / sqrt(8 hits)`."""
+    least: Floats = -2 * np.log(p_values) - np.log(8.0 * np.maximum(hits, 1))
+    return least
 
 
 def once_for_each(counts: Counts, customers: Array) -> Counts:
@@ -148,11 +148,6 @@ def once_for_each(counts: Counts, customers: Array) -> Counts:
 def deviances(counts: Counts, shares: Floats, threads: Threads) -> Floats:
     """How far each count is above what this confidence would give."""
     return fill(partial(kernels.deviance, counts, shares), len(shares), threads)
-
-
-def p_values(counts: Counts, totals: Ints, shares: Floats, threads: Threads) -> Floats:
-    """The probability of so high a count, with no correction."""
-    return fill(partial(kernels.p_values, counts, totals, shares), len(shares), threads)
 
 
 def _size_classes(sizes: SizeHistogram, group_count: int) -> tuple[Floats, Floats]:

@@ -14,7 +14,8 @@ from orework.baskets.algorithm.chance import (
     LEAST_ODDS_RATIO,
     SIGNIFICANCE,
     Chance,
-    could_be_significant,
+    deviances,
+    least_deviance,
     once_for_each,
     stands_out,
 )
@@ -62,12 +63,16 @@ def _pairs(
     problem = replace(problem, sizes=Sizes(1, 1), cap=cap)
     codebook, threads = baskets.codebook, engine.threads
 
+    groups = np.flatnonzero(chance.group_sizes)
+    fewest_tests = chance.tests(groups, np.full_like(groups, 2)).min()
+    least = least_deviance(SIGNIFICANCE / fewest_tests, int(data.item_counts.max()))
+    supports = data.item_counts / chance.group_sizes.clip(1)[codebook.group_of]
+
     def screen(table: pl.DataFrame) -> pl.DataFrame:
-        table = codebook.with_group(table, "consequent")
-        counts = counts_of(table)
-        shares = counts.consequent / totals_of(table, chance.group_sizes)
-        table = table.filter(could_be_significant(counts, shares, chance.tests_of(table), threads))
-        return chance.judged(table, threads).filter(stands_out())
+        """Most pairs are not far enough even from plain independence."""
+        shares = supports[lists.flatten(table["consequent"])[1].to_numpy()]
+        table = table.filter(deviances(counts_of(table), shares, threads) > least)
+        return chance.judged(codebook.with_group(table, "consequent"), threads).filter(stands_out())
 
     passed = Found.counted(search_rules(data, problem, 1, engine).pieces().map(screen))
     found = with_totals(passed, itemsets_of, baskets, engine)

@@ -36,7 +36,7 @@ def recount(rules: RuleSet, found: Found, baskets: Baskets, engine: Engine) -> R
             consequent_count=consequent.baskets,
             **both.columns(baskets),
         )
-        judged = chance.judged(with_measures(counted, sizes, threads), threads, found.rows)
+        judged = chance.judged(with_measures(counted, sizes, threads), threads, found.rows or 1)
         return judged.with_columns(table[SIDES]).fill_nan(None)
 
     tables = engine.spread(list(map(count, gathered(found, engine))))

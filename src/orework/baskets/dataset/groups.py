@@ -97,10 +97,12 @@ def _read_groups(
 
 
 def _columns(names: list[str], customer: str, by: str | None) -> tuple[str, str]:
-    """The customers are named as in the lines, or come first. The groups come next."""
+    """The customers are named as in the lines, or come first. Groups come next, or are segments."""
     key = next((name for name in names if name.casefold() == customer.casefold()), names[0])
     if not (others := [name for name in names if name != key]):
         raise InputError(f"The table of groups has only the column {key!r}.\nAdd the groups.")
     if by is not None:
         return key, find_column(by, others, "The table of groups")
-    return key, "segment" if "segment" in others else others[0]
+    if "segment" in others:
+        return key, "name" if "name" in others else "segment"
+    return key, others[0]
