@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # Type checkers and editors see each `__all__`. A test holds `names` to it.
     from orework.actions.api import *
+    from orework.analysis.api import *
     from orework.baskets.api import *
     from orework.communities.api import *
     from orework.extraction import *
@@ -48,6 +49,11 @@ class Feature(NamedTuple):
 
 
 FEATURES = {
+    "analysis": Feature(
+        "orework.analysis.api",
+        ["Analysis", "analyze"],
+        {"analyze": "orework.cli.commands.analyze:analyze"},
+    ),
     "reading": Feature(
         "orework.extraction",
         ["extract"],

@@ -115,7 +115,7 @@ def _rolled(lines: pl.DataFrame, day: dt.date | float, threads: Threads) -> pl.D
     places, count = codes.astype(np.int64), len(vocabulary)
     totals = {"customer": vocabulary.ids, "lines": np.bincount(places, minlength=count)}
     if "amount" in lines:
-        amounts = lines.select(_net_amount(lines).fill_null(0)).to_series().to_numpy()
+        amounts = lines.select(net_amount(lines).fill_null(0)).to_series().to_numpy()
         # Without the last digits, 168469.6 + 2.9 - 168469.6 is 2.9.
         totals["spend"] = np.bincount(places, amounts, count).round(6) + 0.0
     since = {"recency": day - pl.max("time"), "tenure": day - pl.min("time")}
@@ -141,7 +141,7 @@ def _purchases(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.select(keys).filter(is_new & ~pl.col("is_return"))
 
 
-def _net_amount(lines: pl.DataFrame) -> pl.Expr:
+def net_amount(lines: pl.DataFrame) -> pl.Expr:
     """A return costs money, also where an export gives only its quantity a minus sign."""
     amount = pl.col("amount")
     if "quantity" not in lines:

@@ -14,14 +14,15 @@ from orework.errors import InputError, ParameterError
 from orework.io.columns import find_column
 from orework.io.parse.cleaning import clean_id_column
 from orework.kernels.arrays import writable
-from orework.orders.catalogue import Catalogue
+from orework.orders.catalogue import Catalogue, Ids
 from orework.orders.params import OrderParams
 from orework.plain_text import counted
 from orework.summary import Summary
+from orework.tables import steps
 from orework.tables.ids import look_up
 from orework.tables.steps import Tables
 
-_OPTIONS = {"basket": "basket=, or customer= and time=", "amount": "price= or amount="}
+_OPTIONS = {"basket": "basket= (or customer= with time=)", "amount": "price= or amount="}
 
 
 class Lines(NamedTuple):
@@ -84,9 +85,22 @@ class Orders(ForkAware):
 
     def require(self, roles: Sequence[str], purpose: str) -> None:
         """Raise a `ParameterError` unless the lines have these roles, which `purpose` needs."""
-        for role in (role for role in roles if role not in self.roles):
-            options = _OPTIONS.get(role, f"{role}=")
-            raise ParameterError(f"For {purpose}, the order lines need {options}.")
+        if missing := self.options_for(roles):
+            raise ParameterError(f"For {purpose}, the order lines need {missing}.")
+
+    def options_for(self, roles: Sequence[str]) -> str:
+        """The options that would give the lines these roles, or nothing if they have them all."""
+        missing = (role for role in roles if role not in self.roles)
+        return " and ".join(_OPTIONS.get(role, f"{role}=") for role in missing)
+
+    def without(self, items: Ids) -> "Orders":
+        """The same lines but those of some items, such as postage and fees, by id or label."""
+        self.require(["item"], "exclude=")
+        is_theirs = pl.col("item").is_in(self.catalogue.find("exclude", items).tolist())
+        tables = self.tables.map(lambda table: table.remove(is_theirs)).persist()
+        run = self.run.branch()
+        run.summary.leave_out({"excluded items": len(self) - steps.count_rows(tables)})
+        return replace(self, tables=tables, run=run)
 
     def with_column(self, column: str, role: str) -> "Orders":
         """The same lines, with one of the input's columns cleaned as the ids of a new role."""

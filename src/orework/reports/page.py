@@ -13,7 +13,7 @@ from orework.reports.story import Card, Chart, Section, Story
 from orework.summary import Summary, brief
 
 if TYPE_CHECKING:
-    from jinja2 import Template
+    from jinja2 import Environment, Template
 
 # Each chart is drawn for a desk and for a phone, so that its text keeps its size on both.
 _WIDTHS = {"wide": 760, "narrow": 330}
@@ -68,17 +68,22 @@ def _bounded(value: object) -> object:
     return one_line(value, _LONGEST_TEXT) if type(value) is str else value
 
 
-@cache
-def _template() -> "Template":
+def environment(*packages: str) -> "Environment":
+    """Finds templates in these packages and in this one, and escapes all text in them."""
     import jinja2
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("orework.reports", "."),
+    loaders = [jinja2.PackageLoader(name, ".") for name in (*packages, __package__)]
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         finalize=_bounded,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+@cache
+def _template() -> "Template":
     helpers = {"grid_of": Grid.of, "drawings": _drawings, "ink_on": colors.ink_on}
-    return environment.get_template("page.html", globals=helpers)
+    return environment().get_template("page.html", globals=helpers)

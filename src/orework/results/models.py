@@ -63,8 +63,11 @@ class Model(ForkAware, ABC):
             path: The folder's path or URL.
             overwrite: Replace a model that was saved there before.
         """
+        self._save_at(*check_job_folders([path], self._run.inputs, overwrite))
+
+    def _save_at(self, place: Place) -> None:
         run, (values, tables) = self._run, self._contents()
-        with staged(check_job_folders([path], run.inputs, overwrite)) as [stage]:
+        with staged([place]) as [stage]:
             files = {}
             for name, table in tables.items():
                 blocks = LocalBlocks([table]) if isinstance(table, pl.DataFrame) else table

@@ -5,6 +5,7 @@ from orework.io.write.graphml import GraphTables
 from orework.io.write.guards import (
     Target,
     check_apart,
+    check_bundle,
     check_file,
     check_job_folders,
     check_table,
@@ -25,6 +26,7 @@ __all__ = [
     "GraphTables",
     "Target",
     "check_apart",
+    "check_bundle",
     "check_file",
     "check_job_folders",
     "check_lines",

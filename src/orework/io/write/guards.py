@@ -108,6 +108,33 @@ def check_job_folders(
     return places
 
 
+def check_bundle(
+    path: PathOrUrl,
+    inputs: Sequence[str],
+    overwrite: bool,
+    files: Sequence[str],
+    models: Sequence[str],
+) -> Place:
+    """Raise an `OutputError` unless a folder with these files and saved models may be written."""
+    place = Place.of(path)
+    with place.reporting_failure():
+        kind = _check_place(place, inputs)
+        if kind == "file":
+            raise OutputError(f"{place.name!r} is a file, and not a folder.\nChoose another name.")
+        if kind == "directory" and (kinds := _kinds_in(place)):
+            kinds.pop(".DS_Store", None)
+            # One of these names alone, such as index.html, may well be the user's own file.
+            if kinds.keys() - {*files, *models} or {*files} - kinds.keys():
+                raise OutputError(
+                    f"The folder {place.name!r} is not just an earlier output, so it is never"
+                    " replaced.\nChoose another name."
+                )
+            for name in kinds.keys() & {*models}:
+                _check_folder(place / name, overwrite=True)
+            _require_overwrite(place, overwrite)
+    return place
+
+
 def check_apart(paths: Iterable[PathOrUrl]) -> None:
     """Raise an `OutputError` if one output of a run is another, or lies inside it."""
     for one, other in permutations(map(Place.of, paths), 2):
@@ -166,12 +193,16 @@ def _overlaps(place: Place, source: str) -> bool:
     return re.fullmatch(glob_translate(read), place.path) is not None
 
 
-def _check_folder(place: Place, overwrite: bool) -> None:
-    kinds = {
+def _kinds_in(place: Place) -> dict[str, str]:
+    return {
         PurePosixPath(entry["name"]).name: entry["type"]
         for entry in place.files.ls(place.path, detail=True)
         if entry["name"].rstrip("/") != place.path  # An object store may list a folder in itself.
     }
+
+
+def _check_folder(place: Place, overwrite: bool) -> None:
+    kinds = _kinds_in(place)
     is_model = any(map(_MODEL_PART.fullmatch, kinds))
     for name, kind in kinds.items():
         is_ours = _JOB_FILE.fullmatch(name) or (is_model and name == "manifest.json")
@@ -180,6 +211,10 @@ def _check_folder(place: Place, overwrite: bool) -> None:
                 f"The folder {place.name!r} holds {name!r}, which is not a job's output, so it is"
                 " never replaced.\nChoose another name."
             )
+    _require_overwrite(place, overwrite)
+
+
+def _require_overwrite(place: Place, overwrite: bool) -> None:
     if not overwrite:
         raise OutputError(
             f"The folder {place.name!r} exists already.\nTo replace it, pass overwrite=True."

@@ -1,0 +1,137 @@
+"""The few findings that open the page. Each has passed its part's own test, or says that not."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from orework.analysis.parts import Parts
+from orework.analysis.totals import Totals
+from orework.baskets.api import Comparison, Rules
+from orework.communities.api import Families
+from orework.engine import Engine
+from orework.plain_text import counted
+from orework.recommender.api import Evaluation
+from orework.reports.words import listed, percent, quoted, short
+from orework.segments.api import Moves, Segments
+from orework.tables import steps
+
+_BYTES_PER_CUSTOMER = 100
+
+
+class Finding(NamedTuple):
+    """A claim, what it rests on, and the revenue that it concerns if the lines have money."""
+
+    part: str
+    finding: str
+    detail: str
+    revenue: float | None = None
+
+
+def findings_of(parts: Parts, totals: Totals, engine: Engine) -> Iterator[Finding]:
+    """At most one finding of each part."""
+    if parts.segments is not None:
+        yield from _best_segment(parts.segments)
+        if parts.moves is not None and totals.calendar:
+            yield from _slipped(parts.segments, parts.moves, totals.calendar.period, engine)
+    if parts.rules is not None:
+        yield from _bundle(parts.rules)
+    for name, comparison in {"trends": parts.trends, "groups": parts.differences}.items():
+        if comparison is not None:
+            yield from _difference(name, comparison)
+    if parts.families is not None:
+        yield from _family(parts.families, totals)
+    if parts.evaluation is not None:
+        yield from _offers(parts.evaluation)
+
+
+def money(amount: float) -> str:
+    """An amount, to the unit or in millions. The lines do not say their currency."""
+    return f"{short(amount / 1e6)} million" if abs(amount) >= 1e6 else f"{amount:,.0f}"
+
+
+def _top(segments: Segments) -> dict[str, Any] | None:
+    """The segment whose customers spend most each, if there is money and more than one."""
+    table = segments.segments
+    if "revenue" not in table or len(table) < 2:
+        return None
+    return table.sort(-pl.col("revenue") / pl.col("size"), "segment").row(0, named=True)
+
+
+def _best_segment(segments: Segments) -> Iterator[Finding]:
+    if (top := _top(segments)) is None:
+        return
+    border = "" if top["is_distinct"] else " Its border is a convention, not a gap in the data."
+    yield Finding(
+        "segments",
+        f"{percent(top['share'])} of customers, the {top['name']}, bring"
+        f" {percent(top['revenue_share'])} of what known customers spend.",
+        f"This segment has {counted(top['size'], 'customer')}, who spent"
+        f" {money(top['revenue'])}.{border}",
+        top["revenue"],
+    )
+
+
+def _slipped(segments: Segments, moves: Moves, period: str, engine: Engine) -> Iterator[Finding]:
+    if (top := _top(segments)) is None:
+        return
+    has_left = (pl.col("from_segment") == top["segment"]) & (pl.col("status") == "moved")
+    leavers = moves._tables.map(lambda table: table.filter(has_left).select(_text_id()))
+    members = segments._tables.map(lambda table: table.select(_text_id(), "spend"))
+    shards = engine.shard_count(_BYTES_PER_CUSTOMER * len(segments))
+    spends = steps.join(leavers, members, "id", shards).map(
+        lambda table: (len(table), table["spend"].sum())
+    )
+    count, spend = map(sum, zip(*spends.collect(), strict=True))
+    if count:
+        before = moves.counts.filter(from_segment=top["segment"])["customers"].sum()
+        yield Finding(
+            "moves",
+            f"{count:,} of the {before:,} {top['name']} of a {period} ago have left that segment.",
+            f"They have spent {money(spend)} so far. The workbook lists them.",
+            round(spend, 2),
+        )
+
+
+def _text_id() -> pl.Expr:
+    return pl.col("id").cast(pl.String)
+
+
+def _bundle(rules: Rules) -> Iterator[Finding]:
+    for top in rules.preview(1).rows(named=True):
+        earned = f", and earned {money(top['revenue'])} there" if "revenue" in top else ""
+        buyers = (
+            f" of {counted(top['customers'], 'known customer')}" if top.get("customers") else ""
+        )
+        detail = f"These products share {counted(top['count'], 'order')}{buyers}{earned}."
+        yield Finding("bundles", rules._story().finding, detail, top.get("revenue"))
+
+
+def _difference(name: str, comparison: Comparison) -> Iterator[Finding]:
+    for top in comparison.preview(1).drop_nulls("difference").rows(named=True):
+        earned = (
+            f" These products earned {money(top['revenue'])} together there."
+            if "revenue" in top
+            else ""
+        )
+        detail = f"{comparison.headline}{earned}"
+        yield Finding(name, comparison._story().finding, detail, top.get("revenue"))
+
+
+def _family(families: Families, totals: Totals) -> Iterator[Finding]:
+    if not families.beats_chance:
+        return
+    top = families.families.row(0, named=True)
+    detail = f"It is led by {listed(map(quoted, top['products'][:2]))}."
+    share = f"is the most often bought of {len(families.families):,}"
+    if totals.revenue and totals.revenue > 0:
+        share = f"brings {percent(top['revenue'] / totals.revenue)} of revenue"
+        detail = f"{detail} It earned {money(top['revenue'])}."
+    finding = f"One family of {counted(top['size'], 'product')} that sell together {share}."
+    yield Finding("families", finding, detail, top.get("revenue"))
+
+
+def _offers(evaluation: Evaluation) -> Iterator[Finding]:
+    if evaluation.verdict.outcome == "wins":
+        story = evaluation._story()
+        yield Finding("offers", story.finding, story.detail)
