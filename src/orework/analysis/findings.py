@@ -73,24 +73,27 @@ def _best_segment(segments: Segments) -> Iterator[Finding]:
 
 
 def _slipped(segments: Segments, moves: Moves, period: str, engine: Engine) -> Iterator[Finding]:
-    if (top := _top(segments)) is None:
+    if "revenue" not in (table := segments.segments):
         return
-    has_left = (pl.col("from_segment") == top["segment"]) & (pl.col("status") == "moved")
-    leavers = moves._tables.map(lambda table: table.filter(has_left).select(_text_id()))
+    worth = table["segment"], table["revenue"] / table["size"]
+    before, after = (pl.col(f"{end}_segment").replace_strict(*worth) for end in ("from", "to"))
+    if (falls := moves.counts.filter(after < before)).is_empty():
+        return
+    fallen = moves._tables.map(lambda table: table.filter(after < before).select(_text_id()))
     members = segments._tables.map(lambda table: table.select(_text_id(), "spend"))
-    shards = engine.shard_count(_BYTES_PER_CUSTOMER * len(segments))
-    spends = steps.join(leavers, members, "id", shards).map(
-        lambda table: (len(table), table["spend"].sum())
+    both = steps.join(
+        fallen, members, "id", engine.shard_count(_BYTES_PER_CUSTOMER * len(segments))
     )
-    count, spend = map(sum, zip(*spends.collect(), strict=True))
-    if count:
-        before = moves.counts.filter(from_segment=top["segment"])["customers"].sum()
-        yield Finding(
-            "moves",
-            f"{count:,} of the {before:,} {top['name']} of a {period} ago have left that segment.",
-            f"They have spent {money(spend)} so far. The workbook lists them.",
-            round(spend, 2),
-        )
+    spend = round(both.map(lambda table: float(table["spend"].sum())).reduce(sum), 2)
+    largest = falls.sort("customers", descending=True, maintain_order=True).row(0, named=True)
+    yield Finding(
+        "moves",
+        f"In the last {period}, {counted(falls['customers'].to_numpy().sum(), 'customer')} slipped"
+        " into a segment that spends less.",
+        f"They have spent {money(spend)} so far. The most, {largest['customers']:,}, went from the"
+        f" {largest['from_name']} to the {largest['to_name']}.",
+        spend,
+    )
 
 
 def _text_id() -> pl.Expr:

@@ -80,7 +80,10 @@ class Comparison(Result):
         assert self._rules.codebook.groups is not None
         shown = self._rules.codebook.items.shown(best, SIDES)
         shown = shown.with_columns(group=self._rules.codebook.groups[best["group"]])
-        return shown["group", *SIDES, "count", "difference", "measure", "share", "reference"]
+        totals = [name for name in ("revenue", "customers") if name in shown]
+        return shown[
+            "group", *SIDES, "count", "difference", "measure", "share", "reference", *totals
+        ]
 
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.baskets.charts.comparison import comparison_story
