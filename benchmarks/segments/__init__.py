@@ -10,7 +10,7 @@ from pathlib import Path
 
 import orework as ow
 from benchmarks.report import Ratios, duration, megabytes, print_header, print_row, print_target
-from benchmarks.segments import data, sides
+from benchmarks.segments import data, quality, sides
 from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2, public_data
 
 
@@ -94,6 +94,26 @@ def commands():
     print_target(f"Where the script takes {duration(theirs)}: {ratio:.1f}x. Target 2x", ratio >= 2)
 
 
+def from_lines():
+    print_header("Order lines", "orework, all", "Polars, roll-up only", "Ours over Polars'")
+    roles = {"basket": "order"} | {x: x for x in ("customer", "time", "quantity", "price")}
+    ratios, lines = [], data.order_lines(3_000_000, 200_000)
+    with tempfile.TemporaryDirectory() as folder:
+        lines.write_csv(Path(folder, "lines.csv"), datetime_format="%Y-%m-%d %H:%M:%S")
+        lines.write_parquet(Path(folder, "lines.parquet"))
+        for path in sorted(Path(folder).iterdir()):
+            ours, theirs = (
+                measure_call(partial(x, path, roles)) for x in (sides.our_lines, sides.polars_lines)
+            )
+            if ours.answer != theirs.answer:
+                raise SystemExit(f"{path.name}: orework gave {ours.answer}, Polars {theirs.answer}")
+            ratios.append(ours.seconds / theirs.seconds)
+            print_row(
+                f"3M lines, {path.suffix}", duration(ours), duration(theirs), f"{ratios[-1]:.1f}"
+            )
+    print_target(f"At most {max(ratios):.1f} times as long. Target 2", max(ratios) <= 2)
+
+
 BENCHMARKS = {
     "same_start": same_start,
     "numbers": partial(defaults, "Defaults, numbers", data.NUMBER_TABLES),
@@ -102,4 +122,7 @@ BENCHMARKS = {
     "optimum": optimum,
     "scale": scale,
     "commands": commands,
+    "from_lines": from_lines,
+    "next_quarter": quality.next_quarter,
+    "shuffled": quality.shuffled,
 }

@@ -48,14 +48,14 @@ def faiss_steps(make, k):
 
 
 def our_defaults(make, k):
-    """Each call takes the next seed. The answer is the inertia of each."""
+    """Each call takes the next seed. The answer is the inertia of each, in the peer's space."""
     table, seeds = make(), count()
 
-    def call():
-        found = ow.find_segments(table, k=k, seed=next(seeds) % SEEDS)
+    def call(scale="auto"):
+        found = ow.find_segments(table, k=k, seed=next(seeds) % SEEDS, scale=scale)
         return found, found.table
 
-    return call, lambda first: [first[0].inertia, *(call()[0].inertia for _ in range(SEEDS - 1))]
+    return call, lambda _: [call("standard")[0].inertia for _ in range(SEEDS)]
 
 
 def sklearn_defaults(make, k):

@@ -95,6 +95,15 @@ def test_clear_clusters_decide_k(groups, width):
     assert any(f"was chosen as {groups}:" in note for note in found.summary.notes)
 
 
+def test_groups_among_hundreds_of_columns_are_found():
+    table, group = blobs(600, 300, 4, apart=0.6)
+    found = ow.find_segments(table)
+    assert oracle.same_groups(found.table["segment"], group)
+    assert found.scores["inertia"][3] == pytest.approx(found.inertia, rel=0.01)
+    assert found.segments["is_distinct"].all()
+    assert not ow.find_segments(blobs(600, 300, 1)[0], k=4).segments["is_distinct"].any()
+
+
 def test_without_clusters_k_is_the_elbow():
     found = ow.find_segments(customers(1000), max_k=8)
     assert 3 <= found.k <= 5

@@ -13,6 +13,7 @@ import numpy as np
 from orework.kernels.arrays import Floats
 from orework.progress import stop_if_cancelled
 from orework.segments.algorithm.lloyd import Convergence, converge_here
+from orework.segments.algorithm.subspace import Subspace
 from orework.segments.dataset.rows import HamerlyState, Nearest, Rows
 from orework.segments.kernels import seeding
 from orework.segments.kernels.seeding import ERROR, UTILITY, WEIGHT
@@ -43,11 +44,18 @@ class Solution(NamedTuple):
 _inertia = attrgetter("inertia")
 
 
-def search(sample: Rows, k: int, seed: int, earlier: Floats | None = None) -> Solution:
+def search(
+    sample: Rows, k: int, seed: int, earlier: Floats | None = None, subspace: Subspace | None = None
+) -> Solution:
     """The best `k` centres that can be found. Only the sample's order and the seed shape them.
 
-    The optimum next to `k` `earlier` centres is preferred, unless it is clearly worse.
+    The optimum next to `k` `earlier` centres is preferred, unless it is clearly worse. With a
+    `subspace` of the sample, the search runs there.
     """
+    if subspace is not None:
+        start = None if earlier is None else subspace.project(earlier)
+        found = search(subspace.rows.with_threads(sample.threads), k, seed, start)
+        return _evaluated(sample, subspace.lift(found.centers))
     searcher = _Searcher(sample, k, seed)
     attempts = min(max(_ROWS_SEARCHED // sample.count, 1), _MOST_ATTEMPTS)
     best = min((searcher.attempt() for _ in range(attempts)), key=_inertia)
@@ -127,7 +135,12 @@ class _Searcher:
     def converge(self, centers: Floats) -> Solution:
         stop_if_cancelled()
         sample = self._sample
-        centers = converge_here(sample, self._state, centers, self._convergence).centers
-        nearest, sums = sample.nearest(centers, with_second=True), np.zeros((len(centers), 3))
-        seeding.sum_errors(*nearest, sample.weights, sums)
-        return Solution(centers, nearest, sums, float(sums[:, ERROR].sum()))
+        return _evaluated(
+            sample, converge_here(sample, self._state, centers, self._convergence).centers
+        )
+
+
+def _evaluated(sample: Rows, centers: Floats) -> Solution:
+    nearest, sums = sample.nearest(centers, with_second=True), np.zeros((len(centers), 3))
+    seeding.sum_errors(*nearest, sample.weights, sums)
+    return Solution(centers, nearest, sums, float(sums[:, ERROR].sum()))

@@ -1,5 +1,6 @@
 """Chooses the number of segments from how the inertia falls as segments are added."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from orework.engine import Threads
 from orework.kernels.arrays import Floats
 from orework.segments.algorithm.breathing import Solution, search
+from orework.segments.algorithm.subspace import Subspace
 from orework.segments.dataset.points import Dataset
 from orework.segments.dataset.rows import Rows
 from orework.segments.kernels.seeding import WEIGHT
@@ -34,7 +36,8 @@ def choose_k(sample: Rows, max_k: int, seed: int, dataset: Dataset) -> Choice:
     most = len(sample.distinct(max_k + _LOOK_AHEAD))
     # Each k has a thread, and any that are left over share its rows. The slowest starts first.
     shared = sample.with_threads(Threads(max(sample.threads.count // most, 1)))
-    solutions = sample.threads.map(lambda k: search(shared, k, seed), range(most, 0, -1))[::-1]
+    search_for = partial(search, shared, seed=seed, subspace=Subspace.of(sample, most))
+    solutions = sample.threads.map(search_for, range(most, 0, -1))[::-1]
     inertias = np.array([solution.inertia for solution in solutions])
     scores = pl.DataFrame(
         {

@@ -17,6 +17,7 @@ from orework.segments.algorithm.breathing import MOMENTUM, search
 from orework.segments.algorithm.canopy import Thresholds, find_canopies
 from orework.segments.algorithm.choosing import choose_k
 from orework.segments.algorithm.coreset import draw_sample
+from orework.segments.algorithm.subspace import Subspace
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.points import Dataset
 from orework.segments.dataset.rows import HamerlyState, Rows
@@ -88,7 +89,9 @@ def _search(
     run.summary.settings["seed"] = params.seed
     if params.k is not None:
         start = earlier.points_in(dataset.encoding) if earlier else None
-        return search(sample, params.k, params.seed, start).centers, None
+        return search(
+            sample, params.k, params.seed, start, Subspace.of(sample, params.k)
+        ).centers, None
     centers, scores, reason = choose_k(sample, params.max_k, params.seed, dataset)
     run.summary.notes.append(
         f"The number of segments was chosen as {len(centers)}: {reason}. To set it, pass k=."

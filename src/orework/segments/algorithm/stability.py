@@ -12,6 +12,7 @@ import numpy as np
 from orework.engine import Threads
 from orework.kernels.arrays import Codes, Flags, Floats, Ints
 from orework.segments.algorithm.breathing import search
+from orework.segments.algorithm.subspace import Subspace
 from orework.segments.dataset.rows import RowBatch, Rows
 
 STABLE = 0.75
@@ -35,9 +36,11 @@ class Stability(NamedTuple):
 
 def assess(sample: Rows, centers: Floats) -> Stability:
     """Test the centres on a weighted sample of their rows."""
-    k, (labels, distances, _) = len(centers), sample.nearest(centers)
+    k, labels = len(centers), sample.nearest(centers).labels
     if k == 1:
         return Stability(np.ones(1), np.zeros(1, np.bool_))
+    if subspace := Subspace.of(sample, k):
+        sample, centers = subspace.rows, subspace.project(centers)
     batch = sample.pick(np.arange(sample.count))
     work = sample.count * k * len(sample.encoding.columns)
     resamples = int(np.clip(_WORK / work, _FEWEST_RESAMPLES, _MOST_RESAMPLES))
@@ -50,7 +53,7 @@ def assess(sample: Rows, centers: Floats) -> Stability:
     if not has_gaps.all():
         every = np.ones_like(is_continuous)
         in_all = _has_gaps(sample, batch, labels, centers, every, with_levels=True)
-        inertia = np.average(distances, weights=sample.weights)
+        inertia = np.average(sample.nearest(centers).best, weights=sample.weights)
         if (in_all > has_gaps).any() and _shuffled_inertia(sample, batch, k) > _CLEARLY * inertia:
             has_gaps |= in_all
     return Stability(jaccard, has_gaps & (jaccard >= STABLE))

@@ -250,7 +250,7 @@ def _choice(scores: pl.DataFrame, k: int) -> Section:
     return Section(
         f"Why {counted(k, 'segment')}",
         "More segments always explain more of the differences between customers. The dashed line"
-        " is the number chosen, after which one more gains little.",
+        " is the number chosen.",
         [Curves(x, Scale("Score, from 0 to 1", -0.04, 1.05, "{:g}".format), lines, k)],
     )
 

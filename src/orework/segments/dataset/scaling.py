@@ -165,10 +165,11 @@ def _samples(table: Table, rows: int, log: Collection[str], threads: Threads) ->
             )
             columns = [cells.gather(drawn) for cells in columns]
         pairs = zip(names, columns, strict=True)
-        return [as_numbers(cells.drop_nulls(), float(name in log)) for name, cells in pairs]
+        return [as_numbers(cells, float(name in log)) for name, cells in pairs]
 
     def merge(parts: list[list[Floats]]) -> list[Floats]:
-        return [np.concatenate(column, dtype=np.float64) for column in zip(*parts, strict=True)]
+        columns = (np.concatenate(each, dtype=np.float64) for each in zip(*parts, strict=True))
+        return [values[~np.isnan(values)] for values in columns]
 
     drawn = table.tables.map(draw).reduce(merge) if names else []
     return {name: np.sort(values) for name, values in zip(names, drawn, strict=True) if len(values)}

@@ -77,11 +77,11 @@ class Members:
             means = np.vstack([totals / counts, totals.sum(axis=0) / counts.sum(axis=0)])
         typical = means.copy()
         if skewed := [place for place, number in enumerate(numbers) if not number.is_linear]:
-            typical[:, skewed] = self.medians([numbers[place].name for place in skewed]).T
+            typical[:, skewed] = self.figures([numbers[place].name for place in skewed])["median"].T
         return Averages(means, typical)
 
-    def medians(self, names: Sequence[str]) -> Floats:
-        """For each of these columns of numbers, the median of each segment and then of all."""
+    def figures(self, names: Sequence[str]) -> dict[str, Floats]:
+        """The `mean` and `median` of these columns of numbers, in each segment and then in all."""
         k, keys = self._partition.k, [str(place) for place in range(len(names))]
 
         def twice(table: pl.DataFrame) -> pl.DataFrame:
@@ -92,11 +92,12 @@ class Members:
 
         size = _BYTES_PER_CELL * len(names) * int(self._partition.sizes.sum())
         shards, threads = self._engine.shard_count(size), self._engine.threads
-        figures = aggregate(self.labelled.map(twice), "segment", keys, shards, threads)
-        medians = np.full((len(names), k + 1), np.nan)
-        for line, table in zip(medians, figures.values(), strict=True):
-            line[table["segment"].to_numpy()] = table["median"].to_numpy()
-        return medians
+        tables = aggregate(self.labelled.map(twice), "segment", keys, shards, threads).values()
+        figures = {kind: np.full((len(names), k + 1), np.nan) for kind in ("mean", "median")}
+        for kind, lines in figures.items():
+            for line, table in zip(lines, tables, strict=True):
+                line[table["segment"].to_numpy()] = table[kind].to_numpy()
+        return figures
 
     def sample(self, shares: Floats) -> Rows:
         """About this share of each segment, drawn by a hash of the ids and weighted to fit."""

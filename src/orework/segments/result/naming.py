@@ -17,15 +17,17 @@ from orework.orders.customers import with_scores
 _ACTIVE, _LAPSED = 1.0, 2.5
 # Nobody is new who came before the last quarter of the lines' span.
 _NEW_SHARE = 0.25
+_MOST, _NEARLY_ALL = 0.5, 0.9
 # So many orders are not occasional, even where most customers have more.
 _REGULAR = 10
 
 
-def with_interval(customers: pl.DataFrame) -> pl.DataFrame:
-    """Add `interval`, the mean time between a customer's orders, if they were on several days."""
+def with_habits(customers: pl.DataFrame, span: float) -> pl.DataFrame:
+    """Add `is_new`, and `interval`: the mean time between orders, if they were on several days."""
     active = pl.col("tenure") - pl.col("recency")
     return customers.with_columns(
-        interval=pl.when(active > 0).then(active / (pl.col("frequency") - 1).clip(1))
+        interval=pl.when(active > 0).then(active / (pl.col("frequency") - 1).clip(1)),
+        is_new=pl.col("tenure") < _NEW_SHARE * span,
     )
 
 
@@ -38,14 +40,15 @@ def name_segments(
     """A name of its own for each segment.
 
     Args:
-        medians: The measures, `tenure` and `interval` of each segment, and then of all customers.
+        medians: The measures and `interval` of each segment, with the share that `is_new`; and then
+            those of all customers.
         cutoffs: The values between the scores.
         span: The time that the lines cover.
         kept: Names that some segments have already.
     """
     *segments, overall = with_scores(medians, cutoffs).to_dicts()
     usual = span * _NEW_SHARE if math.isnan(overall["interval"]) else overall["interval"]
-    names = [kept.get(at) or _name(row, usual, span) for at, row in enumerate(segments)]
+    names = [kept.get(at) or _name(row, usual) for at, row in enumerate(segments)]
     worth = [row.get("spend", row["frequency"]) for row in segments]
     counts, tiers, taken = Counter(names), Counter[str](), set(names)
     for at in sorted(range(len(names)), key=lambda at: -worth[at]):
@@ -57,11 +60,13 @@ def name_segments(
     return names
 
 
-def _name(row: Mapping[str, float], usual: float, span: float) -> str:
+def _name(row: Mapping[str, float], usual: float) -> str:
     interval = max(usual, row["interval"]) if row["frequency"] > 2 else usual
     noun, is_active = _noun(row), row["recency"] <= _ACTIVE * interval
-    if row["tenure"] < min(_LAPSED * interval, _NEW_SHARE * span):
-        return f"new {noun}" if noun == "big spenders" else "new customers"
+    if row["is_new"] > _MOST and row["recency"] <= _LAPSED * interval:
+        if noun == "big spenders":
+            return f"new {noun}"
+        return "new customers" if row["is_new"] >= _NEARLY_ALL else "new or returning buyers"
     if is_active:
         return f"{'loyal' if row['frequency_score'] == 5 else 'active'} {noun}"
     return f"{'lapsed' if row['recency'] > _LAPSED * interval else 'slipping'} {noun}"

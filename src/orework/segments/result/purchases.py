@@ -78,9 +78,14 @@ def describe_purchases(
     """Score the customers and name the segments. Also returns the rows of the result."""
     engine, threads = orders.run.engine, orders.run.engine.threads
     cutoffs = quintiles(customers.tables, engine)
-    members = Members(customers.tables.map(naming.with_interval), partition, engine)
-    names = [*cutoffs, "tenure", "interval"]
-    medians = pl.DataFrame(members.medians(names), names, orient="col")
+    members = Members(
+        customers.tables.map(partial(naming.with_habits, span=customers.span)), partition, engine
+    )
+    names = [*cutoffs, "interval", "is_new"]
+    averages = members.figures(names)
+    medians = pl.DataFrame(averages["median"], names, orient="col").with_columns(
+        is_new=averages["mean"][-1]
+    )
     given = {x: name for x, name in orders.params.present().items() if x in ROLES}
     roles = {x: name if checks.is_single(name) else list(name) for x, name in given.items()}
     called = naming.name_segments(medians, cutoffs, customers.span, kept_names)
