@@ -32,7 +32,7 @@ from orework.tables import steps
 from orework.tables.steps import Tables
 
 FORMAT = "orework-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MANIFEST = "manifest.json"
 _PART = re.compile(r"part-\d+\.\w+\.parquet")

@@ -28,6 +28,8 @@ _TASK_BYTES = 4 << 20
 _LEAST_TASK_BYTES = 256 << 10
 _SHARE_BYTES = 3 << 20
 _SHARES_A_BATCH = 4
+# Each column of each part has a fixed cost, so a wide table is read in larger parts.
+_BYTES_A_COLUMN = 16 << 10
 _END_OF_FILE = b"\x1a"  # As DOS marks it.
 
 
@@ -97,7 +99,8 @@ def _read_in_shares(
 ) -> Iterator[Part]:
     """Each thread fetches its own text, and is done with it while it is in the cache."""
     size = piece.file.size // piece.shares
-    count = len(threads.slices(size, least=_LEAST_TASK_BYTES, most=_SHARE_BYTES))
+    most = max(_SHARE_BYTES, _BYTES_A_COLUMN * len(names))
+    count = len(threads.slices(size, least=_LEAST_TASK_BYTES, most=most))
 
     def read(number: int) -> list[Part]:
         share = Piece(piece.file, piece.number * count + number, piece.shares * count)
@@ -128,12 +131,13 @@ class _Reader:
     def read(self, encoding: str | None) -> Iterator[Part]:
         """The parts of the piece. The caller stops at the first that has a fault."""
         spec, text = self._spec, b""
+        step = max(_TASK_BYTES * self._threads.count, _BYTES_A_COLUMN * len(self._names))
         if self._piece.number:
             yield self.skipped(0)
         else:
             yield replace(self.skipped(spec.body_line), left_out=spec.left_out)
         with pieces.open_lines(self._piece, encoding, spec.body_byte, spec.blanks) as read:
-            while more := read(max(_TASK_BYTES * self._threads.count, len(text))):
+            while more := read(max(step, len(text))):
                 text += more
                 if len(more) < _TASK_BYTES:
                     continue

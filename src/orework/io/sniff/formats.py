@@ -27,7 +27,7 @@ FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromke
 _PROBE = 64
 _SAMPLE = 10_000
 _NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
-_PLAIN_FRACTION = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
+_PLAIN_FRACTION = re.compile(r"-?([0-9]+\.([0-9]{1,2}|[0-9]{4,})|0\.[0-9]{3})")
 
 
 class ValueFormat(NamedTuple):
