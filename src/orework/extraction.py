@@ -5,9 +5,7 @@ from typing import Unpack
 from orework.engine import EngineChoice
 from orework.engine.run import Run
 from orework.io.params import Reading
-from orework.io.parts import Part, RowIndex
-from orework.io.read import Data, open_source
-from orework.io.read.condition import Condition
+from orework.io.read import Column, Data, Role, open_source
 from orework.public import public
 from orework.results.result import Result
 
@@ -35,15 +33,6 @@ def extract(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         source = open_source(data, run, reading)
-        parts = source.origin.parts(source.columns, run.engine, cut=False)
-        if sql := source.reading.get("where"):
-            separator = source.spec.separator if source.spec else None
-            condition = Condition.parse(sql, source.resolve, source.reading, separator)
-            parts = condition.apply(parts, source.schema)
-        parts = parts.persist()
-        part_stats = RowIndex(parts.map(Part.stats).collect()).part_stats
-    for each in part_stats:
-        run.summary.leave_out(each.left_out)
-    rows = sum(each.kept for each in part_stats)
-    run.summary.rows_read = rows + sum(run.summary.left_out.values())
-    return Result(parts.map(lambda part: part.table), source.schema, rows, run)
+        columns = {name: Column(name, Role.RAW) for name in source.columns}
+        tables = source.read(columns, may_be_empty=True)
+    return Result(tables, source.schema, run.summary.rows_kept, run)

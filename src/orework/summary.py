@@ -1,5 +1,6 @@
 """The account that every result gives of its run."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +9,11 @@ from typing import Any
 
 from orework import progress
 from orework.plain_text import printable
+
+_USUAL_READING = [
+    *(("skip_rows", 0), ("skip_footer", 0), ("quote", '"'), ("escape", '"')),
+    *(("null_values", []), ("item_separator", ""), ("leading_id", False)),
+]
 
 
 @dataclass(repr=False)
@@ -19,6 +25,7 @@ class Summary:
         left_out: The number of rows left out, for each reason.
         counts: What the rows held and what was found, such as baskets and rules.
         settings: The settings in force, including those that were chosen automatically.
+        reading: The options that would repeat the read of the input with no guess.
         notes: Sentences on choices made and oddities seen.
         seconds: The time spent in each phase.
     """
@@ -29,6 +36,7 @@ class Summary:
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @property
     def rows_kept(self) -> int:
@@ -53,9 +61,18 @@ class Summary:
         """The summary as plain values, ready for `json.dump`."""
         return asdict(self)
 
+    def reading_options(self) -> str:
+        """The options in `reading` as one writes them, without those that have the usual value."""
+        return " ".join(
+            f"{name}={value if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)}"
+            for name, value in self.reading.items()
+            if (name, value) not in _USUAL_READING
+        )
+
     def __repr__(self) -> str:
         lines = {
             "Rows read": [f"{self.rows_read:,}"],
+            "Read with": list(filter(None, [self.reading_options()])),
             "Left out": [f"{rows:,} ({reason})" for reason, rows in self.left_out.items()],
             "Found": [f"{name} {count:,}" for name, count in self.counts.items()],
             "Settings": [f"{name} {brief(value)}" for name, value in self.settings.items()],

@@ -48,7 +48,9 @@ def show_summary(summary: "Summary", details: "pl.DataFrame | None" = None) -> N
     """The account of a run, and a small table that belongs to it."""
     from orework.tables.display import terminal_table
 
-    say(repr(replace(summary, notes=list(map(respell, summary.notes)))), "dim", stderr=True)
+    text = repr(replace(summary, notes=list(map(respell, summary.notes))))
+    options = summary.reading_options()
+    say(text.replace(options, respell(options), 1), "dim", stderr=True)
     if details is not None and details.height:
         console(stderr=True).print("", terminal_table(details), style="dim")
     say("", stderr=True)

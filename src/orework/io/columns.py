@@ -23,7 +23,7 @@ class Role(Enum):
     ID = "id"
     """Text, cleaned; or the whole numbers or dates that came in. A blank leaves its row out."""
     IDS = "ids"
-    """A list of ids without blanks, never null. In text, a JSON array or a Python list."""
+    """A list of ids without blanks, never null. In text, a printed list or joined ids."""
     TEXT = "text"
     """String, trimmed and in Unicode NFC."""
     NUMBER = "number"
@@ -32,6 +32,8 @@ class Role(Enum):
     """Datetime, in UTC if it had a zone. Plain numbers, whose unit is unknown, stay numbers."""
     FLAG = "flag"
     """Boolean, also from 0 and 1, or yes and no."""
+    COUNT = "count"
+    """Boolean: whether a flag is set, or a number is above 0."""
     RAW = "raw"
     """The cells as they are stored, for a miner that cleans only their distinct values."""
     LEVEL = "level"
@@ -43,6 +45,20 @@ class Role(Enum):
     """Inferred from all cells: numbers of any numeric type, `TIME`, `FLAG`, or else `LEVEL`."""
 
 
+class Joining(NamedTuple):
+    """How a cell of text holds a list.
+
+    Attributes:
+        separator: What stands between the values.
+        has_brackets: Whether the list is printed as a program would, such as `['tea', 'jam']`.
+        may_be_bare: Whether a list of one value may lack the brackets, as in R.
+    """
+
+    separator: str = ","
+    has_brackets: bool = True
+    may_be_bare: bool = False
+
+
 class Column(NamedTuple):
     """A column to read.
 
@@ -50,14 +66,14 @@ class Column(NamedTuple):
         name: The column's name, as the user wrote it.
         role: What it is used for.
         advice: The next step for a user whose cell does not fit, if the miner knows a better one.
-        divider: For `IDS`, what stands between the ids in a cell of text that is no JSON array.
+        joining: For `IDS`, how a cell of text holds its ids.
         may_be_blank: For `ID`, whether a row with a blank is kept.
     """
 
     name: str
     role: Role
     advice: str = ""
-    divider: str = ""
+    joining: Joining = Joining()
     may_be_blank: bool = False
 
 
@@ -65,7 +81,7 @@ def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "")
     """The one of `names` that `wanted` means, whatever its case and padding."""
     if wanted in names:
         return wanted
-    matches = [name for name in names if _key(name) == _key(wanted)]
+    matches = [name for name in names if column_key(name) == column_key(wanted)]
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -117,5 +133,6 @@ def shown(value: object) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
+    """A name without its case, spaces and underscores."""
     return re.sub(r"^#|[\s_]", "", unicodedata.normalize("NFKC", name)).casefold()

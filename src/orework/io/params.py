@@ -21,13 +21,32 @@ from orework.params import (
 
 DATABASE_OPTIONS = ("query", "collection", "split_by", "parts", "password_env")
 
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "} | {
+    name: chr(code) for code in (1, 2) for name in (f"\\x0{code}", f"\\00{code}", f"\\u000{code}")
+}
 
 
 def _separator(name: str, value: object) -> str:
     is_sound = isinstance(value, str) and value and not set(value) & set('"\r\n')
     expect(is_sound, name, value, "one or more characters other than quotes and line ends")
     return _SEPARATOR_NAMES.get(str(value), str(value))
+
+
+def _item_separator(name: str, value: object) -> str:
+    return "" if value == "" else _separator(name, value)
+
+
+def _character(name: str, value: object) -> object:
+    is_sound = isinstance(value, str) and len(value) == 1 and " " < value < "\x7f"
+    expect(is_sound or (name, value) == ("quote", ""), name, value, "one ASCII character")
+    return value
+
+
+def _null_values(name: str, value: object) -> list[str]:
+    cells = checks.as_list(value)
+    are_sound = all(isinstance(cell, str) and "\n" not in cell for cell in cells)
+    expect(are_sound, name, value, 'a list of texts, such as ["NA", "-"]')
+    return [cell.strip() for cell in cells if cell.strip()]
 
 
 def _names(name: str, value: object) -> list[str]:
@@ -74,6 +93,26 @@ class ReadParams(Params):
     names: Sequence[str] | None = _file(
         Kind("A,B", _names, gather=split_at_commas), "Names for the columns of text or a sheet."
     )
+    skip_rows: int | None = _file(
+        whole_number(0), "The lines of titles or comments above the header or the first row."
+    )
+    skip_footer: int | None = _file(
+        whole_number(0), "The filled lines of totals or notes below the last row."
+    )
+    quote: str | None = _file(
+        Kind("MARK", _character), "What encloses a cell. If blank, quotes are ordinary text."
+    )
+    escape: str | None = _file(
+        Kind("MARK", _character), "What stands before a quote in quotes. Spark has a backslash."
+    )
+    null_values: str | Sequence[str] | None = _file(
+        Kind("A,B", _null_values, gather=lambda name, words: ",".join(words).split(",")),
+        "The cells that are missing, such as NA. A cell in quotes matches only with its quotes.",
+    )
+    item_separator: str | None = _file(
+        Kind("TEXT", _item_separator),
+        "What divides the items of a basket within a cell. If blank, a cell is one item.",
+    )
     decimal: str | None = _file(Kind("MARK", _decimal), "The decimal mark: a point or a comma.")
     date_format: str | None = _file(text("FORMAT"), "How dates are written, such as %d/%m/%Y.")
     encoding: str | None = _file(Kind("NAME", _encoding), "The text's encoding, if not UTF-8.")
@@ -98,6 +137,12 @@ class Reading(TypedDict, total=False):
     separator: str | None
     header: bool | None
     names: Sequence[str] | None
+    skip_rows: int | None
+    skip_footer: int | None
+    quote: str | None
+    escape: str | None
+    null_values: str | Sequence[str] | None
+    item_separator: str | None
     decimal: str | None
     date_format: str | None
     encoding: str | None

@@ -32,12 +32,11 @@ class Span(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """A row that cannot be read: its number in the part, and the rest of the message."""
+    """A row that cannot be read: its number in the part, the rest of the message, and the error."""
 
     row: int
     message: str
-    # The part ended inside quotes. The file may be sound, but cannot be read by byte ranges.
-    is_bad_cut: bool = False
+    error: type[Exception] = InputError
 
 
 class CellError(Exception):
@@ -49,6 +48,10 @@ class CellError(Exception):
 
 class BadCutError(Exception):
     """A file was cut into byte ranges in the middle of a quoted cell."""
+
+
+class LateEscapeError(Exception):
+    """Only below its head does a file show that it escapes quotes with a backslash."""
 
 
 class PartStats(NamedTuple):
@@ -184,8 +187,7 @@ class RowIndex:
         self.starts = [0, *accumulate(_length(each.spans) for each in part_stats)]
         for start, each in zip(self.starts, part_stats, strict=False):
             if fault := each.fault:
-                error = BadCutError if fault.is_bad_cut else InputError
-                raise error(self.place(start + fault.row) + fault.message)
+                raise fault.error(self.place(start + fault.row) + fault.message)
 
     def place(self, row: int) -> str:
         """The file of a row, and the row's number in it, from 1."""

@@ -1,7 +1,8 @@
 """Cuts delimited text into cells, written straight into Arrow string views.
 
 No library reader takes all that people save (`::` and runs of spaces as separators, lines of any
-width, bare CR line ends, padding before a quote) and also tells on which line a row went wrong.
+width, bare CR line ends, padding before a quote), tells a quoted "NA" from a bare one, and names
+the line on which a row went wrong. It is also faster than Polars' (`benchmarks/reading.py`).
 
 Throughout, `text` ends with a line end, which stops every scan but that for a closing quote.
 """
@@ -17,20 +18,34 @@ from orework.kernels.jit import inlined, kernel
 INLINE_BYTES = 12
 
 # How a cell, and so a scan, can end.
-MORE_CELLS, ROW_END, OPEN_QUOTE, STRAY_QUOTE, WRONG_WIDTH = range(5)
+MORE_CELLS, ROW_END, OPEN_QUOTE, STRAY_QUOTE, WRONG_WIDTH, MERGED_ROWS = range(6)
 
 # Which lines are comments: none, those where # or % stands apart, or all that begin with one.
 NO_COMMENTS, LONE_MARKS, ALL_MARKS = range(3)
 
-_TAB, _LINE_FEED, _RETURN, _SPACE, _QUOTE, _HASH, _PERCENT, _DASH = b'\t\n\r "#%-'
+_TAB, _LINE_FEED, _RETURN, _SPACE, _HASH, _PERCENT, _DASH = b"\t\n\r #%-"
 
 
 class Syntax(NamedTuple):
-    """What divides the cells; what ends a row's first cell, in `split_lines`; and the comments."""
+    """How text is cut into cells.
+
+    Attributes:
+        separator: What divides the cells.
+        lead: What ends a row's first cell, in `split_lines`.
+        comments: Which lines are comments.
+        quote: The byte that encloses a cell, or -1 if there is none.
+        escape: The byte before a quote within quotes. A doubled quote is always one quote.
+        nulls: The cells that are missing, as they are written, each followed by a line feed.
+        doubts_quotes: Whether to stop at a quoted cell whose lines could be rows of their own.
+    """
 
     separator: Bytes
     lead: Bytes
     comments: int
+    quote: int
+    escape: int
+    nulls: Bytes
+    doubts_quotes: bool
 
 
 class Strings(NamedTuple):
@@ -50,6 +65,8 @@ class Scan(NamedTuple):
         rows: The rows that were stored. A row of blank cells is none.
         heap_bytes: The part of the heap that is in use.
         width: The cells of a row of the wrong width.
+        empty_rows: The rows of a table that have separators but no values.
+        comments: The comment lines.
     """
 
     ending: int
@@ -58,15 +75,18 @@ class Scan(NamedTuple):
     rows: int
     heap_bytes: int
     width: int
+    empty_rows: int
+    comments: int
 
 
 class _Cell(NamedTuple):
     start: int
-    length: int  # With each doubled quote counted once.
-    has_doubled_quotes: bool
+    length: int  # Without the escapes.
+    has_escapes: bool
     line_breaks: int
     ending: int
     following: int
+    is_null: bool
 
 
 @kernel
@@ -92,13 +112,14 @@ def split_table(
     Column c goes to the views from `slots[c] * len(lines)` on, or nowhere if its slot is negative.
     `lines` gets each row's line, from 0, and is longer than the text has such rows.
     """
-    position = line = rows = used = 0
-    mark = syntax.separator[0]
-    is_simple = len(syntax.separator) == 1 and mark != _SPACE
+    position = line = rows = used = empty = comments = 0
+    is_simple = len(syntax.separator) == 1 and syntax.separator[0] != _SPACE
+    is_simple &= len(syntax.nulls) == 0
+    marks = syntax.separator[0], syntax.quote
     while position < len(text):
         if is_simple:
             at, after = _store_plain_row(
-                text, position, mark, slots, strings, len(lines), rows, used
+                text, position, marks, slots, strings, len(lines), rows, used
             )
             if at:
                 lines[unsigned(rows)] = line
@@ -108,23 +129,27 @@ def split_table(
             if slot >= 0:
                 _put_view(strings, slot * len(lines) + rows, 0, 0)
         at = _skip_comment(text, position, syntax)
+        comments += at > position
         width, breaks, filled, ending = 0, 1, 0, MORE_CELLS
         while ending == MORE_CELLS:
-            cell = _find_cell(text, at, syntax.separator)
+            cell = _find_cell(text, at, syntax.separator, syntax)
             if cell.length and width < len(slots) and slots[width] >= 0:
-                used = _store(text, cell, strings, slots[width] * len(lines) + rows, used)
+                used = _store(text, cell, syntax, strings, slots[width] * len(lines) + rows, used)
             at, ending = cell.following, cell.ending
             width += 1
             breaks += cell.line_breaks
-            filled += cell.length
+            filled += cell.length + cell.is_null
         if ending == ROW_END and filled and not least <= width <= len(slots):
             ending = WRONG_WIDTH
+        if ending == ROW_END and breaks > 1 and _could_be_rows(text, position, at, syntax, width):
+            ending = MERGED_ROWS
         if ending != ROW_END:
-            return Scan(ending, position, line, rows, used, width)
+            return Scan(ending, position, line, rows, used, width, empty, comments)
         lines[rows] = line
         rows += filled > 0
+        empty += filled == 0 and width > 1
         position, line = at, line + breaks
-    return Scan(ROW_END, position, line, rows, used, 0)
+    return Scan(ROW_END, position, line, rows, used, 0, empty, comments)
 
 
 @kernel
@@ -136,33 +161,44 @@ def split_lines(
     Blank cells are skipped, but for the first `fixed` of a row, whose place has a meaning.
     `lines` gets each row's line, from 0. It and `offsets` are longer than the text has lines.
     """
-    position = line = rows = used = offsets[0] = 0
+    position = line = rows = used = comments = offsets[0] = 0
     while position < len(text):
         at, separator = _skip_comment(text, position, syntax), syntax.lead
+        comments += at > position
         cells, breaks, filled, ending = offsets[rows], 1, 0, MORE_CELLS
         while ending == MORE_CELLS:
-            cell, separator = _find_cell(text, at, separator), syntax.separator
-            used = _store(text, cell, strings, cells, used)
+            cell, separator = _find_cell(text, at, separator, syntax), syntax.separator
+            used = _store(text, cell, syntax, strings, cells, used)
             cells += cell.length > 0 or cells - offsets[rows] < fixed
             at, ending = cell.following, cell.ending
             breaks += cell.line_breaks
-            filled += cell.length
+            filled += cell.length + cell.is_null
+        if ending == ROW_END and breaks > 1 and syntax.doubts_quotes:
+            ending = MERGED_ROWS
         if ending != ROW_END:
-            return Scan(ending, position, line, rows, used, 0)
+            return Scan(ending, position, line, rows, used, 0, 0, comments)
         lines[rows], offsets[rows + 1] = line, cells
         rows += filled > 0
         position, line = at, line + breaks
-    return Scan(ROW_END, position, line, rows, used, 0)
+    return Scan(ROW_END, position, line, rows, used, 0, 0, comments)
 
 
 @inlined
 def _store_plain_row(
-    text: Bytes, at: int, mark: int, slots: Ints, strings: Strings, stride: int, row: int, used: int
+    text: Bytes,
+    at: int,
+    marks: tuple[int, int],
+    slots: Ints,
+    strings: Strings,
+    stride: int,
+    row: int,
+    used: int,
 ) -> tuple[int, int]:
     """Store a row as programs write it: no quotes, padding or comment, and its first cell filled.
 
     Returns where the next row starts and the part of the heap in use, or zeros for any other row.
     """
+    mark, quote = marks
     if _byte(text, at) == mark or _byte(text, at) <= _RETURN or _is_mark(_byte(text, at)):
         return 0, 0
     for column in range(len(slots)):
@@ -170,13 +206,29 @@ def _store_plain_row(
         if end + WINDOW > len(text):
             return 0, 0
         first, stop = _byte(text, at), _byte(text, end)
-        is_odd = (first == _QUOTE) | (first == _SPACE) | (_byte(text, end - (end > at)) == _SPACE)
+        is_odd = (first == quote) | (first == _SPACE) | (_byte(text, end - (end > at)) == _SPACE)
         if is_odd | (not _is_line_end(stop) if column == len(slots) - 1 else stop != mark):
             return 0, 0
         if slots[column] >= 0:
             used = _store_bytes(text, at, end - at, strings, slots[column] * stride + row, used)
         at = end + 1
     return at + ((_byte(text, at - 1) == _RETURN) & (_byte(text, at) == _LINE_FEED)), used
+
+
+@inlined
+def _could_be_rows(text: Bytes, start: int, end: int, syntax: Syntax, width: int) -> bool:
+    """Whether a row has only two quotes, and each of its filled lines has `width` cells."""
+    quotes = marks = length = 0
+    for at in range(start, end):
+        byte = _byte(text, at)
+        quotes, marks = quotes + (byte == syntax.quote), marks + (byte == syntax.separator[0])
+        if not _is_line_end(byte):
+            length += 1
+        elif length and marks != (width - 1) * len(syntax.separator):
+            return False
+        else:
+            marks = length = 0
+    return syntax.doubts_quotes and quotes == 2 and width > 1
 
 
 @inlined
@@ -212,20 +264,23 @@ def _is_mark(byte: int) -> bool:
 
 
 @inlined
-def _find_cell(text: Bytes, at: int, separator: Bytes) -> _Cell:
+def _find_cell(text: Bytes, at: int, separator: Bytes, syntax: Syntax) -> _Cell:
     start = _skip_padding(text, at, separator)
-    if _byte(text, start) == _QUOTE:
-        close, length, breaks = _find_closing_quote(text, start + 1)
+    if _byte(text, start) == syntax.quote:
+        close, length, breaks = _find_closing_quote(text, start + 1, syntax)
         if close == len(text):
-            return _Cell(start, 0, False, 0, OPEN_QUOTE, close)
+            return _Cell(start, 0, False, 0, OPEN_QUOTE, close, False)
         end = close + 1 if separator[0] == _SPACE else _skip_padding(text, close + 1, separator)
         if _ends_cell(text, end, separator):
             ending, following = _step_over(text, end, separator)
+            if _is_null(text, start, close + 1, syntax.nulls):
+                return _Cell(start, 0, False, breaks, ending, following, True)
             while _byte(text, close - 1) == _SPACE:
                 close, length = close - 1, length - 1
-            return _Cell(start + 1, length, length < close - start - 1, breaks, ending, following)
+            has_escapes = length < close - start - 1
+            return _Cell(start + 1, length, has_escapes, breaks, ending, following, False)
         if breaks:
-            return _Cell(start, 0, False, 0, STRAY_QUOTE, close)
+            return _Cell(start, 0, False, 0, STRAY_QUOTE, close, False)
         # Otherwise the quotes are part of the text, as in: "Weird Al" Yankovic.
     end = _next_stop(text, start, separator[0])
     while not _ends_cell(text, end, separator):
@@ -233,25 +288,51 @@ def _find_cell(text: Bytes, at: int, separator: Bytes) -> _Cell:
     ending, following = _step_over(text, end, separator)
     while end > start and _is_padding(_byte(text, end - 1), separator):
         end -= 1
-    return _Cell(start, end - start, False, 0, ending, following)
+    is_null = _is_null(text, start, end, syntax.nulls)
+    return _Cell(start, 0 if is_null else end - start, False, 0, ending, following, is_null)
 
 
 @inlined
-def _find_closing_quote(text: Bytes, at: int) -> tuple[int, int, int]:
+def _is_null(text: Bytes, start: int, end: int, nulls: Bytes) -> bool:
+    at, is_match = start, True
+    for byte in nulls:
+        if byte != _LINE_FEED:
+            is_match = is_match and at < end and _byte(text, at) == byte
+            at += 1
+        elif is_match and at == end:
+            return True
+        else:
+            at, is_match = start, True
+    return False
+
+
+@inlined
+def _find_closing_quote(text: Bytes, at: int, syntax: Syntax) -> tuple[int, int, int]:
     """Its position, or the end of the text; and the characters and line breaks before it."""
     length = breaks = 0
     while at < len(text):
-        stop = min(_next_stop(text, at, _QUOTE), len(text) - 1)
-        at, length = stop, length + stop - at
+        if syntax.escape == syntax.quote:
+            stop = min(_next_stop(text, at, syntax.quote), len(text) - 1)
+            at, length = stop, length + stop - at
         byte = _byte(text, at)
-        if byte == _QUOTE:
-            if _byte(text, at + 1) != _QUOTE:
-                break
+        if _is_escape(text, at, syntax):
             at += 1
+        elif byte == syntax.quote:
+            break
         breaks += byte == _RETURN or (byte == _LINE_FEED and _byte(text, at - 1) != _RETURN)
         length += 1
         at += 1
     return at, length, breaks
+
+
+@inlined
+def _is_escape(text: Bytes, at: int, syntax: Syntax) -> bool:
+    """Whether a byte within quotes only makes the next one stand for itself."""
+    byte = _byte(text, at)
+    if byte != syntax.quote and byte != syntax.escape:
+        return False
+    following = _byte(text, at + 1)
+    return (following == syntax.quote) | (following == byte)
 
 
 @inlined
@@ -302,14 +383,17 @@ def _byte(text: Bytes, at: int) -> int:
 
 
 @inlined
-def _store(text: Bytes, cell: _Cell, strings: Strings, index: int, used: int) -> int:
+def _store(
+    text: Bytes, cell: _Cell, syntax: Syntax, strings: Strings, index: int, used: int
+) -> int:
     """Write a cell's view, and return the part of the heap that is then in use."""
-    if not cell.has_doubled_quotes and cell.start + cell.length + WINDOW <= len(text):
+    if not cell.has_escapes and cell.start + cell.length + WINDOW <= len(text):
         return _store_bytes(text, cell.start, cell.length, strings, index, used)
     at = cell.start
     for to in range(used, used + cell.length):
+        at += cell.has_escapes and _is_escape(text, at, syntax)
         strings.heap[to] = _byte(text, at)
-        at += 2 if cell.has_doubled_quotes and _byte(text, at) == _QUOTE else 1
+        at += 1
     return _view(strings.heap, used, cell.length, strings, index, used)
 
 

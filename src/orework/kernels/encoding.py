@@ -1,4 +1,8 @@
-"""Passes that turn ids into dense codes and back, and that group rows by code."""
+"""Passes that turn ids into dense codes and back, and that group rows by code.
+
+Unlike Arrow's `dictionary_encode`, they share one table between threads, and need no hashing for
+ids that lie close together. `benchmarks/reading.py` times both.
+"""
 
 from orework.kernels.arrays import Array, Codes, Flags, Ints, signed, unsigned
 from orework.kernels.bits import prefetch, swap_if

@@ -2,6 +2,7 @@
 
 The library that reads workbooks makes room for every cell up to the last, and ends the process if
 it cannot. The size that a sheet declares is no guide: it counts cells that only have a colour.
+An XML parser would take many times as long as this scan (`benchmarks/reading.py`).
 """
 
 from orework.kernels.arrays import Bytes, Ints

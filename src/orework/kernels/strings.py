@@ -1,5 +1,6 @@
 """Tells, at the speed of memory, whether any string of an Arrow array could need cleaning.
 
+Cleaning only the distinct values with Polars takes many times as long (`benchmarks/reading.py`).
 A view is two words: the length, then up to 12 bytes of text padded with zeros; or the length, the
 first 4 bytes, and the buffer and offset at which the whole text lies.
 """
@@ -15,12 +16,13 @@ from orework.kernels.arrays import Words
 from orework.kernels.jit import inlined, kernel
 
 # What a scan can find. An odd id is one like 7.0, 1.2E+18, ="007" or #REF!.
-BLANK, PADDED, BEYOND_LATIN, ODD_ID, _LONG = 1, 2, 4, 8, 16
+# A short word is one like NA or null.
+BLANK, PADDED, BEYOND_LATIN, ODD_ID, SHORT_WORD, _LONG = 1, 2, 4, 8, 16, 32
 
 _HIGH_BITS = np.uint64(0x8080_8080_8080_8080)
 _LOW_HALF = np.uint64(0xFFFF_FFFF)
 _POINT_ZERO = int.from_bytes(b".0", "little")
-_SPACE, _PLUS, _EQUALS, _HASH, _BANG, _QUESTION = b" +=#!?"
+_SPACE, _PLUS, _EQUALS, _HASH, _BANG, _QUESTION, _NINE = b" +=#!?9"
 _LOW_BITS = np.uint64(0x0101_0101_0101_0101)
 _WIDE_SPACES = np.uint64(0xC2C2_C2C2_C2C2_C2C2)  # The first of a no-break space's two bytes.
 _UP_TO_ACCENTS = np.uint64(0x3434_3434_3434_3434)
@@ -49,6 +51,7 @@ def _scan_short(low: np.uint64, high: np.uint64) -> int:
     unused = (np.uint64(96) - length * np.uint64(8)) & np.uint64(63)
     back = high << unused if length > 8 else front << ((unused + np.uint64(32)) & np.uint64(63))
     found = _findings(front, back, _beyond_latin(front) | _beyond_latin(high))
+    found |= SHORT_WORD if (length <= 4) & (back >> np.uint64(56) > _NINE) else 0
     return _LONG if length > 12 else found if length else BLANK
 
 

@@ -1,5 +1,7 @@
 """Finds the equal strings among Arrow's views, which `strings` describes.
 
+This hashes the views in place, with all threads on one table. It is over twice as fast as Arrow's
+`dictionary_encode` even on one thread (`benchmarks/reading.py`).
 A key is a view that has the address of a long text in place of its buffer and offset.
 """
 

@@ -1,4 +1,8 @@
-"""Groups the encoded values of a block by a column of ids."""
+"""Groups the encoded values of a block by a column of ids.
+
+It finds runs of equal keys, or else partitions by radix. Either is several times as fast as Polars'
+`group_by` (`benchmarks/reading.py`).
+"""
 
 import numpy as np
 import polars as pl

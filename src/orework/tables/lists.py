@@ -7,10 +7,11 @@ import pyarrow as pa
 from orework.kernels.arrays import Array, Csr, Ints, writable
 
 
-def from_arrays(offsets: Ints, values: Array) -> pl.Series:
+def from_arrays(offsets: Ints, values: Array | pl.Series) -> pl.Series:
     """The column whose list r is `values[offsets[r] : offsets[r + 1]]`."""
     # By way of Polars, because PyArrow imports pandas when it meets a NumPy array.
-    arrays = (pl.Series(array).to_arrow() for array in (offsets, values))
+    newest = pl.CompatLevel.newest()
+    arrays = (pl.Series(array).to_arrow(compat_level=newest) for array in (offsets, values))
     return pl.Series(pa.LargeListArray.from_arrays(*arrays))
 
 

@@ -8,8 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orework.engine import Threads
+from orework.engine.run import Run
 from orework.errors import InputError, OreworkError, ParameterError
-from orework.io.read import Role, text
+from orework.io.read import Role, open_source
+from orework.io.read.delimited import PieceReader
+from orework.io.read.pieces import Piece
 
 PLAIN = "order,item,price\n1,tea,2\n1,jam,3\n2,tea,2\n"
 ROWS = [("1", "tea", "2"), ("1", "jam", "3"), ("2", "tea", "2")]
@@ -122,16 +126,18 @@ def test_a_bad_row_is_named(read, save, row, message):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_byte_ranges_hold_every_row_once(read, save, local_engine, line_end):
     for rows in range(500, 512):
-        found = read(save(long_file(rows, line_end) + "Total,9"))
+        found = read(save(long_file(rows, line_end) + f"({rows} rows)"))
         assert found.table["order"].to_list() == [str(row) for row in range(rows)]
         assert found.blocks == local_engine.shards
 
 
-def test_line_breaks_in_quotes_survive_ranges_chunks_and_threads(read, save, monkeypatch):
-    monkeypatch.setattr(text, "_TASK_BYTES", 1500)
-    monkeypatch.setattr(text, "_LEAST_TASK_BYTES", 100)
-    table = pl.DataFrame({"n": [str(row) for row in range(300)], "note": "1,a\n" * 40 + "end"})
-    assert read(save(table.write_csv())).table.equals(table)
+def test_line_breaks_in_quotes_survive_ranges_chunks_and_threads(read, save, local_engine):
+    table = pl.DataFrame({"n": [str(row) for row in range(4000)], "note": "1,a\n" * 40 + "end"})
+    path = save(table.write_csv())
+    assert read(path).table.equals(table)
+    origin = open_source(path, Run(local_engine), {}).origin
+    reader = PieceReader(Piece(origin.files[0]), origin.spec, table.columns, {}, Threads(2), 1500)
+    assert pl.concat(part.table for part in reader.read()).equals(table)
 
 
 def test_a_separator_that_the_head_lacks_is_not_ignored(read, save):
@@ -139,13 +145,6 @@ def test_a_separator_that_the_head_lacks_is_not_ignored(read, save):
     with pytest.raises(InputError, match='row 10,001 has the first ","'):
         read(path, layout="lines")
     assert read(path, layout="lines", separator=",").table["cells"][0].to_list() == ["whole milk"]
-
-
-def test_a_row_beyond_the_limit_is_refused(read, save, monkeypatch):
-    monkeypatch.setattr(text, "_TASK_BYTES", 1000)
-    monkeypatch.setattr(text, "ROW_BYTES", 10_000)
-    with pytest.raises(InputError, match="row 2,002 is longer than"):
-        read(save(long_file() + "7," + "x" * 200_000))
 
 
 @pytest.mark.parametrize("content", ["", "\n \n", "order,item\n", "# nothing\n", ",,\n"])

@@ -33,7 +33,10 @@ def padded(rows, *cells):
 
 
 def totals(rows, label="Total"):
-    return [label, *(1234.5 if type(cell) is float else None for cell in rows[1][1:])]
+    body = [row for row in rows[1:] if len(row) == len(rows[0]) and row[0] != "Average"]
+    count = len(body) if label == "Average" else 1
+    columns = list(zip(*body, strict=True))[1:]
+    return [label, *(round(sum(c) / count, 2) if type(c[0]) is float else None for c in columns)]
 
 
 def european(number, thousands="."):
@@ -224,9 +227,10 @@ def messy(kind):
     """Many forms at once, and long enough to be cut between executors."""
     rows = rows_of(kind)
     rows = [*rows[:5], *[[]] * 3000, *rows[5:]]
+    last = [european(cell) if type(cell) is float else cell for cell in totals(rows)]
     for form in ("euros", "dots", "padding", "header in words"):
         rows = CELLS[form](rows)
-    rows = CELLS["title"](CELLS["footnotes"](CELLS["totals"](rows))) + [padded(rows)] * 2000
+    rows = CELLS["title"](CELLS["footnotes"]([*rows, last])) + [padded(rows)] * 2000
     return "\ufeff" + as_text(rows, ";").replace("\n", "\r\n")
 
 

@@ -14,6 +14,7 @@ from orework.baskets.dataset.blocks import (
     whole_baskets,
     with_shared_codes,
 )
+from orework.baskets.dataset.checks import check_baskets
 from orework.baskets.dataset.codebook import Codebook
 from orework.baskets.dataset.forms import read_baskets
 from orework.baskets.dataset.groups import group_names, with_groups
@@ -155,6 +156,8 @@ def _encode(
     counted = blocks.map(lambda block: Statistics.of(block, code_count, threads))
     statistics = counted.reduce(Statistics.merge)
     baskets = Baskets(blocks, codebook, statistics, spec, *encoding[-2:])
+    if spec.within is None and spec.scope.level is None:
+        check_baskets(items.vocabulary.ids, len(baskets), int(statistics.item_counts.sum()))
     _note(baskets, run)
     return baskets
 

@@ -202,5 +202,6 @@ def _edges_or_lists(table: Source, lists: Source) -> Edges:
     summary, found = run.summary, tries[0].summary
     summary.rows_read, summary.left_out = found.rows_read, found.left_out
     summary.settings |= found.settings
+    summary.reading |= found.reading
     summary.notes += found.notes
     return edges

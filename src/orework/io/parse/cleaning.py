@@ -1,18 +1,19 @@
 """Cleans ids and other text. A column that is clean already is handed on with no copy."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from orework.engine import Threads
-from orework.io.columns import FAILED_FORMULA
+from orework.io.columns import FAILED_FORMULA, Joining
+from orework.io.parse.lists import parse_lists
 from orework.io.parts import CellError
-from orework.kernels.strings import BLANK, ODD_ID, PADDED, scan_strings
+from orework.kernels.strings import BLANK, ODD_ID, PADDED, SHORT_WORD, scan_strings
 from orework.summary import Summary
+from orework.tables.lists import from_arrays
 from orework.tables.views import view_chunks
 
 _ONE_THREAD = Threads(1)
@@ -21,7 +22,7 @@ _EDGES = r"^[\s\x00\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
 _WIDE_SPACE = r"[\x{a0}\x{2007}\x{202f}]"
 _ROUNDED = r"^-?[0-9][.,][0-9]+[eE]\+(1[1-9]|[2-9][0-9])$"
 _AS_TEXT = "Its last digits are lost. Export the ids again, as text."
-_NO_ID = ("null", "\\n", "nan", "none", "n/a", "#n/a", "<na>")
+_NO_ID = ("na", "null", "\\n", "nan", "none", "n/a", "#n/a", "<na>")
 
 
 def clean_ids(values: Iterable[object], *, ignore_case: bool = False) -> pl.Series:
@@ -45,7 +46,8 @@ def note_case_variants(ids: pl.Series, noun: str, summary: Summary) -> None:
     lower = texts.str.to_lowercase()
     if len(stand_ins := texts.filter(lower.is_in(_NO_ID))):
         summary.notes.append(
-            f"One of the {noun} is {stand_ins[0]!r}. If that means none, leave it out with where=."
+            f"One of the {noun} is {stand_ins[0]!r}. "
+            f"If that means none, pass null_values={stand_ins.to_list()!r}."
         )
     if lower.n_unique() < len(lower):
         variants = texts.filter(lower.is_duplicated()).sort()
@@ -72,17 +74,20 @@ def clean_id_column(column: pl.Series, threads: Threads, *, lower: bool) -> pl.S
         return column.cast(pl.Int64)
     if isinstance(dtype, pl.Enum):
         categories = dtype.categories
-        is_plain = not lower and not _scan(categories, threads)
+        is_plain = not lower and not _scan(categories, threads) & ~SHORT_WORD
         if is_plain or _tidy(categories, is_id=True, lower=lower).equals(categories):
             return column
     return _clean(_as_text(column), threads, is_id=True, lower=lower)
 
 
 def clean_id_lists(
-    column: pl.Series, threads: Threads, *, lower: bool, divider: str = ""
+    column: pl.Series, threads: Threads, *, lower: bool, joining: Joining
 ) -> pl.Series:
-    """Lists of ids without blanks. A missing list is an empty one. Text is split at `divider`."""
-    lists = column.str.split(divider) if divider else _as_lists(column)
+    """Lists of ids without blanks. A missing list is an empty one."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        lists = column.cast(pl.List(column.dtype.inner))
+    else:
+        lists = parse_lists(clean_text(column, threads), joining)
     if lists.has_nulls():
         lists = lists.fill_null(pl.Series([[]], dtype=lists.dtype).first())
     ids = lists.explode(empty_as_null=False)
@@ -98,9 +103,27 @@ def clean_id_lists(
 
 def cut_into_lists(values: pl.Series, lengths: pl.Series) -> pl.Series:
     """Lists of these lengths that hold `values`, in order."""
-    offsets = np.append(0, lengths.to_numpy().cumsum(dtype=np.int64))
-    flat = values.to_arrow(compat_level=pl.CompatLevel.newest())
-    return pl.Series(pa.LargeListArray.from_arrays(pl.Series(offsets).to_arrow(), flat))
+    return from_arrays(np.append(0, lengths.to_numpy().cumsum(dtype=np.int64)), values)
+
+
+def without_values(cells: pl.Series, values: Sequence[str]) -> pl.Series:
+    """The cells with null for those that are written as one of these values. Lists lose them."""
+    if isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested():
+        return cells.list.eval(pl.element().filter(~_is_one_of(pl.element(), values)))
+    if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Enum, pl.Categorical)):
+        return cells
+    cell = pl.first()
+    return cells.to_frame("cell").select(pl.when(~_is_one_of(cell, values)).then(cell)).to_series()
+
+
+def _is_one_of(cells: pl.Expr, values: Sequence[str]) -> pl.Expr:
+    texts = cells.cast(pl.String).str.strip_chars()
+    return texts.is_in([*values, *(f"{value}.0" for value in values)])
+
+
+def has_short_words(texts: pl.Series, threads: Threads) -> bool:
+    """Whether any text has up to four bytes and ends in a letter or sign. It is quick to tell."""
+    return bool(_scan(texts, threads) & SHORT_WORD)
 
 
 def _spelled(value: object) -> str:
@@ -122,40 +145,6 @@ def _as_text(column: pl.Series) -> pl.Series:
     raise CellError(index, column[index : index + 1].to_list()[0], "text or a number")
 
 
-def _as_lists(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.List):
-        return column
-    if isinstance(column.dtype, pl.Array):
-        return column.arr.to_list()
-    cells = _with_double_quotes(clean_text(column))
-    if (lists := _decode_arrays(cells)) is not None:
-        return lists
-    # The decoder does not say which cell it failed on, so halve the rows until one is left.
-    first, last = 0, len(cells)
-    while last - first > 1:
-        middle = (first + last) // 2
-        is_before = _decode_arrays(cells[first:middle]) is None
-        first, last = (first, middle) if is_before else (middle, last)
-    raise CellError(first, cells[first], 'a list such as ["tea", "jam"]')
-
-
-def _with_double_quotes(cells: pl.Series) -> pl.Series:
-    """Lists as pandas saves them, `['tea', "Ann's jam"]`, in JSON."""
-    is_python = cells.str.contains("'", literal=True) & ~cells.str.contains("\\", literal=True)
-    if not is_python.any():
-        return cells
-    respelled = cells.str.replace_all('"([^"]*)"|\'([^\'"]*)\'', '"$1$2"')
-    return respelled.zip_with(is_python.fill_null(False), cells)
-
-
-def _decode_arrays(cells: pl.Series) -> pl.Series | None:
-    try:
-        lists = cells.str.json_decode(pl.List(pl.String))
-    except pl.exceptions.PolarsError:
-        return None
-    return lists if cells.str.starts_with("[").all() else None
-
-
 def _whole_numbers(column: pl.Series) -> pl.Series:
     numbers = column.fill_nan(None)
     # Beyond this limit, neighbouring ids have already been rounded to the same float.
@@ -170,7 +159,7 @@ def _whole_numbers(column: pl.Series) -> pl.Series:
 
 def _clean(texts: pl.Series, threads: Threads, *, is_id: bool, lower: bool) -> pl.Series:
     """Returns `texts` itself if nothing changes."""
-    found = _scan(texts, threads) & ~(0 if is_id else ODD_ID)
+    found = _scan(texts, threads) & ~(SHORT_WORD | (0 if is_id else ODD_ID))
     if not lower and found in (0, BLANK):
         return texts.replace("", None) if found else texts
     distinct = texts.unique()

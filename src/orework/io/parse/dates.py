@@ -7,8 +7,9 @@ import polars as pl
 
 from orework.errors import ParameterError
 
+COMPACT_DAY = "%Y%m%d"
 DAYS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", COMPACT_DAY),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
     *("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y"),
     *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d/%B/%Y", "%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y"),
@@ -17,6 +18,7 @@ _CLOCKS = (
     *("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M"),
     *("T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %H:%M:%S%.f %z", " %H:%M:%S%.f UTC", "T%H:%M%#z"),
     *(" %I:%M:%S%.f %p", " %I:%M %p", ", %H:%M:%S", ", %H:%M", ", %I:%M:%S %p", ", %I:%M %p"),
+    *("%H%M%S", "T%H%M%S"),
 )
 _FIELDS = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "B": "[A-Za-z]+"}
 _FIELDS["A"] = _FIELDS["B"]
@@ -40,6 +42,8 @@ def parse_usual_dates(cells: pl.Series, day: str) -> pl.Series:
 @cache
 def shape_of(day: str) -> str:
     """How every date in one of the `DAYS` begins. Both Python and Polars can match it."""
+    if day == COMPACT_DAY:
+        return r"^(19|20)\d{6}($|[ T]|\d{6}$)"
     shape = re.sub("%(.)", lambda field: _FIELDS[field[1]], day.replace(".", r"\."))
     return f"^{shape}($|[ ,T])"
 

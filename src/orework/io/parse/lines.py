@@ -5,6 +5,11 @@ TAIL_BYTES = 1024
 BLANK_BYTES = 256 << 10
 
 
+def tail_bytes(footer_lines: int | None) -> int:
+    """How much of the end of a file is kept together, to find a footer in."""
+    return TAIL_BYTES * (1 + 64 * (footer_lines or 0))
+
+
 def whole_lines(text: bytes, before: int) -> int:
     """The length of the whole lines within the first `before` bytes, which are not all of them."""
     end = max(text.rfind(b"\n", 0, max(before, 0)), text.rfind(b"\r", 0, max(before, 0))) + 1

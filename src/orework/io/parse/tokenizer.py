@@ -14,6 +14,31 @@ from orework.kernels.bits import WINDOW
 from orework.kernels.delimited import NO_COMMENTS, Scan, Strings, Syntax
 
 
+class Quoting(NamedTuple):
+    """How cells are quoted.
+
+    Attributes:
+        quote: The character that encloses a cell. Blank if there is none.
+        escape: The character before a quote within quotes.
+        nulls: The cells that are missing, as they are written: `NA` is not `"NA"`.
+        is_doubtful: Whether to stop at a quoted cell whose lines could be rows of their own.
+    """
+
+    quote: str = '"'
+    escape: str = '"'
+    nulls: Sequence[str] = ()
+    is_doubtful: bool = False
+
+    def syntax(self, separator: str, lead: str, comments: int) -> Syntax:
+        quote, escape = (ord(mark) if self.quote else -1 for mark in (self.quote, self.escape))
+        nulls = np.frombuffer("".join(f"{cell}\n" for cell in self.nulls).encode(), np.uint8)
+        marks = _bytes(separator), _bytes(lead or separator)
+        return Syntax(*marks, comments, quote, escape, nulls, self.is_doubtful)
+
+
+STANDARD_QUOTING = Quoting()
+
+
 class Split(NamedTuple):
     """The rows of some text, the line on which each starts, and how far the scan got."""
 
@@ -29,6 +54,7 @@ def split_table(
     least: int,
     most: int,
     comments: int = NO_COMMENTS,
+    quoting: Quoting = STANDARD_QUOTING,
 ) -> Split:
     """The columns at `places`, of rows that are `least` to `most` cells wide.
 
@@ -40,7 +66,7 @@ def split_table(
     slots[list(places)] = range(len(places))
     strings = _room(capacity * len(places), data)
     lines = memory.empty(capacity, np.int64)
-    syntax = Syntax(_bytes(separator), _bytes(separator), comments)
+    syntax = quoting.syntax(separator, "", comments)
     scan = delimited.split_table(data, syntax, slots, least, strings, lines)
     heap = _copy_of(strings.heap[: scan.heap_bytes])
     views = strings.views.reshape(len(places), 2 * capacity)
@@ -49,7 +75,12 @@ def split_table(
 
 
 def split_lines(
-    text: memoryview, separator: str, fixed: int, lead: str = "", comments: int = NO_COMMENTS
+    text: memoryview,
+    separator: str,
+    fixed: int,
+    lead: str = "",
+    comments: int = NO_COMMENTS,
+    quoting: Quoting = STANDARD_QUOTING,
 ) -> Split:
     """One column with a list of cells for each row. Of blank cells, it has a row's first `fixed`.
 
@@ -62,7 +93,7 @@ def split_lines(
     ends = np.count_nonzero(data == mark[0]) + np.count_nonzero(data == ord("\t"))
     strings = _room(capacity * (1 + bool(lead)) + int(ends), data)
     offsets, lines = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
-    syntax = Syntax(mark, _bytes(lead or separator), comments)
+    syntax = quoting.syntax(separator, lead, comments)
     scan = delimited.split_lines(data, syntax, fixed, strings, offsets, lines)
     heap = _copy_of(strings.heap[: scan.heap_bytes])
     cells = _arrow(strings.views, int(offsets[scan.rows]), heap)

@@ -1,18 +1,21 @@
 """Types the columns of parts by their roles."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import polars as pl
 
-from orework.engine import Threads
+from orework.engine import Blocks, Threads
 from orework.io.columns import Column, Role, cells_of
 from orework.io.params import Reading
-from orework.io.parse.cleaning import clean_id_column, clean_id_lists, clean_text
+from orework.io.parse.cleaning import clean_id_column, clean_id_lists, clean_text, without_values
+from orework.io.parse.dates import COMPACT_DAY, shape_of
 from orework.io.parts import CellError, Fault, Part, RowIndex
 from orework.io.sniff.formats import Formats, FormatStats, formats_for, misfit
+from orework.io.sniff.null_ids import are_the_rest_numbered, null_words
 from orework.io.sniff.type_inference import (
     ColumnStats,
     Levels,
@@ -23,12 +26,22 @@ from orework.io.sniff.type_inference import (
 )
 
 Converter = Callable[[pl.Series], pl.Series]
-# What a part found in a column: the formats that fit it, or what to infer its type from.
-Evidence = FormatStats | ColumnStats
+# What a part found in a column: the formats that fit it, what to infer its type from, or the
+# words among its ids that may mean none.
+Evidence = FormatStats | ColumnStats | set[str]
 
-_FORMATTED = (Role.NUMBER, Role.TIME, Role.FLAG)
+_FORMATTED = (Role.NUMBER, Role.TIME, Role.FLAG, Role.COUNT)
+_INFERRED = (Role.NUMBER, Role.TIME, Role.FLAG)
 _ENCODED = (pl.Enum, pl.Categorical)
 _FEW_ROWS = 50_000
+
+
+class Settled(NamedTuple):
+    """How to convert the columns, the formats' options, and the words that mean no id."""
+
+    converters: dict[str, Converter]
+    formats: set[str]
+    null_words: set[str]
 
 
 @dataclass(frozen=True)
@@ -40,12 +53,14 @@ class Conversion:
         reading: The options.
         separator: The separator, if the source is delimited text.
         threads: The threads for one part.
+        open_ids: The id columns, by their names in the source, in which `NA` may mean none.
     """
 
     columns: Mapping[str, Column]
     reading: Reading
     separator: str | None
     threads: Threads
+    open_ids: Collection[str] = ()
 
     def clean(self, part: Part) -> Part:
         """Do all that needs no knowledge of other parts, and rename the columns."""
@@ -57,9 +72,11 @@ class Conversion:
                 advised = column._replace(advice=error.advice or column.advice)
                 fault = Fault(part.row(error.index), misfit(advised, error.value, error.expected))
                 return replace(part, table=pl.DataFrame(), fault=fault)
-        part = replace(part, table=pl.DataFrame(cleaned))
+        return self._without_blank_ids(replace(part, table=pl.DataFrame(cleaned)))
+
+    def _without_blank_ids(self, part: Part) -> Part:
         for key, column in self.columns.items():
-            if column.role is Role.ID and not column.may_be_blank and cleaned[key].has_nulls():
+            if column.role is Role.ID and not column.may_be_blank and part.table[key].has_nulls():
                 part = part.without(part.table[key].is_null(), f"blank {column.name}")
         return part
 
@@ -76,51 +93,58 @@ class Conversion:
             return convert_distinct(converters[key], cells_of(part.table, key)).alias(key)
 
         columns = self._threads_for(part).map(converted, list(converters))
-        return replace(part, table=part.table.with_columns(columns))
+        return self._without_blank_ids(replace(part, table=part.table.with_columns(columns)))
 
     def settle(
-        self, evidence: Sequence[Mapping[str, Evidence]], row_index: RowIndex
-    ) -> dict[str, Converter]:
+        self, parts: Blocks[Part], evidence: Sequence[Mapping[str, Evidence]], row_index: RowIndex
+    ) -> Settled:
         """From the statistics of all parts, how to convert each column that needs it."""
-        converters: dict[str, Converter] = {}
+        settled = Settled({}, set(), set())
         for key in evidence[0]:
             column, found = self.columns[key], [each[key] for each in evidence]
-            if stats := [each for each in found if isinstance(each, FormatStats)]:
-                converters[key] = self._parser(column, stats, row_index)
-            else:
-                columns = [each for each in found if isinstance(each, ColumnStats)]
-                converters[key] = self._inferred(column, columns, row_index)
-        return converters
+            stats = [each for each in found if isinstance(each, FormatStats)]
+            if columns := [each for each in found if isinstance(each, ColumnStats)]:
+                column = column._replace(role=infer_role(columns, self._formats))
+                stats = [
+                    each.stats[column.role] for each in columns if column.role is not Role.LEVEL
+                ]
+                if not stats:
+                    counts = merged_counts(columns)
+                    settled.converters[key] = (
+                        clean_text if counts is None else Levels.of(counts).convert
+                    )
+            if stats:
+                chosen = self._formats[column.role].settle(column, stats, row_index)
+                settled.converters[key] = partial(_parse, column.role, chosen.parse)
+                settled.formats.add(chosen.option)
+            words = {word for each in found if isinstance(each, set) for word in each}
+            if words and are_the_rest_numbered(parts.map(partial(_cells, key)), words):
+                settled.converters[key] = partial(without_values, values=list(words))
+                settled.null_words.update(words)
+        return settled
 
     def _threads_for(self, part: Part) -> Threads:
         return self.threads if part.table.height > _FEW_ROWS else Threads(1)
 
     def _check(self, part: Part, key: str) -> Evidence | None:
         role, cells = self.columns[key].role, cells_of(part.table, key)
+        if role is Role.ID and self.columns[key].name in self.open_ids:
+            return null_words(cells, Threads(1))
+        if role is Role.TIME and cells.dtype.is_numeric():
+            return self._formats[role].check(self._times_to_check(cells), part)
         if role in _FORMATTED and cells.dtype == pl.String:
             return self._formats[role].check(cells, part)
         if role is Role.ANY and cells.dtype == pl.String:
-            return column_stats(cells, part, self._formats)
+            return column_stats(cells, part, {each: self._formats[each] for each in _INFERRED})
         if role is Role.LEVEL or (role is Role.ANY and cells.dtype in _ENCODED):
             return column_stats(cells, part, {})
         return None
 
-    def _parser(
-        self, column: Column, stats: Sequence[FormatStats], row_index: RowIndex
-    ) -> Converter:
-        parse = self._formats[column.role].settle(column, stats, row_index).parse
-        return partial(_parse_floats, parse) if column.role is Role.NUMBER else parse
-
-    def _inferred(
-        self, column: Column, columns: Sequence[ColumnStats], row_index: RowIndex
-    ) -> Converter:
-        role = infer_role(columns, self._formats)
-        if role is not Role.LEVEL:
-            stats = [each.stats[role] for each in columns]
-            return self._parser(column._replace(role=role), stats, row_index)
-        if (counts := merged_counts(columns)) is None:
-            return clean_text
-        return Levels.of(counts).convert
+    def _times_to_check(self, numbers: pl.Series) -> pl.Series:
+        """Numbers as text. If the least or the greatest is no date such as 19971231, only that."""
+        ends = _as_digits(pl.Series([numbers.min(), numbers.max()], dtype=numbers.dtype))
+        plain = ends.filter(~ends.str.contains(shape_of(COMPACT_DAY)))
+        return plain if len(plain) and "date_format" not in self.reading else _as_digits(numbers)
 
     @cached_property
     def _formats(self) -> dict[Role, Formats]:
@@ -133,7 +157,7 @@ class Conversion:
         if role is Role.ID:
             return clean_id_column(cells, self.threads, lower=lower)
         if role is Role.IDS:
-            return clean_id_lists(cells, self.threads, lower=lower, divider=column.divider)
+            return clean_id_lists(cells, self.threads, lower=lower, joining=column.joining)
         if role in (Role.TIME, Role.ANY) and dtype in (pl.Date, pl.Datetime):
             return cells.cast(pl.Datetime("us"))
         if role in (Role.NUMBER, Role.ANY) and dtype == pl.Duration:
@@ -142,6 +166,8 @@ class Conversion:
             return cells  # Its few distinct values are cleaned later.
         if role is Role.ANY and (dtype.is_numeric() or dtype == pl.Boolean):
             return _numbers_as_stored(cells)
+        if role is Role.COUNT and (dtype.is_numeric() or dtype == pl.Boolean):
+            return cells if dtype == pl.Boolean else _numbers_as_stored(cells) > 0
         if role is Role.FLAG and (dtype.is_numeric() or dtype == pl.Boolean):
             return _flags(cells)
         if role in _FORMATTED and (dtype.is_numeric() or dtype == pl.Boolean):
@@ -177,5 +203,16 @@ def _refuse(cells: pl.Series, misfits: pl.Series, expected: str) -> None:
         raise CellError(index, cells[index], expected)
 
 
-def _parse_floats(parse: Converter, cells: pl.Series) -> pl.Series:
-    return parse(cells).cast(pl.Float64)
+def _parse(role: Role, parse: Converter, cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return parse(cells).cast(pl.Float64) if role is Role.NUMBER else parse(cells)
+    are_dates = parse(_as_digits(cells.head(1))).dtype.is_temporal()
+    return parse(_as_digits(cells)) if are_dates else cells
+
+
+def _as_digits(numbers: pl.Series) -> pl.Series:
+    return numbers.cast(pl.String).str.strip_suffix(".0")
+
+
+def _cells(key: str, part: Part) -> pl.Series:
+    return cells_of(part.table, key)

@@ -22,7 +22,7 @@ from orework.io.files import File, wrong_encoding
 from orework.io.limits import MOST_NESTING, ROW_BYTES, check_columns
 from orework.io.parse.cleaning import cut_into_lists
 from orework.io.parse.lines import count_lines
-from orework.io.parts import HEAD_ROWS, Fault, Part, RowIndex, Span
+from orework.io.parts import HEAD_ROWS, BadCutError, Fault, Part, RowIndex, Span
 from orework.io.read import pieces
 from orework.io.read.pieces import Piece
 from orework.kernels import records
@@ -221,7 +221,8 @@ def _with_rest(part: Part, rest: bytes, ending: int, form: _Form, piece: Piece) 
     elif left.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         fault = Fault(row, wrong_encoding(UnicodeError()))
     else:
-        fault = Fault(row, _INVALID, ending == records.TEXT_ENDS and not piece.is_last)
+        is_cut = ending == records.TEXT_ENDS and not piece.is_last
+        fault = Fault(row, _INVALID, BadCutError if is_cut else InputError)
     return replace(part, spans=[Span(name, row + 1)], fault=fault)
 
 

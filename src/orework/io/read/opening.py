@@ -13,7 +13,7 @@ from orework.errors import InputError, ParameterError
 from orework.io.files import File, NotFoundError, find_files
 from orework.io.params import DATABASE_OPTIONS, Reading, ReadParams
 from orework.io.parts import Origin, Spread
-from orework.io.read import frames, graphs
+from orework.io.read import frames, graphs, matrices
 from orework.io.read.delta import DeltaTable
 from orework.io.read.source import Source
 from orework.io.read.text import TextFiles
@@ -35,7 +35,11 @@ Data: TypeAlias = (
     " | np.ndarray | sparray | spmatrix"
 )
 
-_TEXT_OPTIONS = ("separator", "header", "names", "sheet")
+_TEXT_OPTIONS = (
+    *("separator", "header", "names", "sheet"),
+    *("skip_rows", "skip_footer", "quote", "escape"),
+)
+_SHEET_SYNTAX: Reading = {"separator": ",", "encoding": None, "quote": '"', "escape": '"'}
 
 
 def open_source(data: Data, run: Run, reading: Mapping[str, Any]) -> Source:
@@ -74,6 +78,10 @@ def _open(data: Data, run: Run, reading: Reading, database: Mapping[str, Any]) -
     if isinstance(data, Spread):
         run.inputs += data.inputs
         return data
+    if matrices.is_sparse(data) and reading.get("layout") not in ("edges", "adjacency", "matrix"):
+        raise ParameterError(
+            "A SciPy matrix holds baskets, ratings or a graph.\nPass data.toarray()."
+        )
     if graph := graphs.in_memory(data):
         return graph
     return frames.SparkFrame(data) if is_spark(data) else frames.in_memory(data)
@@ -108,7 +116,7 @@ def _open_files(name: str, files: list[File], run: Run, reading: Reading) -> Ori
 
         sheets = [sheet_as_text(file, reading, run.summary) for file in files]
         name = sheets[0].name if len(sheets) == 1 else name
-        return TextFiles.open(name, sheets, reading | {"separator": ",", "encoding": None})
+        return TextFiles.open(name, sheets, reading | _SHEET_SYNTAX)
     if "sheet" in reading:
         raise ParameterError(f"{name} is not a workbook, so sheet= does not apply.\nLeave it out.")
     if kind is Format.TEXT:

@@ -1,23 +1,37 @@
 """An input that has been opened, and the reading of its columns."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
+from orework.checks import as_list
 from orework.engine import Blocks
 from orework.engine.run import Run
-from orework.errors import InputError
-from orework.io.columns import Column, find_column
+from orework.errors import InputError, ParameterError
+from orework.io.columns import Column, Role, find_column, listed
 from orework.io.params import Reading
-from orework.io.parse.cleaning import note_case_variants
-from orework.io.parts import BadCutError, Fault, Origin, Part, PartStats, RowIndex, first_rows
+from orework.io.parse.cleaning import note_case_variants, without_values
+from orework.io.parts import (
+    BadCutError,
+    Fault,
+    LateEscapeError,
+    Origin,
+    Part,
+    PartStats,
+    RowIndex,
+    first_rows,
+)
 from orework.io.read.condition import Condition
-from orework.io.read.conversion import Conversion
+from orework.io.read.conversion import Conversion, Settled
 from orework.io.read.frames import ArrayFrame, Frame
 from orework.io.read.text import TextFiles
+from orework.io.sniff.footers import FOOTER_KINDS
+from orework.io.sniff.headers import is_figure
+from orework.io.sniff.null_ids import may_have_null_ids
 from orework.io.sniff.spec import ReadSpec
 
 _NOTED_ROWS = 10_000
@@ -79,9 +93,11 @@ class Source:
         """The same text with other options for its layout, without opening the input again."""
         assert isinstance(self.origin, TextFiles)
         reading = self.reading | changes
-        return Source(
-            TextFiles.open(self.origin.name, self.origin.files, reading), self.run, reading
-        )
+        own = self.origin.reading | changes
+        if "separator" not in reading:
+            own.pop("separator", None)  # A sheet's one column may hold lines.
+        origin = TextFiles.open(self.name, self.origin.files, own)
+        return Source(origin, self.run, reading)
 
     def resolve(self, name: object) -> str:
         """The column that a user means by `name`, whatever its case and padding."""
@@ -101,6 +117,8 @@ class Source:
         columns: Mapping[str, Column],
         leave_out: Mapping[str, pl.Expr] | None = None,
         refuse: Mapping[str, pl.Expr] | None = None,
+        *,
+        may_be_empty: bool = False,
     ) -> Blocks[pl.DataFrame]:
         """Read and type some columns, and count the rows in the run's summary.
 
@@ -108,21 +126,27 @@ class Source:
             columns: For each name that the blocks are to have, the column to read.
             leave_out: For each reason, a condition on the typed columns that drops a row.
             refuse: For each message, a condition that is an error. It names the first such row.
+            may_be_empty: Whether an input with no rows left is no error.
 
         Returns:
-            Persisted blocks of one schema, in row order. Some may be empty, but not all.
+            Persisted blocks of one schema, in row order. Some may be empty.
         """
-        spec = self.spec
         named = {key: each._replace(name=self.resolve(each.name)) for key, each in columns.items()}
-        separator = spec.separator if spec else None
-        conversion = Conversion(named, self.reading, separator, self.run.engine.threads)
+        self._refuse_doubts(list(named.values()))
         try:
-            parts, part_stats = self._read(conversion, leave_out or {}, cut=True)
-        except BadCutError:
-            parts, part_stats = self._read(conversion, leave_out or {}, cut=False)
+            try:
+                outcome = self._read(named, leave_out or {}, cut=True)
+            except BadCutError:
+                outcome = self._read(named, leave_out or {}, cut=False)
+        except LateEscapeError:
+            escaped = self.reopen({"escape": "\\"})
+            return escaped.read(columns, leave_out, refuse, may_be_empty=may_be_empty)
+        parts, part_stats, settled = outcome
         if refuse:
             RowIndex(parts.map(lambda part: _refused(part, refuse).stats()).collect())
-        self._record(part_stats)
+        left_out = sum((Counter(each.left_out) for each in part_stats), Counter[str]())
+        self._record(sum(each.kept for each in part_stats), left_out, may_be_empty)
+        self._record_options(settled, left_out)
         return parts.map(_table)
 
     def note_odd_ids(self, tables: Blocks[pl.DataFrame], key: str, noun: str) -> None:
@@ -131,50 +155,95 @@ class Source:
         if not ids.dtype.is_numeric():
             note_case_variants(ids.unique(maintain_order=True), noun, self.run.summary)
 
+    def _refuse_doubts(self, columns: Sequence[Column]) -> None:
+        roles = {column.role for column in columns}
+        if self.reading.get("item_separator") and Role.IDS not in roles:
+            raise ParameterError("item_separator= is for a basket in each row.\nLeave it out.")
+        if not (self.spec and self.spec.is_header_doubtful) or self._file_count > 1:
+            return
+        # To ask for a column by a word of the first row is to say that it is the header.
+        if roles == {Role.RAW} or any(
+            is_figure(each.name) for each in columns if each.role is not Role.RAW
+        ):
+            raise InputError(
+                f"The first row of {self.name}, {listed(self.spec.header)}, may be data.\n"
+                "Pass header=False if it is, or header=True if it names the columns."
+            )
+
+    @property
+    def _file_count(self) -> int:
+        return len(self.origin.files) if isinstance(self.origin, TextFiles) else 0
+
     def _read(
-        self, conversion: Conversion, leave_out: Mapping[str, pl.Expr], *, cut: bool
-    ) -> tuple[Blocks[Part], Sequence[PartStats]]:
+        self, columns: Mapping[str, Column], leave_out: Mapping[str, pl.Expr], *, cut: bool
+    ) -> tuple[Blocks[Part], Sequence[PartStats], Settled]:
+        conversion = self._conversion(columns)
         parts = self._parts(conversion, cut=cut).map(conversion.clean).persist()
         reports = parts.map(lambda part: (part.stats(), conversion.check(part))).collect()
-        row_index = RowIndex([each for each, _ in reports])
-        converters = conversion.settle([evidence for _, evidence in reports], row_index)
-        if not converters and not leave_out:
-            return parts, row_index.part_stats
+        row_index = RowIndex([stats for stats, _ in reports])
+        settled = conversion.settle(parts, [evidence for _, evidence in reports], row_index)
+        if not settled.converters and not leave_out:
+            return parts, row_index.part_stats, settled
         parts = parts.map(
-            lambda part: _leave_out(conversion.convert(part, converters), leave_out)
+            lambda part: _leave_out(conversion.convert(part, settled.converters), leave_out)
         ).persist()
-        return parts, parts.map(Part.stats).collect()
+        return parts, parts.map(Part.stats).collect(), settled
+
+    def _conversion(self, columns: Mapping[str, Column]) -> Conversion:
+        spec, threads = self.spec, self.run.engine.threads
+        if spec is None:
+            return Conversion(columns, self.reading, None, threads)
+        ids = [each.name for each in columns.values() if each.role is Role.ID]
+        is_open = "null_values" not in self.reading
+        open_ids = [name for name in ids if is_open and may_have_null_ids(spec, name)]
+        return Conversion(columns, self.reading, spec.separator, threads, open_ids)
 
     def _parts(self, conversion: Conversion, *, cut: bool) -> Blocks[Part]:
         names = dict.fromkeys(column.name for column in conversion.columns.values())
-        if not (sql := self.reading.get("where")):
-            return self.origin.parts(list(names), self.run.engine, cut=cut)
-        condition = Condition.parse(sql, self.resolve, self.reading, conversion.separator)
-        names |= dict.fromkeys(condition.columns.values())
+        condition = None
+        if sql := self.reading.get("where"):
+            condition = Condition.parse(sql, self.resolve, self.reading, conversion.separator)
+            names |= dict.fromkeys(condition.columns.values())
         parts = self.origin.parts(list(names), self.run.engine, cut=cut)
-        return condition.apply(parts, {name: self.type_of(name) for name in names})
+        if not self.spec and (nulls := as_list(self.reading.get("null_values"))):
+            parts = parts.map(partial(_with_nulls, nulls))
+        if condition:
+            return condition.apply(parts, {name: self.type_of(name) for name in names})
+        return parts
 
-    def _record(self, part_stats: Sequence[PartStats]) -> None:
-        left_out: dict[str, int] = {}
-        for each in part_stats:
-            for reason, rows in each.left_out.items():
-                left_out[reason] = left_out.get(reason, 0) + rows
-        if not (kept := sum(each.kept for each in part_stats)):
+    def _record(self, kept: int, left_out: Counter[str], may_be_empty: bool) -> None:
+        if not kept and not may_be_empty:
             reasons = ", ".join(f"{rows:,} ({reason})" for reason, rows in left_out.items())
             detail = f" left to use.\nLeft out: {reasons}." if left_out else "."
             raise InputError(f"{self.name} has no rows{detail}")
         summary = self.run.summary
-        summary.rows_read += kept + sum(left_out.values())
+        summary.rows_read += kept + left_out.total()
         summary.leave_out(dict(sorted(left_out.items())))
-        spec = self.spec
-        if spec and not spec.is_table:
-            # No header confirms this choice, so the user should see it.
-            separator = spec.separator
-            summary.settings["separator"] = {" ": "space", "\t": "tab"}.get(
-                separator, repr(separator)
-            )
-        if spec and spec.title_lines:
-            summary.notes.append(f"{self.name}: the rows begin on line {spec.title_lines + 1}.")
+        if self.spec and self.spec.title_lines:
+            line = self.spec.title_lines + 1
+            summary.notes.append(f"{self.name}: the rows begin on line {line}.")
+
+    def _record_options(self, settled: Settled, left_out: Counter[str]) -> None:
+        """Add the options that would repeat this read with no guess to the summary."""
+        options: dict[str, object] = {}
+        if spec := self.spec:
+            options = {"layout": "table", **spec.options()}
+            options["null_values"] = [*spec.quoting.nulls, *sorted(settled.null_words)]
+            footer = sum(left_out[kind] for kind in FOOTER_KINDS)
+            if self._file_count == 1 or not footer:
+                options["skip_footer"] = footer
+            if self._file_count > 1 and "names" in self.reading:
+                del options["header"]  # Each file is searched for it.
+        for name in ("decimal", "date_format"):
+            chosen = [each.split('"')[1] for each in settled.formats if each.startswith(name)]
+            options |= {name: chosen[0]} if len(chosen) == 1 else {}
+        given = {name: value for name, value in self.reading.items() if name != "where"}
+        self.run.summary.reading |= options | given
+
+
+def _with_nulls(values: Sequence[str], part: Part) -> Part:
+    columns = {cells.name: without_values(cells, values) for cells in part.table}
+    return replace(part, table=pl.DataFrame(columns))
 
 
 def _refused(part: Part, refuse: Mapping[str, pl.Expr]) -> Part:

@@ -35,6 +35,7 @@ def sheet_as_text(file: File, reading: Reading, summary: Summary) -> File:
     if len(names) == 1:
         return replace(file, size=len(text), content=text)
     if wanted is None:
+        summary.reading["sheet"] = sheet.name
         summary.notes.append(
             f"{file.name} has the sheets {listed(names)}, and {sheet.name!r} was read. "
             "To read another, pass sheet=."

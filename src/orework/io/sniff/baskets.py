@@ -1,118 +1,228 @@
-"""What the first rows of a text file look like, to one who was told that it holds baskets."""
+"""Detects the layout of baskets for which no column of items was named."""
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
+import polars as pl
+
+from orework.errors import InputError
+from orework.io.columns import Joining, listed
+from orework.io.parse.lists import PRINTED_LIST
+from orework.io.sniff import basket_rows
 from orework.io.sniff.formats import FLAGS
-from orework.io.sniff.headers import Row, is_figure, names_figures
+from orework.io.sniff.headers import Row, has_index
+from orework.io.sniff.lists import sniff_lists
+from orework.io.sniff.quoting import HIVE_SEPARATOR
 
-# Fewer rows than these can look like a count of lines, or like a table, by chance.
-_LEAST_COUNTED_ROWS = 3
-_LEAST_TABLE_ROWS = 20
-_MOST_LINES_AN_ORDER = 50
-_NAME_OF_BASKETS = re.compile(r"(?i)(item|product|basket|transaction)s?([ _]?list)?")
-_DATE_OR_AMOUNT = re.compile(r"\d+[-/.]\d\d?[-/.]\d+.*|\d\d?:\d\d.*|-?\d+[.,]\d+")
+if TYPE_CHECKING:
+    from orework.io.read import Source
 
+NAME_THE_COLUMNS = "For order lines, name the columns with basket= and item=."
 
-def is_one_hot(rows: Sequence[Row]) -> bool:
-    """Whether the rows below the first are all as wide as it is, and hold only flags."""
-    first, *body = rows
-    has_index = not first[0]
-    cells = {cell.lower() for row in body for cell in row[has_index:]} - {""}
-    if not cells or not cells <= FLAGS.keys() or any(len(row) != len(first) for row in body):
-        return False
-    # `0 1` and `f t` can be baskets. Rows of three flags cannot, for they name an item twice.
-    has_repeats = len(first) - has_index > 2 and len(body) > 1 and len(cells) <= 2
-    has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
-    return has_repeats or (has_names and cells <= {"0", "1", "true", "false"})
+_IF_ATTRIBUTES = 'If each column is an attribute, pass layout="attributes".'
+_IF_LINES = (
+    "If each line is a basket, pass header=False; "
+    'or, to skip the first, layout="lines" and header=True.'
+)
+_MEASURES_OF_ITEMSETS = {"support", "freq"}
+_SAMPLED_CELLS = 200_000
 
 
-def starts_with_header(rows: Sequence[Row]) -> bool:
-    """Whether the first row is words that never recur, above rows that fit under them."""
-    first, *body = rows
-    names = set(first) - {""}
-    body = [row for row in body if row != first]
-    if len(names) < 2 or any(map(is_figure, names)) or any(names & set(row) for row in body):
-        return False
-    if sum(any(row[len(first) :]) for row in body) > len(body) / 4:
-        return False
-    if len(body) >= _LEAST_TABLE_ROWS:
-        return True
-    if any(len(row) != len(first) for row in body):
-        return False
-    # In a table values repeat down a column, and stay in it. In baskets they wander.
-    columns = [set(column) for column in zip(*body, strict=True)]
-    distinct = sum(map(len, columns))
-    stay = len(body) > 2 and len(set().union(*columns)) == distinct < len(body) * len(first)
-    return stay or names_figures(rows)
+class BasketLayout(NamedTuple):
+    """Where the items of a basket stand.
+
+    Attributes:
+        source: The input, opened again if its layout has changed.
+        layout: "lists" in one column, "lines" across the columns, "one-hot" or "attributes".
+        columns: The columns that hold or name the items.
+        basket: The column of the baskets' ids, if there is one.
+        joining: How a cell of text holds its list.
+    """
+
+    source: "Source"
+    layout: str
+    columns: Sequence[str]
+    basket: str | None = None
+    joining: Joining = Joining()
 
 
-def counts_lines(rows: Sequence[Row]) -> bool:
-    firsts = [row[0] for row in rows]
-    return len(rows) >= _LEAST_COUNTED_ROWS and any(
-        firsts == [str(start + index) for index in range(len(rows))] for start in (0, 1)
+def sniff_baskets(source: "Source", basket: str | None, leading_id: bool | None) -> BasketLayout:
+    """The layout that the options and the first rows give. In doubt, an error names the options."""
+    layout = source.reading.get("layout")
+    if source.spec and layout in ("one-hot", "attributes"):
+        is_open = not {"header", "names"} & source.reading.keys() and not source.spec.has_header
+        if is_open and layout == "one-hot" and not set(source.spec.head[0]) <= FLAGS.keys():
+            source = source.reopen({"header": True})
+    elif source.spec and basket is None:
+        return _of_text(source, leading_id)
+    return _of_table(source, basket)
+
+
+def _of_table(source: "Source", basket: str | None) -> BasketLayout:
+    layout = source.reading.get("layout")
+    types = {name: dtype for name, dtype in source.schema.items() if name != basket}
+    if (spec := source.spec) and spec.has_header and not spec.header[0]:
+        types.pop("column_1", None)  # The index that pandas and R save.
+    names, lists = list(types), [name for name in types if types[name] in (pl.List, pl.Array)]
+    if lists and _MEASURES_OF_ITEMSETS & types.keys():
+        raise InputError(
+            f"{source.name} is a table of itemsets, with the columns {listed(names)}.\n"
+            "Pass the baskets that they were mined from: one call finds the itemsets and the rules."
+        )
+    if len(lists) == 1:
+        return BasketLayout(source, "lists", lists, basket)
+    if len(names) == 1 and (found := sniff_lists(source, names[0], None)):
+        return BasketLayout(source, "lists", names, basket, found.joining)
+    if not names or any(
+        dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration)
+        for dtype in types.values()
+    ):
+        raise _unnamed_columns(source, names, [])
+    if layout in ("one-hot", "attributes", "lines"):
+        return BasketLayout(source, layout, names, basket)
+    if all(dtype == pl.Boolean for dtype in types.values()):
+        return BasketLayout(source, "one-hot", names, basket)
+    rows = _first_rows(source, names)
+    if basket_rows.are_numbered(names) and _are_padded_baskets(rows):
+        return BasketLayout(source, "lines", names, basket)
+    if basket_rows.are_counts(rows):
+        return BasketLayout(source, "one-hot", names, basket)
+    raise _unnamed_columns(source, names, rows)
+
+
+def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
+    """Basket lines, unless the text is plainly a table."""
+    assert table.spec
+    layout, header, rows = table.reading.get("layout"), table.reading.get("header"), table.spec.head
+    if layout != "lines" and not leading_id:
+        if _is_one_hot(table):
+            return _of_table(
+                table if "names" in table.reading else table.reopen({"header": True}), None
+            )
+        if _has_numbered_columns(table) and layout is None:
+            lines = table.reopen({"layout": "lines", "header": True})
+            return BasketLayout(lines, "lists", ["cells" if rows[0][0] else "rest"])
+    if layout == "table" or "names" in table.reading or (header and layout is None):
+        return _of_table(table, None)
+    lines = table.reopen({"layout": "lines"})
+    assert lines.spec
+    body = lines.spec.head[lines.spec.has_header :]
+    are_printed = all(re.match(PRINTED_LIST, " ".join(row)) for row in body)
+    is_one_column = len(table.columns) == 1 and lines.spec.separator == " " and layout is None
+    if not leading_id and (are_printed or is_one_column):
+        # A spreadsheet with a basket in each cell of one column saves each line in quotes.
+        column = table.reopen(
+            {"layout": "table", "separator": HIVE_SEPARATOR, "header": bool(header)}
+        )
+        found = sniff_lists(column, column.columns[0], None)
+        if found and found.joining.separator != " ":
+            _refuse_title(lines)
+            return BasketLayout(column, "lists", column.columns[:1], None, found.joining)
+    _refuse_doubtful(table, lines, leading_id)
+    return BasketLayout(
+        lines, "lists", ["rest" if leading_id else "cells"], "first" if leading_id else None
     )
 
 
-def starts_with_title(rows: Sequence[Row], is_set_apart: bool) -> bool:
-    """Whether the first line is no basket: words that never recur, unlike those of the others."""
-    first, *body = (list(filter(None, row)) for row in rows)
-    items = {cell for row in body for cell in row}
-    if len(body) < _LEAST_COUNTED_ROWS or any(is_figure(cell) or cell in items for cell in first):
+def _is_one_hot(table: "Source") -> bool:
+    assert table.spec
+    rows = table.spec.head
+    if not basket_rows.is_one_hot(rows):
+        body = [row[not rows[0][0] :] for row in rows[1:]]
+        is_table = table.spec.has_header and {*map(len, rows)} == {len(rows[0])} and len(body) > 1
+        is_named = is_table and len(body[0]) > 1 and not _has_numbered_columns(table)
+        return is_named and basket_rows.are_counts(body)
+    is_unnamed = table.reading.get("header") is False or set(rows[0]) <= FLAGS.keys()
+    if is_unnamed and "names" not in table.reading:
+        raise InputError(
+            f"{table.name} looks like a one-hot table without a header.\n"
+            'Name its items with names=, or pass layout="one-hot" to number them.'
+        )
+    return True
+
+
+def _has_numbered_columns(table: "Source") -> bool:
+    """Whether pandas or R saved padded baskets, under a header that numbers the columns."""
+    assert table.spec
+    first, *body = table.spec.head
+    if table.reading.get("header") is False or {*map(len, body)} != {len(first)}:
         return False
-    if all(map(is_figure, items)):
-        return True
-    return len(first) == 1 and (is_set_apart or bool(_NAME_OF_BASKETS.fullmatch(first[0])))
+    has_index = not first[0]
+    is_proven = table.spec.has_header or not all(map(all, body))
+    names, rows = first[has_index:], [row[has_index:] for row in body]
+    is_numbered = basket_rows.are_numbered(names) and (has_index or (names[0] == "0" and is_proven))
+    return is_numbered and _are_padded_baskets(rows)
 
 
-def are_order_lines(rows: Sequence[Row]) -> bool:
-    """Whether rows without a header stand in columns that each have a meaning of their own."""
-    distinct = list(dict.fromkeys(map(tuple, rows)))
-    width = len(distinct[0])
-    if len(distinct) < _LEAST_COUNTED_ROWS or width < 2 or {*map(len, distinct)} != {width}:
-        return False
-    columns = list(zip(*distinct, strict=True))
-    # Blanks at the ends are the padding of shorter baskets.
-    full = [column for column in columns if all(column)]
-    if len(full) < 2:
-        return False
-    figures = {sum(map(is_figure, column)) for column in full}
-    if min(figures) == 0 and max(figures) >= 0.9 * len(distinct):
-        return True
-    if any(all(map(_DATE_OR_AMOUNT.fullmatch, column)) for column in full):
-        return True
-    return len(full) == width and _has_key(columns)
+def _are_padded_baskets(rows: Sequence[Row]) -> bool:
+    are_flags = all(cell.lower() in FLAGS for row in rows for cell in row if cell)
+    has_gaps = any(any(row[row.index("") :]) for row in rows if "" in row)
+    has_zeros = any(row.count("0") > 1 for row in rows)
+    is_table = basket_rows.repeat_values(rows) or basket_rows.are_order_lines(rows)
+    return not (are_flags or has_gaps or has_zeros or is_table)
 
 
-def divider_of(cells: Sequence[str]) -> str:
-    """The mark at which cells such as `tea,jam` split into items, or else a blank."""
-    for mark in ",;|":
-        lists = [[item.strip() for item in cell.split(mark)] for cell in set(cells)]
-        long = [items for items in lists if len(items) > 1]
-        # The parts of a name such as `Shirt, red` keep their places. Items do not.
-        firsts = {items[0] for items in lists}
-        moving = firsts & {item for items in long for item in items[1:]}
-        if 2 * len(long) > len(lists) and 4 * len(moving) > len(firsts):
-            return mark
-    return ""
+def _refuse_doubtful(table: "Source", lines: "Source", leading_id: bool | None) -> None:
+    """Refuse text that may be something other than basket lines, until an option says."""
+    assert table.spec
+    assert lines.spec
+    head, body = table.spec.head, lines.spec.head[lines.spec.has_header :]
+    has_header = basket_rows.starts_with_header(head) or has_index(head)
+    if has_header and "header" not in table.reading:
+        raise InputError(
+            f"{table.name} looks like a table with the header {listed(head[0])}.\n"
+            f"{NAME_THE_COLUMNS} {_advice(head[0], head[1:]) or f'{_IF_ATTRIBUTES} {_IF_LINES}'}"
+        )
+    _refuse_title(lines)
+    if leading_id is None and basket_rows.counts_lines(body):
+        raise InputError(
+            f"The first column of {lines.name} counts the lines.\n"
+            "Pass leading_id=True if it is the basket's id, or leading_id=False if it is an item."
+        )
+    is_settled = has_header or leading_id is not None or "layout" in table.reading
+    if not is_settled and (basket_rows.are_order_lines(head) or basket_rows.repeat_values(head)):
+        raise InputError(
+            f"{table.name} looks like a table without a header: {listed(head[0])}.\n"
+            'For order lines, name the columns by their place, as in basket="column_1" and '
+            f'item="column_2". {_advice([], head) or _IF_ATTRIBUTES} '
+            'If each line is a basket, pass layout="lines".'
+        )
 
 
-def _has_key(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether one of the first two columns holds ids of orders."""
-    rows = len(columns[0])
-    for place, keys in enumerate(columns[:2]):
-        count = len(set(keys))
-        if not max(2, rows / _MOST_LINES_AN_ORDER) <= count:
-            continue
-        others = {cell for other, cells in enumerate(columns) if other != place for cell in cells}
-        is_grouped = count == sum(1 for _ in groupby(keys)) <= 0.8 * rows
-        if rows < _LEAST_TABLE_ROWS:
-            is_small_table = len(columns) == 2 and len(others) < rows > _LEAST_COUNTED_ROWS
-            if is_small_table and is_grouped and others.isdisjoint(keys):
-                return True
-        elif is_grouped and count >= _LEAST_TABLE_ROWS / 4:
-            return True
-        elif len(columns) == 2 and count > rows / 4 and 2 * len(set(keys) - others) > count:
-            return len(others) < count
-    return False
+def _refuse_title(lines: "Source") -> None:
+    assert lines.spec
+    rows = lines.spec.head
+    if "header" not in lines.reading and basket_rows.starts_with_title(
+        rows, lines.spec.is_first_apart
+    ):
+        title = listed(list(filter(None, rows[0])))
+        raise InputError(f"{lines.name} seems to begin with the title {title}.\n{_IF_LINES}")
+
+
+def _advice(names: Sequence[str], rows: Sequence[Row]) -> str:
+    """The option for a table that has a basket in each row, if its cells show which."""
+    if not rows or len({*map(len, rows)}) > 1:
+        return ""
+    has_ids = len({row[0] for row in rows}) == len(rows)
+    if basket_rows.look_like_counts([row[has_ids:] for row in rows]):
+        first = names[0] if names and names[0] else "column_1"
+        ids = f" and basket={first!r}" * has_ids
+        return f'If it has a column of counts for each item, pass layout="one-hot"{ids}.'
+    return _IF_ATTRIBUTES * basket_rows.repeat_values(rows)
+
+
+def _first_rows(source: "Source", names: Sequence[str]) -> list[Row]:
+    head = source.head(names).head(max(_SAMPLED_CELLS // len(names), 20))
+    cells = (each.fill_nan(None) if each.dtype.is_float() else each for each in head)
+    texts = (each.cast(pl.String).str.strip_suffix(".0").fill_null("").to_list() for each in cells)
+    return [list(row) for row in zip(*texts, strict=True)]
+
+
+def _unnamed_columns(source: "Source", names: Sequence[str], rows: Sequence[Row]) -> InputError:
+    others = 'With an item in each cell, pass layout="lines". ' * (not source.spec) + _IF_ATTRIBUTES
+    return InputError(
+        f"{source.name} is a table with the columns {listed(source.columns)}.\n"
+        f"{NAME_THE_COLUMNS} For one basket a row, name the list column with item=. "
+        f"{_advice(names, rows) or others}"
+    )

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 from orework.errors import InputError
 from orework.io.files import File
+from orework.io.limits import ROW_BYTES
 from orework.io.params import Reading
 
 _START_BYTES = 4096
@@ -35,6 +36,28 @@ _REFUSED = {
         "a Hadoop SequenceFile.\nCopy its rows from their database with: orework extract"
     ),
 }
+_TO_CSV = ".\nSave its rows as CSV or Parquet."
+_REFUSED |= {
+    pattern: name + _TO_CSV
+    for pattern, name in {
+        rb"(?is)(%[^\n]*\n\s*)*@(relation|attribute)\s": "an ARFF file of Weka",
+        rb"(\d+ )+-1( (\d+ )+-1)* -2\s": "a file of SPMF's sequences",
+        rb"\d+( \d+)*:\d+(\.\d+)?:\d+( \d+)+\s": "a file of SPMF's utilities",
+        rb"[-+]?[\d.]+( qid:\d+)?( \d+:[-+.\de]+){3,} *\r?\n": "a LIBSVM file",
+        rb"-- M\w+ dump|--\s+-- PostgreSQL|PGDMP|CREATE TABLE |INSERT INTO ": "a SQL dump",
+        rb"Obj\x01": "an Avro file",
+        rb"\x93NUMPY": "an array of NumPy",
+        rb"\x80[\x02-\x05]": "a Python pickle",
+        rb"\x89HDF": "an HDF5 file",
+        rb"RD[AX]\d\n|X\n\0\0\0": "a data file of R",
+        rb"\$FL[23]": "a data file of SPSS",
+        rb"<stata_dta>": "a data file of Stata",
+        rb"\0{12}\xc2\xea|HEADER RECORD\*{7}": "a data file of SAS",
+        rb"(?s).{8}DUCK.\0": "a DuckDB database",
+        rb"\{\\rtf": "an RTF document",
+    }.items()
+} | {rb"(?s)7z\xbc\xaf|Rar!\x1a|.{257}ustar[ \0]": "an archive.\nUnpack it first."}
+_SPMF_NAMES = re.compile(rb"(@(CONVERTED_FROM_TEXT|ITEM=)[^\n]*\n)+")
 _HADOOP_CODEC = (
     "compressed in a form that only Hadoop reads.\n"
     "Unpack it with `hadoop fs -text`, or read it with Spark and pass the DataFrame."
@@ -48,7 +71,7 @@ _ENDINGS = {
 }
 # Records in another encoding, and lists: in one array, or one on each line.
 _JSON = re.compile(
-    rb"""(\[\s*)?\{\s*"[^\n"]*"\s*:|\[\s*\[\s*[-\d"'\]]|\[ ?[-\d"'][^\n]*\],?[ \t]*([\r\n]|$)"""
+    rb"""(\[\s*)?\{\s*"[^\n"]*"\s*:|\[\s*\[\s*[-\d"'\]]|\[ ?[-\d"][^\n]*\],?[ \t]*([\r\n]|$)"""
 )
 
 
@@ -69,11 +92,21 @@ def sniff_format(file: File, reading: Reading) -> Format:
         return kind
     if encoding := reading.get("encoding"):
         start = _start(file, encoding)
+    if "skip_rows" in reading:
+        return kind
     start = start.removeprefix(codecs.BOM_UTF8).lstrip()
+    if _SPMF_NAMES.match(start):
+        with file.open_text(encoding) as stream:
+            names = _SPMF_NAMES.search(stream.read(ROW_BYTES))
+        lines = names[0].count(b"\n") if names else 0
+        raise InputError(
+            f"{file.name} is an SPMF file that begins with the names of its items.\n"
+            f"To mine their numbers, pass skip_rows={lines}."
+        )
     for pattern, what in _REFUSED.items():
         if re.match(pattern, start):
             raise InputError(f"{file.name} is {what}")
-    return Format.JSON if _JSON.match(start) else kind
+    return Format.JSON if _JSON.match(start) and "separator" not in reading else kind
 
 
 def _start(file: File, encoding: str | None) -> bytes:

@@ -1,59 +1,140 @@
 """Finds the lines below the data: totals, footnotes, and what a SQL client or a chat adds."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from orework.io.parse.lines import TAIL_BYTES, filled_length, whole_lines
+import polars as pl
+
+from orework.io.parse.cleaning import clean_text
+from orework.io.parse.lines import filled_length, tail_bytes, whole_lines
+from orework.io.parse.numbers import parse_numbers
 from orework.io.parse.tokenizer import split_lines
-from orework.io.sniff.headers import is_figure
+from orework.io.sniff.headers import Row, is_figure
 from orework.io.sniff.spec import ReadSpec
+
+FOOTER_KINDS = ("totals row", "footnote", "closing line", "footer")
 
 _TOTAL = re.compile(
     r"(?i)((grand |sub ?)?totals?( général| general| result)?|sum|summe|gesamt(summe|ergebnis)?"
     r"|totaal|totale|somme|suma|average|合計|合计|总计|итого)( ?\(.*\))? ?:?"
 )
 _CLOSING = re.compile(rb"```|\(\d+ rows?( affected)?\)|\d+ rows? selected\.")
+_CENT = 0.01
 
 
 class Footer(NamedTuple):
-    """Where the data ends, and the rows after that, for each reason to leave them out."""
+    """The lines below the data.
+
+    Attributes:
+        start: Where the data ends.
+        left_out: The number of filled lines after that, for each reason.
+        totals: The rows among them that look like totals. `check_totals` must confirm them.
+    """
 
     start: int
     left_out: dict[str, int]
+    totals: Sequence[Row] = ()
 
 
-def find_footer(text: bytes, spec: ReadSpec) -> Footer:
+def find_footer(text: bytes, spec: ReadSpec, *, has_totals: bool = True) -> Footer:
     """The footer of the text that a file ends with. It may have no lines."""
     end = filled_length(text, spec.blanks)
-    first = whole_lines(text, end - TAIL_BYTES)
+    first = whole_lines(text, end - tail_bytes(spec.skip_footer))
     lines = text[first:end].splitlines(keepends=True)
     if lines:  # Its last cell may end in a quote, which passes for a blank.
         lines[-1] += re.split(rb"[\r\n]", text[end:], maxsplit=1)[0]
-    footer, kinds = Footer(len(text), {}), Counter[str]()
-    for index in reversed(range(len(lines))):
-        if not lines[index].strip(spec.blanks):
-            continue
-        if not (kind := _kind_of(lines[index], spec)):
+    footer, kinds, totals = Footer(len(text), {}), Counter[str](), list[Row]()
+    for index in reversed([at for at, line in enumerate(lines) if line.strip(spec.blanks)]):
+        if spec.skip_footer is None:
+            kind, row = _kind_of(lines[index], spec)
+        else:
+            kind, row = "footer" * (kinds.total() < spec.skip_footer), []
+        if not kind or (row and not has_totals):
             break
         kinds[kind] += 1
+        totals += [row] * bool(row)
         # A note is told from a row with blank cells by the gap or the totals above it.
         if kind != "footnote" or (index and not lines[index - 1].strip(spec.blanks)):
-            footer = Footer(first + sum(map(len, lines[:index])), dict(kinds))
+            footer = Footer(first + sum(map(len, lines[:index])), dict(kinds), list(totals))
     return footer
 
 
-def _kind_of(line: bytes, spec: ReadSpec) -> str | None:
+def check_totals(
+    rows: Sequence[Row], body: Iterable[pl.DataFrame], columns: Sequence[str]
+) -> bool | None:
+    """True if the rows add up the `body`, False if they are like its own, and None if in doubt."""
+    places = {at for row in rows for at, cell in enumerate(row[: len(columns)]) if is_figure(cell)}
+    if len({_label(row) for row in rows}) < len(rows) or not places:
+        return False
+    parts = [
+        _statistics(table.get_column(columns[at]), at, mark)
+        for table in body
+        for at in places
+        for mark in ".,"
+    ]
+    totals = (
+        pl.DataFrame(parts)
+        .group_by("place", "mark")
+        .agg(pl.sum("sum", "count", "fractions"), pl.max("max"))
+    )
+    found = {(each["place"], each["mark"]): each for each in totals.to_dicts()}
+    are_data = True
+    for row in rows:
+        figures = [at for at in places if any(map(is_figure, row[at : at + 1]))]
+        checks = [[_compare(row, at, mark, found[at, mark]) for mark in ".,"] for at in figures]
+        if figures and 2 * sum(any(adds for adds, _ in each) for each in checks) >= len(figures):
+            return True
+        is_whole = len(list(filter(None, row))) >= len(columns)
+        are_data &= is_whole and all(any(is_usual for _, is_usual in each) for each in checks)
+    return False if are_data else None
+
+
+def _label(row: Row) -> str:
+    return next(filter(None, row)).lower()
+
+
+def _statistics(cells: pl.Series, place: int, mark: str) -> dict[str, object]:
+    numbers = parse_numbers(clean_text(cells.rename("cell")), mark).drop_nulls()
+    return {
+        "place": place,
+        "mark": mark,
+        "sum": float(numbers.sum()),
+        "count": len(numbers),
+        "fractions": int((numbers != numbers.round()).sum()),
+        "max": float(numbers.abs().to_numpy().max(initial=0)),
+    }
+
+
+def _compare(row: Row, place: int, mark: str, column: dict[str, float]) -> tuple[bool, bool]:
+    """Whether a figure is the sum or mean of its column as rounded, and whether it is in range."""
+    if (figure := parse_numbers(pl.Series([row[place]]), mark)[0]) is None:
+        return False, False
+    expected = column["sum"] / (max(column["count"], 1) if "average" in _label(row) else 1)
+    last_digit = 10.0 ** -len(f"{figure:f}".partition(".")[2].rstrip("0"))
+    # The rows may be shown rounded, and their errors add up as those of a random walk.
+    slack = last_digit / 2 + _CENT * math.sqrt(column["fractions"]) + 1e-9 * abs(figure)
+    adds_up = column["count"] > 1 and figure != 0 and abs(figure - expected) <= slack
+    return adds_up, abs(figure) <= column["max"]
+
+
+def _kind_of(line: bytes, spec: ReadSpec) -> tuple[str, Row]:
+    """Why a line is no data, or else a blank; and its cells if it looks like totals."""
     if _CLOSING.fullmatch(line.strip(spec.blanks)):
-        return "closing line"
+        return "closing line", []
     if not (spec.is_table and spec.has_header) or line.count(b'"') % 2:
-        return None
+        return "", []
+    label = line.lstrip(spec.blanks).partition(spec.separator.encode())[0]
+    if not re.search(rb"[^-+.\d\s]", label):
+        return "", []  # Most files end in a number, and need no closer look.
     text = line.decode(errors="replace").encode() + b"\n"
-    rows = split_lines(memoryview(text), spec.separator, fixed=0).columns[0].to_list()
-    if not rows:
-        return None
-    label, *others = rows[0]
+    rows = split_lines(memoryview(text), spec.separator, len(text)).columns[0].to_list()
+    if not rows or not any(rows[0]):
+        return "", []
+    label, *others = filter(None, rows[0])
     if _TOTAL.fullmatch(label) and all(cell == "-" or is_figure(cell) for cell in others):
-        return "totals row"
+        return "totals row", rows[0]
     is_note = len(others) < 2 if label.endswith(":") else not others and " " in label
-    return "footnote" if is_note and len(spec.columns) > 1 else None
+    return "footnote" * (is_note and len(spec.columns) > 1), []

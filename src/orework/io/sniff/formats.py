@@ -4,6 +4,7 @@ Each part checks its own cells. The driver then picks the format that fits them 
 choice never depends on which rows came first, or on how the input was cut.
 """
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -19,11 +20,15 @@ from orework.io.parse.dates import DAYS, parse_given, parse_usual_dates, shape_o
 from orework.io.parse.numbers import parse_numbers, units_of
 from orework.io.parts import Part, RowIndex
 
-MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "<na>", "nat")
+MISSING = (
+    *("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?", "<na>", "nat"),
+    *("-", "--", "\u2013", "\u2014", "."),
+)
 FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "false", "f", "no", "n"), False
 )
 
+_IF_MISSING = "If it means that the value is missing, pass null_values={cell}. "
 _PROBE = 64
 _SAMPLE = 10_000
 _NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
@@ -111,6 +116,8 @@ class Formats(NamedTuple):
             else:
                 readings[index] = parsed
         for one, other in combinations(readings, 2):
+            if readings[one].dtype.is_temporal() != readings[other].dtype.is_temporal():
+                continue  # Numbers that are all dates, such as 19971231, are meant as dates.
             if (differs := readings[one].cast(readings[other].dtype) != readings[other]).any():
                 found.conflicts[one, other] = first(differs)
         if self.are_numbers and readings:
@@ -171,22 +178,27 @@ class Formats(NamedTuple):
 def misfit(column: Column, value: object, expected: str, advice: str = "") -> str:
     """What follows a row's place in the message on a cell that does not fit its role."""
     problem = f", column {shown(column.name)}: {shown(value)} is not {expected}."
-    return f"{problem}\n{column.advice or advice}".rstrip()
+    step = column.advice or advice.replace(
+        "{cell}", json.dumps([str(value)[:60]], ensure_ascii=False)
+    )
+    return f"{problem}\n{step}".rstrip()
 
 
 def formats_for(role: Role, reading: Reading, separator: str | None) -> Formats:
     """The formats of a number, time or flag in a source with this separator, if it has one."""
     if role is Role.FLAG:
         return Formats([ValueFormat("", _parse_flags)], "true, false, 1 or 0")
+    if role is Role.COUNT:
+        return Formats([ValueFormat("", _parse_counts)], "true, false or a number")
     whole = ValueFormat("", lambda cells: cells.cast(pl.Int64, strict=False))
     marks = reading.get("decimal") or ".,"
     numbers = [
         ValueFormat(f'decimal="{mark}"', partial(parse_numbers, mark=mark)) for mark in marks
     ]
     if role is Role.NUMBER:
-        advice = "Correct the cell, or leave its row out with where=."
+        advice = _IF_MISSING + "Or correct the cell, or leave its row out with where=."
         return Formats([whole, *numbers], "a number", advice, partial(_has_point, separator), True)
-    advice = 'Say how dates are written, as in date_format="%d/%m/%Y %H:%M".'
+    advice = _IF_MISSING + 'Or say how dates are written, as in date_format="%d/%m/%Y %H:%M".'
     if given := reading.get("date_format"):
         return Formats([ValueFormat("", partial(parse_given, day=given))], f"a date as {given}")
     dates = [
@@ -217,3 +229,8 @@ def _has_point(separator: str | None, value: str) -> bool:
 
 def _parse_flags(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+
+
+def _parse_counts(cells: pl.Series) -> pl.Series:
+    flags = _parse_flags(cells)
+    return flags.fill_null(parse_numbers(cells, ".") > 0) if flags.has_nulls() else flags

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
-from orework.io.parse.tokenizer import Split, split_lines
+from orework.io.parse.tokenizer import Quoting, Split, split_lines
 from orework.kernels.delimited import ALL_MARKS, LONE_MARKS, NO_COMMENTS
 
 WIDTHS_WITH_ATTRIBUTES = range(3, 1000)
@@ -41,10 +41,10 @@ class Dialect:
     are_lists: bool = False
     has_attributes: bool = False
 
-    def split_lines(self, text: memoryview, separator: str, fixed: int) -> Split:
+    def split_lines(self, text: memoryview, separator: str, fixed: int, quoting: Quoting) -> Split:
         if self.takes_commas:
             text = memoryview(text.tobytes().replace(b",", b" "))
-        return split_lines(text, separator, fixed, self.lead, self.comments)
+        return split_lines(text, separator, fixed, self.lead, self.comments, quoting)
 
 
 def without_comments(head: memoryview) -> tuple[memoryview, Dialect]:

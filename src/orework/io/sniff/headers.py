@@ -16,7 +16,11 @@ _FIGURE = re.compile(
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
 _PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?")
 _DIGIT = re.compile(r"\d")
-_RULE = re.compile(r"[-=+:| ]*(--|==)[-=+:| ]*")
+_RULE = re.compile(r"[-=+:| ]*(---|===|:--|--:)[-=+:| ]*")
+_UNIT = re.compile(
+    r"\[.+\]|\(.+\)|(in )?[kM]?([%$€£¥]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+    r"|(year|month|week|day|hour|minute|second|unit|piece|pc)s|[mk]?g|[mck]m|m?l|min|kWh"
+)
 # Fewer cells than these can share a trait by chance.
 _SEVERAL = 3
 
@@ -26,9 +30,10 @@ def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell) is not None
 
 
-def is_rule(row: Row) -> bool:
+def is_rule(row: Row, above: Row) -> bool:
     """Whether a row is the line that a SQL client or Markdown draws under a header."""
-    return any(row) and all(map(_RULE.fullmatch, filter(None, row)))
+    is_whole = all(cell or not name for cell, name in zip(row, above, strict=False))
+    return any(row) and is_whole and all(map(_RULE.fullmatch, filter(None, row)))
 
 
 def names_figures(rows: Sequence[Row]) -> bool:
@@ -51,7 +56,8 @@ def count_titles(rows: Sequence[Row], lines: Sequence[int]) -> int:
     full = [
         index
         for index, row in enumerate(rows[:_TITLE_ROWS])
-        if filled[index] + (len(row) > 2 and not row[0]) >= width and not _is_title(rows, index)
+        if filled[index] + (len(row) >= min(width, 3) and not row[0]) >= width
+        and not _is_title(rows, index)
     ]
     if not full:
         return 0
@@ -71,7 +77,7 @@ def has_header(rows: Sequence[Row], names: Sequence[str] | None) -> bool:
     """Whether the first of these rows names the columns."""
     first = rows[0]
     others = [row for row in rows[1:] if row != first]
-    if _numbers_columns(first, others) or _names_periods(first, others):
+    if has_index(rows) or numbers_columns(first, others) or _names_periods(first, others):
         return True
     columns = zip(first, zip_longest(*others), strict=False)
     recurring = [top for top, cells in columns if top and top in cells]
@@ -86,10 +92,32 @@ def has_header(rows: Sequence[Row], names: Sequence[str] | None) -> bool:
     return not recurring and not any(map(is_figure, first))
 
 
+def has_index(rows: Sequence[Row]) -> bool:
+    """Whether a blank stands above a count of the rows, as pandas and R write their index."""
+    firsts = [row[0] for row in rows[1:] if row[0]]
+    is_counted = firsts in ([str(start + at) for at in range(len(rows) - 1)] for start in (0, 1))
+    return (
+        len(rows) > 1
+        and not rows[0][0]
+        and all(rows[0][1:])
+        and is_counted
+        and (firsts[0] == "0" or not any(map(is_figure, rows[0])))
+    )
+
+
+def has_stray_figures(header: Row) -> bool:
+    """Whether a header has figures that are neither periods nor a rising row of numbers."""
+    figures = list(filter(is_figure, _unperiodic(header)))
+    numbers = [int(cell) for cell in figures if cell.isdecimal() and len(cell) < 20]
+    is_rising = len(numbers) == len(figures) and numbers == sorted(set(numbers))
+    is_rising &= len(numbers) >= _SEVERAL or numbers == [0, 1]
+    return bool(figures) and bool(header[0]) and not is_rising
+
+
 def starts_with_units(body: Sequence[Row]) -> bool:
-    """Whether the first row below a header has only words, and only in columns of figures."""
+    """Whether the first row below a header has only units, and only in columns of figures."""
     tops = list(filter(_is_present, body[0]))
-    if not tops or any(map(_DIGIT.search, tops)):
+    if not tops or not all(map(_UNIT.fullmatch, tops)) or any(map(_DIGIT.search, tops)):
         return False
     columns = (column for column in _columns(body) if _is_present(column[0]))
     return all(_are_all(_FIGURE.fullmatch, *column, least=_SEVERAL) for column in columns)
@@ -104,13 +132,13 @@ def _is_title(rows: Sequence[Row], index: int) -> bool:
     return are_groups and len(rows) > _SEVERAL and names_figures(rows[1:])
 
 
-def _numbers_columns(first: Row, others: Sequence[Row]) -> bool:
+def numbers_columns(first: Row, others: Sequence[Row]) -> bool:
     """Whether the columns are called 0, 1, 2, as pandas calls those that have no names."""
-    has_index = not is_figure(first[0])
-    numbers = first[has_index:]
+    is_indexed = not is_figure(first[0])
+    numbers = first[is_indexed:]
     if len(numbers) < 2 or numbers != [str(place) for place in range(len(numbers))] or not others:
         return False
-    if has_index:
+    if is_indexed:
         return not first[0] or names_figures([first, *others])
     columns = [list(_values(*column)) for column in _columns([first, *others])]
     unlike = sum(len(cells) >= _SEVERAL and not any(map(str.isdecimal, cells)) for cells in columns)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from orework.errors import InputError
@@ -22,6 +24,9 @@ _USUAL_NAMES = {
     "item": re.compile(r"(item|product|movie)[ _]?(id)?", re.IGNORECASE),
     "rating": re.compile(r"rating", re.IGNORECASE),
 }
+# A row of a table seldom has more than a user, an item, a rating and a time.
+_WIDEST_ROW = 4
+_HIGHEST_RATING = 10
 
 
 def usual_columns(columns: Sequence[str], *, has_header: bool) -> dict[str, str]:
@@ -37,11 +42,7 @@ def as_seconds(ends: pl.Series) -> pl.Expr | None:
     time = pl.col(ends.name)
     if ends.dtype.is_temporal():
         return time.dt.epoch("us") / 1e6
-    first, last = ends
-    if ends.dtype.is_integer() and first >= 1900_01_01 and last <= 2100_12_31:
-        days = time.cast(pl.String).str.to_date("%Y%m%d", strict=False)
-        if not ends.to_frame().select(days).to_series().has_nulls():
-            return days.dt.epoch("s").cast(pl.Float64)
+    _, last = ends
     for ticks in (1, 1e3, 1e6, 1e9):
         if _UNIX_TIMES[0] <= last / ticks <= _UNIX_TIMES[1]:
             return time / float(ticks)
@@ -99,3 +100,20 @@ def _refuse_strays(counts: Mapping[float, int], column: str) -> None:
                 f'Leave those out with where="{name} BETWEEN {min(scale):g} AND {max(scale):g}",'
                 " or give the least like with min_rating=."
             )
+
+
+def is_rating_matrix(array: Any, layout: str | None) -> bool:
+    """Whether a NumPy array has a row for each user, rather than one for each rating."""
+    if layout is not None or array.ndim != 2 or array.dtype.kind not in "biuf":
+        return layout == "matrix"
+    ids = array[:, :2]
+    if array.shape[1] > _WIDEST_ROW or array.dtype == bool or (ids != np.floor(ids)).any():
+        return True
+    are_small = array.size > 0 and bool((np.abs(array) <= _HIGHEST_RATING).all())
+    if are_small and ((array[:, 2:] == 0).any() or len(np.unique(ids, axis=0)) < len(ids)):
+        raise InputError(
+            f"The data is an array of shape {array.shape} with only small numbers.\n"
+            'Pass layout="matrix" if it has a row for each user and a column for each item, or '
+            'layout="table" if each row is a user, an item and a rating.'
+        )
+    return False

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
@@ -16,22 +15,30 @@ from orework.io.columns import name_columns
 from orework.io.files import File
 from orework.io.limits import MOST_COLUMNS, ROW_BYTES
 from orework.io.params import Reading
-from orework.io.parse.lines import whole_lines
-from orework.io.parse.tokenizer import split_lines
+from orework.io.parse.lines import count_lines, whole_lines
+from orework.io.parse.tokenizer import STANDARD_QUOTING, Quoting, split_lines
+from orework.io.parts import HEAD_ROWS
 from orework.io.sniff import graph_text, headers
 from orework.io.sniff.graph_text import Dialect
 from orework.io.sniff.headers import Row
+from orework.io.sniff.quoting import (
+    HIVE_SEPARATOR,
+    is_spark_part,
+    quotes_all_text,
+    sniff_nulls,
+    sniff_quoting,
+)
+from orework.io.sniff.separators import line_separator, table_separator
 
-# Where two fit equally well the earlier wins: it is the less likely to stand inside a cell.
-SEPARATORS = ("\t", "::", ";", "|", ",")
+UNCLOSED_QUOTE = 'opens a quote that is not closed.\nIf quotes are ordinary text, pass quote="".'
 
 _HEAD_BYTES = 64 << 10
 _HEAD_LINES = 8
-_SAMPLE_ROWS = 1000
 _LONG_HEAD_BYTES = 4 << 20
 _SAMPLE_CELLS = 1 << 20
 _COMMENT = re.compile(rb"[#%]([ #%-]|$)|```\w*$|$")
 _ROW = re.compile(rb"(?<![^\r\n])[ \t]*+(?![#%][\s#%-])[^\r\n]*?[^\s,;|]")
+_QUOTED_NAMES = re.compile(rb'"[^"\n]*"( "[^"\n]*")+\r?\n')
 _SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?')
 # The zeros of UTF-16, or of a binary format.
 _ZEROS = re.compile(rb"\0.?\0|^.?\0", re.DOTALL)
@@ -44,31 +51,37 @@ class ReadSpec:
     Attributes:
         is_table: Whether cells stand in columns, or lines may hold any number of them.
         separator: What stands between cells.
+        quoting: How cells are quoted, and which are missing.
         header: The row of names that stands above the data. Empty if there is none.
         columns: The names of a table's columns.
         widths: How many cells a table's rows may have.
         title_lines: The lines of titles and comments at the top.
         body_line: The lines before the first row of data.
-        body_byte: The bytes before it.
         left_out: The rows between the header and the data, for each reason.
         absent: The separators that were ruled out only because the head has none.
         head: The first rows below the titles, with the header if there is one.
         is_first_apart: Whether a blank line follows the first row, and none of the next.
+        is_header_doubtful: Whether the header may just as well be a row of data.
+        prelude: The bytes before the first row of data.
+        skip_footer: The filled lines to leave out at the end. None if they are to be sniffed.
         dialect: What else is special, in the text of a graph.
     """
 
     is_table: bool
     separator: str
+    quoting: Quoting
     header: Row
     columns: Sequence[str]
     widths: range
     title_lines: int
     body_line: int
-    body_byte: int
     left_out: Mapping[str, int]
     absent: Sequence[str]
     head: Sequence[Row] = field(repr=False)
     is_first_apart: bool
+    is_header_doubtful: bool
+    prelude: bytes = field(repr=False)
+    skip_footer: int | None
     dialect: Dialect = field(default_factory=Dialect)
 
     @property
@@ -80,10 +93,21 @@ class ReadSpec:
         """The bytes that empty rows are made of."""
         return b'\r\n \t"' + self.separator.encode()
 
+    def options(self) -> Reading:
+        """The options that give this layout with no guess."""
+        return {
+            "separator": self.separator,
+            "header": self.has_header,
+            "skip_rows": self.title_lines,
+            "quote": self.quoting.quote,
+            "escape": self.quoting.escape,
+            "null_values": list(self.quoting.nulls),
+        }
+
 
 class _Sample(NamedTuple):
     rows: list[Row]
-    lines: list[int]  # Where each row starts, and where one more would.
+    lines: list[int]  # Where each row starts, and the line after the last.
 
 
 class _Top(NamedTuple):
@@ -94,24 +118,33 @@ class _Top(NamedTuple):
     title_lines: int
     body_line: int
     left_out: dict[str, int]
+    is_doubtful: bool
 
 
 def sniff_text(file: File, reading: Reading) -> ReadSpec | None:
     """The layout that the options and the file's head give, or None if it has no rows."""
-    head = _read_head(file, reading.get("encoding"))
+    head = _read_head(file, reading.get("encoding"), reading.get("skip_rows") or 0)
     lines = head.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     named, comments = _read_comments(lines)
-    given, kind = reading.get("separator") or named, reading.get("layout")
+    comments = given if (given := reading.get("skip_rows")) is not None else comments
+    kind, body = reading.get("layout"), b"".join(lines[comments:])
     is_table, is_graph = kind not in ("lines", "adjacency"), kind in ("edges", "adjacency")
-    text, separator, dialect = _find_syntax(lines[comments:], given, is_table, is_graph)
-    sample = _sample(text, separator, dialect, comments)
+    mark, quoting = reading.get("separator") or named, sniff_quoting(body, file.name, reading)
+    text, separator, dialect = _find_syntax(body, mark, quoting, is_table, is_graph)
+    sample = _sample(text, separator, dialect, quoting, comments)
     if not sample.rows:
-        if split_lines(text, separator, 0).scan.position < len(text):
-            raise InputError(f"{file.name}: the first row opens a quote that is not closed.")
+        if split_lines(text, separator, 0, quoting=quoting).scan.position < len(text):
+            raise InputError(f"{file.name}: the first row {UNCLOSED_QUOTE}")
         return None
-    if is_table and not is_graph and comments and reading.get("header") is not False:
-        sample = _with_commented_header(sample, lines[comments - 1], comments - 1, separator)
-    top = _find_top(sample, reading, is_table)
+    is_quoted = quotes_all_text(body)
+    if is_table and is_quoted:
+        sample = _with_row_names(sample)
+    if comments and given is None and not is_graph and separator != " ":
+        sample = _with_last_comment(sample, lines[comments - 1], separator, is_table, file.name)
+    is_hive = separator == HIVE_SEPARATOR
+    if is_hive and not headers.names_figures(sample.rows):
+        reading = {"header": False, **reading}
+    top = _find_top(sample, reading, is_table, is_hive or is_spark_part(file.name))
     shaping = graph_text.usual_first(top.rows) if is_graph and not top.header else top.rows
     columns, widths = (
         _columns(shaping, bool(top.header), reading.get("names")) if is_table else ([], range(0))
@@ -119,34 +152,41 @@ def sniff_text(file: File, reading: Reading) -> ReadSpec | None:
     if is_table and dialect.has_attributes:
         columns, widths = columns[:3], graph_text.WIDTHS_WITH_ATTRIBUTES
     body_line = min(top.body_line, len(lines))
-    doubtful = ",;" if separator == " " != given and not dialect.takes_commas else ""
+    is_spaced = separator == " " != mark and not dialect.takes_commas and not is_quoted
+    nulls = sniff_nulls(body, separator, reading)
     return ReadSpec(
         is_table=is_table,
         separator=separator,
+        quoting=quoting._replace(nulls=nulls, is_doubtful="quote" not in reading),
         header=top.header,
         columns=columns,
         widths=widths,
         title_lines=top.title_lines,
         body_line=body_line,
-        body_byte=len(head) - sum(map(len, lines[body_line:])),
         left_out=top.left_out,
-        absent=[mark for mark in doubtful if mark.encode() not in head],
+        absent=[each for each in ",;" * is_spaced if each.encode() not in head],
         head=top.rows,
         is_first_apart=_has_one_gap(sample.lines),
+        is_header_doubtful=top.is_doubtful,
+        prelude=head[: len(head) - sum(map(len, lines[body_line:]))],
+        skip_footer=reading.get("skip_footer"),
         dialect=dialect,
     )
 
 
-def _read_head(file: File, encoding: str | None) -> bytes:
-    """The first whole lines: about 64 KB, or more if they are long or hold no rows."""
+def _read_head(file: File, encoding: str | None, skipped: int) -> bytes:
+    """The first whole lines: about 64 KB, or more if they are long, skipped or hold no rows."""
     head = b""
     with file.open_text(encoding) as stream:
         while more := stream.read(min(max(len(head), _HEAD_BYTES), 2 * _LONG_HEAD_BYTES)):
             head += more
             end = whole_lines(head, len(head) - 1)
             least = 1 if len(head) >= _LONG_HEAD_BYTES else _HEAD_LINES
-            if len(head) >= _HEAD_BYTES and any(
-                islice(_ROW.finditer(head, 0, end), least - 1, None)
+            is_enough = not skipped or count_lines(head, end) >= skipped + least
+            if (
+                len(head) >= _HEAD_BYTES
+                and is_enough
+                and any(islice(_ROW.finditer(head, 0, end), least - 1, None))
             ):
                 head = head[:end]
                 break
@@ -164,17 +204,17 @@ def _read_head(file: File, encoding: str | None) -> bytes:
 
 
 def _find_syntax(
-    lines: Sequence[bytes], given: str | None, is_table: bool, is_graph: bool
+    body: bytes, given: str | None, quoting: Quoting, is_table: bool, is_graph: bool
 ) -> tuple[memoryview, str, Dialect]:
     """The text to sample, its separator and its dialect."""
-    text, dialect = memoryview(b"".join(lines).rstrip(b"\r\n") + b"\n"), Dialect()
+    text, dialect = memoryview(body.rstrip(b"\r\n") + b"\n"), Dialect()
     if is_graph:
         text, dialect = graph_text.without_comments(text)
-    if given:
-        return text, given, dialect
+    if given or (is_table and _QUOTED_NAMES.match(body)):
+        return text, given or " ", dialect
     # A very long line says no more than its start does.
     start = text if len(text) < 2 * _LONG_HEAD_BYTES else _start_of(text)
-    separator = (_table_separator if is_table else _line_separator)(start)
+    separator = (table_separator if is_table else line_separator)(start, quoting)
     if is_graph:
         separator, dialect = graph_text.separators(
             start, separator, dialect, are_lists=not is_table
@@ -186,23 +226,45 @@ def _start_of(text: memoryview) -> memoryview:
     return memoryview(text[:_LONG_HEAD_BYTES].tobytes().decode(errors="ignore").encode() + b"\n")
 
 
-def _find_top(sample: _Sample, reading: Reading, is_table: bool) -> _Top:
-    header = reading.get("header")
-    rows, lines = sample
-    rule = next((at for at, row in enumerate(rows[:_HEAD_LINES]) if headers.is_rule(row)), 0)
-    if is_ruled := is_table and header is not False and rule > 0:
-        rows, lines = rows[:rule] + rows[rule + 1 :], lines[:rule] + lines[rule + 1 :]
-    titles = headers.count_titles(rows, lines) if is_table and header is not False else 0
+def _find_top(sample: _Sample, reading: Reading, is_table: bool, is_job_output: bool) -> _Top:
+    """The rows above the data. The output of Spark or Hive has no titles, and seldom a header."""
+    header, (rows, lines) = reading.get("header"), sample
+    may_have_titles = is_table and header is not False and not is_job_output
+    rule = next(
+        (
+            at
+            for at, row in enumerate(rows[:_HEAD_LINES])
+            if at and headers.is_rule(row, rows[at - 1])
+        ),
+        0,
+    )
+    unruled = (
+        _Sample(rows[:rule] + rows[rule + 1 :], lines[:rule] + lines[rule + 1 :])
+        if rule
+        else sample
+    )
+    titles = 0
+    if may_have_titles and "skip_rows" not in reading:
+        titles = headers.count_titles(*unruled)
+    if may_have_titles and rule == titles + 1:
+        (rows, lines), left_out, header = unruled, {"rule": 1}, True
+    else:
+        titles, left_out = titles + (0 < rule <= titles), {}
     rows, lines = rows[titles:], lines[titles:]
+    is_doubtful = False
     if header is None:
-        is_underlined = is_ruled and rule == titles + 1
-        header = is_table and (is_underlined or headers.has_header(rows, reading.get("names")))
+        header = is_table and headers.has_header(rows, reading.get("names"))
+        if is_job_output and any(map(headers.is_figure, rows[0])):
+            header = False
+        is_unproven = is_job_output and not headers.names_figures(rows)
+        is_doubtful = "names" not in reading and (is_unproven or headers.has_stray_figures(rows[0]))
     if not header:
-        return _Top(rows, [], lines[0], lines[0], {})
+        return _Top(rows, [], lines[0], lines[0], {}, False)
     rows = [formulas.restore(pl.Series(rows[0])).to_list(), *rows[1:]]
     if is_table and len(rows[0]) > 1 and headers.starts_with_units(rows[1:] or [[]]):
-        return _Top([rows[0], *rows[2:]], rows[0], lines[0], lines[2], {"row of units": 1})
-    return _Top(rows, rows[0], lines[0], lines[1], {})
+        left_out |= {"row of units": 1}
+        return _Top([rows[0], *rows[2:]], rows[0], lines[0], lines[2], left_out, is_doubtful)
+    return _Top(rows, rows[0], lines[0], lines[1], left_out, is_doubtful)
 
 
 def _has_one_gap(lines: Sequence[int]) -> bool:
@@ -210,15 +272,34 @@ def _has_one_gap(lines: Sequence[int]) -> bool:
     return first and not any(others)
 
 
-def _with_commented_header(sample: _Sample, line: bytes, number: int, separator: str) -> _Sample:
-    """NumPy writes its header as a comment, and a first column may be called `# of orders`."""
-    if separator == " " or separator.encode() + b" " in line or not line.startswith((b"#", b"%")):
+def _with_row_names(sample: _Sample) -> _Sample:
+    """R's `write.table` gives the column of row names no cell in the header."""
+    first, *body = sample.rows
+    is_short = {*map(len, body)} == {len(first) + 1} and any(row[-1] for row in body)
+    if not is_short or len({row[0] for row in body}) < len(body):
         return sample
-    rows = _sample(memoryview(line), separator, Dialect(), number).rows + sample.rows
-    is_alike = len(rows) > len(sample.rows) and len(rows[0]) == len(rows[1]) > 1
-    if not is_alike or any(map(headers.is_figure, rows[0])) or not headers.names_figures(rows):
+    return _Sample([["", *first], *body], sample.lines)
+
+
+def _with_last_comment(
+    sample: _Sample, line: bytes, separator: str, is_table: bool, name: str
+) -> _Sample:
+    """A comment that splits as the rows do is the header, as NumPy writes it, or else in doubt."""
+    rows, number = sample.rows, sample.lines[0] - 1
+    if separator.encode() + b" " in line or not line.startswith((b"#", b"%")):
         return sample
-    return _Sample(rows, [number, *sample.lines])
+    own = _sample(memoryview(line), separator, Dialect(), STANDARD_QUOTING, number).rows
+    cells = own[0] if own else []
+    if len(list(filter(None, cells))) < 2 or headers.names_figures(rows):
+        return sample
+    if is_table and len(cells) != len(rows[0]):
+        return sample
+    if is_table and headers.has_header([cells, *rows], None):
+        return _Sample([cells, *rows], [number, *sample.lines])
+    raise InputError(
+        f"{name}, row {number + 1:,} begins as a comment, but has cells as the rows have.\n"
+        f"Pass skip_rows={number + 1} if it is a comment, or skip_rows={number} if it is a row."
+    )
 
 
 def _read_comments(lines: Sequence[bytes]) -> tuple[str | None, int]:
@@ -232,9 +313,11 @@ def _read_comments(lines: Sequence[bytes]) -> tuple[str | None, int]:
     return separator, len(lines)
 
 
-def _sample(text: memoryview, separator: str, dialect: Dialect, first_line: int) -> _Sample:
-    [rows], lines, scan = dialect.split_lines(text, separator, len(text))
-    rows = rows.head(_SAMPLE_ROWS).list.head(MOST_COLUMNS + 1)
+def _sample(
+    text: memoryview, separator: str, dialect: Dialect, quoting: Quoting, first_line: int
+) -> _Sample:
+    [rows], lines, scan = dialect.split_lines(text, separator, len(text), quoting)
+    rows = rows.head(HEAD_ROWS).list.head(MOST_COLUMNS + 1)
     count = max(int((rows.list.len().cum_sum() <= _SAMPLE_CELLS).sum()), min(len(rows), 1))
     starts = [first_line + line for line in [*lines.head(count + 1).to_list(), scan.lines]]
     sample = rows.head(count).to_list()
@@ -242,40 +325,6 @@ def _sample(text: memoryview, separator: str, dialect: Dialect, first_line: int)
         if row[0].startswith("\ufeff"):  # Where two files were pasted together.
             row[0] = row[0][1:].strip('"')
     return _Sample(sample, starts)
-
-
-def _widths(text: memoryview, separator: str) -> list[int]:
-    if separator != " " and separator.encode() not in text.tobytes():
-        return []
-    return (
-        split_lines(text, separator, len(text)).columns[0].head(_SAMPLE_ROWS).list.len().to_list()
-    )
-
-
-def _table_separator(text: memoryview) -> str:
-    """The separator that gives the most rows one width."""
-
-    def regularity(separator: str) -> float:
-        widths = _widths(text, separator)
-        counts = Counter(widths)
-        del counts[1]
-        return max(counts.values()) / len(widths) if counts else 0.0
-
-    shares = {separator: regularity(separator) for separator in SEPARATORS}
-    best = max(shares, key=shares.__getitem__)
-    if shares[best] < 0.5 and regularity(" ") > 0.9:
-        return " "
-    return best if shares[best] >= 0.25 else ","
-
-
-def _line_separator(text: memoryview) -> str:
-    """The separator that splits the most lines, or else white space."""
-    widths = {mark: _widths(text, mark) for mark in SEPARATORS}
-    counts = {mark: len(each) - each.count(1) for mark, each in widths.items()}
-    best = max(counts, key=counts.__getitem__)
-    # Hadoop puts a tab after a line's key, whatever stands between the numbers that follow.
-    is_numbers = best == "\t" and re.fullmatch(rb"[\d\s]*", text)
-    return best if counts[best] and not is_numbers else " "
 
 
 def _columns(

@@ -33,6 +33,8 @@ _EXACT = 2**53
 # column of a few values, such as 1, 2, 3 and "4+", is a category all the same.
 _NEARLY_ALL = 0.95
 _FEW_VALUES = 12
+# So few words among many numbers stand for missing ones, however often they occur.
+_STAND_INS = 3
 # With this many cells for each value, it pays to find the distinct ones first.
 _REPEATS = 16
 _FEW_WORDS = _LONGEST_WORD = 64
@@ -55,6 +57,7 @@ class ColumnStats(NamedTuple):
         counts: Each `value` with its `count`. None if there are more than `MAX_LEVELS`.
         filled: The number of cells that are neither blank nor a word for a missing number.
         broken: The number of those that are infinite, or the error of a spreadsheet's formula.
+        words: A few of the values that look like nothing but words.
         traits: Which of "code", "long" and "fraction" describe one of its plain numbers.
         shaped: For each role, the number of cells that look as if they had it.
         stats: For each role that the column may have, the formats that fit the part.
@@ -63,6 +66,7 @@ class ColumnStats(NamedTuple):
     counts: pl.DataFrame | None
     filled: int
     broken: int
+    words: frozenset[str]
     traits: frozenset[str]
     shaped: Mapping[Role, int]
     stats: Mapping[Role, FormatStats]
@@ -73,13 +77,14 @@ def column_stats(cells: pl.Series, part: Part, formats: Mapping[Role, Formats]) 
     values, counts = _tally(cells)
     few = pl.DataFrame([values, counts]) if len(values) <= MAX_LEVELS else None
     if not formats:
-        return ColumnStats(few, 0, 0, frozenset(), {}, {})
+        return ColumnStats(few, 0, 0, frozenset(), frozenset(), {}, {})
     shaped, broken, traits = dict.fromkeys(_SHAPES, 0), 0, frozenset[str]()
     if not _are_plain_words(values):
         shaped, broken, traits, has_missing = _match_shapes(values, counts)
         if has_missing:
             is_filled = ~values.str.to_lowercase().is_in(MISSING)
             values, counts = values.filter(is_filled), counts.filter(is_filled)
+    words = _words(values, counts, shaped)
     first = Cell(part.row(cells.index_of(values[0]) or 0), values[0]) if len(values) else None
 
     def check(role: Role) -> FormatStats:
@@ -88,7 +93,18 @@ def column_stats(cells: pl.Series, part: Part, formats: Mapping[Role, Formats]) 
         return formats[role].check_values(values, cells, part)
 
     stats = {role: check(role) for role in formats}
-    return ColumnStats(few, int(counts.sum()), broken, traits, shaped, stats)
+    return ColumnStats(few, int(counts.sum()), broken, words, traits, shaped, stats)
+
+
+def _words(values: pl.Series, counts: pl.Series, shaped: Mapping[Role, int]) -> frozenset[str]:
+    if max(shaped.values()) == counts.sum():
+        return frozenset()
+    if shaped[Role.NUMBER] or shaped[Role.TIME]:
+        values = values.filter(
+            ~values.str.contains(_SHAPES[Role.NUMBER]) & ~values.str.contains(_SHAPES[Role.TIME])
+        )
+    few = values.head(_FEW_WORDS).unique()
+    return frozenset((few if len(few) > _STAND_INS else values.unique()).head(_STAND_INS + 1))
 
 
 def _are_plain_words(values: pl.Series) -> bool:
@@ -169,10 +185,12 @@ def infer_role(parts: Sequence[ColumnStats], formats: Mapping[Role, Formats]) ->
     if 0 < broken < filled == broken + shaped[Role.NUMBER]:
         return Role.NUMBER
     counts = merged_counts(parts)
-    for role in (Role.NUMBER, Role.TIME):
-        if shaped[role] >= _NEARLY_ALL * filled and (counts is None or len(counts) > _FEW_VALUES):
-            return role
-    return Role.LEVEL
+    words = frozenset().union(*(each.words for each in parts))
+    has_stand_ins = 0 < len(words) <= _STAND_INS and not re.search(r"\d", "".join(words))
+    role = max((Role.NUMBER, Role.TIME), key=shaped.__getitem__)
+    is_varied = counts is None or len(counts) > _FEW_VALUES
+    is_typed = has_stand_ins or shaped[role] >= _NEARLY_ALL * filled
+    return role if is_varied and is_typed else Role.LEVEL
 
 
 def merged_counts(parts: Sequence[ColumnStats]) -> pl.DataFrame | None:

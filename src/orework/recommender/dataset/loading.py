@@ -10,14 +10,14 @@ from orework.engine import EngineChoice
 from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io.params import Reading
-from orework.io.read import Data, open_source
+from orework.io.read import Data
 from orework.io.sniff.ratings import least_like
 from orework.orders.dataset import Orders
 from orework.orders.labels import with_labels
 from orework.recommender.dataset.calendar import Calendar, with_plain_times
 from orework.recommender.dataset.encoding import EncodedLines, encode_items, group_by_user
 from orework.recommender.dataset.ratings import Dataset
-from orework.recommender.dataset.reading import Columns, find_columns, read_lines
+from orework.recommender.dataset.reading import Columns, find_columns, open_ratings, read_lines
 from orework.recommender.params import ColumnParams, FitParams, LabelParams
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -76,7 +76,7 @@ def load_dataset(given: Input, params: FitParams, run: Run) -> tuple[Dataset, Co
 def _read(data: "Data | Orders", named: Columns, reading: Reading, run: Run) -> _Lines:
     if isinstance(data, Orders):
         return _of_orders(data)
-    source = open_source(data, run, reading)
+    source = open_ratings(data, run, reading)
     columns = find_columns(source, named)
     tables = read_lines(source, columns)
     tables, calendar = with_plain_times(tables) if "time" in columns else (tables, None)

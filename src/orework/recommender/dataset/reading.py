@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sized
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 
 from orework.checks import is_single
@@ -10,8 +11,8 @@ from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.io.columns import listed
 from orework.io.params import Reading
-from orework.io.read import Column, Data, Role, Source, open_source
-from orework.io.sniff.ratings import usual_columns
+from orework.io.read import Column, Data, Role, Source, matrices, open_source
+from orework.io.sniff.ratings import is_rating_matrix, usual_columns
 from orework.tables.steps import Tables
 
 History: TypeAlias = "Data | Iterable[str | int] | Mapping[str, float] | Mapping[int, float]"
@@ -26,6 +27,14 @@ _TYPES = {
     "quantity": Role.NUMBER,
     "label": Role.TEXT,
 }
+
+
+def open_ratings(data: Data, run: Run, reading: Reading) -> Source:
+    """Open a table of ratings, or a matrix with a row for each user and a column for each item."""
+    is_dense = isinstance(data, np.ndarray) and is_rating_matrix(data, reading.get("layout"))
+    if is_dense or matrices.is_sparse(data):
+        data = matrices.as_ratings(data)
+    return open_source(data, run, reading)
 
 
 def find_columns(source: Source, given: Columns) -> Columns:
@@ -70,7 +79,7 @@ def read_history(
         assert isinstance(history, Iterable)
         history = {"item": list(history)}
         fitted = given = {"item": "item"}
-    source = open_source(history, run, reading)
+    source = open_ratings(history, run, reading)
     columns = _columns_like(fitted, source, given)
     if "user" in columns:
         return read_lines(source, columns), columns
@@ -105,8 +114,7 @@ def _columns_like(fitted: Columns, source: Source, given: Columns) -> Columns:
 
 def _usual(source: Source, named: Columns) -> Columns:
     """The usual columns. One that is named for another role is not taken as the rating too."""
-    has_header = source.spec is None or source.spec.has_header or "names" in source.reading
-    usual = usual_columns(source.columns, has_header=has_header)
+    usual = usual_columns(source.columns, has_header=source.has_header)
     if usual.get("rating", "").casefold() in map(str.casefold, named.values()):
         usual.pop("rating", None)
     return usual

@@ -181,7 +181,13 @@ def _parts(location: str) -> tuple[str, str, str]:
 
 def _details(status: FileStatus) -> dict[str, Any]:
     kind = "directory" if status.isdir else "file"
-    return {"name": status.path, "size": status.length, "type": kind, "mode": status.permission}
+    return {
+        "name": status.path,
+        "size": status.length,
+        "type": kind,
+        "mode": status.permission,
+        "mtime": status.modification_time / 1000,
+    }
 
 
 def _interruptibly(call: Callable[[], Answer]) -> Answer:

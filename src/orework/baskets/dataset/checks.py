@@ -1,0 +1,51 @@
+"""Refuses baskets that make no sense to mine, as a misread input gives them."""
+
+import polars as pl
+
+from orework.errors import InputError
+from orework.io.columns import listed, shown
+from orework.io.sniff.formats import FLAGS, MISSING
+
+# Fewer baskets than these can be so by chance, unless their items look like lists.
+_MANY_BASKETS = 20
+_FEW_BASKETS = 5
+_LIST_MARK = r"[^\w.-]"
+
+
+def check_baskets(items: pl.Series, baskets: int, purchases: int) -> None:
+    """Check the distinct items, the number of baskets, and the sum of their sizes."""
+    if len(items) < 2 or baskets < _FEW_BASKETS:
+        return
+    if baskets >= _MANY_BASKETS and not items.dtype.is_integer() and _are_flags(items):
+        raise InputError(
+            f"The only items are {listed(items.to_list())}, which are flags.\n"
+            'If the table has a column for each item, pass layout="one-hot" and no item=.'
+        )
+    if purchases > baskets:
+        return
+    texts = items.cast(pl.String)
+    joined = texts.filter(texts.str.contains(_LIST_MARK))
+    if baskets >= _MANY_BASKETS or len(joined):
+        example = shown(joined[0] if len(joined) else texts[0])
+        raise InputError(
+            f"All {baskets:,} baskets hold one item, such as {example}.\n"
+            "If that is several items, say what divides them: with item_separator= in a column, "
+            "or separator= in basket lines. For order lines, basket= must name the order."
+        )
+
+
+def refuse_rows_of_flags(lists: pl.Series, name: str) -> None:
+    """Check the first lists of an input: a one-hot table has names for its items, and they none."""
+    lengths = lists.list.len() if lists.dtype == pl.List else lists.arr.len()
+    if len(lists) > 2 and lengths.n_unique() == 1 and (lengths[0] or 0) > 2:
+        values = lists.explode().drop_nulls()
+        if not values.dtype.is_nested() and values.n_unique() == 2 and _are_flags(values.unique()):
+            raise InputError(
+                f"{name} holds rows of flags, not lists of items.\n"
+                "Pass them as a table with a column for each item, or as a NumPy array."
+            )
+
+
+def _are_flags(items: pl.Series) -> bool:
+    few = items.head(len(FLAGS) + len(MISSING)).cast(pl.String)
+    return bool(few.str.to_lowercase().is_in([*FLAGS, *MISSING]).all())

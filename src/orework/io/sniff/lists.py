@@ -1,0 +1,121 @@
+"""Detects lists of items: printed or joined in a cell of text, or padded to one length."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import polars as pl
+
+from orework.engine import Blocks
+from orework.errors import InputError
+from orework.io.columns import Joining, cells_of, shown
+from orework.io.parse.lists import PRINTED_LIST
+from orework.io.sniff.formats import MISSING
+
+if TYPE_CHECKING:
+    from orework.io.read import Source
+
+# Hive divides the values of an array with the first.
+_SEPARATORS = "\x02,;| "
+_PADDING = [*MISSING, "-1", "0"]
+
+
+class ListSpec(NamedTuple):
+    """How a column holds lists, and whether that is only right if no basket has a second row."""
+
+    joining: Joining
+    needs_distinct_ids: bool = False
+
+
+def sniff_lists(
+    source: "Source", item: str, basket: str | None, *, may_be_joined: bool = True
+) -> ListSpec | None:
+    """How the cells of a column hold lists, or None if each is one item."""
+    dtype, given = source.type_of(item), source.reading.get("item_separator")
+    if dtype in (pl.List, pl.Array):
+        return ListSpec(Joining())
+    if given == "" or dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return None
+    head = source.head([item] if basket is None else [item, basket])
+    texts = cells_of(head, item).cast(pl.String).str.strip_chars().drop_nulls().unique()
+    cells = [cell for cell in texts if cell and cell.lower() not in MISSING]
+    if joining := _printed(cells, given):
+        return ListSpec(joining)
+    if given:
+        return ListSpec(Joining(given, has_brackets=False))
+    mark, is_proven = _separator_of(cells) if may_be_joined else ("", False)
+    if mark and (basket is None or not cells_of(head, basket).drop_nulls().is_duplicated().any()):
+        return ListSpec(Joining(mark, has_brackets=False), not is_proven)
+    if is_proven:
+        raise doubtful_lists(source.name, item, mark)
+    return None
+
+
+def doubtful_lists(name: str, item: str, separator: str) -> InputError:
+    """The error for cells that look like whole baskets, although a basket has several rows."""
+    return InputError(
+        f"In {name}, the cells of {shown(item)} look like lists, but some baskets have several "
+        f'rows.\nPass item_separator={separator!r} to split them, or item_separator="" if each '
+        "cell is one item."
+    )
+
+
+def find_padding(lists: Blocks[pl.Series]) -> list[str]:
+    """The values, such as `NaN`, that fill up shorter lists so that all have one length."""
+    lengths, lasts = zip(*lists.map(_lengths_and_lasts).collect(), strict=True)
+    if len(set().union(*lengths)) != 1 or not any(lasts) or lists.map(len).reduce(sum) < 2:
+        return []
+    found = []
+    for value in sorted(set().union(*lasts)):
+        places = lists.map(partial(_places_of, value)).collect()
+        is_inside, repeats = map(any, zip(*places, strict=True))
+        if value.lower() in MISSING:
+            found += [value] * (repeats or not is_inside)
+        elif not is_inside and (repeats or value != "0"):
+            found.append(value)
+    return found
+
+
+def _printed(cells: Sequence[str], given: str | None) -> Joining | None:
+    """Brackets alone do not make a list of `{6F9619FF-8B86}` or `(unknown)`."""
+    lists = [cell for cell in cells if re.match(PRINTED_LIST, cell)]
+    is_r = any(cell.startswith("c(") for cell in lists)
+    is_plain = given or any(re.search(r"^\[|[,'\"]", cell) for cell in lists)
+    if lists and is_plain and (is_r or len(lists) == len(cells)):
+        return Joining(given or ",", may_be_bare=is_r)
+    return None
+
+
+def _separator_of(cells: Collection[str]) -> tuple[str, bool]:
+    """The mark at which cells such as `tea,jam` may split, and whether the parts prove it."""
+    for mark in _SEPARATORS:
+        lists = [[item.strip() for item in cell.split(mark)] for cell in cells]
+        long = [items for items in lists if len(items) > 1]
+        if mark == " " and not all(item.isdecimal() for items in lists for item in items):
+            continue
+        # The parts of a name such as `Shirt, red` keep their places. Items do not.
+        firsts = {items[0] for items in lists}
+        moving = firsts & {item for items in long for item in items[1:]}
+        if 2 * len(long) > len(lists) and 4 * len(moving) > len(firsts):
+            return mark, True
+        if 4 * len(long) > len(lists) and len({*map(len, lists)}) > 1:
+            return mark, False
+    return "", False
+
+
+def _lengths_and_lasts(lists: pl.Series) -> tuple[set[int], set[str]]:
+    lengths = lists.list.len().to_numpy()
+    ends = {int(lengths.min()), int(lengths.max())} if len(lengths) else set()
+    if len(ends) != 1 or min(ends) < 2:
+        return ends, set()
+    lasts = lists.list.last().unique().cast(pl.String)
+    return ends, set(lasts.filter(lasts.str.to_lowercase().is_in(_PADDING)))
+
+
+def _places_of(value: str, lists: pl.Series) -> tuple[bool, bool]:
+    """Whether another value follows this one in any list, and whether a list has it twice."""
+    if not len(lists):
+        return False, False
+    marks = (lists.explode().cast(pl.String) == value).to_numpy().reshape(len(lists), -1)
+    return bool((marks[:, :-1] > marks[:, 1:]).any()), bool((marks.sum(axis=1) > 1).any())
