@@ -16,7 +16,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from orework.cli.registration import register
+from orework.cli.registration import TYPED, register
 from orework.plain_text import printable
 from orework.redaction import without_secrets
 from orework.registry import FEATURES
@@ -25,6 +25,7 @@ from orework.registry import FEATURES
 class _Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Typer's own flags default to None, which it would import Pydantic to check."""
+        ctx.meta.setdefault(TYPED, list(args))
         for flag in self.get_params(ctx):
             flag.default = False
         return super().parse_args(ctx, args)

@@ -10,8 +10,12 @@ from typing import Any
 import typer
 
 from orework.cli import spelling, terminal
-from orework.cli.flags import flags_of, only_word, repeatable, takes_one_word
+from orework.cli.flags import Flags, flags_of, only_word, repeatable, takes_one_word
+from orework.cli.proposals import proposal
 from orework.errors import OreworkError
+from orework.io.params import ReadParams
+
+TYPED = "orework.typed"  # In the context's `meta`, the words that follow `orework`.
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _CONTEXT = inspect.Parameter("context", _KEYWORD, annotation=typer.Context)
@@ -25,7 +29,7 @@ def register(app: typer.Typer, name: str, function: Callable[..., None]) -> None
     """
 
     def command(context: typer.Context, **values: Any) -> None:
-        with spelling.for_command(context), _short_messages(debug=values.get("debug", False)):
+        with spelling.for_command(context), _short_messages(context, values):
             _call(function, values)
 
     command.__signature__ = inspect.Signature([_CONTEXT, *_parameters(function)])  # type: ignore[attr-defined]
@@ -61,7 +65,8 @@ def _call(function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
 
 
 @contextmanager
-def _short_messages(*, debug: bool) -> Iterator[None]:
+def _short_messages(context: typer.Context, values: Mapping[str, Any]) -> Iterator[None]:
+    debug = values.get("debug", False)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: terminal.warn(spelling.respell(str(message)))
         try:
@@ -72,8 +77,22 @@ def _short_messages(*, debug: bool) -> Iterator[None]:
             if debug:
                 terminal.show_traceback()
             if isinstance(error, OreworkError):
-                terminal.fail(spelling.respell(str(error)))
+                lines = [spelling.respell(str(error)), _proposal(context, values, error)]
+                terminal.fail("\n".join(filter(None, lines)))
                 raise typer.Exit(2) from error
             hint = "" if debug else "\nTo see where it happened, pass --debug."
             terminal.fail(f"{type(error).__name__}: {error}{hint}")
             raise typer.Exit(1) from error
+
+
+def _proposal(context: typer.Context, values: Mapping[str, Any], error: OreworkError) -> str:
+    """A full command line, if the user named an input and none of its columns."""
+    columns = [each.name for each in context.command.params if each.metavar == "COLUMN"]
+    if not values.get("data") or any(values[str(name)] for name in columns):
+        return ""
+    try:
+        reading = Flags(ReadParams).given(values)
+    except OreworkError:  # It is the very error that is being reported.
+        return ""
+    name, *words = context.meta[TYPED]
+    return proposal(name, words, reading, values["data"], error)

@@ -1,10 +1,12 @@
-"""Guesses from a header which column plays which role in order lines.
+"""Guesses from a header which column plays which role, in order lines and in a table of outcomes.
 
 The guess is only ever proposed to the user, and never acted on.
 """
 
 import re
 from collections.abc import Sequence
+
+import polars as pl
 
 _KEY = "(id|no|nr|num|number|code|key)"
 _BUYER = "(customer|cust|client|household|member|user|buyer|shopper|account)"
@@ -24,6 +26,12 @@ _NAMES = {
     "rating": ["rating|stars"],
     "by": ["(ship|shipping|billing)?country", "region|channel|branch|store"],
 }
+_OUTCOMES = [
+    "(is|has)?(churn(ed)?|left|exited|attrition(flag)?|cancell?ed)",
+    "outcome|status|target",
+]
+_FIXED = r"gender|sex|age|senior\w*|partner|dependents|marital\w*|country|region|area|tenure"
+_MOST_LEVELS = 6
 
 
 def propose_roles(columns: Sequence[str]) -> dict[str, str]:
@@ -33,7 +41,7 @@ def propose_roles(columns: Sequence[str]) -> dict[str, str]:
         >>> propose_roles(["InvoiceNo", "StockCode", "Description", "Unit Price"])
         {'basket': 'InvoiceNo', 'item': 'StockCode', 'label': 'Description', 'price': 'Unit Price'}
     """
-    free = {name: re.sub(r"[\W_]", "", name).casefold() for name in columns}
+    free = {name: _key(name) for name in columns}
     roles = {}
     for role, patterns in _NAMES.items():
         fits = (name for each in patterns for name, key in free.items() if re.fullmatch(each, key))
@@ -43,3 +51,35 @@ def propose_roles(columns: Sequence[str]) -> dict[str, str]:
     if "price" in roles:
         roles.pop("amount", None)
     return roles
+
+
+def propose_decisions(head: pl.DataFrame) -> dict[str, str]:
+    """The options of action rules, from the first rows, if a column looks like a way of leaving.
+
+    The rarer of its two values is the undesired one. Columns of a few values are flexible, unless
+    their names say who the customer is.
+    """
+    cells = {column.name: column.cast(pl.String) for column in head if not column.dtype.is_nested()}
+    levels = {name: column.drop_nulls().n_unique() for name, column in cells.items()}
+    two = [name for name, count in levels.items() if count == 2]
+    target = next(
+        (name for each in _OUTCOMES for name in two if re.fullmatch(each, _key(name))), None
+    )
+    if target is None:
+        return {}
+    undesired, desired = (
+        cells[target].drop_nulls().rename("value").value_counts().sort("count", "value")["value"]
+    )
+    others = [name for name in levels if name != target and "," not in name]
+    stable = [name for name in others if re.fullmatch(_FIXED, _key(name))]
+    flexible = [name for name in others if name not in stable and 1 < levels[name] <= _MOST_LEVELS]
+    lists = {
+        role: ",".join(names)
+        for role, names in {"stable": stable, "flexible": flexible}.items()
+        if names
+    }
+    return {"target": target, "undesired": undesired, "desired": desired, **lists}
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
