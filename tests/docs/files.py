@@ -4,12 +4,15 @@ import numpy as np
 import polars as pl
 
 from orework.demo import synthetic_shop
+from orework.demo.export import export
+from orework.demo.shop import generate
 
 
 def write_all(folder):
     orders = synthetic_shop().head(3000)
     lines = orders.group_by("order", maintain_order=True).agg(pl.col("product").str.join(","))
     tables = {
+        "export.csv": export(generate(orders=2000)),
         "orders.csv": orders.with_columns(InvoiceNo="order", StockCode="product"),
         "carts.csv": orders.select(cart="order", product="product").head(20),
         **_films(),

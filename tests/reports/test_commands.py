@@ -78,10 +78,10 @@ def test_outputs_are_checked_before_any_work(options, message):
 def test_the_demo_finds_all_that_was_planted(faults_of):
     shown = run("demo").stdout
     assert "synthetic" in shown
-    assert shown.count("  Found ") == 5
+    assert shown.count("  Found ") == 6
     folder = Path("orework-demo").resolve()
     links = re.findall(r'<a href="(.*?)"', (folder / "index.html").read_text())
-    assert len(links) == 5
+    assert len(links) == 6
     for name in ["index.html", *links]:
         assert "ynthetic" in (folder / name).read_text()
         assert faults_of(folder / name) == []
@@ -95,7 +95,7 @@ def test_the_demo_replaces_only_its_own_files(monkeypatch):
     run("demo again")
     monkeypatch.setattr(checks, "_EFFECT_TOLERANCE", 0)
     assert "MISSED" in run("demo again", status=1).stdout
-    assert "0 of the 1 miners" in Path("again/index.html").read_text()
+    assert "1 of the 2 commands" in Path("again/index.html").read_text()
 
 
 @pytest.mark.parametrize(

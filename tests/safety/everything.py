@@ -36,6 +36,7 @@ FUNCTIONS = {
         PEOPLE, target="left", columns=["plan"], min_count=3, min_confidence=0.2
     ),
     "read_orders": lambda: ow.extract(ow.read_orders(LINES, **_CARTS).tables.collect()[0]),
+    "analyze": lambda: ow.analyze(LINES, **_CARTS),
     "extract": lambda: ow.extract(LINES),
     "run_recipe": lambda: ow.run_recipe(_RECIPE, k=2),
 }

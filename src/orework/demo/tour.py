@@ -1,4 +1,4 @@
-"""Mines the shop, and writes its tables, a report for each miner and an index to a folder."""
+"""Mines the shop, and writes its tables, its analysis, each miner's report and an index."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from orework.demo import checks
 from orework.demo.checks import Check
+from orework.demo.export import export
+from orework.demo.review import review
 from orework.demo.shop import Shop
 from orework.errors import OutputError
 from orework.io import write
@@ -23,17 +25,25 @@ _MINERS: dict[str, Callable[[Shop], Check]] = {
     "actions": checks.actions,
 }
 _TABLES = ("customers", "orders", "gifts")
-_FILES = [INDEX, *(f"{name}.html" for name in _MINERS), *(f"{name}.csv" for name in _TABLES)]
+EXPORT, REVIEW = "export.csv", "review"
+_FILES = [
+    INDEX,
+    EXPORT,
+    REVIEW,
+    *(f"{name}.html" for name in _MINERS),
+    *(f"{name}.csv" for name in _TABLES),
+]
 _TOPIC = "The orework demo"
 _MARK = "Synthetic shop"
 
 
 class Stop(NamedTuple):
-    """One miner's command, its check and its story."""
+    """One command, its check, its story and the path of its page."""
 
     command: str
     check: Check
     story: Story
+    page: str
 
 
 def about(shop: Shop) -> str:
@@ -51,10 +61,14 @@ def tour(shop: Shop, folder: Path) -> Iterator[Stop]:
     _write(page.as_page(Story(_TOPIC, "The demo has not finished.")), folder / INDEX)
     for name in _TABLES:
         _write(getattr(shop, name).write_csv(), folder / f"{name}.csv")
-    stops = []
+    _write((lines := export(shop)).write_csv(), folder / EXPORT)
+    analysis, check = review(lines)
+    analysis.write(folder / REVIEW, overwrite=True, title=_MARK)
+    stops = [Stop("analyze", check, analysis._story(), f"{REVIEW}/{INDEX}")]
+    yield stops[0]
     for command, miner in _MINERS.items():
         check = miner(shop)
-        stops.append(Stop(command, check, story := check.result._story()))
+        stops.append(Stop(command, check, story := check.result._story(), f"{command}.html"))
         marked = replace(story, topic=f"{story.topic} · {_MARK}")
         _write(
             page.as_page(marked, page.account_of(check.result.summary)), folder / f"{command}.html"
@@ -87,7 +101,7 @@ def _index(shop: Shop, stops: list[Stop]) -> Story:
     ]
     return Story(
         _TOPIC,
-        f"{passed} of the {len(stops)} miners found what was planted in this shop.",
+        f"{passed} of the {len(stops)} commands found what was planted in this shop.",
         f"{about(shop)} The miners were not told the answers.",
         [(f"{count:,}", noun) for count, noun in figures],
         list(map(_section, stops)),
@@ -95,12 +109,11 @@ def _index(shop: Shop, stops: list[Stop]) -> Story:
 
 
 def _section(stop: Stop) -> Section:
-    command, check, story = stop
+    _, check, story, path = stop
     verdict = ("Found", "✓", colors.BLUE) if check.passed else ("Missed", "✗", colors.ORANGE)
     cards = [
         Card("Planted", [("", check.planted)]),
         Card(verdict[0], [("", check.found)], *verdict[1:]),
     ]
     charts = next((part.charts[:1] for part in story.sections if part.charts), ())
-    link = "Open the report", f"{command}.html"
-    return Section(story.topic, story.finding, charts, cards, link=link)
+    return Section(story.topic, story.finding, charts, cards, link=("Open the report", path))

@@ -1,5 +1,6 @@
 """`orework demo`"""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -16,27 +17,27 @@ def demo(
     ] = Path("orework-demo"),
     debug: Debug = False,
 ) -> None:
-    """Run all five miners on a synthetic shop, and write their reports.
+    """Analyse a synthetic shop, run all five miners on it, and write their reports.
 
     Example:
         orework demo
     """
+    from orework.demo.export import FEE, ROLES
     from orework.demo.shop import generate
-    from orework.demo.tour import INDEX, about, tour
+    from orework.demo.tour import EXPORT, INDEX, about, tour
 
     shop, has_passed = generate(), True
     terminal.say(about(shop))
     terminal.say("The first run takes longer, as it compiles the miners.", "dim")
-    for command, check, story in tour(shop, folder):
+    for command, check, story, _ in tour(shop, folder):
         has_passed &= check.passed
         terminal.say(f"\n{story.topic} (orework {command})", "bold")
         terminal.say(f"  Planted  {check.planted}")
         outcome, style = ("Found", "green") if check.passed else ("MISSED", "red")
         terminal.say(f"  {outcome:<9}{check.found}", style)
     terminal.say(f"\nOpen the reports: {(folder / INDEX).resolve().as_uri()}", "bold")
-    terminal.say(
-        f"Then try: orework rules {folder / 'orders.csv'} --basket order --item product"
-        " --report rules.html"
-    )
+    columns = " ".join(f"--{role} {name}" for role, name in ROLES.items())
+    lines = shlex.quote(str(folder / EXPORT))
+    terminal.say(f"Then try: orework analyze {lines} {columns} --exclude {FEE} -o review")
     if not has_passed:
         sys.exit(1)
