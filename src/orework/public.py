@@ -7,6 +7,7 @@ from functools import wraps
 from textwrap import fill
 from typing import Any, TypeVar, cast
 
+from orework import memory
 from orework.checks import closest
 from orework.errors import ParameterError
 from orework.io.params import ReadParams
@@ -19,6 +20,8 @@ _ARGS = re.compile(r"^Args:\n(?: {4}.*\n)*", re.MULTILINE)
 
 def public(*groups: type[Params]) -> Callable[[Function], Function]:
     """Document the function's options from these groups, and refuse those that it does not have.
+
+    The call is also stopped with a `LimitError` before it passes a cap on memory.
 
     `engine`, `threads` and `**reading` need no group. The docstring's `Args` section describes
     only what is no option, such as `data`.
@@ -34,7 +37,8 @@ def public(*groups: type[Params]) -> Callable[[Function], Function]:
             for name in options.keys() - known:
                 nearest = ", ".join(closest(name, sorted(known), 3))
                 raise ParameterError(f"There is no option {name}.\nThe closest: {nearest}.")
-            return function(*arguments, **options)
+            with memory.guarded():
+                return function(*arguments, **options)
 
         checked.__doc__ = _with_options(function, [EngineParams, *groups])
         checked.groups = groups  # type: ignore[attr-defined]

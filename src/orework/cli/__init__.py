@@ -17,6 +17,7 @@ import typer
 from typer.core import TyperGroup
 
 from orework.cli.registration import TYPED, register
+from orework.cli import memory_caps
 from orework.plain_text import printable
 from orework.redaction import without_secrets
 from orework.registry import FEATURES
@@ -87,6 +88,7 @@ def _global_options(
 
 def main() -> None:
     """Run the command that the process's arguments name."""
+    memory_caps.prepare()
     # Unwind on a scheduler's SIGTERM as on Ctrl-C, so that a write in progress removes its draft.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Importing and compiling make objects by the million, and almost no garbage.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 from typer import Argument, Option
 
 import orework
-from orework.cli import terminal
+from orework.cli import memory_caps, terminal
 from orework.cli.engines import SparkParams
 from orework.cli.flags import Flags, Given
 from orework.cli.shared_options import switch
@@ -68,9 +68,11 @@ class Job:
 
     def mine(self, miner: Callable[..., Found], *arguments: Any, **options: Any) -> Found:
         """Call a function of the Python interface on the input, and save what was asked for."""
+        from orework import memory
         from orework.cli.progress_bar import showing_progress
 
-        with showing_progress(quiet=self.quiet):
+        memory_caps.exit_before_the_kill()
+        with showing_progress(quiet=self.quiet), memory.guarded():
             self._check_outputs()
             engine = SparkParams(**self.running).start(debug=self.debug)
             result = miner(self.data, *arguments, engine=engine, **self.reading, **options)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
-from orework import checks
+from orework import cgroups, checks
 from orework.engine import forks
 from orework.engine.local import LocalEngine
 from orework.engine.protocol import Block, Blocks, Engine
@@ -87,6 +87,8 @@ def _on_session(session: "SparkSession", threads: int | None) -> Engine:
 
 
 def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _cpu_quota() or cores or 1)
+
+
+_cpu_quota = cache(cgroups.cpu_quota)

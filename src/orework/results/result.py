@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
 
+from orework import memory
 from orework.engine import Blocks
 from orework.engine.forks import ForkAware
 from orework.engine.run import Run
@@ -140,7 +141,7 @@ class Result(ForkAware):
         """
         from orework.io import write
 
-        with self.summary.phase("write"):
+        with memory.guarded(), self.summary.phase("write"):
             if sql := write.check_table(path, table, self._run.inputs, overwrite, password_env):
                 sql.write(self._tables.stream(), self._schema)
                 return

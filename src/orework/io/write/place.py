@@ -80,7 +80,9 @@ class Place:
             return None
 
     def children(self) -> list["Place"]:
-        return [replace(self, path=path) for path in self.files.ls(self.path, detail=False)]
+        # Without details, FTP would list bare names. An object store may list a folder in itself.
+        paths = (entry["name"].rstrip("/") for entry in self.files.ls(self.path, detail=True))
+        return [replace(self, path=path) for path in paths if path != self.path]
 
     def objects(self) -> list[str]:
         """On an object store, what follows this path in each key at or below it."""
