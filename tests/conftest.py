@@ -1,5 +1,6 @@
 """Fixtures for all tests: the engines, and the public data sets where they are at hand."""
 
+import inspect
 import os
 import shutil
 from pathlib import Path
@@ -58,8 +59,40 @@ def public_data():
     return Path(folder).resolve()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--oracles", type=int, help="Run only so many oracle tests of each miner.")
+
+
+def asks_an_oracle(function, depth=2):
+    """Whether a test, or a helper that it calls, uses anything from a module named oracle."""
+    function = inspect.unwrap(
+        getattr(getattr(function, "hypothesis", None), "inner_test", function)
+    )
+    for used in map(function.__globals__.get, function.__code__.co_names):
+        module = used.__name__ if inspect.ismodule(used) else getattr(used, "__module__", "") or ""
+        is_helper = depth and inspect.isfunction(used) and module.startswith("tests.")
+        if module.endswith("oracle") or (is_helper and asks_an_oracle(used, depth - 1)):
+            return True
+    return False
+
+
+def some_oracle_tests(items, count):
+    """For each miner, the first case of `count` tests that are spread over its files."""
+    chosen = []
+    for miner in ("actions", "baskets", "communities", "recommender", "segments"):
+        cases = {}
+        for item in items:
+            is_local = item.nodeid.startswith(f"tests/{miner}/") and "spark" not in item.keywords
+            if is_local and hasattr(item, "function") and asks_an_oracle(item.function):
+                cases.setdefault(item.function, item)
+        if not (found := list(cases.values())):
+            raise pytest.UsageError(f"tests/{miner} has no test that uses its oracle")
+        chosen += dict.fromkeys(found[at * len(found) // count] for at in range(count))
+    return chosen
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Mark every test that uses Spark, so that `-m "not spark"` gives a quick run."""
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
@@ -68,3 +101,5 @@ def pytest_collection_modifyitems(items):
             or parameters.get("engine") == "spark"
         ):
             item.add_marker(pytest.mark.spark)
+    if count := config.getoption("--oracles"):
+        items[:] = some_oracle_tests(items, count)

@@ -16,8 +16,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from orework.cli.registration import TYPED, register
 from orework.cli import memory_caps
+from orework.cli.registration import TYPED, register
 from orework.plain_text import printable
 from orework.redaction import without_secrets
 from orework.registry import FEATURES
@@ -35,8 +35,9 @@ class _Commands(TyperGroup):
         """The parser quotes an argument that it did not expect, which may be a database's URL."""
         try:
             return super().invoke(ctx)
-        except typer.TyperException as error:
-            error.message = printable(without_secrets(error.message))
+        except Exception as error:  # Typer's releases differ in the class of a usage error.
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = printable(without_secrets(message))
             raise
 
 
