@@ -63,7 +63,8 @@ class Catalogue:
             return cls(vocabulary)
         ranked = counts.drop_nulls().sort("lines", "label", descending=[True, False])
         best = ranked.unique("item", keep="first")
-        codes = vocabulary.encode(best["item"])
+        best = best.with_columns(code=pl.Series(vocabulary.encode(best["item"]))).sort("code")
+        codes = best["code"].to_numpy()  # Polars 1 scatters text only in order.
         labels, is_known = vocabulary.ids.cast(pl.String).clone(), codes != UNKNOWN
         return cls(vocabulary, labels.scatter(codes[is_known], best["label"].filter(is_known)))
 

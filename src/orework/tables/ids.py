@@ -16,6 +16,7 @@ from orework.engine import Threads
 from orework.kernels import encoding, texts
 from orework.kernels.arrays import Array, Codes, Ints, writable
 from orework.tables import lists
+from orework.tables.categories import as_categories
 from orework.tables.views import ViewChunk, view_chunks
 
 UNKNOWN = np.uint32(0xFFFF_FFFF)
@@ -65,14 +66,14 @@ class Vocabulary:
 
     def decode(self, codes: pl.Series) -> pl.Series:
         """The id for each code."""
-        return codes.cat.to(self.dtype) if self.dtype == pl.Enum else self.ids.gather(codes)
+        return as_categories(codes, self.dtype) if self.dtype == pl.Enum else self.ids.gather(codes)
 
     def decode_lists(self, code_lists: pl.Series, threads: Threads) -> pl.Series:
         """The ids for each list of codes."""
         if self.dtype.is_integer() and self.dtype != pl.Int128:
             return map_lists(code_lists, self.ids.to_numpy(writable=True), threads)
         to_id = (
-            pl.element().cat.to(self.dtype)
+            as_categories(pl.element(), self.dtype)
             if self.dtype == pl.Enum
             else pl.element().replace_strict(pl.int_range(len(self), eager=True), self.ids)
         )
@@ -91,7 +92,7 @@ def encode_ids(ids: pl.Series, threads: Threads) -> Encoded:
     """Dictionary-encode a column of ids that has no nulls."""
     if isinstance(ids.dtype, pl.Enum | pl.Categorical):
         physical = encode_ids(ids.to_physical(), threads)
-        return _in_order(physical.codes, physical.vocabulary.ids.cat.to(ids.dtype), threads)
+        return _in_order(physical.codes, as_categories(physical.vocabulary.ids, ids.dtype), threads)
     if len(ids) and ids.dtype.is_integer() and ids.dtype != pl.Int128:
         return _encode_integers(ids, threads)
     if len(ids) and ids.dtype == pl.String:

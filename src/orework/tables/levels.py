@@ -8,6 +8,7 @@ import polars as pl
 from orework import memory
 from orework.kernels.arrays import Shorts, writable
 from orework.kernels.texts import Dictionary, encode_strings
+from orework.tables.categories import as_categories
 from orework.tables.views import view_chunks
 
 MOST_LEVELS = 65_535
@@ -28,7 +29,7 @@ def encode_levels(column: pl.Series) -> LevelCodes | None:
     dtype = column.dtype
     if isinstance(dtype, pl.Enum | pl.Categorical):
         levels = encode_levels(column.to_physical())
-        return levels and LevelCodes(levels.codes, levels.values.cat.to(dtype))
+        return levels and LevelCodes(levels.codes, as_categories(levels.values, dtype))
     if not dtype.is_integer():
         return encode_texts(column.cast(pl.String))
     levels = encode_span(column) or encode_texts(column.cast(pl.String))

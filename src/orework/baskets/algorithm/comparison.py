@@ -16,6 +16,7 @@ from orework.baskets.model import RuleSet
 from orework.engine import Engine, Threads
 from orework.kernels.arrays import Array, Codes, Floats, Ints
 from orework.tables import lists
+from orework.tables.categories import as_categories
 from orework.tables.ids import map_lists
 
 _BYTES_PER_ROW = 300
@@ -140,7 +141,9 @@ def _verdict(support: _Test, confidence: _Test, is_periodic: bool) -> pl.DataFra
     is_clear = pl.Series(are_clear[0] | are_clear[1])
 
     def named(is_first: Array, names: list[str]) -> pl.Expr:
-        return pl.when(is_clear).then(pl.Series((~is_first).view(np.uint8)).cat.to(pl.Enum(names)))
+        return pl.when(is_clear).then(
+            as_categories(pl.Series((~is_first).view(np.uint8)), pl.Enum(names))
+        )
 
     words = ["rising", "falling"] if is_periodic else ["higher", "lower"]
     return pl.select(

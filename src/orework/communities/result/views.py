@@ -13,6 +13,7 @@ from orework.communities.model import ROLES, Assignment
 from orework.io.parse.cleaning import cut_into_lists
 from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.tables import steps
+from orework.tables.categories import as_categories
 from orework.tables.steps import Tables, concat
 
 
@@ -23,7 +24,7 @@ def vertices(shard: Shard, assignment: Assignment) -> pl.DataFrame:
         {
             "vertex": shard.ids,
             "community": labels.cast(pl.Int32, strict=False).cast(pl.Int64),  # `NONE` is too large.
-            "role": pl.Series(assignment.roles).cat.to(ROLES),
+            "role": as_categories(pl.Series(assignment.roles), ROLES),
         }
     )
 
