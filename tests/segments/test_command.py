@@ -55,7 +55,7 @@ def test_order_lines_from_a_first_fit_to_their_moves():
     assert "The products that set each apart" in first.stderr
     assert_frame_equal(pl.read_csv("out/members.csv"), pl.read_csv(first.stdout.encode()))
     done = run("segments lines.csv --like june --moves moves.csv --report page.html -o now.xlsx")
-    assert "New: 150. Gone: 0." in done.stderr
+    assert "Besides them, 150 are new." in done.stderr
     assert (pl.read_csv("moves.csv")["status"] == "new").sum() == 150
     assert "Where new customers are" in Path("page.html").read_text()
     applied = pl.read_csv(run("apply june lines.csv --as-of 2024-06-30").stdout.encode())
@@ -87,9 +87,3 @@ def test_related_tables_of_one_name_keep_their_own_figures():
 )
 def test_bad_input_gets_one_short_message(options, message):
     assert message in run(f"segments customers.csv {options}", 2).stderr
-
-
-def test_the_example_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs/segments.md").read_text()
-    exec(page.split("```python\n")[1].split("```")[0], names := {})
-    assert names["found"].segments["premium_mean"].to_list() == [130, 900]

@@ -34,7 +34,10 @@ def test_a_refit_that_swaps_the_numbers_moves_nobody_by_that(then, local_engine)
         == ["gone"] * 5 + ["moved"] * 40 + ["stayed"] * 65 + ["new"] * 20
     )
     assert moves.counts.row(0) == (0, 0, "moved", 40, pytest.approx(2 / 3))
-    assert moves.headline == "40 of 105 customers moved to another segment. New: 20. Gone: 5."
+    assert (
+        moves.headline
+        == "40 of 105 customers moved to another segment. Besides them, 20 are new and 5 are gone."
+    )
 
 
 def test_a_refit_keeps_the_numbers_of_a_saved_model(then, tmp_path):

@@ -1,6 +1,10 @@
 """Segments straight from order lines: the customer table, names, products and new lines."""
 
+import os
+import shutil
+from contextlib import suppress
 from datetime import date, timedelta
+from random import Random
 
 import polars as pl
 import pytest
@@ -9,6 +13,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import orework as ow
+from tests.models.damage import damage
 from tests.segments import oracle
 from tests.segments.samples import BUYERS, LINES, order_lines
 
@@ -109,6 +114,7 @@ def test_a_saved_model_takes_order_lines_or_their_table(found, tmp_path):
     model = ow.load(tmp_path / "model")
     for name in ("table", "segments", "products", "means"):
         assert_frame_equal(getattr(model, name), getattr(found, name))
+    assert model.as_of == SHOP["when"].max().date()
     assert_frame_equal(model.apply(SHOP).table.drop("description"), found.table)
     renamed = SHOP.select(
         "order", "when", "units", buyer="who", paid=pl.col("units") * pl.col("each")
@@ -126,6 +132,33 @@ def test_a_saved_model_takes_order_lines_or_their_table(found, tmp_path):
 def test_dates_that_are_stored_as_numbers(times):
     result = ow.find_segments({"who": [1, 2], "when": times}, customer="who", time="when")
     assert result.table["recency"].to_list() == [30, 0]
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(SHOP["who"].unique().sort())])
+def test_customers_that_are_categories(found, local_engine, dtype):
+    lines = SHOP.cast({"who": dtype})
+    result = ow.find_segments(lines, **LINES, item="item", k=4, engine=local_engine)
+    assert_frame_equal(result.segments, found.segments)
+
+
+def test_ids_from_text_merge_with_what_pandas_reads(tmp_path):
+    (path := tmp_path / "lines.csv").write_text("who,day\n7,2024-01-01\n12,2024-03-01\n")
+    result = ow.find_segments(path, customer="who", time="day")
+    for each in (result, result.predict(path), result.moves(result)):
+        assert each.to_pandas()["id"].tolist() == [7, 12]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_model_works_or_is_refused(found, tmp_path):
+    found.save(tmp_path / "sound")
+    for seed in range(int(os.environ.get("OREWORK_FUZZ", 30))):
+        folder = shutil.copytree(tmp_path / "sound", tmp_path / str(seed))
+        damage(folder, Random(seed))
+        with suppress(ow.OreworkError):
+            model = ow.load(folder)
+            assert len(model.segments) == len(model.means) == model.k
+            assert model.dump()
+            assert model.moves(model.apply(SHOP[:200])).headline
 
 
 def test_lines_without_money_or_dates():

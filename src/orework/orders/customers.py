@@ -48,6 +48,8 @@ def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customer
     orders.require(["customer", "time"], "recency, frequency and spend")
     optional = ["basket", "item", "quantity", "amount"]
     lines = orders.select(["customer", "time"], optional, returns=True).tables
+    # An Enum's order and hashes are its own, and those of its text are the same everywhere.
+    lines = lines.map(lambda table: table.with_columns(pl.col(pl.Enum).cast(pl.String)))
     lines, first, last = _by_day(lines, orders.roles["time"])
     day = _checked_day(as_of, first, last, orders.roles["time"])
     if _days_between(day, last) > 0:

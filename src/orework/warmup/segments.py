@@ -15,3 +15,5 @@ def warm_up(engine: Engine) -> None:
         orework.find_segments(customers, init="canopy", t1=3, t2=2, engine=engine)
         wide = pl.DataFrame(np.eye(32)).cast(dtype)
         orework.find_segments(wide, init=wide, max_iter=1, engine=engine)
+    lines = {"customer": ["a", "b", "b"], "time": [1, 2, 3]}
+    orework.find_segments(lines, customer="customer", time="time", engine=engine)

@@ -18,7 +18,7 @@ _SHOWN = 10
 def of_moves(moves: "Moves") -> Story:
     """The largest moves, how many each segment kept, and where the new customers are."""
     counts, totals = moves.counts, moves._totals
-    finding, _, _ = moves.headline.partition(" New:")
+    finding, _, _ = moves.headline.partition(" Besides")
     detail = ""
     if totals["moved"]:
         largest = counts.row(0, named=True)
@@ -52,7 +52,11 @@ def sections(moves: "Moves") -> list[Section]:
             [(_label(row), _bar(row, row["customers"])) for row in new]
         ),
     }
-    return [Section(*texts, [chart]) for texts, chart in charts.items() if chart.rows]
+    return [
+        Section(*texts, [chart], technical=place > 1)
+        for place, (texts, chart) in enumerate(charts.items())
+        if chart.rows
+    ]
 
 
 def _called(row: dict[str, Any], side: str) -> str:

@@ -150,7 +150,7 @@ def _stability(found: "Segments") -> Section:
         "How far each segment comes back when the customers are resampled and divided anew. At 1 it"
         f" has the very same members, and below {STABLE} it should not be relied on."
     )
-    return Section("How stable the segments are", note, [Bars(bars, whole=1)])
+    return Section("How stable the segments are", note, [Bars(bars, whole=1)], technical=True)
 
 
 def _traits(partition: Partition, averages: Averages) -> list[_Trait]:
@@ -238,7 +238,7 @@ def _map(found: "Segments") -> Section:
     )
     note = f"{dots} numbers mark the segments' centres. What is alike lies close together."
     chart = Scatter(scale(0, "→"), scale(1, "↑"), clouds, pins)
-    return Section("A map of the customers", note, [chart])
+    return Section("A map of the customers", note, [chart], technical=True)
 
 
 def _choice(scores: pl.DataFrame, k: int) -> Section:
@@ -252,6 +252,7 @@ def _choice(scores: pl.DataFrame, k: int) -> Section:
         "More segments always explain more of the differences between customers. The dashed line"
         " is the number chosen.",
         [Curves(x, Scale("Score, from 0 to 1", -0.04, 1.05, "{:g}".format), lines, k)],
+        technical=True,
     )
 
 

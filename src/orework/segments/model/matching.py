@@ -8,6 +8,7 @@ from orework.segments.dataset.encoding import Encoding
 from orework.segments.model.partition import Partition
 
 NONE = -1
+_FAR = 1e200
 
 
 def gaps_to(points: Floats, encoding: Encoding, earlier: Partition) -> Floats:
@@ -18,7 +19,8 @@ def gaps_to(points: Floats, encoding: Encoding, earlier: Partition) -> Floats:
             "Use the same columns= for both."
         )
     theirs = earlier.points_in(encoding)
-    return np.array([encoding.squared_gaps(theirs, point) for point in points])
+    gaps = np.array([encoding.squared_gaps(theirs, point) for point in points])
+    return np.nan_to_num(gaps, nan=_FAR, posinf=_FAR)
 
 
 def counterparts(gaps: Floats) -> Ints:

@@ -1,6 +1,7 @@
 """What a model keeps if its customers came from order lines."""
 
-from dataclasses import dataclass
+import datetime as dt
+from dataclasses import asdict, dataclass
 
 import polars as pl
 
@@ -16,17 +17,25 @@ class Rfm:
 
     Attributes:
         roles: The column of each role, as `read_orders` takes them.
+        as_of: The last day that counted, or a number if the times' unit is unknown.
         span: The days that the lines covered.
-        is_dated: Whether their times were dates, and not numbers of an unknown unit.
         cutoffs: For each measure, the four values between its five scores.
         names: The name of each segment.
     """
 
     roles: dict[str, str | list[str]]
+    as_of: dt.date | float
     span: float
-    is_dated: bool
     cutoffs: dict[str, list[float]]
     names: list[str]
+
+    @property
+    def is_dated(self) -> bool:
+        return isinstance(self.as_of, dt.date)
+
+    def to_values(self) -> dict[str, object]:
+        """As JSON can hold it."""
+        return asdict(self) | ({"as_of": str(self.as_of)} if self.is_dated else {})
 
     def members(
         self, customers: pl.DataFrame, partition: Partition, threads: Threads

@@ -34,7 +34,9 @@ class Moves(Result):
         counterparts: For each earlier segment that still exists, its number now.
     """
 
-    def __init__(self, tables: Tables, counterparts: dict[int, int], run: Run) -> None:
+    def __init__(
+        self, tables: Tables, counterparts: dict[int, int], is_text: bool, run: Run
+    ) -> None:
         def add_up(parts: list[pl.DataFrame]) -> pl.DataFrame:
             return steps.concat(parts).group_by(pl.exclude("customers")).agg(pl.sum("customers"))
 
@@ -42,7 +44,7 @@ class Moves(Result):
             return table.group_by(pl.exclude("id")).agg(customers=pl.len().cast(pl.Int64))
 
         counts, customers = tables.map(count).reduce(add_up), pl.col("customers")
-        self.counterparts = counterparts
+        self.counterparts, self._is_text = counterparts, is_text
         self.counts = counts.with_columns(
             share=customers / customers.sum().over("from_segment")
         ).sort(pl.col("status") != "moved", -customers, "from_segment", "to_segment")
@@ -53,10 +55,12 @@ class Moves(Result):
     @property
     def headline(self) -> str:
         stayed, moved, new, gone = self._totals.values()
-        return (
-            f"{moved:,} of {counted(stayed + moved, 'customer')} moved to another segment."
-            f" New: {new:,}. Gone: {gone:,}."
-        )
+        text = f"{moved:,} of {counted(stayed + moved, 'customer')} moved to another segment"
+        others = {"new": new, "gone": gone}
+        more = [
+            f"{count:,} {'is' if count == 1 else 'are'} {x}" for x, count in others.items() if count
+        ]
+        return f"{text}. Besides them, {' and '.join(more)}." if more else f"{text}."
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The largest moves, with the segments by name if they have one."""
@@ -67,6 +71,9 @@ class Moves(Result):
         return self.counts.head(rows).select(
             **sides, **{x: x for x in ("status", "customers", "share")}
         )
+
+    def _numeric_ids(self) -> list[str]:
+        return ["id"] * self._is_text
 
     def __repr__(self) -> str:
         return display.as_text(self.headline, self.preview(), len(self.counts))
@@ -104,7 +111,9 @@ def find_moves(
         steps.cogroup(*sides, "id", shards).map(lambda pair: _joined(*pair, pairs, names)).persist()
     )
     as_numbers = joined.map(lambda table: all_whole(table["id"])).reduce(all)
-    found = Moves(steps.sort(joined, order_keys("id", as_numbers), shards).persist(), pairs, run)
+    found = Moves(
+        steps.sort(joined, order_keys("id", as_numbers), shards).persist(), pairs, now.is_text, run
+    )
     if not found.counts["status"].is_in(["stayed", "moved"]).any():
         raise InputError("No customer is in both results.\nCheck that their ids are of one kind.")
     return found

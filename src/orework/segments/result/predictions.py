@@ -33,10 +33,18 @@ _OTHER_SPAN = 2
 
 
 class Origin(NamedTuple):
-    """The model that rows were assigned by, their id's column if any, and its segments' names."""
+    """Where the rows of a result come from.
+
+    Attributes:
+        partition: The centres that they were assigned to.
+        id: The column of their ids, if they are not numbered.
+        is_text: Whether the ids were read from text.
+        names: The names of the segments, if they have any.
+    """
 
     partition: Partition
     id: str | None
+    is_text: bool
     names: list[str] | None
 
 
@@ -59,6 +67,9 @@ class Predictions(Result):
         words = "name" if self._origin.names else "description"
         return super().preview(rows)["id", "segment", "distance", words]
 
+    def _numeric_ids(self) -> list[str]:
+        return ["id"] * self._origin.is_text
+
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.segments.charts import follow_ups
 
@@ -67,8 +78,8 @@ class Predictions(Result):
 
 def assign_new(
     data: Source | Orders, params: PredictParams, origin: Origin, rfm: Rfm | None
-) -> tuple[Tables, str | None]:
-    """The new customers with their segments, and the name of their id."""
+) -> tuple[Tables, Origin]:
+    """The new customers with their segments, and where they come from."""
     partition, threads = origin.partition, data.run.engine.threads
     given = {role: name for role, name in params.present().items() if role in ROLES}
     has_lines = isinstance(data, Orders) or given or params.as_of is not None
@@ -82,7 +93,7 @@ def assign_new(
             rows = partition.assign(table[ID], Rows.encode(table, partition.encoding, threads))
             return rows if names is None else rows.hstack([names.gather(rows["segment"])])
 
-        return tables.map(assign), id_name
+        return tables.map(assign), origin._replace(id=id_name, is_text=data.spec is not None)
     if rfm is None:
         raise ParameterError(
             "These segments were not found from order lines.\nPass a row for each customer."
@@ -103,7 +114,7 @@ def assign_new(
             " like=."
         )
     rows = customers.tables.map(lambda table: rfm.members(table, partition, threads))
-    return rows, orders.roles["customer"]
+    return rows, origin._replace(id=orders.roles["customer"], is_text=orders.is_text)
 
 
 def _holds_lines(source: Source, rfm: Rfm | None) -> bool:

@@ -1,7 +1,6 @@
 """What segments of order lines have besides: names, revenue, and products that set them apart."""
 
-import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -40,8 +39,9 @@ class Purchases:
 
     @classmethod
     def restore(cls, saved: SavedModel, partition: Partition) -> "Purchases":
-        figures = storing.restore_figures(saved, "purchases", {"name": pl.String}, partition.k)
-        purchases = cls(storing.restore_rfm(saved, partition), figures, None)
+        rfm = storing.restore_rfm(saved, partition)
+        types = {"name": pl.String} | {f"median_{name}": pl.Float64 for name in rfm.cutoffs}
+        purchases = cls(rfm, storing.restore_figures(saved, "purchases", types, partition.k), None)
         if "products" in saved.manifest["tables"]:
             purchases.products = storing.restore_products(saved, partition.k)
         return purchases
@@ -50,18 +50,18 @@ class Purchases:
     def products(self) -> pl.DataFrame | None:
         return self._find_products() if self._find_products else None
 
-    def in_words(self) -> pl.Series:
-        """Each segment's medians, for a table with little room."""
-        words = {
-            "recency": "{} days ago" if self.rfm.is_dated else "{} ago",
-            "frequency": "{}x",
-            "spend": "spent {}",
-        }
-        texts = [
-            ", ".join(words[name].format(spell(row[f"median_{name}"])) for name in self.rfm.cutoffs)
-            for row in self.figures.to_dicts()
-        ]
-        return pl.Series("median customer", texts)
+    def descriptions(self) -> list[str]:
+        """Each segment's median customer."""
+
+        def words(row: dict[str, float]) -> Iterator[str]:
+            recency, orders = row["median_recency"], row["median_frequency"]
+            unit = " day" + "s" * (recency != 1) if self.rfm.is_dated else ""
+            yield f"median: {spell(recency)}{unit} ago"
+            yield f"{spell(orders)} order" + "s" * (orders != 1)
+            if "median_spend" in row:
+                yield f"spent {spell(row['median_spend'])}"
+
+        return [", ".join(words(row)) for row in self.figures.to_dicts()]
 
     def overview(self) -> pl.DataFrame:
         """`figures`, with the names of each segment's `products` if the lines have items."""
@@ -89,7 +89,7 @@ def describe_purchases(
     given = {x: name for x, name in orders.params.present().items() if x in ROLES}
     roles = {x: name if checks.is_single(name) else list(name) for x, name in given.items()}
     called = naming.name_segments(medians, cutoffs, customers.span, kept_names)
-    rfm = Rfm(roles, customers.span, isinstance(customers.as_of, dt.date), cutoffs, called)
+    rfm = Rfm(roles, customers.as_of, customers.span, cutoffs, called)
     rows = customers.tables.map(lambda table: rfm.members(table, partition, threads)).persist()
     figures = pl.DataFrame({"name": called})
     if "spend" in cutoffs:

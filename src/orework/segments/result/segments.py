@@ -1,7 +1,8 @@
 """`Segments`: the result of `find_segments`, which is also its model."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from threading import Lock
@@ -43,16 +44,7 @@ if TYPE_CHECKING:
     from orework.reports.story import Story
 
 _SHOWN = 20
-_PREVIEWED = [
-    "segment",
-    "name",
-    "size",
-    "share",
-    "revenue_share",
-    "stability",
-    "description",
-    "median customer",
-]
+_PREVIEWED = ["segment", "name", "size", "share", "revenue_share", "stability", "description"]
 # Not an attribute, so that a result can be pickled.
 _adding_profile = Lock()
 
@@ -76,16 +68,16 @@ class Segments(Result, Model):
         self,
         fit: Fit,
         schema: pl.Schema,
-        id_name: str | None,
+        id_column: tuple[str | None, bool],
         run: Run,
         source: Source | None = None,
         members: Members | None = None,
         purchases: Purchases | None = None,
     ) -> None:
         super().__init__(fit.members, schema, int(fit.partition.sizes.sum()), run)
-        self.scores, self._partition, self._id = fit.scores, fit.partition, id_name
+        self.scores, self._partition, self._id = fit.scores, fit.partition, id_column[0]
         self._source, self._members, self._purchases = source, members, purchases
-        self._origin = Origin(fit.partition, id_name, purchases.rfm.names if purchases else None)
+        self._origin = Origin(fit.partition, *id_column, purchases.rfm.names if purchases else None)
         self._profiled = pl.DataFrame({"segment": range(self.k)})
         # The moves that its page shows too.
         self._moves: Moves | None = None
@@ -94,6 +86,11 @@ class Segments(Result, Model):
     def k(self) -> int:
         """The number of segments."""
         return self._partition.k
+
+    @property
+    def as_of(self) -> dt.date | float | None:
+        """The day that order lines were rolled up to. None if the input was a customer table."""
+        return self._purchases.rfm.as_of if self._purchases else None
 
     @property
     def inertia(self) -> float:
@@ -156,7 +153,10 @@ class Segments(Result, Model):
         partition = self._partition
         sizes, errors = partition.sizes[partition.order], partition.errors[partition.order]
         figures = {"size": sizes, "share": sizes / len(self), "radius": np.sqrt(errors / sizes)}
-        described = descriptions.describe(partition, self._averages)
+        if self._purchases:
+            described = self._purchases.descriptions()
+        else:
+            described = descriptions.describe(partition, self._averages)
         return pl.DataFrame({"segment": range(self.k), **figures, "description": described})
 
     @cached_property
@@ -173,9 +173,8 @@ class Segments(Result, Model):
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The first segments."""
-        table = self._overview.with_columns(*self._stability)
-        if purchases := self._purchases:
-            table = table.drop("description").with_columns(*purchases.figures, purchases.in_words())
+        of_lines = self._purchases.figures if self._purchases else pl.DataFrame()
+        table = self._overview.with_columns(*of_lines, *self._stability)
         return table.select(name for name in _PREVIEWED if name in table).head(rows)
 
     def preview_profile(self, rows: int = 10) -> pl.DataFrame:
@@ -321,7 +320,7 @@ class Segments(Result, Model):
             opened = open_source(data, self._run.follow_up(data, engine, threads), reading)
         run, rfm = opened.run, self._purchases.rfm if self._purchases else None
         with run.summary.phase("read"):
-            members, id_name = assign_new(opened, params, self._origin, rfm)
+            members, origin = assign_new(opened, params, self._origin, rfm)
         about, workers = [self._overview["description"], *self._profiled[:, 1:]], run.engine.threads
 
         def describe(table: pl.DataFrame) -> pl.DataFrame:
@@ -329,9 +328,7 @@ class Segments(Result, Model):
             return table.with_columns(workers.map(lambda cells: cells.gather(rows), about))
 
         with run.summary.phase("predict"):
-            return Predictions(
-                members.map(describe).persist(), self._origin._replace(id=id_name), run
-            )
+            return Predictions(members.map(describe).persist(), origin, run)
 
     apply = predict
 
@@ -404,11 +401,15 @@ class Segments(Result, Model):
 
         return stories.of_segments(self)
 
+    def _numeric_ids(self) -> list[str]:
+        return ["id"] * self._origin.is_text
+
     def _graph(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         return exports.stars(self.table, self._overview)
 
     def _contents(self) -> Contents:
-        values = {"id": self._id, **storing.encoding_values(self._partition.encoding)}
+        values: dict[str, object] = {"id": self._id, "is_text": self._origin.is_text}
+        values |= storing.encoding_values(self._partition.encoding)
         tables: dict[str, pl.DataFrame | Tables] = {
             "centers": storing.centers_table(self._partition),
             "profile": self._profiled,
@@ -421,7 +422,7 @@ class Segments(Result, Model):
                 {"means": averages.means, "typical": averages.typical}
             )
         if purchases := self._purchases:
-            values["orders"] = asdict(purchases.rfm)
+            values["orders"] = purchases.rfm.to_values()
             optional |= {"purchases": purchases.figures, "products": purchases.products}
         return Contents(values, tables | {name: x for name, x in optional.items() if x is not None})
 
@@ -432,7 +433,8 @@ class Segments(Result, Model):
         members, schema = storing.restore_members(saved, k, run.engine)
         fit = Fit(partition, members, saved.table("scores") if "scores" in parts else None)
         purchases = Purchases.restore(saved, partition) if "purchases" in parts else None
-        segments = cls(fit, schema, saved.value("id", str | None), run, purchases=purchases)
+        id_column = saved.value("id", str | None), saved.manifest["values"].get("is_text") is True
+        segments = cls(fit, schema, id_column, run, purchases=purchases)
         segments._profiled = storing.restore_profile(saved, k)
         if "averages" in parts:
             segments._averages = Averages(*storing.restore_averages(saved, partition))
