@@ -32,6 +32,7 @@ def _leader(comparison: Comparison | None) -> tuple[str, str]:
     if comparison is not None:
         for top in comparison.preview(1).rows(named=True):
             if top["difference"] in ("rising", "higher"):
-                aisles = [name for name, its in AISLES.items() if top["consequent"][0] in its]
+                products = {*top["antecedent"], *top["consequent"]}
+                aisles = [name for name, its in AISLES.items() if products & {*its}]
                 return top["group"], next(iter(aisles), "no aisle")
     return "no group", "no aisle"

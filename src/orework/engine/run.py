@@ -18,6 +18,8 @@ class Run:
     engine: Engine
     summary: Summary = field(default_factory=Summary)
     inputs: list[str] = field(default_factory=list)
+    # For each role of ids that were read from text, whether the first of them spell numbers.
+    id_forms: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
     def start(cls, data: object, engine: EngineChoice, threads: int | None) -> "Run":
@@ -27,7 +29,7 @@ class Run:
 
     def branch(self) -> "Run":
         """A run that goes on from this one without changing it, so a dataset can be reused."""
-        return Run(self.engine, deepcopy(self.summary), list(self.inputs))
+        return Run(self.engine, deepcopy(self.summary), list(self.inputs), dict(self.id_forms))
 
     def follow_up(self, data: object, engine: EngineChoice, threads: int | None) -> "Run":
         """A run that uses this one's result on more data, by default on the same kind of engine.
@@ -38,4 +40,5 @@ class Run:
             engine = self.engine if threads is None else cast(EngineChoice, self.engine.name)
         run = Run.start(data, engine, threads)
         run.inputs += self.inputs
+        run.id_forms |= self.id_forms
         return run

@@ -1,5 +1,6 @@
 """Renders a story as a page, or as a notebook's output."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePosixPath
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 _WIDTHS = {"wide": 760, "narrow": 330}
 _MOST_FACTS = 30
 _LONGEST_TEXT = 600
+# A note gives ids only as examples, and those may be customers'.
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)"""
+_EXAMPLES = re.compile(rf",? such as {_QUOTED}(?:(?:, | and ){_QUOTED})*")
 
 
 def as_page(story: Story, account: Section | None = None) -> str:
@@ -31,11 +35,15 @@ def as_output(story: Story) -> str:
     return _template().render(story=story, account=None, is_page=False)
 
 
-def account_of(summary: Summary, inputs: Sequence[str] = ()) -> Section:
+def account_of(
+    summary: Summary, inputs: Sequence[str] = (), *, show_customers: bool = False
+) -> Section:
     """The section on what a run read, which settings it used and what it left out."""
     # A page travels, so it names files but not where they are kept.
     files = {path: PurePosixPath(path).name for path in map(without_secrets, inputs)}
     notes = [without_secrets(note) for note in summary.notes[:_MOST_FACTS]]
+    if not show_customers:
+        notes = [_EXAMPLES.sub("", note) for note in notes]
     for path, name in files.items():
         notes = [note.replace(path.removesuffix(name), "") for note in notes]
     cards = _cards(summary, list(dict.fromkeys(files.values())))

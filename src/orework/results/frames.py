@@ -1,10 +1,18 @@
 """A result's rows in the form that spreadsheets, pandas and SQL tables suit: flat and plain."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import polars as pl
 
 JOINT = " + "
+
+# For each column of ids in a result, the roles that they may have been read in.
+_READ_AS = {
+    **dict.fromkeys(["item", "neighbor", "reason"], ("item",)),
+    **dict.fromkeys(["id", "user"], ("id", "user", "customer")),
+    **dict.fromkeys(["vertex", "source", "target"], ("source", "item")),
+    "basket": ("basket", "basket_0"),
+}
 
 
 def flattened(table: pl.DataFrame) -> pl.DataFrame:
@@ -12,9 +20,14 @@ def flattened(table: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(list(map(_flat, table)))
 
 
-def with_numbers(table: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
-    """The same rows, with these columns of text ids as numbers unless that would merge two ids."""
-    return pl.DataFrame([_as_numbers(ids) if ids.name in columns else ids for ids in table])
+def with_numbers(table: pl.DataFrame, id_forms: Mapping[str, bool]) -> pl.DataFrame:
+    """The same rows, with numbers for the ids that `Run.id_forms` marks, unless two would merge."""
+
+    def is_numeric(column: str) -> bool:
+        forms = [id_forms[role] for role in _READ_AS.get(column, ()) if role in id_forms]
+        return bool(forms) and forms[0]
+
+    return pl.DataFrame([_as_numbers(ids) if is_numeric(ids.name) else ids for ids in table])
 
 
 def _flat(column: pl.Series) -> pl.Series:

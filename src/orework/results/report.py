@@ -50,7 +50,10 @@ def report(
 def page_of(results: Sequence[Result], params: PageParams) -> str:
     """The page of one result, or a page with a chapter for each of several."""
     stories = [each._story(show_customers=params.show_customers) for each in results]
-    accounts = [account_of(each.summary, each._run.inputs) for each in results]
+    accounts = [
+        account_of(each.summary, each._run.inputs, show_customers=params.show_customers)
+        for each in results
+    ]
     if len(results) == 1:
         return as_page(replace(stories[0], title=params.title or ""), accounts[0])
     chapters = [

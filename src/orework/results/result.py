@@ -86,19 +86,9 @@ class Result(ForkAware):
 
     def _story(self, *, show_customers: bool = False) -> "Story":
         """What a report shows of the result. It names no customer unless `show_customers`."""
-        from importlib import import_module
-        from importlib.util import find_spec
+        from orework.results.stories import plain_story
 
-        from orework.results.stories import tell
-
-        package = ".".join(type(self).__module__.split(".")[:2])
-        if (
-            package.count(".")
-            and package != "orework.extraction"
-            and find_spec(f"{package}.charts")
-        ):
-            import_module(f"{package}.charts")
-        return tell(self)
+        return plain_story(self, show_customers=show_customers)
 
     def _graph(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The nodes (id, attributes) and the edges (both ends' ids, attributes), on the driver."""
@@ -110,11 +100,7 @@ class Result(ForkAware):
         A list becomes text such as `tea + jam`. Ids from a text file become whole numbers where
         `pandas.read_csv` would have read them so.
         """
-        return frames.flattened(frames.with_numbers(self.table, self._numeric_ids())).to_pandas()
-
-    def _numeric_ids(self) -> list[str]:
-        """The columns whose ids were text in the input, and there looked like whole numbers."""
-        return []
+        return frames.flattened(frames.with_numbers(self.table, self._run.id_forms)).to_pandas()
 
     def to_spark(self) -> "DataFrame":
         """All rows, as a Spark DataFrame. Those found on Spark stay on the executors."""

@@ -1,7 +1,6 @@
 """The parts of a report that the stories of all results share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 from orework.reports import words
@@ -22,10 +21,14 @@ _STYLES: dict[str, Callable[[Any], str]] = {
 }
 
 
-@singledispatch
-def tell(result: "Result") -> Story:
-    """The story of a result. Each miner's `charts` module registers those of its own."""
-    return Story("Result", result.headline, sections=[first_rows(result)])
+def plain_story(result: "Result", *, show_customers: bool) -> Story:
+    """The story of a table that no miner has made, any of whose columns may name customers."""
+    hidden = Section(
+        "The first rows", "They may name customers. To show them, pass --show-customers."
+    )
+    return Story(
+        "Result", result.headline, sections=[first_rows(result) if show_customers else hidden]
+    )
 
 
 def first_rows(

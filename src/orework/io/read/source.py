@@ -34,6 +34,7 @@ from orework.io.sniff.headers import is_figure
 from orework.io.sniff.null_ids import may_have_null_ids
 from orework.io.sniff.spec import ReadSpec
 
+_WHOLE_OR_BLANK = re.compile(r"\s*(-?\d+(\.0*)?|NA|NaN|NULL|null)?\s*")
 _NOTED_ROWS = 10_000
 
 
@@ -147,6 +148,7 @@ class Source:
         left_out = sum((Counter(each.left_out) for each in part_stats), Counter[str]())
         self._record(sum(each.kept for each in part_stats), left_out, may_be_empty)
         self._record_options(settled, left_out)
+        self._record_id_forms(named)
         return parts.map(_table)
 
     def note_odd_ids(self, tables: Blocks[pl.DataFrame], key: str, noun: str) -> None:
@@ -222,6 +224,15 @@ class Source:
         if self.spec and self.spec.title_lines:
             line = self.spec.title_lines + 1
             summary.notes.append(f"{self.name}: the rows begin on line {line}.")
+
+    def _record_id_forms(self, columns: Mapping[str, Column]) -> None:
+        """Note which ids other programs would read as numbers, for `Result.to_pandas`."""
+        for key in (key for key, column in columns.items() if column.role is Role.ID):
+            self.run.id_forms[key] = False
+            if (spec := self.spec) and columns[key].name in spec.columns:
+                place = spec.columns.index(columns[key].name)
+                cells = (row[place] for row in spec.head[spec.has_header :] if len(row) > place)
+                self.run.id_forms[key] = all(map(_WHOLE_OR_BLANK.fullmatch, cells))
 
     def _record_options(self, settled: Settled, left_out: Counter[str]) -> None:
         """Add the options that would repeat this read with no guess to the summary."""
