@@ -33,7 +33,7 @@ def results():
     yield ow.find_communities(gifts, epsilon=0.5)
     yield (segments := ow.find_segments(shop))
     yield segments.moves(segments.predict(shop, as_of="2024-09-30"))
-    yield (segments := ow.find_segments(people, k=3))
+    yield (segments := ow.find_segments(people, id="customer", k=3))
     yield from [segments.predict(people), segments.profile(columns=["area"])]
     yield ow.action_rules(people, **GOAL).advise(people, id="customer")
     yield ow.extract(people)

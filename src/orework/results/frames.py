@@ -9,7 +9,7 @@ JOINT = " + "
 # For each column of ids in a result, the roles that they may have been read in.
 _READ_AS = {
     **dict.fromkeys(["item", "neighbor", "reason"], ("item",)),
-    **dict.fromkeys(["id", "user"], ("id", "user", "customer")),
+    **dict.fromkeys(["id", "user"], ("id", " id", "user", "customer")),
     **dict.fromkeys(["vertex", "source", "target"], ("source", "item")),
     "basket": ("basket", "basket_0"),
 }

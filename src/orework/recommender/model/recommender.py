@@ -1,6 +1,7 @@
 """`Recommender`: the questions that a fitted model answers."""
 
 from collections.abc import Sized
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
@@ -244,7 +245,7 @@ class Recommender(Answer, Model):
 
     def _new_run(self, **settings: Any) -> Run:
         engine = self._run.engine
-        return Run(engine, Summary(settings={"engine": engine.name, **settings}), self._run.inputs)
+        return replace(self._run, summary=Summary(settings={"engine": engine.name, **settings}))
 
     def _one_item(self, item: str | int) -> tuple[int, object, Request]:
         """An item's code, its name, and a request for its score alone."""

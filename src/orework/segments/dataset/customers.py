@@ -90,6 +90,7 @@ def read_customers(source: Source, options: ColumnOptions) -> Table:
         source.note_odd_ids(tables, ID, "customers")
     else:
         tables = ids.with_ids(tables, id_name) if id_name else steps.number_rows(tables, ID)
+        source.run.id_forms[ID] = source.run.id_forms.get(id_name or ID, False)
     if not is_id_given:
         notes.append(_note_on_id(id_name, {x: faults[x] for x in suspects if x in faults}, options))
     notes += _left_out_notes(left_out, {id_name, *statistics.columns})
