@@ -23,12 +23,13 @@ _OFFER_COLUMNS = {
 }
 
 
-def offers_story(offers: "Offers") -> Story:
-    """The products that are offered most."""
+def offers_story(offers: "Offers", *, show_customers: bool) -> Story:
+    """The products that are offered most. A cart's id may be that of its customer."""
     topic = "What to offer for each cart?"
     if not len(offers):
         return nothing_found(topic, offers)
     items, carts = tallies.offered_items(offers), tallies.count_lists(offers)
+    columns = {k: v for k, v in _OFFER_COLUMNS.items() if show_customers or k != "basket"}
     *_, name, count = items.row(0)
     return Story(
         topic,
@@ -41,6 +42,6 @@ def offers_story(offers: "Offers") -> Story:
         ],
         sections=[
             Section("The products offered most", "In how many carts.", [tallies.commonest(items)]),
-            first_rows(offers, "The first offers", _OFFER_COLUMNS),
+            first_rows(offers, "The first offers", columns),
         ],
     )

@@ -26,4 +26,4 @@ class Offers(Result):
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.baskets.charts.offers import offers_story
 
-        return offers_story(self)
+        return offers_story(self, show_customers=show_customers)
