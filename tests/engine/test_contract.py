@@ -18,11 +18,11 @@ def engine(request):
     """Each engine, and Spark also with the DataFrames that it uses over Spark Connect."""
     if request.param in ("local", "sharded"):
         return LocalEngine(Threads(2), shards=1 if request.param == "local" else 3)
-    from orework.engine.spark.carriers import FrameCarrier
+    from orework.engine.spark.transports import FrameTransport
 
     engine = choose_engine(request.getfixturevalue("spark"))
     if request.param == "frames":
-        engine.carrier = FrameCarrier
+        engine.transport = FrameTransport
     return engine
 
 

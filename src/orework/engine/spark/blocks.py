@@ -14,70 +14,72 @@ from typing import Any, Generic, NamedTuple
 from pyspark import TaskContext
 
 from orework.engine.protocol import Block, Blocks, New, Piece
-from orework.engine.spark.carriers import Carrier, Cells
-from orework.engine.spark.cells import Parcel, from_cells, to_cells
+from orework.engine.spark.chunks import Envelope, from_chunks, to_chunks
 from orework.engine.spark.failures import our_errors
+from orework.engine.spark.transports import Chunks, Transport
 from orework.errors import EngineError
 
-Parcels = Iterator[Parcel]
+Envelopes = Iterator[Envelope]
 
 _REDUCE_FAN_IN = 32
 
 
-class Leg(NamedTuple):
-    """Cells, and the function that makes parcels from each partition of them."""
+class Lineage(NamedTuple):
+    """Chunks, and the function that makes envelopes from each partition of them."""
 
-    source: Carrier
-    compute: Callable[[Cells], Parcels] = from_cells
+    source: Transport
+    compute: Callable[[Chunks], Envelopes] = from_chunks
 
-    def then(self, step: Callable[[Parcels], Parcels]) -> "Leg":
+    def then(self, step: Callable[[Envelopes], Envelopes]) -> "Lineage":
         compute = self.compute
-        return Leg(self.source, lambda cells: step(compute(cells)))
+        return Lineage(self.source, lambda chunks: step(compute(chunks)))
 
-    def cells(self) -> Carrier:
-        if (compute := self.compute) is from_cells:
+    def chunks(self) -> Transport:
+        if (compute := self.compute) is from_chunks:
             return self.source
 
-        def task(cells: Cells) -> Cells:
+        def task(chunks: Chunks) -> Chunks:
             _freeze_modules(len(sys.modules))
-            return to_cells(compute(cells))
+            return to_chunks(compute(chunks))
 
         return self.source.run(task)
 
 
 @dataclass(frozen=True)
 class SparkBlocks(Generic[Block]):
-    """The blocks of one or more legs.
+    """The blocks of one or more lineages.
 
     Steps that need no shuffle are composed in Python, so a block is pickled only to be shuffled,
     kept or collected.
     """
 
-    legs: tuple[Leg, ...]
+    lineages: tuple[Lineage, ...]
     partitions: int
-    # Holding these keeps the cells that the legs are computed from.
+    # Holding these keeps the chunks that the lineages are computed from.
     leases: frozenset["_Lease"] = frozenset()
     # The blocks' positions, once they are known. All that is mapped from them shares the list.
     positions: list[tuple[int, ...]] = field(default_factory=list)
 
     def map(self, function: Callable[[Block], New]) -> Blocks[New]:
-        return self._then(lambda parcels: (Parcel(at, function(block)) for at, block, _ in parcels))
+        return self._then(
+            lambda envelopes: (Envelope(at, function(block)) for at, block, _ in envelopes)
+        )
 
     def flat_map(self, function: Callable[[Block], Iterable[New]]) -> Blocks[New]:
-        def expand(parcels: Parcels) -> Parcels:
-            for position, block, _ in parcels:
+        def expand(envelopes: Envelopes) -> Envelopes:
+            for position, block, _ in envelopes:
                 for index, new in enumerate(function(block)):
-                    yield Parcel((*position, index), new)
+                    yield Envelope((*position, index), new)
 
         return replace(self._then(expand), positions=[])
 
     def shuffle(
         self, shards: int, split: Callable[[Block], Sequence[Piece]]
     ) -> Blocks[list[Piece]]:
-        def scatter(parcels: Parcels) -> Parcels:
-            for position, block, _ in parcels:
+        def scatter(envelopes: Envelopes) -> Envelopes:
+            for position, block, _ in envelopes:
                 for shard, piece in enumerate(split(block)):
-                    yield Parcel(position, piece, shard)
+                    yield Envelope(position, piece, shard)
 
         gathered = self._then(scatter)._gather(shards)
         return replace(gathered, positions=[(shard,) for shard in range(shards)])
@@ -87,27 +89,27 @@ class SparkBlocks(Generic[Block]):
             self.map(lambda _: None).collect()
         index = {position: number for number, position in enumerate(self.positions)}
         return self._then(
-            lambda parcels: (Parcel(at, (index[at], block)) for at, block, _ in parcels)
+            lambda envelopes: (Envelope(at, (index[at], block)) for at, block, _ in envelopes)
         )
 
     def chain(self, other: Blocks[Block]) -> Blocks[Block]:
-        def behind(side: int, blocks: SparkBlocks[Any]) -> tuple[Leg, ...]:
+        def behind(side: int, blocks: SparkBlocks[Any]) -> tuple[Lineage, ...]:
             return blocks._then(
-                lambda parcels: (Parcel((side, *at), block) for at, block, _ in parcels)
-            ).legs
+                lambda envelopes: (Envelope((side, *at), block) for at, block, _ in envelopes)
+            ).lineages
 
         assert isinstance(other, SparkBlocks)
-        legs = behind(0, self) + behind(1, other)
-        return SparkBlocks(legs, self.partitions + other.partitions, self.leases | other.leases)
+        lineages = behind(0, self) + behind(1, other)
+        return SparkBlocks(lineages, self.partitions + other.partitions, self.leases | other.leases)
 
     def reduce(self, combine: Callable[[list[Block]], Block]) -> Block:
         # A tree of merges keeps the driver's share the same however many partitions there are.
         groups = -(-self.partitions // _REDUCE_FAN_IN)
 
-        def combine_partition(parcels: Parcels) -> Parcels:
-            if found := list(parcels):
-                merged = combine([parcel.block for parcel in found])
-                yield Parcel(found[0].position, merged, partition_id() % groups)
+        def combine_partition(envelopes: Envelopes) -> Envelopes:
+            if found := list(envelopes):
+                merged = combine([envelope.block for envelope in found])
+                yield Envelope(found[0].position, merged, partition_id() % groups)
 
         partial = replace(self._then(combine_partition), positions=[])
         if self.partitions <= _REDUCE_FAN_IN:
@@ -116,52 +118,58 @@ class SparkBlocks(Generic[Block]):
 
     def collect(self) -> list[Block]:
         with our_errors():
-            parcels = sorted(from_cells(self.cells().collect()), key=attrgetter("position"))
-        self.positions[:] = (parcel.position for parcel in parcels)
+            envelopes = sorted(from_chunks(self.chunks().collect()), key=attrgetter("position"))
+        self.positions[:] = (envelope.position for envelope in envelopes)
         for lease in self.leases:
             lease.drop_sources()
-        return [parcel.block for parcel in parcels]
+        return [envelope.block for envelope in envelopes]
 
     def stream(self) -> Iterator[Block]:
         with our_errors():
-            yield from (parcel.block for parcel in from_cells(self.cells().stream()))
+            yield from (envelope.block for envelope in from_chunks(self.chunks().stream()))
 
     def persist(self) -> Blocks[Block]:
         with our_errors():
-            return self._kept(self.cells().persist())
+            return self._kept(self.chunks().persist())
 
     def checkpoint(self) -> Blocks[Block]:
         with our_errors():
-            return self._kept(self.cells().checkpoint())
+            return self._kept(self.chunks().checkpoint())
 
-    def cells(self) -> Carrier:
-        """The cells of all blocks."""
-        return reduce(lambda first, second: first.union(second), map(Leg.cells, self.legs))
+    def chunks(self) -> Transport:
+        """The chunks of all blocks."""
+        return reduce(lambda first, second: first.union(second), map(Lineage.chunks, self.lineages))
 
-    def _kept(self, cells: Carrier) -> Blocks[Block]:
-        if self.legs == (Leg(cells),) and self.leases:  # These very cells were kept before.
+    def _kept(self, chunks: Transport) -> Blocks[Block]:
+        if (
+            self.lineages == (Lineage(chunks),) and self.leases
+        ):  # These very chunks were kept before.
             return self
-        return replace(self, legs=(Leg(cells),), leases=frozenset([_Lease(cells, self.leases)]))
+        return replace(
+            self, lineages=(Lineage(chunks),), leases=frozenset([_Lease(chunks, self.leases)])
+        )
 
-    def _then(self, step: Callable[[Parcels], Parcels]) -> "SparkBlocks[Any]":
-        return replace(self, legs=tuple(leg.then(step) for leg in self.legs))
+    def _then(self, step: Callable[[Envelopes], Envelopes]) -> "SparkBlocks[Any]":
+        return replace(self, lineages=tuple(lineage.then(step) for lineage in self.lineages))
 
     def _gather(self, shards: int) -> "SparkBlocks[Any]":
-        def gather(cells: Cells) -> Parcels:
-            parcels = sorted(from_cells(cells), key=attrgetter("shard", "position"))
-            for shard, group in groupby(parcels, attrgetter("shard")):
-                yield Parcel((shard,), [parcel.block for parcel in group])
+        def gather(chunks: Chunks) -> Envelopes:
+            envelopes = sorted(from_chunks(chunks), key=attrgetter("shard", "position"))
+            for shard, group in groupby(envelopes, attrgetter("shard")):
+                yield Envelope((shard,), [envelope.block for envelope in group])
 
         with our_errors():
-            return SparkBlocks((Leg(self.cells().shuffle(shards), gather),), shards, self.leases)
+            return SparkBlocks(
+                (Lineage(self.chunks().shuffle(shards), gather),), shards, self.leases
+            )
 
 
 class _Lease:
-    """Keeps cells for as long as this object lives, and their sources until they are computed."""
+    """Keeps chunks for as long as this object lives, and their sources until they are computed."""
 
-    def __init__(self, cells: Carrier, sources: frozenset["_Lease"]) -> None:
+    def __init__(self, chunks: Transport, sources: frozenset["_Lease"]) -> None:
         self._sources = sources
-        weakref.finalize(self, _release, cells).atexit = False
+        weakref.finalize(self, _release, chunks).atexit = False
 
     def drop_sources(self) -> None:
         sources, self._sources = self._sources, frozenset()
@@ -169,9 +177,9 @@ class _Lease:
             source.drop_sources()
 
 
-def _release(cells: Carrier) -> None:
+def _release(chunks: Transport) -> None:
     with suppress(EngineError), our_errors():  # The session may have stopped.
-        cells.unpersist()
+        chunks.unpersist()
 
 
 @cache

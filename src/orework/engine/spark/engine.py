@@ -10,11 +10,11 @@ from pyspark.sql import DataFrame, SparkSession
 
 from orework import checks
 from orework.engine.protocol import Block, Blocks
-from orework.engine.spark.blocks import Leg, Parcels, SparkBlocks, partition_id
-from orework.engine.spark.carriers import Batches, as_cells, carrier_for, cells_in
-from orework.engine.spark.cells import Parcel, from_cells, to_cells
+from orework.engine.spark.blocks import Envelopes, Lineage, SparkBlocks, partition_id
+from orework.engine.spark.chunks import Envelope, from_chunks, to_chunks
 from orework.engine.spark.failures import our_errors
 from orework.engine.spark.session import running_or_new, ship_package
+from orework.engine.spark.transports import Batches, as_chunks, chunks_in, transport_for
 from orework.engine.spark.types import for_spark, portable, to_arrow
 from orework.engine.threads import Threads
 
@@ -31,7 +31,7 @@ class SparkEngine:
     def __init__(self, session: SparkSession, threads: int | None = None) -> None:
         self.session = session
         self.threads = Threads(threads or int(session.conf.get("spark.task.cpus", "1") or 1))
-        self.carrier = carrier_for(session)
+        self.transport = transport_for(session)
         ship_package(session)
 
     @classmethod
@@ -50,10 +50,10 @@ class SparkEngine:
         return max(waves, 1) * self._parallelism
 
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
-        parcels = (Parcel((index,), block, index) for index, block in enumerate(blocks))
+        envelopes = (Envelope((index,), block, index) for index, block in enumerate(blocks))
         with our_errors():
-            cells = self.carrier.spread(self.session, list(to_cells(parcels)), len(blocks))
-        return SparkBlocks((Leg(cells),), len(blocks))
+            chunks = self.transport.spread(self.session, list(to_chunks(envelopes)), len(blocks))
+        return SparkBlocks((Lineage(chunks),), len(blocks))
 
     def catalog_table(self, name: str) -> DataFrame | None:
         return self.session.table(name) if self.session.catalog.tableExists(name) else None
@@ -63,16 +63,16 @@ class SparkEngine:
         with our_errors():
             frame, schema = portable(frame)
 
-        def tables(batches: Batches) -> Parcels:
+        def tables(batches: Batches) -> Envelopes:
             for index, run in enumerate(_runs_of_bytes(batches, shard_bytes)):
                 table = pl.DataFrame(pa.Table.from_batches(run).cast(schema))
-                yield Parcel((partition_id(), index), table)
+                yield Envelope((partition_id(), index), table)
 
         with our_errors():
             empty = pl.DataFrame(schema.empty_table())
-            cells = self.carrier.of_frame(as_cells(frame, lambda rows: to_cells(tables(rows))))
+            chunks = self.transport.of_frame(as_chunks(frame, lambda rows: to_chunks(tables(rows))))
         # The empty table is there for a frame without rows: blocks are never an empty sequence.
-        return SparkBlocks[pl.DataFrame]((Leg(cells),), self._parallelism).chain(
+        return SparkBlocks[pl.DataFrame]((Lineage(chunks),), self._parallelism).chain(
             self.spread([empty])
         )
 
@@ -80,15 +80,15 @@ class SparkEngine:
         plain, arrow_schema, spark_schema = for_spark(schema)
 
         def rows(batches: Iterable[pa.RecordBatch]) -> Batches:
-            for parcel in from_cells(cells_in(batches)):
+            for envelope in from_chunks(chunks_in(batches)):
                 # Spark matches the columns by position.
-                table = pl.DataFrame([parcel.block[name].cast(plain[name]) for name in plain])
+                table = pl.DataFrame([envelope.block[name].cast(plain[name]) for name in plain])
                 for batch in table.iter_slices(100_000):
                     yield from to_arrow(batch).cast(arrow_schema).to_batches()
 
         assert isinstance(tables, SparkBlocks)
         with our_errors():
-            frame = tables.cells().to_frame().mapInArrow(rows, spark_schema)
+            frame = tables.chunks().to_frame().mapInArrow(rows, spark_schema)
         weakref.finalize(frame, len, tables.leases)  # The leases last as long as the frame.
         return frame
 
@@ -107,7 +107,7 @@ class SparkEngine:
         for name in ("spark.orework.partitions", "spark.default.parallelism"):
             if chosen := self._setting(name):
                 return chosen
-        return max(self.carrier.cores(self.session), dynamic_slots(self.session.conf.get))
+        return max(self.transport.cores(self.session), dynamic_slots(self.session.conf.get))
 
 
 def dynamic_slots(setting: Callable[[str, None], str | None]) -> int:

@@ -1,6 +1,6 @@
-"""How blocks travel through Spark: pickled, and cut into cells of bytes.
+"""How blocks travel through Spark: pickled, and cut into chunks of bytes.
 
-Spark then moves a few cells where it would have moved millions of rows. The pickles are written
+Spark then moves a few chunks where it would have moved millions of rows. The pickles are written
 and read by the tasks of one job, as Spark's own closures are; none is ever saved.
 """
 
@@ -16,14 +16,14 @@ from orework import memory
 from orework.kernels.arrays import Array
 
 # Under half of the smallest region of the JVM's heap, beyond which an array is slow to allocate.
-CELL_BYTES = 256 << 10
+CHUNK_BYTES = 256 << 10
 
 _LEAST_BUFFER_BYTES = 32 << 10
 _LIKE_NUMPY = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Float32, pl.Float64}
 _LIKE_NUMPY |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 
 
-class Parcel(NamedTuple):
+class Envelope(NamedTuple):
     """A block, its place in the order of blocks, and the shard that it is bound for."""
 
     position: tuple[int, ...]
@@ -31,51 +31,51 @@ class Parcel(NamedTuple):
     shard: int = 0
 
 
-class Label(NamedTuple):
-    """Where a cell's bytes belong: in which parcel, in which of its buffers, and where in that."""
+class Header(NamedTuple):
+    """Where a chunk belongs: in which envelope, in which of its buffers, and at what offset."""
 
     position: tuple[int, ...]
-    parcel_bytes: int
+    envelope_bytes: int
     buffer: int
     buffer_bytes: int
     offset: int
 
 
 # The shard comes first, as the key of a shuffle.
-Cell = tuple[int, tuple[Label, bytes]]
+Chunk = tuple[int, tuple[Header, bytes]]
 
 
-def to_cells(parcels: Iterable[Parcel]) -> Iterator[Cell]:
-    """The cells of each parcel."""
-    for position, block, shard in parcels:
+def to_chunks(envelopes: Iterable[Envelope]) -> Iterator[Chunk]:
+    """The chunks of each envelope."""
+    for position, block, shard in envelopes:
         buffers = _buffers_of(block)
         total = sum(map(len, buffers))
         for index, buffer in enumerate(buffers):
-            for offset in range(0, len(buffer), CELL_BYTES):
-                label = Label(position, total, index, len(buffer), offset)
-                yield shard, (label, bytes(buffer[offset : offset + CELL_BYTES]))
+            for offset in range(0, len(buffer), CHUNK_BYTES):
+                header = Header(position, total, index, len(buffer), offset)
+                yield shard, (header, bytes(buffer[offset : offset + CHUNK_BYTES]))
 
 
-def from_cells(cells: Iterable[Cell]) -> Iterator[Parcel]:
-    """Each parcel, as soon as its last cell has come. The cells may come in any order."""
-    arrivals: dict[tuple[int, tuple[int, ...]], _Arrival] = {}
-    for shard, (label, data) in cells:
-        key = shard, label.position
-        if not arrivals.setdefault(key, _Arrival(label.parcel_bytes)).add(label, data):
-            yield Parcel(label.position, arrivals.pop(key).block(), shard)
-    assert not arrivals
+def from_chunks(chunks: Iterable[Chunk]) -> Iterator[Envelope]:
+    """Each envelope, as soon as its last chunk has come. The chunks may come in any order."""
+    pending: dict[tuple[int, tuple[int, ...]], _Reassembly] = {}
+    for shard, (header, data) in chunks:
+        key = shard, header.position
+        if not pending.setdefault(key, _Reassembly(header.envelope_bytes)).add(header, data):
+            yield Envelope(header.position, pending.pop(key).block(), shard)
+    assert not pending
 
 
-class _Arrival:
+class _Reassembly:
     def __init__(self, size: int) -> None:
         self._missing = size
         self._buffers: dict[int, Array] = {}
 
-    def add(self, label: Label, data: bytes) -> int:
-        """Put a cell in its place, and tell how many bytes are still missing."""
-        if label.buffer not in self._buffers:
-            self._buffers[label.buffer] = memory.empty(label.buffer_bytes, np.uint8)
-        self._buffers[label.buffer].data[label.offset : label.offset + len(data)] = data
+    def add(self, header: Header, data: bytes) -> int:
+        """Put a chunk in its place, and tell how many bytes are still missing."""
+        if header.buffer not in self._buffers:
+            self._buffers[header.buffer] = memory.empty(header.buffer_bytes, np.uint8)
+        self._buffers[header.buffer].data[header.offset : header.offset + len(data)] = data
         self._missing -= len(data)
         return self._missing
 

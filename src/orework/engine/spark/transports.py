@@ -1,7 +1,7 @@
-"""The two ways for Spark to hold partitions of cells.
+"""The two ways for Spark to hold partitions of chunks.
 
-An RDD costs a third of a DataFrame, for a round and for a byte, and has no plan that grows with
-each round. A DataFrame is all that Spark Connect offers.
+An RDD costs a third of a DataFrame, for a stage and for a byte, and has no plan that grows with
+each stage. A DataFrame is all that Spark Connect offers.
 """
 
 import pickle
@@ -14,75 +14,75 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
-from orework.engine.spark.cells import Cell
+from orework.engine.spark.chunks import Chunk
 from orework.errors import EngineError
 
 if TYPE_CHECKING:
     from pyspark import RDD
 
-Cells = Iterator[Cell]
+Chunks = Iterator[Chunk]
 Batches = Iterator[pa.RecordBatch]
 
-_SCHEMA = "shard int, label binary, data binary"
-_ARROW_SCHEMA = pa.schema({"shard": pa.int32(), "label": pa.binary(), "data": pa.binary()})
+_SCHEMA = "shard int, header binary, data binary"
+_ARROW_SCHEMA = pa.schema({"shard": pa.int32(), "header": pa.binary(), "data": pa.binary()})
 
 
-class Carrier(Protocol):
-    """Partitions of cells. Only `collect` and `checkpoint` make Spark run."""
+class Transport(Protocol):
+    """Partitions of chunks. Only `collect` and `checkpoint` make Spark run."""
 
     @classmethod
     def cores(cls, session: SparkSession) -> int:
         """How many tasks can run at once."""
 
     @classmethod
-    def spread(cls, session: SparkSession, cells: Sequence[Cell], shards: int) -> Self:
-        """Cells from the driver, each in the partition of its shard."""
+    def spread(cls, session: SparkSession, chunks: Sequence[Chunk], shards: int) -> Self:
+        """Chunks from the driver, each in the partition of its shard."""
 
     @classmethod
     def of_frame(cls, frame: DataFrame) -> Self:
-        """The cells in a frame that `as_cells` made."""
+        """The chunks in a frame that `as_chunks` made."""
 
     def to_frame(self) -> DataFrame:
-        """A frame that `cells_in` can read."""
+        """A frame that `chunks_in` can read."""
 
-    def run(self, function: Callable[[Cells], Cells]) -> Self:
+    def run(self, function: Callable[[Chunks], Chunks]) -> Self:
         """Apply a function to each partition."""
 
     def shuffle(self, shards: int) -> Self:
-        """Each cell in the partition of its shard, in any order."""
+        """Each chunk in the partition of its shard, in any order."""
 
     def union(self, other: Self) -> Self:
         """The partitions of both."""
 
-    def collect(self) -> Iterable[Cell]:
-        """All cells, on the driver."""
+    def collect(self) -> Iterable[Chunk]:
+        """All chunks, on the driver."""
 
-    def stream(self) -> Iterable[Cell]:
+    def stream(self) -> Iterable[Chunk]:
         """The same, a partition at a time."""
 
     def persist(self) -> Self:
-        """Keep the cells on the executors' disks. Those that are lost are computed again."""
+        """Keep the chunks on the executors' disks. Those that are lost are computed again."""
 
     def checkpoint(self) -> Self:
-        """Like `persist`, so that later rounds cost no more for those before."""
+        """Like `persist`, so that later stages cost no more for those before."""
 
     def unpersist(self) -> None:
         """Free what was kept."""
 
 
-def carrier_for(session: SparkSession) -> type[Carrier]:
+def transport_for(session: SparkSession) -> type[Transport]:
     if hasattr(session, "sparkContext"):
-        return RddCarrier
+        return RddTransport
     if not hasattr(DataFrame, "repartitionById"):
         raise EngineError(
             "Spark Connect needs PySpark 4.1 or later.\nUpgrade it, or pass a master."
         )
-    return FrameCarrier
+    return FrameTransport
 
 
 @dataclass(frozen=True)
-class RddCarrier:
-    rdd: "RDD[Cell]"
+class RddTransport:
+    rdd: "RDD[Chunk]"
     session: SparkSession
 
     @classmethod
@@ -90,20 +90,20 @@ class RddCarrier:
         return session.sparkContext.defaultParallelism
 
     @classmethod
-    def spread(cls, session: SparkSession, cells: Sequence[Cell], shards: int) -> Self:
-        spread = cls(session.sparkContext.parallelize(cells, len(cells)), session)
+    def spread(cls, session: SparkSession, chunks: Sequence[Chunk], shards: int) -> Self:
+        spread = cls(session.sparkContext.parallelize(chunks, len(chunks)), session)
         # What is not shuffled travels with each later task, and so must be small.
-        return spread if len(cells) == shards else spread._coalesce(shards).shuffle(shards)
+        return spread if len(chunks) == shards else spread._coalesce(shards).shuffle(shards)
 
     @classmethod
     def of_frame(cls, frame: DataFrame) -> Self:
-        return cls(frame.rdd.map(lambda row: _cell(*row)), frame.sparkSession)
+        return cls(frame.rdd.map(lambda row: _chunk(*row)), frame.sparkSession)
 
     def to_frame(self) -> DataFrame:
         return self.session.createDataFrame(self.rdd.map(_row), _SCHEMA, verifySchema=False)
 
-    def run(self, function: Callable[[Cells], Cells]) -> Self:
-        return self._with(self.rdd.mapPartitions(lambda cells: function(iter(cells))))
+    def run(self, function: Callable[[Chunks], Chunks]) -> Self:
+        return self._with(self.rdd.mapPartitions(lambda chunks: function(iter(chunks))))
 
     def shuffle(self, shards: int) -> Self:
         return self._with(self.rdd.partitionBy(shards, int))
@@ -111,10 +111,10 @@ class RddCarrier:
     def union(self, other: Self) -> Self:
         return self._with(self.rdd.union(other.rdd))
 
-    def collect(self) -> Iterable[Cell]:
+    def collect(self) -> Iterable[Chunk]:
         return self.rdd.collect()
 
-    def stream(self) -> Iterable[Cell]:
+    def stream(self) -> Iterable[Chunk]:
         return self.rdd.toLocalIterator()
 
     def persist(self) -> Self:
@@ -128,12 +128,12 @@ class RddCarrier:
     def _coalesce(self, partitions: int) -> Self:
         return self._with(self.rdd.coalesce(partitions))
 
-    def _with(self, rdd: "RDD[Cell]") -> Self:
+    def _with(self, rdd: "RDD[Chunk]") -> Self:
         return type(self)(rdd, self.session)
 
 
 @dataclass(frozen=True)
-class FrameCarrier:
+class FrameTransport:
     frame: DataFrame
 
     @classmethod
@@ -142,8 +142,8 @@ class FrameCarrier:
         return session.range(1 << 16).selectExpr("spark_partition_id()").distinct().count()
 
     @classmethod
-    def spread(cls, session: SparkSession, cells: Sequence[Cell], shards: int) -> Self:
-        table = pa.Table.from_batches(_batches(cells))
+    def spread(cls, session: SparkSession, chunks: Sequence[Chunk], shards: int) -> Self:
+        table = pa.Table.from_batches(_batches(chunks))
         return cls(session.createDataFrame(table, _SCHEMA)).shuffle(shards)
 
     @classmethod
@@ -153,8 +153,8 @@ class FrameCarrier:
     def to_frame(self) -> DataFrame:
         return self.frame
 
-    def run(self, function: Callable[[Cells], Cells]) -> Self:
-        return type(self)(as_cells(self.frame, lambda batches: function(cells_in(batches))))
+    def run(self, function: Callable[[Chunks], Chunks]) -> Self:
+        return type(self)(as_chunks(self.frame, lambda batches: function(chunks_in(batches))))
 
     def shuffle(self, shards: int) -> Self:
         return type(self)(self.frame.repartitionById(shards, "shard"))
@@ -162,11 +162,11 @@ class FrameCarrier:
     def union(self, other: Self) -> Self:
         return type(self)(self.frame.union(other.frame))
 
-    def collect(self) -> Iterable[Cell]:
-        return cells_in(self.frame.toArrow().to_batches())
+    def collect(self) -> Iterable[Chunk]:
+        return chunks_in(self.frame.toArrow().to_batches())
 
-    def stream(self) -> Iterable[Cell]:
-        return (_cell(*row) for row in self.frame.toLocalIterator())
+    def stream(self) -> Iterable[Chunk]:
+        return (_chunk(*row) for row in self.frame.toLocalIterator())
 
     def persist(self) -> Self:
         # Spark serves equal plans from one cache, even if a file has changed since. The tag makes
@@ -184,26 +184,26 @@ class FrameCarrier:
         self.frame.unpersist()
 
 
-def as_cells(frame: DataFrame, function: Callable[[Batches], Cells]) -> DataFrame:
-    """A frame of the cells that a function makes from each partition of any frame."""
+def as_chunks(frame: DataFrame, function: Callable[[Batches], Chunks]) -> DataFrame:
+    """A frame of the chunks that a function makes from each partition of any frame."""
     return frame.mapInArrow(lambda batches: _batches(function(iter(batches))), _SCHEMA)
 
 
-def cells_in(batches: Iterable[pa.RecordBatch]) -> Cells:
-    """The cells in some of a frame's rows."""
+def chunks_in(batches: Iterable[pa.RecordBatch]) -> Chunks:
+    """The chunks in some of a frame's rows."""
     for batch in batches:
-        yield from map(_cell, *(column.to_pylist() for column in batch.columns))
+        yield from map(_chunk, *(column.to_pylist() for column in batch.columns))
 
 
-def _batches(cells: Iterable[Cell]) -> Batches:
-    for cell in cells:
-        yield pa.record_batch([[value] for value in _row(cell)], schema=_ARROW_SCHEMA)
+def _batches(chunks: Iterable[Chunk]) -> Batches:
+    for chunk in chunks:
+        yield pa.record_batch([[value] for value in _row(chunk)], schema=_ARROW_SCHEMA)
 
 
-def _row(cell: Cell) -> tuple[int, bytes, bytes]:
-    shard, (label, data) = cell
-    return shard, pickle.dumps(label), data
+def _row(chunk: Chunk) -> tuple[int, bytes, bytes]:
+    shard, (header, data) = chunk
+    return shard, pickle.dumps(header), data
 
 
-def _cell(shard: int, label: Any, data: Any) -> Cell:
-    return shard, (pickle.loads(label), data)
+def _chunk(shard: int, header: Any, data: Any) -> Chunk:
+    return shard, (pickle.loads(header), data)
