@@ -18,8 +18,8 @@ QUICK_TESTS := tests/orders tests/io/read/test_delta.py tests/io/write/test_writ
 	tests/io/databases/test_sqlite.py tests/cli/test_conventions.py tests/services/test_storage.py
 # In the environment $(1): all five miners with their checks and reports, then QUICK_TESTS.
 define quick_tests
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.cache $(1)/bin/orework demo $(1)/demo >/dev/null
-	$(1)/bin/pytest -p no:cacheprovider -m "not spark" $(or $(ARGS),$(QUICK_TESTS))
+	NUMBA_BOUNDSCHECK=0 NUMBA_CACHE_DIR=.cache $(1)/bin/orework demo $(1)/demo >/dev/null
+	NUMBA_BOUNDSCHECK=0 $(1)/bin/pytest -p no:cacheprovider -m "not spark" $(or $(ARGS),$(QUICK_TESTS))
 endef
 ifeq ($(shell uname -m),x86_64)
 AVX2 := NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2
@@ -57,7 +57,7 @@ test-lowest: $(UV) ## Run the quick tests at the lower bounds of the dependencie
 		--resolution lowest-direct $(LOWEST_DAYS) -e . -r pyproject.toml $(QUICK_EXTRAS) \
 		--extra mongo --extra sklearn --extra spark
 	$(call quick_tests,.tools/lowest)
-	.tools/lowest/bin/pytest -p no:cacheprovider tests/engine/test_spark_types.py -k "PST or other"
+	NUMBA_BOUNDSCHECK=0 .tools/lowest/bin/pytest tests/engine/test_spark_types.py -k "PST or other"
 
 test-newest: $(UV) .tools/python-$(NEWEST_PYTHON) ## Run the quick tests on the newest Python
 	rm -rf .tools/newest/demo

@@ -65,7 +65,9 @@ def parsing(lines: pl.DataFrame) -> Iterator[Race]:
 
     def by_records() -> pl.DataFrame:
         out, starts = np.empty(2 * len(array), np.uint8), np.empty(ROWS, np.int64)
-        scan = records.cut_records(np.frombuffer(array[1:], np.uint8), ord("{"), 100, out, starts)
+        scan = records.Records(
+            *records.cut_records(np.frombuffer(array[1:], np.uint8), ord("{"), 100, out, starts)
+        )
         return pl.read_ndjson(out[: scan.size].tobytes(), schema=schema)
 
     yield "A JSON array", by_records, {"Polars": lambda: pl.read_json(array, schema=schema)}

@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -99,6 +100,9 @@ def guarded(watchdog: "Watchdog | None" = None) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and "can't start new thread" not in str(error):
             raise
+        # A notebook keeps the last error, and with its frames all that the call had taken.
+        traceback.clear_frames(error.__traceback__)
+        pa.default_memory_pool().release_unused()
         raise LimitError(watchdog.finding()) from error
 
 

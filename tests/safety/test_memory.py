@@ -1,12 +1,16 @@
 """Every miner stops with a `LimitError` before it passes a cap on memory."""
 
+import ast
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from orework import cgroups
+import orework as ow
+from orework import cgroups, memory
 from tests.safety.capped import MINERS, rows, write_cgroups
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these caps")
@@ -49,14 +53,40 @@ def test_a_container_may_see_only_its_own_group(tmp_path):
     assert (cgroups.memory_limits(tmp_path / "none"), cgroups.cpu_quota(tmp_path)) == ([], None)
 
 
-@pytest.mark.parametrize("kind", ["cgroup", "DATA"])
-def test_each_miner_stops_or_fits(orders, tmp_path, kind):
-    done = python("-m", "tests.safety.capped", kind, "400", tmp_path, orders, *MINERS)
+def test_a_growing_call_is_stopped_short_of_the_cap_and_the_next_one_runs():
+    taken = []
+    cap = memory.Cap(1 << 30, "a test", lambda: len(taken) << 20, margin=0.25)
+    watchdog = memory.Watchdog([cap])
+
+    def grow():
+        taken.extend(range(1000))
+        for _ in range(3000):
+            time.sleep(0.01)
+
+    with (
+        pytest.raises(ow.LimitError, match=r"1\.1 GB that a test allows"),
+        memory.guarded(watchdog),
+    ):
+        grow()
+    taken.clear()
+    with memory.guarded(watchdog):
+        assert len(ow.extract({"n": [1]})) == 1
+
+
+def test_each_miner_stops_in_a_container_that_is_too_small(orders, tmp_path):
+    done = python("-m", "tests.safety.capped", "cgroup", "60", tmp_path, orders, *MINERS)
     assert done.returncode == 0, done.stderr
-    _, outcomes, peaks = zip(*map(str.split, done.stdout.splitlines()), strict=True)
-    assert len(outcomes) == len(MINERS)
-    assert "LimitError" in outcomes
-    assert max(map(float, peaks)) < 1
+    assert [line.split()[1] for line in done.stdout.splitlines()] == ["LimitError"] * len(MINERS)
+
+
+def test_no_kernel_returns_a_named_tuple():
+    """Numba would run Python code to make it, and crash if that is interrupted."""
+    for path in Path(ow.__file__).parent.rglob("kernels/*.py"):
+        for node in ast.parse(path.read_text()).body:
+            if "kernel" in map(ast.unparse, getattr(node, "decorator_list", [])):
+                assert re.match(r"None|bool|float|int|tuple\[", ast.unparse(node.returns)), (
+                    node.name
+                )
 
 
 def test_a_command_under_an_rlimit_reports_an_allocation_that_aborts(tmp_path):

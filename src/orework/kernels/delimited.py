@@ -58,6 +58,8 @@ class Strings(NamedTuple):
 class Scan(NamedTuple):
     """How far a scan got: to the end of the text, or to the start of a row that it cannot read.
 
+    Kernels return it as a plain tuple: Numba crashes if Ctrl-C comes while it makes a named one.
+
     Attributes:
         ending: ROW_END if all is well, or else what is wrong with the row.
         position: The bytes that were read.
@@ -106,7 +108,7 @@ def count_line_ends(text: Bytes) -> int:
 @kernel
 def split_table(
     text: Bytes, syntax: Syntax, slots: Ints, least: int, strings: Strings, lines: Ints
-) -> Scan:
+) -> tuple[int, ...]:
     """Store the cells of rows that are `least` to `len(slots)` cells wide.
 
     Column c goes to the views from `slots[c] * len(lines)` on, or nowhere if its slot is negative.
@@ -144,18 +146,18 @@ def split_table(
         if ending == ROW_END and breaks > 1 and _could_be_rows(text, position, at, syntax, width):
             ending = MERGED_ROWS
         if ending != ROW_END:
-            return Scan(ending, position, line, rows, used, width, empty, comments)
+            return ending, position, line, rows, used, width, empty, comments
         lines[rows] = line
         rows += filled > 0
         empty += filled == 0 and width > 1
         position, line = at, line + breaks
-    return Scan(ROW_END, position, line, rows, used, 0, empty, comments)
+    return ROW_END, position, line, rows, used, 0, empty, comments
 
 
 @kernel
 def split_lines(
     text: Bytes, syntax: Syntax, fixed: int, strings: Strings, offsets: Ints, lines: Ints
-) -> Scan:
+) -> tuple[int, ...]:
     """Store the cells of rows of any width, one after another, from view `offsets[row]` on.
 
     Blank cells are skipped, but for the first `fixed` of a row, whose place has a meaning.
@@ -176,11 +178,11 @@ def split_lines(
         if ending == ROW_END and breaks > 1 and syntax.doubts_quotes:
             ending = MERGED_ROWS
         if ending != ROW_END:
-            return Scan(ending, position, line, rows, used, 0, 0, comments)
+            return ending, position, line, rows, used, 0, 0, comments
         lines[rows], offsets[rows + 1] = line, cells
         rows += filled > 0
         position, line = at, line + breaks
-    return Scan(ROW_END, position, line, rows, used, 0, 0, comments)
+    return ROW_END, position, line, rows, used, 0, 0, comments
 
 
 @inlined

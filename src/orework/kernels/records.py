@@ -23,6 +23,8 @@ _ITEMS = tuple(b'{"items":')
 class Records(NamedTuple):
     """How far a scan got.
 
+    Kernels return it as a plain tuple: Numba crashes if Ctrl-C comes while it makes a named one.
+
     Attributes:
         ending: Why it stopped.
         position: The end of the last whole record.
@@ -39,7 +41,7 @@ class Records(NamedTuple):
 
 
 @kernel
-def cut_records(text: Bytes, opener: int, deepest: int, out: Bytes, lines: Ints) -> Records:
+def cut_records(text: Bytes, opener: int, deepest: int, out: Bytes, lines: Ints) -> tuple[int, ...]:
     """Copy the records that begin with `opener`, and note the line on which each starts.
 
     A record that is a list becomes an object with the key `items`. `lines` is longer than the
@@ -49,11 +51,11 @@ def cut_records(text: Bytes, opener: int, deepest: int, out: Bytes, lines: Ints)
     while True:
         at, breaks = _skip_gap(text, position)
         if at == len(text) or _byte(text, at) != opener:
-            return Records(TEXT_ENDS if at == len(text) else NO_RECORD, position, line, count, size)
+            return TEXT_ENDS if at == len(text) else NO_RECORD, position, line, count, size
         start = _put(out, size, _ITEMS) if opener == _OPEN_LIST else size
         ending, at, used, inner_breaks = _copy_record(text, at, deepest, out, start)
         if used < 0:
-            return Records(ending, position, line, count, size)
+            return ending, position, line, count, size
         if opener == _OPEN_LIST:
             out[used] = _CLOSE_OBJECT
             used += 1

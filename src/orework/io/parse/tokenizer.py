@@ -67,7 +67,7 @@ def split_table(
     strings = _room(capacity * len(places), data)
     lines = memory.empty(capacity, np.int64)
     syntax = quoting.syntax(separator, "", comments)
-    scan = delimited.split_table(data, syntax, slots, least, strings, lines)
+    scan = delimited.Scan(*delimited.split_table(data, syntax, slots, least, strings, lines))
     heap = _copy_of(strings.heap[: scan.heap_bytes])
     views = strings.views.reshape(len(places), 2 * capacity)
     columns = [pl.Series(_arrow(column, scan.rows, heap)) for column in views]
@@ -94,7 +94,7 @@ def split_lines(
     strings = _room(capacity * (1 + bool(lead)) + int(ends), data)
     offsets, lines = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
     syntax = quoting.syntax(separator, lead, comments)
-    scan = delimited.split_lines(data, syntax, fixed, strings, offsets, lines)
+    scan = delimited.Scan(*delimited.split_lines(data, syntax, fixed, strings, offsets, lines))
     heap = _copy_of(strings.heap[: scan.heap_bytes])
     cells = _arrow(strings.views, int(offsets[scan.rows]), heap)
     lists = pa.LargeListArray.from_arrays(pl.Series(offsets[: scan.rows + 1]).to_arrow(), cells)

@@ -197,8 +197,10 @@ def _batches(piece: Piece, encoding: str | None, size: int) -> Iterator[_Batch]:
 def _cut(text: bytes, form: _Form, name: str) -> tuple[_Batch, records.Records]:
     most = text.count(form.opener) + 1
     out, lines = np.empty(len(text) * 4 // 3 + 12 * most, np.uint8), np.empty(most, np.int64)
-    scan = records.cut_records(
-        np.frombuffer(text, np.uint8), ord(form.opener), MOST_NESTING, out, lines
+    scan = records.Records(
+        *records.cut_records(
+            np.frombuffer(text, np.uint8), ord(form.opener), MOST_NESTING, out, lines
+        )
     )
     # An array may be all on one line, so its rows are its elements.
     rows = pl.int_range(scan.rows, eager=True) if form.is_array else pl.Series(lines[: scan.rows])
