@@ -13,7 +13,6 @@ _PUBLIC = {
     "com-dblp": ("com-dblp.tsv.gz", "\t"),
     "ego-twitter": ("ego-twitter.csv.gz", ","),
 }
-_LABELLED = {"karate": "gt", "football": "value", "polbooks": "value"}
 
 
 def is_at_hand(name):
@@ -60,28 +59,13 @@ def lfr(vertices, mixing, seed):
 
 
 def blocks(sizes, inside, outside, seed):
-    """A planted partition: an edge's chance `inside` a block, and a vertex's edges `outside` it."""
-    truth = np.repeat(np.arange(len(sizes)), sizes)
-    inside = np.broadcast_to(inside, len(sizes)).repeat(sizes)
-    chances = np.where(truth[:, np.newaxis] == truth, inside, outside / len(truth))
-    drawn = np.random.default_rng(seed).random(chances.shape) < chances
-    return _table(np.argwhere(np.triu(drawn, 1))), truth
-
-
-def labelled():
-    """For each public graph that has them, its edges and the label of each vertex 0, 1, ..."""
-    import networkx as nx
-
-    if not (folder := public_data()):
-        return {}
-    graphs = {}
-    for name, attribute in _LABELLED.items():
-        graph = nx.read_gml(folder / "graphs" / f"{name}.gml", label="id")
-        labels = [graph.nodes[vertex][attribute] for vertex in range(len(graph))]
-        graphs[name] = _table(np.array(graph.edges())), labels
-    departments = _read_pairs(folder / "graphs/email-Eu-core-department-labels.txt", " ")
-    edges = _read_pairs(folder / "graphs/email-Eu-core.txt", " ")
-    return graphs | {"email-Eu-core": (edges, departments.sort("source")["target"])}
+    """A planted partition: an edge's chance `inside` a block, and a vertex's `outside` edges."""
+    rng, vertices = np.random.default_rng(seed), sum(sizes)
+    parts = [rng.integers(0, vertices, (vertices * outside // 2, 2))]
+    starts = np.cumsum(sizes) - sizes
+    for start, size, chance in zip(starts, sizes, np.broadcast_to(inside, len(sizes)), strict=True):
+        parts.append(start + np.argwhere(np.triu(rng.random((size, size)) < chance, 1)))
+    return _table(np.vstack(parts)), np.repeat(np.arange(len(sizes)), sizes)
 
 
 def _lfr_edges():

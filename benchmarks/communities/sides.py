@@ -9,9 +9,9 @@ from benchmarks.communities import data
 FIXED = {"epsilon": 0.5, "mu": 6}
 
 
-def ours(name, options=FIXED):
+def ours(name):
     edges = data.load(name)
-    return lambda: ow.find_communities(edges, **options).table, our_answer
+    return lambda: ow.find_communities(edges, **FIXED).table, our_answer
 
 
 def networkit(name):
@@ -19,6 +19,30 @@ def networkit(name):
 
     edges = data.load(name)
     return lambda: scan(edges), peer_answer
+
+
+def leiden(name, resolution):
+    edges = data.load(name)
+
+    def call():
+        found = ow.find_communities(edges, resolution=resolution)
+        return found.table, found.modularity
+
+    return call, lambda answer: answer[1]
+
+
+def parallel_leiden(name):
+    """NetworKit's own Leiden with its default settings. Its graph is built off the clock."""
+    import networkit as nk
+
+    from benchmarks.communities.peer_script import simple_graph
+
+    ids, *ends = simple_graph(data.load(name))
+    graph = nk.GraphFromCoo(tuple(ends), len(ids))
+    return (
+        lambda: nk.community.ParallelLeiden(graph).run().getPartition(),
+        lambda partition: nk.community.Modularity().getQuality(partition, graph),
+    )
 
 
 def our_answer(table):
@@ -37,9 +61,9 @@ def peer_answer(table):
 
 
 def at_scale(shape, size):
-    ids = np.random.default_rng(0).permutation(size + 1) if shape != "planted" else None
-    if shape == "planted":
-        edges, options = data.planted(size), FIXED
+    ids = np.random.default_rng(0).permutation(size + 1) if "planted" not in shape else None
+    if "planted" in shape:
+        edges, options = data.planted(size), FIXED if shape == "planted" else {}
     elif shape == "path":
         edges, options = pl.DataFrame({"source": ids[:-1], "target": ids[1:]}), {"epsilon": 0.5}
     else:

@@ -1,9 +1,10 @@
-"""The stages of `find_communities`, with the sizes that only large graphs reach in reach."""
+"""The stages of `find_communities`, so that a small graph can take the paths of a large one."""
 
 import orework as ow
 from orework.communities.algorithm.fit import fit
-from orework.communities.dataset.edges import read_edges
+from orework.communities.algorithm.leiden.schedule import SERIAL_ARCS
 from orework.communities.dataset.graph import build_graph
+from orework.communities.dataset.reading import read_edges
 from orework.communities.params import CommunityParams, EdgeParams
 from orework.engine import Threads
 from orework.engine.local import LocalEngine
@@ -14,7 +15,7 @@ def sharded(shards, threads=1):
     return LocalEngine(Threads(threads), shards)
 
 
-def find(data, engine, sizes, **options):
+def find(data, engine, sizes, serial_arcs=SERIAL_ARCS, **options):
     run = Run(engine)
     graph = build_graph(read_edges(data, run, EdgeParams.of(options), {}), run, sizes=sizes)
-    return ow.Communities(fit(graph, CommunityParams.of(options), run.summary), run)
+    return ow.Communities(fit(graph, CommunityParams.of(options), run.summary, serial_arcs), run)

@@ -252,8 +252,3 @@ def test_a_dict_of_neighbours_and_a_view_of_edges_are_graphs(names):
     for data in [nx.to_dict_of_lists(graph), graph.adj, graph.edges]:
         found = ow.find_communities(data, epsilon=1)
         assert found.table["vertex", "community"].rows() == [(name, 0) for name in names]
-
-
-def test_a_small_dense_matrix_is_not_taken_for_edges():
-    with pytest.raises(ow.InputError, match="adjacency matrix"):
-        ow.find_communities(nx.to_numpy_array(nx.complete_graph(3), dtype=int))

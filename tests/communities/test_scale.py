@@ -18,7 +18,7 @@ from orework.communities.params import WorkSizes
 from orework.engine.local import LocalBlocks
 from tests.communities.oracle import NaiveScan
 from tests.communities.stages import find, sharded
-from tests.communities.test_communities import EPSILONS, assert_matches, graphs, messy_graph
+from tests.communities.test_scan import EPSILONS, assert_matches, graphs, messy_graph
 
 AS_IF_LARGE = WorkSizes(supernode_arcs=0, batch_shards=0.5, batch_arcs=0, few_requests=4)
 

@@ -5,8 +5,8 @@ from typing import Any, Unpack, cast
 
 from orework.communities.algorithm.fit import fit
 from orework.communities.dataset.co_purchases import edges_of, find_co_purchases
-from orework.communities.dataset.edges import GraphData, read_edges
 from orework.communities.dataset.graph import build_graph
+from orework.communities.dataset.reading import GraphData, read_edges
 from orework.communities.params import CommunityParams, EdgeParams
 from orework.communities.result.communities import Communities
 from orework.communities.result.families import Families

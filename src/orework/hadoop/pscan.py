@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from orework.communities.algorithm.fit import fit
-from orework.communities.dataset.edges import GraphData, read_edges
 from orework.communities.dataset.graph import build_graph
+from orework.communities.dataset.reading import GraphData, read_edges
 from orework.communities.dataset.shards import GraphShards, Shard
 from orework.communities.model import Assignment
 from orework.communities.params import CommunityParams, EdgeParams, PscanParams

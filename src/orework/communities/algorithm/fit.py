@@ -1,17 +1,22 @@
 """The stages from a graph to its communities."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
+from typing import Any
 
 from orework.communities.algorithm import sweep, votes
 from orework.communities.algorithm.clusters import find_clusters
-from orework.communities.algorithm.leiden.fit import with_leiden_labels
+from orework.communities.algorithm.leiden.fit import find_labels, with_communities
 from orework.communities.algorithm.leiden.schedule import SERIAL_ARCS
 from orework.communities.algorithm.roles import find_roles
 from orework.communities.algorithm.similarity import with_similarities
 from orework.communities.dataset.ghosts import ListExports
 from orework.communities.dataset.shards import GraphShards
-from orework.communities.model import Model
+from orework.communities.distributed.leiden import Labels
+from orework.communities.model import LeidenFit, Model
 from orework.communities.params import LEAST_MU, CommunityParams
+from orework.engine import Threads
 from orework.summary import Summary
 
 
@@ -25,17 +30,14 @@ def fit(
 
     The phases and settings go to `summary`.
     """
-    with summary.phase("compare"):
-        compared = with_similarities(graph)
-    with summary.phase("cluster"):
-        model = _scan(compared, params)
     settings: dict[str, object] = {"method": "scan"}
     if params.takes_leiden:
-        with summary.phase("leiden"):
-            shards, leiden = with_leiden_labels(model.shards, params.resolution, serial_arcs)
-        model = model._replace(shards=shards, leiden=leiden)
-        settings = {"method": "leiden", "resolution": leiden.resolution}
-    elif params.assign_all:
+        model = _leiden_and_scan(graph, params, summary, serial_arcs)
+        assert model.leiden
+        settings = {"method": "leiden", "resolution": model.leiden.resolution}
+    else:
+        model = _scan(graph, params, summary)
+    if params.assign_all and not params.takes_leiden:
         with summary.phase("vote"):
             model = model._replace(shards=votes.assign_all(model.shards), is_voted=True)
     if graph.info.weight_unit is not None and not params.takes_leiden:
@@ -45,8 +47,29 @@ def fit(
     return model._replace(shards=model.shards.checkpoint())
 
 
-def _scan(graph: GraphShards[None], params: CommunityParams) -> Model:
+def _leiden_and_scan(
+    graph: GraphShards[ListExports], params: CommunityParams, summary: Summary, serial_arcs: int
+) -> Model:
+    def leiden() -> tuple[Labels, LeidenFit]:
+        with summary.phase("leiden"):
+            return find_labels(graph, params.resolution, serial_arcs)
+
+    # In a small graph Leiden takes one thread, so SCAN runs beside it.
+    is_small = graph.count == 1 and 2 * graph.info.edges <= serial_arcs
+    jobs: list[Callable[[], Any]] = [leiden, partial(_scan, graph, params, summary)]
+    found, model = (graph.engine.threads if is_small else Threads(1)).map(lambda job: job(), jobs)
+    return with_communities(model, *found)
+
+
+def _scan(graph: GraphShards[ListExports], params: CommunityParams, summary: Summary) -> Model:
     """SCAN (Xu, Yuruk, Feng and Schweiger, 2007)."""
+    with summary.phase("compare"):
+        compared = with_similarities(graph)
+    with summary.phase("cluster"):
+        return _cluster(compared, params)
+
+
+def _cluster(graph: GraphShards[None], params: CommunityParams) -> Model:
     if params.epsilon is not None:
         mu = params.mu or LEAST_MU
         clusters = find_clusters(graph, [Fraction(params.epsilon)], mu)

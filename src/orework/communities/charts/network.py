@@ -141,6 +141,7 @@ def _sweep(found: "Communities") -> Section:
             Curves(x, number, [Series(tried, sweep["communities"])], found.epsilon),
             Curves(x, quality, lines, found.epsilon),
         ],
+        technical=True,
     )
 
 
@@ -158,7 +159,11 @@ def _resolutions(found: "Communities") -> list[Section]:
         "A higher resolution gives smaller communities. These were tried in a first pass, and"
         f" {leiden.resolution:,g} described the network best."
     )
-    return [Section("What other settings would give", note, table=Table(rows, styles=styles))]
+    return [
+        Section(
+            "What other settings would give", note, table=Table(rows, styles=styles), technical=True
+        )
+    ]
 
 
 def _members(overview: pl.DataFrame, communities: int) -> Section:

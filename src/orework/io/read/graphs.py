@@ -1,9 +1,11 @@
-"""Origins that are whole graphs: GML, GraphML, Matrix Market, and other libraries' objects."""
+"""Origins that are whole graphs: files in a graph's format, and other libraries' objects."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -18,7 +20,13 @@ from orework.io.read.frames import Frame, loaded
 from orework.io.sniff.file_formats import Format
 from orework.kernels.arrays import Array
 
-FORMATS = {Format.GML: "GML", Format.GRAPHML: "GraphML", Format.MATRIX_MARKET: "Matrix Market"}
+FORMATS = {
+    Format.GML: "GML",
+    Format.GRAPHML: "GraphML",
+    Format.GEXF: "GEXF",
+    Format.PAJEK: "Pajek",
+    Format.MATRIX_MARKET: "Matrix Market",
+}
 
 # An edge that lacks an attribute has None, and weighs 1, as in all of these formats.
 Attributes = Mapping[str, Callable[[], Array | Sequence[object]]]
@@ -84,12 +92,12 @@ def from_files(name: str, files: Sequence[File], kind: Format, encoding: str | N
         raise InputError(f"{name} holds {len(files)} files of whole graphs.\nName one of them.")
     with files[0].open_text(encoding) as stream:
         content = stream.read()
-        text = content.decode("utf-8-sig") if kind is Format.GML else ""
+        text = content.decode("utf-8-sig") if kind in (Format.GML, Format.PAJEK) else ""
     try:
         if kind is Format.MATRIX_MARKET:
             graph = _of_matrix_market(content, name)
         else:
-            graph = _of_gml(text) if kind is Format.GML else _of_graphml(content)
+            graph = _parsed(kind, content, text)
     except InputError:
         raise
     # The parsers let whatever goes wrong in a damaged file escape as it is.
@@ -107,28 +115,49 @@ def from_files(name: str, files: Sequence[File], kind: Format, encoding: str | N
     return graph
 
 
-def _of_gml(text: str) -> GraphFrame:
+def _parsed(kind: Format, content: bytes, text: str) -> GraphFrame:
     import networkx as nx
 
-    # Many published files repeat an edge, which NetworkX allows only in a multigraph.
-    text = re.sub(r"(?m)^([ \t]*graph\s*\[)", r"\1 multigraph 1 ", text, count=1)
     try:
-        graph = nx.parse_gml(text, label=None)
+        if kind is Format.GRAPHML:
+            graph = nx.read_graphml(BytesIO(content), force_multigraph=True)
+        elif kind is Format.GML:
+            # Many published files repeat an edge, which NetworkX allows only in a multigraph.
+            text = re.sub(r"(?m)^([ \t]*graph\s*\[)", r"\1 multigraph 1 ", text, count=1)
+            graph = nx.parse_gml(text, label=None)
+        else:
+            graph = nx.read_gexf(BytesIO(content)) if kind is Format.GEXF else _pajek_graph(text)
     except nx.NetworkXError as error:
         raise ValueError(str(error)[:200]) from error
     labels = [str(label or "").strip() or label for _, label in graph.nodes(data="label")]
     are_names = not {None, ""} & set(labels) and len(set(map(str, labels))) == len(labels)
-    return _of_networkx(graph, labels if are_names else list(graph))
+    return _of_networkx(graph, labels if are_names and kind is not Format.GRAPHML else list(graph))
 
 
-def _of_graphml(content: bytes) -> GraphFrame:
+def _pajek_graph(text: str) -> Any:
+    """NetworkX needs a line for each vertex, merges equal labels, and misreads other sections."""
     import networkx as nx
 
-    try:
-        graph = nx.read_graphml(BytesIO(content), force_multigraph=True)
-    except nx.NetworkXError as error:
-        raise ValueError(error) from error
-    return _of_networkx(graph, list(graph))
+    lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "%"]
+    marks = [at for at, line in enumerate(lines) if line[0] == "*"]
+    count, labels, rows = 0, {}, []
+    for first, last in pairwise([*marks, len(lines)]):
+        (section, *figures), body = lines[first].lower().split(), lines[first + 1 : last]
+        if section == "*vertices":
+            count, cells = int(figures[0]), [shlex.split(line) for line in body]
+            labels = {row[0]: row[1] for row in cells if len(row) > 1}
+        elif section in ("*edges", "*arcs"):
+            rows += body
+        elif section != "*network":
+            raise ValueError(f"it has a section {section}.\nSave it with *Edges or *Arcs only.")
+    if count > MOST_IMPLIED + len(text):
+        raise ValueError(f"it declares {count:,} vertices, far more than it holds.")
+    vertices = [f"{number} {number}" for number in range(1, count + 1)]
+    graph = nx.parse_pajek([f"*vertices {count}", *vertices, "*edges", *rows])
+    if len(graph) != count or graph.number_of_edges() != len(rows):
+        raise ValueError(f"not all of its edges join two of its {count:,} vertices.")
+    nx.set_node_attributes(graph, labels, "label")
+    return graph
 
 
 def _of_networkx(graph: Any, ids: Sequence[Any]) -> GraphFrame:

@@ -22,15 +22,22 @@ class Format(Enum):
     WORKBOOK = rb"\xd0\xcf\x11\xe0"
     MATRIX_MARKET = rb"(?i)%%MatrixMarket\s"
     GRAPHML = rb"(\xef\xbb\xbf)?\s*(<[?!].*)?<graphml[\s>]"
+    GEXF = rb"(\xef\xbb\xbf)?\s*(<[?!].*)?<gexf[\s>]"
+    PAJEK = rb"(?i)(\xef\xbb\xbf)?(\s*(%|\*network)[^\n]*\n)*\s*\*vertices\s+\d"
     GML = rb"(\xef\xbb\xbf)?(\s*(#|Creator\s|Version\s|comment\s)[^\n]*\n)*?\s*graph\s*\["
     JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\}\s*\{)'
     TEXT = rb""
 
 
+_TO_EDGES = ".\nSave its graph as an edge list, or as GraphML."
 # Formats that are not read, by how they begin. Many would pass for basket lines.
 _REFUSED = {
     rb"SQLite format 3\0": "a SQLite database.\nName a table, or give a SELECT, with query=.",
     rb"(?i)<(!doctype|html|table|\?xml)[\s>]": "a web page or XML.\nSave its table as xlsx or CSV.",
+    rb"((//|#)[^\n]*\n\s*)*(strict\s+)?(di)?graph(\s+\S+)?\s*\{": "a DOT file" + _TO_EDGES,
+    rb"(c(\s[^\n]*)?\n\s*)*p (edge|col|sp|tw) \d+ \d+": "a DIMACS file" + _TO_EDGES,
+    rb"(?i)dl[\s,]+n\s*=\s*\d": "a DL file of UCINET" + _TO_EDGES,
+    rb"nodedef>": "a GDF file of Gephi" + _TO_EDGES,
     rb"%PDF-\d": "a PDF document.\nExport its table as xlsx or CSV.",
     rb"SEQ[\x01-\x06]": (
         "a Hadoop SequenceFile.\nCopy its rows from their database with: orework extract"

@@ -16,6 +16,7 @@ _LONE_MARK = re.compile(rb"\s*[#%]([\s#%-]|$)")
 _MARKED_ID = re.compile(rb"[\s,;|][#%]\w")
 _NUMBER_FIRST = re.compile(rb'\s*"?-?\d')
 _NUMBERS = re.compile(rb"[-+\d\s.,eE]*")
+_CSV_ROW = re.compile(rb"[^\s,;|]+([,;|] ?[^,;|]*)+")
 _TWO_NUMBERS = re.compile(rb"\s*-?\d+[ \t]+-?\d")
 _NUMBER_LIST = re.compile(rb"\s*-?\d+[ \t]+-?\d+(, *-?\d+)+,?\s*")
 _WITH_ATTRIBUTES = re.compile(rb"\S+ \S+ \{.*\}")
@@ -56,11 +57,22 @@ def without_comments(head: memoryview) -> tuple[memoryview, Dialect]:
         rows = list(filterfalse(_MARKED.match, rows))
     are_numbers = bool(rows) and all(map(_NUMBER_FIRST.match, rows[1:] or rows))
     has_marked_ids = has_marks and any(map(_MARKED_ID.search, rows))
-    comment = _MARKED if are_numbers and not has_marked_ids else _LONE_MARK
+    are_comments = are_numbers and not has_marked_ids and not _may_be_rows(lines, rows)
+    comment = _MARKED if are_comments else _LONE_MARK
     if has_marks:
         lines = [b"" if comment.match(line) else line for line in lines]
     kept = b"\n".join([*lines, b""])
     return memoryview(kept), Dialect(ALL_MARKS if comment is _MARKED else LONE_MARKS)
+
+
+def _may_be_rows(lines: Sequence[bytes], rows: Sequence[bytes]) -> bool:
+    """Whether a line such as `#1004,1001` would be a row: CSV has no comments, unlike an edge list.
+
+    That holds unless the head has a line that is marked so, and is no row of figures.
+    """
+    is_csv = not _NUMBER_FIRST.match(rows[0]) or bool(_CSV_ROW.fullmatch(rows[0].strip()))
+    marked = (line for line in lines if _MARKED.match(line) and not _LONE_MARK.match(line))
+    return is_csv and all(_NUMBER_FIRST.match(line.lstrip()[1:]) for line in marked)
 
 
 def separators(

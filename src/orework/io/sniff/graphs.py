@@ -11,6 +11,7 @@ import polars as pl
 
 from orework.errors import InputError, ParameterError
 from orework.io.columns import listed
+from orework.io.sniff.graph_matrices import holds_flags
 from orework.io.sniff.headers import Row, is_figure, names_figures
 from orework.tables.steps import Tables
 
@@ -42,26 +43,31 @@ _SAMPLE_ROWS = 100_000
 
 
 def as_columns(data: Any) -> Any:
-    """Pairs, or a dict of each vertex's neighbours, as a dict of columns. Other input stays."""
+    """Pairs, a dict of neighbours or an adjacency frame, as columns. Other input stays."""
     if isinstance(data, Set):  # NetworkX's view of the edges is one, and a mapping too.
         data = list(data)
     if isinstance(data, Mapping) and _is_keyed_by_vertex(data):
         return {"vertex": list(data), "neighbors": [list(row) for row in data.values()]}
+    if _is_adjacency_frame(data):
+        return data.rename_axis(index=None).reset_index()
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        is_square = len(data) == data.shape[1] > 2
-        if data.shape[1] > _WIDEST_EDGE or (is_square and np.isin(data, (0, 1)).all()):
-            raise InputError(
-                f"The data is an array of shape {data.shape}, not a row for each edge.\n"
-                "For an adjacency matrix, pass scipy.sparse.csr_array(data)."
-            )
-        return {f"column_{place}": column for place, column in enumerate(data.T, 1)}
+        return np.asarray(data)
     if isinstance(data, list | tuple) and data and isinstance(data[0], list | tuple):
         if len(widths := set(map(len, data))) > 1:
             row = next(row for row in data if len(row) == min(widths))
             raise InputError(f"The edge {row!r} has fewer values than others.\nGive all as many.")
+        if len(data) == len(data[0]) > 2 and (cells := np.array(data)).dtype.kind in "biuf":
+            return cells  # It may be a matrix.
         columns = zip(*data, strict=True)
         return {f"column_{place}": column for place, column in enumerate(columns, 1)}
     return data
+
+
+def _is_adjacency_frame(data: Any) -> bool:
+    """Whether this is a pandas table with the same names, of its own, for its rows and columns."""
+    if not hasattr(data, "reset_index") or data.ndim != 2 or len(data) != data.shape[1]:
+        return False
+    return list(data.columns) != list(range(len(data))) and set(data.index) == set(data.columns)
 
 
 def _is_keyed_by_vertex(data: Mapping[Any, Any]) -> bool:
@@ -93,6 +99,11 @@ def find_ends(
             + "\nIf the cells are divided in some other way, pass separator=." * bool(layout)
         )
     start, end = (others.pop(0) if name is None else name for name in named)
+    if named[1] is None and holds_flags(source, end):
+        raise InputError(
+            f"The column {end!r} of {source.name} holds flags or counts, and no vertices.\nName the"
+            ' ends with source= and target=, or for an adjacency matrix pass layout="matrix".'
+        )
     if others:
         how, advice = (", without weights", weight_advice(others)) if weight is None else ("", "")
         source.run.summary.notes.append(

@@ -14,36 +14,38 @@ from orework.communities.algorithm.leiden.schedule import SERIAL_ARCS, Schedule
 from orework.communities.algorithm.leiden.workers import Workers, weighted_graph
 from orework.communities.dataset.shards import GraphInfo, GraphShards, Shard
 from orework.communities.distributed.contraction import first_level
-from orework.communities.distributed.leiden import ShardedLevel, with_labels
+from orework.communities.distributed.leiden import Labels, ShardedLevel, with_labels
 from orework.communities.kernels.graph import NONE
-from orework.communities.model import Assignment, LeidenFit
+from orework.communities.model import Assignment, LeidenFit, Model
 from orework.kernels.arrays import Codes
 
 _TRIED = {"resolution": pl.Float64, "communities": pl.Int64, "modularity": pl.Float64}
 
 
-def with_leiden_labels(
-    graph: GraphShards[Assignment], resolution: float | None, serial_arcs: int = SERIAL_ARCS
-) -> tuple[GraphShards[Assignment], LeidenFit]:
-    """Replace SCAN's communities with Leiden's, and keep the roles. None chooses a resolution."""
+def find_labels(
+    graph: GraphShards[Any], resolution: float | None, serial_arcs: int = SERIAL_ARCS
+) -> tuple[Labels, LeidenFit]:
+    """The community of each shard's own vertices. A resolution of None is chosen."""
     optimize = partial(_optimize, resolution=resolution, info=graph.info)
     schedule, threads = Schedule(graph.info.strength, serial_arcs), graph.engine.threads
 
-    def solve_alone(shard: Shard, assignment: Assignment) -> tuple[Assignment, LeidenFit]:
+    def solve_alone(shard: Shard, _: object) -> tuple[Shard, tuple[Codes, LeidenFit]]:
         arcs = weighted_graph(shard.graph.offsets, shard.graph.neighbors, shard.weights)
         first = Contraction(arcs, shard.codes, np.ones(len(shard.codes), np.int64))
         workers = Workers.of(threads, shard.task_size, len(shard.codes))
-        labels, fit = optimize(Level(first, shard.codes, schedule, workers))
-        return assignment._replace(labels=labels), fit
+        return shard.bare(), optimize(Level(first, shard.codes, schedule, workers))
 
     if graph.count == 1:
-        solved = graph.map(solve_alone).checkpoint()
+        solved = graph.replace(solve_alone).checkpoint()
         [fit] = solved.extract(lambda _, pair: pair[1]).collect()
-        return solved.map(lambda shard, pair: _finished(shard, pair[0])), fit
-    graph = graph.checkpoint()
+        return solved.map(lambda _, pair: pair[0]), fit
     level = ShardedLevel(first_level(graph), schedule)
-    labels, fit = level.solve(optimize) if level.fits_one_shard else optimize(level)
-    return with_labels(graph, labels).map(_finished), fit
+    return level.solve(optimize) if level.fits_one_shard else optimize(level)
+
+
+def with_communities(model: Model, labels: Labels, fit: LeidenFit) -> Model:
+    """SCAN's model with Leiden's communities. The roles stay."""
+    return model._replace(shards=with_labels(model.shards, labels).map(_finished), leiden=fit)
 
 
 def _optimize(level: AnyLevel, resolution: float | None, info: GraphInfo) -> tuple[Any, LeidenFit]:

@@ -9,7 +9,8 @@ from orework.communities.algorithm.leiden.iterations import AnyLevel, Solution, 
 from orework.communities.algorithm.leiden.quality import Quality
 
 _MOST_STEPS = 6
-_LEAST_STEP = 1.25
+# Each step is a whole iteration, so a large graph takes only those that promise much.
+_LEAST_STEP, _LEAST_LARGE_STEP, _LARGE_EDGES = 1.25, 2, 500_000
 _COARSE = 0.5
 # Real communities are uneven inside, so that their parts pay for labels at the plain cost. The two
 # costs differ, so that a resolution of 1 stays unless another is clearly better.
@@ -25,15 +26,16 @@ def choose_resolution(level: AnyLevel, edges: int) -> tuple[Solution, dict[float
     """The first iteration at the best resolution, and the quality at each that was tried."""
     best = plain = first_iteration(level, 1.0)
     tried = {1.0: plain.quality}
+    least_step = _LEAST_STEP
     for _ in range(_MOST_STEPS):
         fitted = best.quality.fitted_resolution()
-        if fitted is None or fitted < _LEAST_STEP * best.resolution:
+        if fitted is None or fitted < least_step * best.resolution:
             break
         finer = first_iteration(level, float(f"{fitted:.2g}"))  # Two digits are easy to pass again.
         tried[finer.resolution] = finer.quality
         if not _is_worth_splitting(best.quality, finer.quality, edges):
             break
-        best = finer
+        best, least_step = finer, _LEAST_LARGE_STEP if edges > _LARGE_EDGES else _LEAST_STEP
     if best is plain:
         coarse = first_iteration(level, _COARSE)
         tried[_COARSE] = coarse.quality

@@ -1,4 +1,4 @@
-"""`find_communities` against the definitions."""
+"""SCAN against its definitions."""
 
 import math
 import random
