@@ -77,9 +77,14 @@ def ease(scale):
     return ow.fit_recommender(lines, user="a", item="b", method="ease", threads=2)
 
 
-def communities(scale):
+def scan(scale):
     edges = pairs(int(8e6 * scale), 7000, 7000)
-    return ow.find_communities(edges, source="a", target="b", threads=2)
+    return ow.find_communities(edges, source="a", target="b", method="scan", threads=2)
+
+
+def leiden(scale):
+    edges = pairs(int(4e6 * scale), 400_000, 400_000)
+    return ow.find_communities(edges, layout="edges", threads=2)
 
 
 def segments(scale):
@@ -99,7 +104,8 @@ def actions(scale):
         (baskets, "search", 0.5),
         (recommender, "fit", 0.5),
         (ease, "fit", 1),
-        (communities, "compare", 0.5),
+        (scan, "compare", 0.5),
+        (leiden, "leiden", 0.5),
         (segments, "start", 0.5),
         (actions, "search", 0.5),
     ],
