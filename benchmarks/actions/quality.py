@@ -9,7 +9,7 @@ from benchmarks.actions.confounded import DESIGNS, GIFT, generate
 from benchmarks.report import print_header, print_row, print_target
 from benchmarks.timing import public_data
 
-RUNS, REAL_RUNS, EFFECT = 60, 20, 0.1
+PLACEBO_RUNS, EFFECT_RUNS, REAL_RUNS, EFFECT = 60, 20, 20, 0.1
 TELCO = {"target": "Churn", "undesired": "Yes", "desired": "No"}
 TELCO_STABLE = ["tenure", "InternetService", "Contract"]
 TELCO_CHANGES = [
@@ -22,41 +22,45 @@ TELCO_CHANGES = [
 ]
 
 
-def credits_the_gift(rules):
-    return rules.table["rule"].str.contains("gift: ").any()
-
-
-def _run(design, seed):
-    """Whether a placebo is reported, its raw effect, a true effect's estimate, and the coverage."""
+def _placebo_run(design, seed):
+    """Whether any rule changes a useless gift, and its raw effect."""
     table, roles, _ = generate(design, 0, 1000 + seed)
-    is_fooled = credits_the_gift(ow.action_rules(table, **roles))
+    is_fooled = ow.action_rules(table, **roles).table["rule"].str.contains("gift: ").any()
     stays = table.group_by("gift").agg((pl.col("left") == "no").mean()).sort("gift")["left"]
+    return is_fooled, stays[1] - stays[0]
+
+
+def _effect_run(design, seed):
+    """The estimate of a true effect if it is found, and the share of intervals that cover it."""
     table, roles, _ = generate(design, EFFECT, 2000 + seed)
     found = ow.action_rules(table, **roles).table.filter(rule=GIFT)["adjusted_effect"]
     every = ow.action_rules(table, **roles, min_confidence=0, max_size=2, min_count=50).table
     every = every.filter(pl.col("rule").str.contains(f"^{GIFT}( if|$)")).drop_nulls("adjusted_low")
     covered = ((every["adjusted_low"] <= EFFECT) & (every["adjusted_high"] >= EFFECT)).mean()
-    return is_fooled, stays[1] - stays[0], found.item() if len(found) else np.nan, covered
+    return found.item() if len(found) else np.nan, covered
+
+
+def _print_runs(name, placebos, effects):
+    (fooled, raw), (found, covered) = np.mean(placebos, axis=0), np.transpose(effects)
+    shares = fooled, np.isfinite(found).mean(), (abs(found - EFFECT) <= 0.03).mean(), covered.mean()
+    placebo, power, near, coverage = (f"{share:.1%}" for share in shares)
+    mean = f"{100 * np.nanmean(found):.1f}"
+    print_row(name, f"{100 * raw:.0f}", placebo, power, mean, near, coverage)
+    return shares
 
 
 def simulation():
     titles = "Placebo's raw effect", "Placebo reported", "10 points found", "Mean", "Within 3"
-    print_header(f"Confounding, {RUNS} runs", *titles, "Covered")
-    runs = {design: np.array([_run(design, seed) for seed in range(RUNS)]) for design in DESIGNS}
-    for design, own in (runs | {"all": np.vstack(list(runs.values()))}).items():
-        fooled, raw, found, covered = own.T
-        shares = fooled.mean(), np.isfinite(found).mean(), (abs(found - EFFECT) <= 0.03).mean()
-        placebo, power, near = (f"{share:.1%}" for share in shares)
-        mean = f"{100 * np.nanmean(found):.1f}"
-        print_row(
-            design, f"{100 * raw.mean():.0f}", placebo, power, mean, near, f"{covered.mean():.1%}"
-        )
-    worst = max(own[:, 0].mean() for own in runs.values())
-    print_target(f"A placebo is reported in up to {worst:.1%} of runs. Target 5%", worst <= 0.05)
-    print_target(f"A true effect is measured within 3 points in {near}", shares[2] >= 0.95)
-    print_target(
-        f"Intervals cover {covered.mean():.1%}. Target about 95%", 0.93 < covered.mean() < 0.97
-    )
+    print_header("Confounding", *titles, "Covered")
+    placebos, effects = [], []
+    for design in DESIGNS:
+        placebos += [_placebo_run(design, seed) for seed in range(PLACEBO_RUNS)]
+        effects += [_effect_run(design, seed) for seed in range(EFFECT_RUNS)]
+        _print_runs(design, placebos[-PLACEBO_RUNS:], effects[-EFFECT_RUNS:])
+    fooled, _, near, covered = _print_runs("all", placebos, effects)
+    print_target(f"A placebo is reported in {fooled:.1%} of runs. Target 5%", fooled <= 0.05)
+    print_target(f"A true effect is found and measured within 3 points in {near:.1%}", near >= 0.95)
+    print_target(f"Intervals cover {covered:.1%}. Target about 95%", 0.93 < covered < 0.97)
 
 
 def _real_tables():

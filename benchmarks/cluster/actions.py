@@ -1,4 +1,4 @@
-"""Action rules, for which Spark has no peer."""
+"""The search for action rules, without the adjustment. Spark has no peer for it."""
 
 import os
 
@@ -31,7 +31,14 @@ def generate(rows, skewed):
 def mine(spark, folder):
     roles = {"stable": _COLUMNS[:7], "flexible": _COLUMNS[7:]}
     return ow.action_rules(
-        folder, target="left", undesired=1, desired=0, **roles, min_support=0.01, engine=spark
+        folder,
+        target="left",
+        undesired=1,
+        desired=0,
+        **roles,
+        min_support=0.01,
+        adjust=False,
+        engine=spark,
     )
 
 

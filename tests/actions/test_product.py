@@ -253,7 +253,8 @@ def test_a_model_that_kernels_could_stray_on_is_refused(tmp_path, table, column,
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"method": "aras"}, {"vote": 2, "value": 1, "prune": True}]
+    "options",
+    [{}, {"method": "aras"}, {"vote": 2, "value": 1, "prune": True}, {"vote": 2, "recount": False}],
 )
 def test_no_rules_keep_their_columns_and_their_uses(local_engine, tmp_path, options):
     rules = mine(min_count=1999, **options, engine=local_engine)

@@ -121,7 +121,11 @@ def _is_valid(attribute: Attribute) -> bool:
 
 
 def _require_metrics(saved: SavedModel, metrics: pl.DataFrame, value: float | None) -> None:
-    whole = dict.fromkeys(["before", "after", "count", *COUNTS], pl.Int64)
+    whole: dict[str, object] = dict.fromkeys(["before", "after", *COUNTS], pl.Int64)
+    # After a vote that was not recounted, the count is a mean.
+    whole["count"] = (
+        pl.Float64 if "votes" in metrics and metrics["count"].dtype.is_float() else pl.Int64
+    )
     saved.require(validation.has_columns(metrics, whole), "a count is not a whole number")
     real = dict.fromkeys(
         [*Measures._fields, *(() if value is None else ("cost", "profit"))], pl.Float64
