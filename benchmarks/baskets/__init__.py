@@ -26,6 +26,12 @@ MIN_COUNTS = {
 }
 # The same for whole commands, by the baskets of a shop. The last takes a peer's script over 10 s.
 FILE_SIZES = {100_000: (10, 30), 3_250_000: (200, 1000)}
+# Options for a thousand groups, and those that give one run about as many rules.
+GROUP_OPTIONS = {
+    "No threshold": ({}, {}),
+    "Few rules": ({"min_support": 0.03}, {"min_count": 40}),
+    "Many rules": ({"min_count": 3}, {"min_count": 11}),
+}
 
 
 def _workloads(ours, theirs, *, higher=False):
@@ -105,16 +111,20 @@ def _race_command(task, source, min_count, name):
 
 
 def groups():
-    """One run and a thousand groups, at supports that give about as many rules."""
-    print_header("200,000 baskets of 10 items", "Rules", "Time")
-    one, many = (
-        measure_call(partial(sides.our_groups, **options))
-        for options in ({"min_count": sides.POOLED_COUNT}, {"by": "store", "min_support": 0.015})
-    )
-    for name, run in {"One run": one, "1,000 groups": many}.items():
-        print_row(name, f"{run.answer:,}", duration(run))
-    ratio = many.seconds / one.seconds
-    print_target(f"The groups take {ratio:.1f} times as long. Target 3", ratio <= 3)
+    print_header("200,000 baskets", "Rules", "1,000 groups", "Rules", "One run", "Ratio")
+    ratios = []
+    for name, (grouped, pooled) in GROUP_OPTIONS.items():
+        many = measure_call(partial(sides.our_groups, by="store", **grouped))
+        one = measure_call(partial(sides.our_groups, **pooled))
+        ratios.append(many.seconds / one.seconds)
+        cells = (cell for run in (many, one) for cell in (f"{run.answer:,}", duration(run)))
+        print_row(name, *cells, f"{ratios[-1]:.1f}")
+    print_target(f"Groups take up to {max(ratios):.1f} times as long. Target 3", max(ratios) <= 3)
+
+
+def one_cart():
+    seconds = measure_call(sides.our_cart).seconds
+    print_target(f"Offers for one cart take {seconds * 1e6:.0f} µs. Target 160", seconds <= 160e-6)
 
 
 def pruning():
@@ -153,6 +163,7 @@ BENCHMARKS = {
     "commands": commands,
     "pruning": pruning,
     "groups": groups,
+    "cart": one_cart,
     "noise": quality.noise,
     "holdout": quality.holdout,
 }

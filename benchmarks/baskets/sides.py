@@ -11,7 +11,6 @@ import orework as ow
 from benchmarks.baskets.data import load, shop
 
 CONFIDENCE = 0.8
-POOLED_COUNT = 6
 
 
 def fingerprint(table):
@@ -53,6 +52,13 @@ def our_groups(**options):
     ends = np.linspace(50, 350, 1000).cumsum()
     lines = lines.with_columns(store=np.searchsorted(ends, lines["basket"]))
     return lambda: ow.association_rules(lines, basket="basket", item="item", **options).table, len
+
+
+def our_cart():
+    lines = shop(100_000)
+    rules = ow.association_rules(lines, basket="basket", item="item")
+    cart = rules.table["antecedent"].list.first().gather(range(0, 500, 100)).to_list()
+    return lambda: rules.apply(cart).table, len
 
 
 def rusket_itemsets(name, min_count):

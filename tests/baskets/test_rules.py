@@ -92,6 +92,15 @@ def test_antecedent_keeps_exactly_the_rules_that_start_from_it(local_engine, bas
     }
 
 
+@pytest.mark.parametrize(
+    "cart", [["1"], ["2", "6", "2"], [" 1"], [1], ["1", "new"], list("123456")]
+)
+def test_one_cart_gets_the_offers_that_it_gets_among_others(cart):
+    rules = ow.association_rules([list(map(str, basket)) for basket in SIX], min_count=1)
+    among_others = rules.apply([cart, cart], n=3).table.filter(basket=0)
+    assert_frame_equal(rules.apply(cart, n=3).table, among_others)
+
+
 def test_an_excluded_offer_makes_room_for_the_next():
     rules, carts = ow.association_rules(SIX, min_count=1, min_confidence=0), [[1], [2], [1, 6]]
     offers = rules.apply(carts, n=2, exclude=[2, 5]).table["basket", "item"].rows()

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from orework.kernels.arrays import Codes, Flags, Ints
+from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
@@ -71,7 +71,8 @@ class Problem:
 
         A set is extended only by earlier items, so those that no antecedent may hold come last.
         """
-        least, keys = np.full(len(item_counts), self.min_count), [-item_counts]
+        least = np.full(len(item_counts), self.min_count)
+        keys: list[Array] = [-item_counts]
         if self.groups is not None:
             least = self.groups.min_counts[self.groups.of_code]
             keys += [self.groups.of_code, -least]

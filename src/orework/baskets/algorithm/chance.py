@@ -87,7 +87,10 @@ class Chance:
         """
         longest = int(sizes.max(initial=0))
         distinct, of_group = np.unique(self.item_counts, axis=0, return_inverse=True)
-        table = [[self._layer(*x, size) for size in range(longest + 1)] for x in distinct.tolist()]
+        table = [
+            [self._layer(x[0], x[1], size) for size in range(longest + 1)]
+            for x in distinct.tolist()
+        ]
         layers: Floats = np.array(table)[of_group[groups], sizes]
         return layers * np.count_nonzero(self.group_sizes)
 
@@ -102,9 +105,11 @@ class Chance:
     ) -> pl.DataFrame:
         """Add the `expected` count, the `strength` of the excess, and the corrected `p_value`."""
         counts, totals = counts_of(rules), totals_of(rules, self.group_sizes)
-        sides = (lists.to_csr(rules[side]) for side in ("antecedent", "consequent"))
+        modelled = self.confidences(
+            lists.to_csr(rules["antecedent"]), lists.to_csr(rules["consequent"]), threads
+        )
         # A rule must also beat plain independence, which is all that its lift speaks of.
-        shares = np.maximum(self.confidences(*sides, threads), counts.consequent / totals.clip(1))
+        shares = np.maximum(modelled, counts.consequent / totals.clip(1))
         expected = shares * counts.antecedent
         if self.is_sequential and "customers" in rules:
             counts = once_for_each(counts, rules["customers"].to_numpy())
@@ -160,7 +165,7 @@ def _size_classes(sizes: SizeHistogram, group_count: int) -> tuple[Floats, Float
     groups = keys >> 16
     classes = np.arange(len(keys)) - np.searchsorted(groups, groups)
     sums = np.zeros((group_count, 3, classes.max(initial=0) + 1))
-    for row, weights in enumerate([1, sizes.size, sizes.later_size]):
+    for row, weights in enumerate([np.ones_like(sizes.size), sizes.size, sizes.later_size]):
         sums[groups, row, classes] = np.bincount(places, sizes.baskets * weights)
     return sums[:, 0].copy(), sums[:, 1:].reshape(2 * group_count, -1)
 

@@ -9,19 +9,16 @@ from orework import memory
 from orework.baskets.algorithm.chance import LEAST_ODDS_RATIO, SIGNIFICANCE
 from orework.baskets.algorithm.consequents import itemsets_of
 from orework.baskets.algorithm.counting import Totals, count_in_groups, gathered
-from orework.baskets.algorithm.measures import SIDES, fisher
+from orework.baskets.algorithm.measures import SIDES
 from orework.baskets.dataset.encoding import Baskets
-from orework.baskets.kernels.measures import Counts
+from orework.baskets.kernels.comparison import Differences, Samples, compare_shares
 from orework.baskets.model import RuleSet
 from orework.engine import Engine, Threads
-from orework.kernels.arrays import Array, Codes, Floats, Ints
+from orework.kernels.arrays import Codes, Flags, Floats, Ints
 from orework.tables import lists
-from orework.tables.categories import as_categories
 from orework.tables.ids import map_lists
 
 _BYTES_PER_ROW = 300
-# Below this chi-square, a p-value is so large that no correction leaves it under 1.
-_LEAST_CHI_SQUARE = 2
 
 
 class Compared(NamedTuple):
@@ -31,15 +28,6 @@ class Compared(NamedTuple):
     cells: pl.DataFrame
 
 
-class _Test(NamedTuple):
-    """One measure in each cell and in what it is compared with, and how clear the difference is."""
-
-    share: Floats
-    reference: Floats
-    chi_square: Floats
-    p_value: Floats
-
-
 def compare(rules: RuleSet, baskets: Baskets, wanted: Codes | None, engine: Engine) -> Compared:
     """Each rule in each wanted group that has baskets."""
     threads, groups = engine.threads, np.flatnonzero(baskets.group_sizes)
@@ -47,23 +35,20 @@ def compare(rules: RuleSet, baskets: Baskets, wanted: Codes | None, engine: Engi
     advice = "Raise min_support or set max_size, or use fewer groups."
     memory.require(len(distinct) * len(groups) * _BYTES_PER_ROW, "The comparison", advice)
     sets = [lists.to_csr(x) for x in (itemsets_of(distinct), *distinct[SIDES])]
-    both, antecedent, consequent = (
-        Totals(*(field[:, groups] for field in totals))
-        for totals in count_in_groups(baskets, sets, threads)
-    )
-    sizes = np.broadcast_to(baskets.group_sizes[groups], both.baskets.shape)
+    totals, (itemsets, *sides) = count_in_groups(baskets, sets, groups, threads)
+    both = Totals(*(np.ascontiguousarray(field[itemsets]) for field in totals))
+    antecedent, consequent = (np.ascontiguousarray(totals.baskets[nodes]) for nodes in sides)
+    sizes = np.tile(baskets.group_sizes[groups], (len(distinct), 1))
     # Rules were picked for their counts, so the correction is for all that could have been picked.
     lengths, largest = np.diff(sets[0].offsets), baskets.group_sizes.argmax()
     tests = 2 * rules.chance.tests(np.full_like(lengths, largest), lengths)
     is_periodic = baskets.spec.scope.every is not None
     support, confidence = (
-        _test(both, trials, tests, is_periodic, threads) for trials in (sizes, antecedent.baskets)
+        _test(both, trials, tests, is_periodic, threads) for trials in (sizes, antecedent)
     )
     with np.errstate(invalid="ignore"):
-        lift = (
-            both.baskets
-            * sizes.astype(float)
-            / (antecedent.baskets * consequent.baskets.astype(float))
+        lift = np.multiply(both.baskets, sizes, dtype=float) / np.multiply(
+            antecedent, consequent, dtype=float
         )
     columns = {
         "rule": np.arange(len(distinct), dtype=np.uint32).repeat(len(groups)),
@@ -81,7 +66,7 @@ def compare(rules: RuleSet, baskets: Baskets, wanted: Codes | None, engine: Engi
         _verdict(support, confidence, is_periodic)
     )
     if wanted is not None:
-        cells = cells.filter(np.isin(columns["group"], wanted))
+        cells = cells.filter(pl.col("group").is_in(wanted.tolist()))
     items = np.tile(np.arange(len(rules.codebook.items), dtype=rules.codebook.item_of.dtype), 2)
     return Compared(pl.DataFrame({x: map_lists(distinct[x], items, threads) for x in SIDES}), cells)
 
@@ -93,67 +78,44 @@ def _distinct(rules: RuleSet, engine: Engine) -> pl.DataFrame:
     return pl.DataFrame(sides).unique(maintain_order=True)
 
 
-def _reference(counts: Ints, is_periodic: bool) -> Ints:
-    """For each cell, the count in the period before, or else in all other groups."""
-    if is_periodic:
-        return np.hstack([np.zeros_like(counts[:, :1]), counts[:, :-1]])
-    others: Ints = counts.sum(axis=1, keepdims=True) - counts
-    return others
-
-
-def _test(both: Totals, trials: Ints, tests: Floats, is_periodic: bool, threads: Threads) -> _Test:
-    """Fisher's two-sided test of each cell's share of its trials against its reference."""
-    own = [both.baskets, trials, both.customers + both.anonymous]
-    other = [_reference(counts, is_periodic).ravel() for counts in own]
-    (hits, trials, buyers), (other_hits, other_trials, other_buyers) = (
-        (x.ravel() for x in own),
-        other,
+def _test(
+    both: Totals, trials: Ints, tests: Floats, is_periodic: bool, threads: Threads
+) -> Differences:
+    """The cells of one measure, end to end, with corrected p-values."""
+    samples = Samples(both.baskets, trials, both.customers + both.anonymous)
+    out = Differences(*np.empty((4, *trials.shape)))
+    parts = threads.slices(len(trials), least=1000, most=200_000 // trials.shape[1] + 1)
+    threads.map(
+        lambda part: compare_shares(samples, is_periodic, part.start, part.stop, out), parts
     )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        share, reference = hits / trials, other_hits / other_trials
-        pooled = (hits + other_hits) / (trials + other_trials)
-        # One customer's baskets are no independent evidence, so all counts are scaled down.
-        scale = np.fmin(buyers / hits, other_buyers / other_hits)
-        variance = pooled * (1 - pooled) * (1 / trials + 1 / other_trials)
-        chi_square = np.nan_to_num(scale * (share - reference) ** 2 / variance, copy=False)
-    tested, p_values = np.flatnonzero(chi_square > _LEAST_CHI_SQUARE), np.ones(len(hits))
-    table = np.array([x[tested] for x in (hits, trials, other_hits, other_trials)])
-    table[1::2] -= table[::2]
-    chances = _two_sided(np.rint(table * scale[tested]).astype(np.int64), threads)
-    p_values[tested] = np.minimum(chances * tests[tested // both.baskets.shape[1]], 1)
-    return _Test(share, reference, chi_square, p_values)
+    np.minimum(out.p_value * tests[:, None], 1, out=out.p_value)
+    return Differences(*(field.ravel() for field in out))
 
 
-def _two_sided(table: Array, threads: Threads) -> Floats:
-    """Twice the smaller tail, for rows of hits and misses, and of the reference's."""
-    hits, misses, other_hits, other_misses = table
-    is_higher = hits * other_misses.astype(float) >= misses * other_hits.astype(float)
-    excess = np.where(is_higher, hits, misses)
-    marked = excess + np.where(is_higher, other_hits, other_misses)
-    return 2 * fisher(Counts(excess, hits + misses, marked), table.sum(axis=0), threads)
-
-
-def _verdict(support: _Test, confidence: _Test, is_periodic: bool) -> pl.DataFrame:
+def _verdict(support: Differences, confidence: Differences, is_periodic: bool) -> pl.DataFrame:
     """The `difference` if it is clear, with the `measure`, `strength` and `p_value` behind it."""
-    are_clear = [(test.p_value <= SIGNIFICANCE) & _is_large(test) for test in (support, confidence)]
-    by_support = are_clear[0] | (~are_clear[1] & (support.p_value <= confidence.p_value))
-    test = _Test(*(np.where(by_support, *pair) for pair in zip(support, confidence, strict=True)))
-    is_clear = pl.Series(are_clear[0] | are_clear[1])
+    in_support, in_confidence = _is_clear(support), _is_clear(confidence)
+    by_support = in_support | ~in_confidence
+    is_above = np.where(
+        by_support, support.share > support.reference, confidence.share > confidence.reference
+    )
+    is_clear = pl.Series(in_support | in_confidence)
 
-    def named(is_first: Array, names: list[str]) -> pl.Expr:
-        return pl.when(is_clear).then(
-            as_categories(pl.Series((~is_first).view(np.uint8)), pl.Enum(names))
-        )
+    def named(is_first: Flags, names: list[str]) -> pl.Expr:
+        return pl.when(is_clear).then(pl.Series((~is_first).view(np.uint8)).cat.to(pl.Enum(names)))
 
-    words = ["rising", "falling"] if is_periodic else ["higher", "lower"]
     return pl.select(
-        difference=named(test.share > test.reference, words),
+        difference=named(is_above, ["rising", "falling"] if is_periodic else ["higher", "lower"]),
         measure=named(by_support, ["support", "confidence"]),
-        strength=pl.Series(test.chi_square),
-        p_value=pl.Series(test.p_value),
+        strength=pl.Series(np.where(by_support, support.chi_square, confidence.chi_square)),
+        p_value=pl.Series(np.where(by_support, support.p_value, confidence.p_value)),
     )
 
 
-def _is_large(test: _Test) -> Array:
-    odds, other_odds = test.share * (1 - test.reference), test.reference * (1 - test.share)
-    return np.maximum(odds, other_odds) >= LEAST_ODDS_RATIO * np.minimum(odds, other_odds)
+def _is_clear(test: Differences) -> Flags:
+    """Whether each difference is significant, and large enough to matter."""
+    is_clear = test.p_value <= SIGNIFICANCE
+    share, reference = test.share[is_clear], test.reference[is_clear]
+    odds = np.sort([share * (1 - reference), reference * (1 - share)], axis=0)
+    is_clear[is_clear.copy()] = odds[1] >= LEAST_ODDS_RATIO * odds[0]
+    return is_clear

@@ -61,8 +61,13 @@ def count_sets(baskets: Baskets, sets: Sequence[Csr], threads: Threads) -> list[
     return [Totals(*totals[:, own]) for own in nodes]
 
 
-def count_in_groups(baskets: Baskets, sets: Sequence[Csr], threads: Threads) -> list[Totals]:
-    """The same for sets of `Codebook.slot_of`, with a row for each set and a column a group."""
+def count_in_groups(
+    baskets: Baskets, sets: Sequence[Csr], groups: Ints, threads: Threads
+) -> tuple[Totals, list[Ints]]:
+    """Count sets of `Codebook.slot_of`. The totals have a column for each of these groups.
+
+    Their rows are the nodes of a tree, and the second value has those of each run of sets.
+    """
     slots, group_count = baskets.codebook.slot_of, baskets.codebook.group_count
     tree, nodes = _prefix_tree(sets, 2 * len(baskets.codebook.items))
 
@@ -71,10 +76,9 @@ def count_in_groups(baskets: Baskets, sets: Sequence[Csr], threads: Threads) -> 
         ends = np.bincount(block.groups, minlength=group_count).cumsum()
         members = np.split(np.argsort(block.groups, kind="stable"), ends[:-1])
         block = block.with_codes(look_up(block.rows.values, slots, threads))
-        return np.stack([_count(block, own, tree, threads) for own in members], axis=-1)
+        return np.stack([_count(block, members[group], tree, threads) for group in groups], axis=1)
 
-    totals = baskets.blocks.map(count).reduce(total)
-    return [Totals(*totals[:, own]) for own in nodes]
+    return Totals(*baskets.blocks.map(count).reduce(total).transpose(0, 2, 1)), nodes
 
 
 def with_totals(

@@ -39,7 +39,7 @@ def counts_of(rules: pl.DataFrame) -> Counts:
 def totals_of(table: pl.DataFrame, group_sizes: Ints) -> Ints:
     """The number of baskets in each row's group."""
     if "group" in table:
-        return group_sizes[table["group"].to_numpy()]
+        return group_sizes.take(table["group"].to_numpy())
     return np.full(len(table), group_sizes[0])
 
 

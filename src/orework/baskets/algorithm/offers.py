@@ -1,8 +1,8 @@
 """Applies rules to carts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +63,36 @@ class OfferIndex:
         consequents[np.isin(consequents, self.items.find("exclude", exclude))] = len(self.items)
         return replace(self, index=self.index._replace(consequents=consequents))
 
+    def for_one_cart(self, cart: Iterable[object], most: int) -> pl.DataFrame | None:
+        """The offers for a cart whose ids need no cleaning, being spelled as the items are."""
+        codes = [self._codes.get(item) if type(item) in (str, int) else None for item in cart]
+        if not codes or None in codes:
+            return None
+        rows = Csr(np.array([0, len(codes)]), np.array(codes, np.uint32))
+        _, rules = self._new_worker(rows, min(most, len(self.items)))(slice(0, 1))
+        return _with_ranks(self._of_first_cart[pl.Series(rules)], self._ranks.slice(0, len(rules)))
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        """The columns that `for_one_cart` gives."""
+        return _with_ranks(self._of_first_cart.clear(), self._ranks.clear()).schema
+
+    @cached_property
+    def _ranks(self) -> pl.Series:
+        return pl.Series("rank", np.arange(1, len(self.items) + 1))
+
+    @cached_property
+    def _codes(self) -> dict[object, int]:
+        ids = self.items.vocabulary.ids
+        is_plain = self.items.members is None and (ids.dtype.is_integer() or ids.dtype == pl.String)
+        return dict(zip(ids.to_list(), range(len(ids)), strict=True)) if is_plain else {}
+
+    @cached_property
+    def _of_first_cart(self) -> pl.DataFrame:
+        return self.offers.select(
+            pl.Series("basket", np.zeros(len(self.offers), np.int64)), pl.all()
+        )
+
     def match(self, ids: pl.Series, rows: Csr, most: int, threads: Threads) -> pl.DataFrame:
         """Each `basket` that a rule fits, and its best `rules`."""
         most = min(most, len(self.items))
@@ -75,13 +105,15 @@ class OfferIndex:
 
     def _new_worker(self, carts: Csr, most: int) -> Callable[[slice], tuple[Ints, Codes]]:
         item_count = len(self.items)
+        best = np.full(item_count + 1, NO_RULE)
+        best[-1] = HELD
         scratch = CartScratch(
             walk=self.trie.new_walk(),
             item_sorter=new_sorter(item_count),
             rule_sorter=new_sorter(len(self.offers)),
             held=np.empty(item_count, np.uint32),
             offered=np.empty(item_count + 1, np.uint32),
-            best=np.append(np.full(item_count, NO_RULE), HELD),
+            best=best,
         )
 
         def work(part: slice) -> tuple[Ints, Codes]:
@@ -109,9 +141,12 @@ def _spell_out(matches: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
     """A row for each of the rules that `OfferIndex.match` gave."""
     offsets, rules = lists.to_csr(matches["rules"])
     cart = np.arange(len(matches)).repeat(np.diff(offsets))
-    rank = pl.Series("rank", np.arange(1, len(rules) + 1) - offsets[cart])
     table = offers[rules].insert_column(0, matches["basket"][cart])
-    return table.insert_column(table.get_column_index("confidence"), rank)
+    return _with_ranks(table, pl.Series("rank", np.arange(1, len(rules) + 1) - offsets[cart]))
+
+
+def _with_ranks(offers: pl.DataFrame, ranks: pl.Series) -> pl.DataFrame:
+    return offers.insert_column(offers.get_column_index("confidence"), ranks)
 
 
 class _MatchStatistics(NamedTuple):

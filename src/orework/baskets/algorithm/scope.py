@@ -41,8 +41,11 @@ def given_counts(baskets: Baskets, params: SearchParams) -> Ints | None:
         Threshold.from_options(params.min_support, params.min_count, "baskets")  # type: ignore[arg-type]
     if params.min_support is None and params.min_count is None:
         return None
-    by_share = Threshold(params.min_support, 1).least_count  # type: ignore[arg-type]
-    counts = np.array([by_share(size) for size in baskets.group_sizes.tolist()], np.int64)
+    numerator, denominator = (params.min_support or 0).as_integer_ratio()
+    # Python's integers round up exactly, however many digits the share has.
+    counts: Ints = (-(-baskets.group_sizes.astype(object) * numerator // denominator)).astype(
+        np.int64
+    )
     return counts.clip(params.min_count or 1)
 
 

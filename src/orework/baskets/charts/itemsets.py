@@ -55,8 +55,9 @@ def _finding(top: dict[str, Any]) -> str:
     if "revenue" in top:
         earn = "together earn" if are_several else "earns"
         return f"{items} {earn} most: {top['revenue']:,.0f} in {counted(top['count'], 'basket')}."
+    every = "its" if "group" in top else "all"
     verb = "are together" if are_several else "is"
-    return f"{items} {verb} in {percent(top['support'])} of all baskets."
+    return f"{items} {verb} in {percent(top['support'])} of {every} baskets."
 
 
 def _bars(best: pl.DataFrame, kind: str) -> Section:
@@ -77,7 +78,7 @@ def _sizes(sizes: pl.DataFrame) -> Section:
     bars = [(Label(counted(size, "product")), Bar(sets, f"{sets:,}")) for size, sets in rows]
     if larger := sizes["len"][_MOST_SIZES:].sum():
         bars.append((Label("More"), Bar(float(larger), f"{larger:,}")))
-    return Section("Frequent sets by size", charts=[Bars(bars)])
+    return Section("Frequent sets by size", charts=[Bars(bars)], technical=True)
 
 
 def _passes(passes: pl.DataFrame) -> Section:
@@ -92,4 +93,5 @@ def _passes(passes: pl.DataFrame) -> Section:
         f"{kept:,} of Apriori's {counted(int(tried), 'candidate')} survived",
         f"Each pass counts sets of one more product, made from the survivors of the last.{part}",
         [Bars(bars, ("Candidates", "Survivors"))],
+        technical=True,
     )

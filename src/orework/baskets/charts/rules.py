@@ -89,12 +89,12 @@ def _finding(top: dict[str, Any], rules: RuleSet) -> str:
         parts.named(top["consequent"]),
         headlines.basket_noun(rules.spec),
     )
-    claim = f"also hold {right}"
+    claim, every = f"also hold {right}", "all its" if "group" in top else "all"
     if rules.spec.within is not None:
         claim = f"are followed by {right} within {headlines.span(rules.spec.within)}"
     return (
         f"{parts.opening(top)}{percent(top['confidence'])} of {noun}s with {left} {claim},"
-        f" against {percent(top['baseline'])} of all {noun}s."
+        f" against {percent(top['baseline'])} of {every} {noun}s."
     )
 
 
@@ -111,7 +111,10 @@ def _leading_rules(leaders: pl.DataFrame, rules: RuleSet, *, are_numbered: bool)
     noun, note = "baskets", "How often a basket holds the product after the arrow."
     if rules.spec.within is not None:
         noun, note = "orders", "How often the customer goes on to buy the product after the arrow."
-    legend = f"{noun.capitalize()} with the first part", f"All {noun}"
+    legend = (
+        f"{noun.capitalize()} with the first part",
+        f"All {noun}" + " of the group" * ("group" in leaders),
+    )
     return Section(f"The top rule{each}", note, [Bars(bars, legend)])
 
 
@@ -159,6 +162,7 @@ def _all_rules(rules: RuleSet, leaders: pl.DataFrame) -> Section:
         f"Each dot is a rule{merged}. Lift is how many times as likely the rule makes its product."
         + " The numbers mark the top rules above." * bool(pins),
         [Scatter(x, y, clouds, pins)],
+        technical=True,
     )
 
 

@@ -1,5 +1,6 @@
 """Gives order lines a `group`: from a column, a period, or a table of customers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -96,7 +97,7 @@ def _read_groups(
     return source.read({"customer": Column(key, Role.ID), "group": Column(name, Role.ID)}), name
 
 
-def _columns(names: list[str], customer: str, by: str | None) -> tuple[str, str]:
+def _columns(names: Sequence[str], customer: str, by: str | None) -> tuple[str, str]:
     """The customers are named as in the lines, or come first. Groups come next, or are segments."""
     key = next((name for name in names if name.casefold() == customer.casefold()), names[0])
     if not (others := [name for name in names if name != key]):

@@ -11,7 +11,7 @@ from orework.baskets.kernels.sequences import Timeline, list_items
 from orework.engine import Blocks, Threads
 from orework.engine.run import Run
 from orework.errors import ParameterError
-from orework.kernels.arrays import Csr, offsets_of
+from orework.kernels.arrays import Csr, Ints, offsets_of
 from orework.plain_text import counted
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -66,9 +66,8 @@ def _join(
     assert block.times is not None
     assert block.deadlines is not None
     order = np.lexsort((block.times, block.customers))
-    customers, times, deadlines = (
-        x[order] for x in (block.customers, block.times, block.deadlines)
-    )
+    customers = block.customers[order]
+    times, deadlines = block.times[order], block.deadlines[order]
     is_start = times == times[np.searchsorted(customers, customers)] if first_order else True
     starts = np.flatnonzero(is_start & (deadlines <= end))
     timeline = Timeline(order, customers, times, deadlines)
@@ -79,8 +78,8 @@ def _join(
 
 
 def _rows(
-    baskets: Csr, timeline: Timeline, starts: np.ndarray, item_count: int, threads: Threads
-) -> tuple[Csr, np.ndarray]:
+    baskets: Csr, timeline: Timeline, starts: Ints, item_count: int, threads: Threads
+) -> tuple[Csr, Ints]:
     """One pass measures the rows, and a second fills them."""
     later_sizes = np.empty(len(starts), np.int64)
 

@@ -34,7 +34,8 @@ class Comparison(Result):
     `reference_support` and `reference_confidence` are those of all other groups, or of the period
     before. Where a difference is clear, `difference` is "higher" or "lower", or for periods
     "rising" or "falling", and `measure` says whether of "support" or else of "confidence".
-    `strength` is its chi-square, and `p_value` is corrected for all rules and groups.
+    `strength` is the chi-square of that measure, or else of the support, and its `p_value` is
+    corrected for all rules and groups.
     """
 
     def __init__(self, compared: Compared, rules: RuleSet, run: Run) -> None:

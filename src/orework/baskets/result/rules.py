@@ -85,7 +85,7 @@ class Rules(Result, Model):
         self._baskets = baskets if codebook.groups is not None else None
 
     @cached_property
-    def headline(self) -> str:  # type: ignore[override]
+    def headline(self) -> str:
         return headlines.of_rules(self._rules, self._standing_count)
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
@@ -126,22 +126,25 @@ class Rules(Result, Model):
             >>> rules.apply([["tea"], ["tea", "jam"]]).table["basket", "item", "rank"].rows()
             [(0, 'jam', 1)]
         """
-        params, columns = OfferParams.of(locals()), OrderParams.of(locals())
-        index = self._offer_index(group).without(exclude)
+        n, index = checks.whole_number("n", n), self._offer_index(group).without(exclude)
+        if isinstance(carts, list | tuple | set) and all(isinstance(x, str | int) for x in carts):
+            carts = [list(carts)]
+        if all(x is None for x in (basket, item, quantity, leading_id, engine, threads, *reading)):
+            offers = self._for_one_cart(carts, index, n) if exclude is None else None
+            if offers is not None:
+                return offers
+        columns = OrderParams(basket=basket, item=item, quantity=quantity)
         if isinstance(carts, Orders):
             given = {**columns.present(), "leading_id": leading_id, **reading}
             orders = carts.for_call(given, engine, threads)
-            return Offers(
-                *make_offers(orders, index, params.n, orders.ignore_case, orders.run), orders.run
-            )
-        if isinstance(carts, list | tuple | set) and all(isinstance(x, str | int) for x in carts):
-            carts = [list(carts)]
+            offered = make_offers(orders, index, n, orders.ignore_case, orders.run)
+            return Offers(*offered, orders.run)
         if reading.get("ignore_case") is None:
             reading["ignore_case"] = self._rules.spec.ignore_case
         run = self._run.follow_up(carts, engine, threads)
         with run.summary.phase("read"):
             read = read_baskets(carts, run, columns, leading_id=leading_id, reading=reading)
-        return Offers(*make_offers(read, index, params.n, bool(reading["ignore_case"]), run), run)
+        return Offers(*make_offers(read, index, n, bool(reading["ignore_case"]), run), run)
 
     @public(OrderParams, FormParams, ScopeParams)
     def validate(
@@ -289,6 +292,18 @@ class Rules(Result, Model):
             return any(len(piece.filter(stands_out())) for piece in judged)
 
         return int(tables.map(has_any).reduce(max))
+
+    def _for_one_cart(self, carts: object, index: OfferIndex, n: int) -> Offers | None:
+        """A shop asks for one cart at a time, and reading it would take twenty times as long."""
+        is_one = isinstance(carts, list) and len(carts) == 1 and isinstance(carts[0], list)
+        if not is_one or self._run.engine.distributed:
+            return None
+        if (offers := index.for_one_cart(carts[0], n)) is None:  # type: ignore[index]
+            return None
+        run = self._run.follow_up(None, None, None)
+        run.summary.rows_read, run.summary.counts["offers"] = 1, len(offers)
+        run.summary.settings["n"] = n
+        return Offers(run.engine.spread([offers]), index.schema, len(offers), run)
 
     def _offer_index(self, group: str | int | None) -> OfferIndex:
         codebook, threads = self._rules.codebook, self._run.engine.threads
