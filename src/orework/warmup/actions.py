@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import polars as pl
+
 import orework
 from orework.engine import Engine
 from orework.warmup.samples import Crowded, customer_table
@@ -29,4 +31,5 @@ def _actions(engine: Engine) -> None:
     rules.validate(customers)
     mine(customers, vote=3)
     mine(customers, adjust=False)
+    mine(pl.concat([customers] * 3), max_size=1)  # More rows than the regressions' sample.
     mine(customers.head(20), method="aras", min_confidence=0.1)
