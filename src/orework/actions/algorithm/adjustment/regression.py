@@ -81,7 +81,8 @@ class Regression:
 
     def covariances(self, features: Ints | Sequence[int]) -> Floats:
         """A column for each of these features: its covariance with each feature that has rows."""
-        return np.take(self._covariance, features, axis=1)
+        columns: Floats = self._covariance[:, features]
+        return columns
 
     def indicators(self, count: int) -> Floats:
         """In the same form, a column for each of the first features that is 1 for itself."""
