@@ -15,7 +15,7 @@ LOWEST_DAYS := --exclude-newer 2026-01-01 \
 	--exclude-newer-package deltalake=2027-01-01 --exclude-newer-package arro3-core=2027-01-01
 QUICK_EXTRAS := --extra delta --extra http --extra s3 --extra sql --group quick
 QUICK_TESTS := tests/orders tests/io/read/test_delta.py tests/io/write/test_write_formats.py \
-	tests/io/databases/test_sqlite.py tests/cli/test_conventions.py tests/services/test_storage.py
+	tests/io/databases/test_sqlite.py tests/cli/test_spelling.py tests/services/test_storage.py
 # In the environment $(1): all five miners with their checks and reports, then QUICK_TESTS.
 define quick_tests
 	NUMBA_BOUNDSCHECK=0 NUMBA_CACHE_DIR=.cache $(1)/bin/orework demo $(1)/demo >/dev/null

@@ -70,9 +70,11 @@ class DeltaTable:
         if location in ("", "-") or scheme_of(location).startswith("http"):
             return None
         name = without_secrets(location)
-        with storage_errors(InputError, f"{name} cannot be read"):
+        with storage_errors(InputError, f"{name} cannot be opened"):
             system, path = locate(location)
-            if not (system.isdir(path) and system.isdir(posixpath.join(path, DELTA_LOG))):
+            log_folder = posixpath.join(path, DELTA_LOG)
+            # Only `exists` tells of a server that is down, which should be waited for just once.
+            if not (system.exists(path) and system.isdir(path) and system.isdir(log_folder)):
                 return None
         url = url_of(system, path.rstrip("/"))
         with _snapshot(name, url, None) as log:

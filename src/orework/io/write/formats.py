@@ -38,18 +38,12 @@ def _write_parquet(table: pl.DataFrame, file: BinaryIO) -> None:
     # An Enum is only how text is held in memory. Saved as one, it would copy its whole vocabulary
     # into each file's metadata.
     columns = [
-        pl.nth(index).cast(_without_enums(dtype)) for index, dtype in enumerate(table.dtypes)
+        pl.nth(index).cast(text.without_enums(dtype)) for index, dtype in enumerate(table.dtypes)
     ]
     try:
         table.lazy().select(columns).sink_parquet(file)
     except pl.exceptions.ComputeError as error:  # How Polars reports a full disk.
         raise OSError(str(error)) from error
-
-
-def _without_enums(dtype: pl.DataType) -> pl.DataType:
-    if isinstance(dtype, pl.List):
-        return pl.List(_without_enums(dtype.inner))  # type: ignore[arg-type]
-    return pl.String() if isinstance(dtype, pl.Enum) else dtype
 
 
 FORMATS = {

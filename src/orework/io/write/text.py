@@ -73,9 +73,18 @@ def _json(value: pl.Expr, dtype: Any) -> pl.Expr:
     elif isinstance(dtype, pl.List) and dtype.inner.is_float():
         text = "[" + value.list.eval(_json(pl.element(), dtype.inner)).list.join(",") + "]"
     else:
-        wrapped = pl.struct(value.alias("v")).struct.json_encode()
+        wrapped = pl.struct(value.cast(without_enums(dtype)).alias("v")).struct.json_encode()
         text = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
     return text.fill_null("null")
+
+
+def without_enums(dtype: Any) -> Any:
+    """The type with String for dictionary-encoded text. In JSON, Polars 1 would write its codes."""
+    if isinstance(dtype, pl.List):
+        return pl.List(without_enums(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: without_enums(field.dtype) for field in dtype.fields})
+    return pl.String() if isinstance(dtype, pl.Enum | pl.Categorical) else dtype
 
 
 def write_rows(
