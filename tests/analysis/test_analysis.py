@@ -1,6 +1,7 @@
 """`analyze`: its findings, its folder, and its look-up page in a real browser."""
 
 import shlex
+from datetime import date
 from pathlib import Path
 
 import openpyxl
@@ -48,15 +49,11 @@ def test_it_finds_what_was_planted_and_adds_up_the_money():
     whole = own.filter(pl.col("product").n_unique().over("order") == len(products))
     assert revenue["bundles"] == pytest.approx(whole["money"].sum())
 
-    worth = {
-        row["segment"]: row["revenue"] / row["size"]
-        for row in found.segments.segments.rows(named=True)
-    }
-    spend = dict(found.segments.table["id", "spend"].rows())
-    moves = found.moves.table.drop_nulls()["id", "from_segment", "to_segment"].rows()
-    assert revenue["moves"] == pytest.approx(
-        sum(spend[id] for id, a, b in moves if worth[b] < worth[a])
-    )
+    last_orders = sold.group_by("customer").agg(pl.max("date"))
+    silent = last_orders.filter(pl.col("date") <= date(2024, 9, 30))["customer"]
+    slipped = {*silent} & {*found.moves.table.filter(status="moved")["id"]}
+    theirs = LINES.filter(pl.col("customer").is_in(slipped))
+    assert revenue["moves"] == pytest.approx(theirs["quantity"].dot(theirs["price"]))
 
 
 def test_shuffled_products_give_no_finding_about_products():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from orework.analysis.parts import Parts
-from orework.analysis.totals import Totals
+from orework.analysis.totals import Calendar, Totals
 from orework.baskets.api import Comparison, Rules
 from orework.communities.api import Families
 from orework.engine import Engine
@@ -33,7 +33,7 @@ def findings_of(parts: Parts, totals: Totals, engine: Engine) -> Iterator[Findin
     if parts.segments is not None:
         yield from _best_segment(parts.segments)
         if parts.moves is not None and totals.calendar:
-            yield from _slipped(parts.segments, parts.moves, totals.calendar.period, engine)
+            yield from _slipped(parts.segments, parts.moves, totals.calendar, engine)
     if parts.rules is not None:
         yield from _bundle(parts.rules)
     for name, comparison in {"trends": parts.trends, "groups": parts.differences}.items():
@@ -72,28 +72,27 @@ def _best_segment(segments: Segments) -> Iterator[Finding]:
     )
 
 
-def _slipped(segments: Segments, moves: Moves, period: str, engine: Engine) -> Iterator[Finding]:
-    if "revenue" not in (table := segments.segments):
-        return
-    worth = table["segment"], table["revenue"] / table["size"]
-    before, after = (pl.col(f"{end}_segment").replace_strict(*worth) for end in ("from", "to"))
-    if (falls := moves.counts.filter(after < before)).is_empty():
-        return
-    fallen = moves._tables.map(lambda table: table.filter(after < before).select(_text_id()))
-    members = segments._tables.map(lambda table: table.select(_text_id(), "spend"))
-    both = steps.join(
-        fallen, members, "id", engine.shard_count(_BYTES_PER_CUSTOMER * len(segments))
-    )
-    spend = round(both.map(lambda table: float(table["spend"].sum())).reduce(sum), 2)
-    largest = falls.sort("customers", descending=True, maintain_order=True).row(0, named=True)
-    yield Finding(
-        "moves",
-        f"In the last {period}, {counted(falls['customers'].to_numpy().sum(), 'customer')} slipped"
-        " into a segment that spends less.",
-        f"They have spent {money(spend)} so far. The most, {largest['customers']:,}, went from the"
-        f" {largest['from_name']} to the {largest['to_name']}.",
-        spend,
-    )
+def _slipped(segments: Segments, moves: Moves, days: Calendar, engine: Engine) -> Iterator[Finding]:
+    """Those who changed segment without ordering, which can only be for the worse."""
+    is_silent = pl.col("recency") >= (days.last - days.period_ago).days
+    has_money = "revenue" in segments.segments
+    spend = pl.col("spend") if has_money else pl.lit(0.0).alias("spend")
+    route = ["from_name", "to_name"]
+    moved = moves._tables.map(lambda table: table.filter(status="moved").select(_text_id(), *route))
+    silent = segments._tables.map(lambda table: table.filter(is_silent).select(_text_id(), spend))
+    both = steps.join(moved, silent, "id", engine.shard_count(_BYTES_PER_CUSTOMER * len(segments)))
+    routes = both.map(lambda table: table.group_by(route).agg(pl.sum("spend"), customers=pl.len()))
+    totals = steps.concat(routes.collect()).group_by(route).sum()
+    for top in totals.sort(-pl.col("spend"), *route).head(1).rows(named=True):
+        count, spent = int(totals["customers"].sum()), round(float(totals["spend"].sum()), 2)
+        yield Finding(
+            "moves",
+            f"{counted(count, 'customer')} ordered nothing in the last {days.period}, and slipped"
+            " into another segment.",
+            f"They had spent {money(spent)}. " * has_money
+            + f"{top['customers']:,} of them went from the {top['from_name']} to the {top['to_name']}.",
+            spent if has_money else None,
+        )
 
 
 def _text_id() -> pl.Expr:
