@@ -30,7 +30,7 @@ export OREWORK_DATA := $(abspath $(DATA))
 endif
 
 .PHONY: help demo test test-local test-spark test-services test-cluster test-lowest test-newest \
-	test-release lint format check bench bench-spark setup
+	test-release docs reference lint format check bench bench-spark setup
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -79,11 +79,18 @@ lint: setup ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: setup ## Build the manual as a site in site/, and check that its reference is current
+	$(BIN)/python docs/reference.py --check
+	$(BIN)/mkdocs build --strict --quiet
+
+reference: setup ## Write the manual's reference pages from the source
+	$(BIN)/python docs/reference.py
+
 format: setup ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-check: lint test test-services test-cluster test-lowest test-newest test-release ## Do all that CI does
+check: lint docs test test-services test-cluster test-lowest test-newest test-release ## Do all that CI does
 
 bench: $(UV) ## Time orework beside its peers; takes ARGS and DATA=folder
 	$(SYNC) --group bench
