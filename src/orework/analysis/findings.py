@@ -89,8 +89,10 @@ def _slipped(segments: Segments, moves: Moves, days: Calendar, engine: Engine) -
             "moves",
             f"{counted(count, 'customer')} ordered nothing in the last {days.period}, and slipped"
             " into another segment.",
-            f"They had spent {money(spent)}. " * has_money
-            + f"{top['customers']:,} of them went from the {top['from_name']} to the {top['to_name']}.",
+            f"They had spent {money(spent)}. "
+            * has_money
+            + f"{top['customers']:,} of them went from the {top['from_name']} to the"
+            f" {top['to_name']}.",
             spent if has_money else None,
         )
 
