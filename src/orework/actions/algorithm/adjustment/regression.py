@@ -86,7 +86,8 @@ class Regression:
 
     def indicators(self, count: int) -> Floats:
         """In the same form, a column for each of the first features that is 1 for itself."""
-        return (self._used[:, None] == np.arange(count)).astype(np.float64)
+        columns: Floats = (self._used[:, None] == np.arange(count)).astype(np.float64)
+        return columns
 
     def solve(self, columns: Floats, is_dropped: Flags) -> Floats:
         """For each of such columns, a row of coefficients that leaves out some factors."""
