@@ -108,7 +108,7 @@ def tuning():
 def cart():
     print_header("Top 10", "A known user", "A new cart of 5", "Ratio")
     ratios = []
-    for name in filter(data.is_at_hand, ["Online Retail", "text ids"]):
+    for name in filter(data.is_at_hand, ["Gowalla", "text ids"]):
         known, new = (
             measure_call(partial(it, name)).seconds for it in (sides.our_single_users, sides.carts)
         )
