@@ -96,7 +96,8 @@ def formula(rows, result):
     weights = 6 * items * _NEIGHBORS
     tiles = 3 * likes * min(groups, likes / users)
     counts = 32 * items * min(math.ceil(32 * rows / _SHARD_BYTES), 32)
-    return Cost(11, 12 * rows + tiles + groups * weights, weights + counts)
+    # The times take one round more than the 11 of plain ratings.
+    return Cost(12, 12 * rows + tiles + groups * weights, weights + counts)
 
 
 CASE = Case(

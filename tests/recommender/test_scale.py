@@ -137,3 +137,15 @@ def test_the_hadoop_jobs_count_items_that_everyone_has(tmp_path):
     )
     assert "\n0:1\t1500\n" in one
     assert many == one
+
+
+@pytest.mark.parametrize("basket", [None, "order"])
+def test_only_the_latest_orders_of_all_guests_count(basket):
+    table = likes(1500, each=2, items=5).with_row_index("order")
+    table = table.with_columns(
+        pl.col("user") * (pl.col("order") % 5 == 0), day=pl.col("order") // 2
+    )
+    shop = ow.read_orders(table, customer="user", basket=basket, item="item", time="day")
+    one, many = (ow.fit_recommender(shop, engine=it) for it in ("local", SHARDED))
+    assert one.summary.left_out["repeated pairs"] > len(table) / 4
+    assert_frame_equal(*(it.recommend(include_seen=True).table for it in (one, many)))

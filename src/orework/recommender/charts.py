@@ -96,7 +96,7 @@ def of_evaluation(found: "Evaluation") -> Story:
         **{name.title(): name for name in ("precision", "recall", "coverage")},
     )
     styles = dict.fromkeys(["Precision", "Recall", "Coverage"], percent) | {"nDCG": "{:.4f}".format}
-    table = Section("All measures", table=Table(rows, len(rows), styles))
+    table = Section("All measures", table=Table(rows, len(rows), styles), technical=True)
     return replace(story, sections=[*story.sections, table])
 
 
@@ -114,14 +114,14 @@ def _judged(found: "Evaluation") -> Story:
     rows = found.table.filter(target=verdict.target)
     ours, theirs = (rows.filter(method=it).row(0, named=True) for it in verdict[1:3])
     figures = [
-        (percent(ours["precision"]), f"of {n:,} offers were taken up"),
+        (percent(ours["precision"]), f"of a user's {n:,} offers proved right"),
         (percent(theirs["precision"]), f"for {_BASELINE_NAMES[verdict.baseline].lower()}"),
         (percent(ours["coverage"]), "of all items get offered"),
         words.figure(verdict.users, "user tested", "users tested"),
     ]
     note = "The share of all items that is offered to at least one of the tested users."
     shares = [(row, Bar(row["coverage"], percent(row["coverage"]))) for row in rows.to_dicts()]
-    coverage = Section("Coverage of the catalogue", note, [_bars(shares, whole=1)])
+    coverage = Section("Coverage of the catalogue", note, [_bars(shares, whole=1)], technical=True)
     sections = [*(_accuracy(found, each) for each in found.verdicts.values()), coverage]
     return Story(_TOPIC, _finding(found, verdict), _how(found), figures, sections)
 
@@ -172,7 +172,7 @@ def _accuracy(found: "Evaluation", verdict: Verdict) -> Section:
     if verdict is not found.verdict:
         note = f"{_finding(found, verdict)} {note}"
     if verdict.target == "repeat" and found.verdict.target == "new":
-        note += " Lists hold repeats only if include_seen is asked for."
+        note += " A list holds repeats only if they are asked for."
     return Section(f"Accuracy on {TARGETS[verdict.target]}", note, [_bars(bars)])
 
 

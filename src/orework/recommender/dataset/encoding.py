@@ -36,6 +36,8 @@ from orework.tables.ids import (
 )
 from orework.tables.steps import Tables
 
+# Only a pair's latest orders count, so that one id for all guests cannot fill a shard.
+_MOST_ORDERS = 256
 _BYTES_PER_LINE = 32
 _LEAST_TASK_LINES = 100_000
 _MOST_TASK_LINES = 1_000_000
@@ -104,7 +106,7 @@ def group_by_user(lines: EncodedLines, calendar: Calendar | None, run: Run) -> B
             tables = tables.map(lambda table: table.with_columns(without_dictionary(table["user"])))
             users = tables.map(partial(partitioning.sample_users, share)).reduce(partitioning.merge)
         as_numbers = users.as_numbers
-        tables = partitioning.by_user(tables, users, shards, partial(_one_line_an_order, day))
+        tables = partitioning.by_user(tables, users, shards, partial(_thinned, day))
     return tables.map(partial(_grouped, width, day, as_numbers, threads))
 
 
@@ -162,15 +164,21 @@ def _recoded(
     return table
 
 
-def _one_line_an_order(day: float | None, table: pl.DataFrame) -> pl.DataFrame:
-    """Keep the lines that `_grouped` would: the latest, and of those the best rated."""
+def _thinned(day: float | None, table: pl.DataFrame) -> pl.DataFrame:
+    """Drop lines that `_grouped` would: all but an order's latest and best, and old orders."""
+    pair, ranks = ["user", "item"], [name for name in ("time", "rating") if name in table]
+    if "time" not in table:
+        return (table.sort(ranks) if ranks else table).unique(pair, keep="last")
     if "basket" in table:
-        return table.group_by("user", "item", "basket").agg(pl.max("time")).select(table.columns)
-    key = [pl.col("user"), pl.col("item")]
-    if "time" in table:
-        key.append((pl.col("time") / day).floor() if day else pl.col("time"))
-    ranks = [name for name in ("time", "rating") if name in table]
-    return (table.sort(ranks) if ranks else table).filter(pl.struct(key).is_last_distinct())
+        orders = _one_line_a_basket(table).sort(ranks)
+    else:
+        order = (pl.col("time") / day).floor() if day else pl.col("time")
+        orders = table.sort(ranks).filter(pl.struct(*pair, order).is_last_distinct())
+    return orders.filter(pl.int_range(pl.len(), 0, -1).over(pair) <= _MOST_ORDERS)
+
+
+def _one_line_a_basket(table: pl.DataFrame) -> pl.DataFrame:
+    return table.group_by("user", "item", "basket").agg(pl.max("time")).select(table.columns)
 
 
 def _grouped(
@@ -178,7 +186,7 @@ def _grouped(
 ) -> Ratings:
     """The ratings in some users' lines. With no `as_numbers`, these are all the users."""
     if "basket" in table:
-        table = _one_line_an_order(day, table)
+        table = _one_line_a_basket(table)
     ratings, times = (_numbers(table, name) for name in ("rating", "time"))
     lines = Lines(writable(table["item"].to_numpy()), ratings, times)
     users, lines_of = group(table["user"], np.arange(len(table), dtype=np.uint32), threads)
@@ -188,7 +196,9 @@ def _grouped(
     seen, kept = _by_item(lines_of, order, lines, width, threads)
     ratings, times = (look_up(kept, cells, threads) if len(cells) else cells for cells in lines[1:])
     block = Ratings(users.gather(order), seen, ratings, times)
-    return block if "basket" in table or not len(times) else _last_of_each_day(block, day)
+    if not len(times):
+        return block
+    return _latest_orders(block if "basket" in table else _last_of_each_day(block, day))
 
 
 def _last_of_each_day(block: Ratings, day: float | None) -> Ratings:
@@ -197,6 +207,14 @@ def _last_of_each_day(block: Ratings, day: float | None) -> Ratings:
     earlier, later = block.times[repeats], block.times[repeats + 1]
     is_last[repeats] = np.floor(earlier / day) != np.floor(later / day) if day else earlier != later
     return block.only(is_last)
+
+
+def _latest_orders(block: Ratings) -> Ratings:
+    items = block.seen.columns
+    if not np.any(items[_MOST_ORDERS:] == items[:-_MOST_ORDERS]):
+        return block
+    edges = np.flatnonzero(block.pair_edges())
+    return block.only(edges[1:].repeat(np.diff(edges)) - np.arange(len(items)) <= _MOST_ORDERS)
 
 
 def _by_item(

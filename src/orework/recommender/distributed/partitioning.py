@@ -46,7 +46,7 @@ def by_user(lines: Tables, users: UserSample, shards: int, distinct: _Step) -> T
 def _deduplicated(lines: Tables, users: pl.Series, shards: int, distinct: _Step) -> Tables:
     """The lines without these users' repeats, which all shards share the work of dropping.
 
-    One id for all guests may own most lines, but it is left with one for each item and order.
+    One id for all guests may own most lines, but it is left with a bounded number for each item.
     """
     is_theirs = pl.col("user").is_in(users.implode())
     theirs = lines.map(lambda table: distinct(table.filter(is_theirs)))

@@ -140,7 +140,8 @@ def _record(counts: Statistics, method: Method, min_rating: float | None, summar
 def _record_repeats(
     dataset: Dataset, pairs: int, recency: Recency | None, is_rated: bool, summary: Summary
 ) -> None:
-    purchases = dataset.entry_count() if dataset.calendar else summary.rows_kept
+    needs_orders = dataset.calendar and (recency or not is_rated)
+    purchases = dataset.entry_count() if needs_orders else summary.rows_kept
     summary.leave_out({"repeated pairs": summary.rows_kept - (purchases if recency else pairs)})
     if recency and dataset.calendar:
         summary.settings["horizon"] = dataset.calendar.spell_length(recency.clock.horizon)
