@@ -109,8 +109,7 @@ def faded_history(rows, now):
     days, orders = {(item, time.date()): time for item, time in sorted(rows)}, Counter()
     for (item, _), time in days.items():
         orders[item] += 0.5 ** ((now - time) / timedelta(120))
-    total = sum(map(math.sqrt, orders.values()))
-    return {item: math.sqrt(count / total) for item, count in orders.items()}
+    return {item: math.sqrt(count) for item, count in orders.items()}
 
 
 def baselines(rows, now, users):

@@ -79,10 +79,11 @@ class Learner:
         request = Request(min(_CANDIDATES, weights.row_count))
         best = score_query(weights, request, self._trial.engine.threads, query).best
         best = matrices.only_entries(best, best.values > 0)
+        odds = best.values / recency.user_scales(query.seen)[query.rows].repeat(best.lengths)
         wanted = matrices.keys(query.tags.liked)
         return (
             best.columns,
-            best.values,
+            odds,
             matrices.are_among(matrices.keys(best, query.rows), wanted),
         )
 

@@ -16,7 +16,7 @@ from orework.recommender.algorithm.weights import BroadcastWeights, Weights
 from orework.recommender.dataset import matrices
 from orework.recommender.dataset.histories import Histories
 from orework.recommender.dataset.ratings import Dataset, Ratings
-from orework.recommender.kernels.matrix import ONES, Singles
+from orework.recommender.kernels.matrix import Matrix, Singles
 
 # Half-lives are in horizons.
 _SALES_HALF_LIVES = (0.1, 1 / 3, 4 / 3, np.inf)
@@ -112,11 +112,6 @@ class Recency:
         logits = _combined(sales.repeat_features(), of_items).astype(np.float32)
         return cls(clock, trends, logits, of_pairs)
 
-    @staticmethod
-    def cart_weights(count: int) -> Singles:
-        """What `histories` gives to this many items that were all bought just now."""
-        return np.full(count, 1 / np.sqrt(np.float32(count)), np.float32)
-
     def weights(self, plain: Weights) -> BroadcastWeights:
         """W with each candidate's column times its trend."""
         assert isinstance(plain, BroadcastWeights)
@@ -126,18 +121,23 @@ class Recency:
     def histories(self, min_rating: float | None, block: Ratings) -> Histories:
         """The faded rows of X, and the score of each repeat."""
         users, seen = (plain := block.histories(min_rating)).users, plain.seen
-        ages, rows = self.clock.ages(block), matrices.row_of_each(seen)
-        weights = np.sqrt(_pair_sums(block, _faded(ages, _HISTORY_HALF_LIFE)))
-        weights *= seen.values if len(seen.values) else 1
-        # A long history makes any one purchase likelier, but by less than its length.
-        totals = np.sqrt(np.bincount(rows, weights), dtype=np.float32)
-        weights = np.divide(weights, totals[rows], out=weights, where=weights > 0)
-        repeats = ONES
-        if len(self.pair_coefficients):
-            logits = _combined(pair_features(block, self.clock), self.pair_coefficients)
-            scores = np.exp((logits + self.item_logits[seen.columns]).clip(-_MOST_LOG, _MOST_LOG))
-            repeats = (scores * (weights > 0)).astype(np.float32)
-        return Histories(users, seen._replace(values=weights), repeats)
+        weights = np.sqrt(_pair_sums(block, _faded(self.clock.ages(block), _HISTORY_HALF_LIFE)))
+        faded = seen._replace(values=weights * seen.values if len(seen.values) else weights)
+        if not len(self.pair_coefficients):
+            return Histories(users, faded)
+        logits = _combined(pair_features(block, self.clock), self.pair_coefficients)
+        scores = np.exp((logits + self.item_logits[seen.columns]).clip(-_MOST_LOG, _MOST_LOG))
+        scores *= user_scales(faded).repeat(seen.lengths) * (faded.values > 0)
+        return Histories(users, faded, scores.astype(np.float32))
+
+
+def user_scales(faded: Matrix) -> Floats:
+    """How much greater each user's scores are than the odds that they stand for.
+
+    Odds are for a user who does come back, and grow as the root of a history's size. Scores grow
+    with its size, which makes them comparable between users, as an audience needs.
+    """
+    return np.sqrt(np.bincount(matrices.row_of_each(faded), faded.values, faded.row_count))
 
 
 def fit_recency(dataset: Dataset, learnt: Coefficients, threads: Threads) -> Recency:

@@ -18,7 +18,7 @@ from orework.recommender.dataset.encoding import encode_items, group_by_user
 from orework.recommender.dataset.histories import NO_HISTORY, Histories
 from orework.recommender.dataset.ratings import NO_NUMBERS, Ratings
 from orework.recommender.dataset.reading import Columns, History, is_empty, read_history
-from orework.recommender.kernels.matrix import ONES, Matrix
+from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.model.state import Fitted
 from orework.tables import lists, steps
 
@@ -33,8 +33,7 @@ def quick_list(fitted: Fitted, cart: Any, request: Request) -> pl.DataFrame | No
     weights, codes = fitted.quick_weights(request), fitted.index.quick_codes(cart)
     if weights is None or codes is None:
         return None
-    values = ONES if fitted.recency is None else fitted.recency.cart_weights(len(codes))
-    seen = Matrix(np.array([0, len(codes)]), codes, values)
+    seen = Matrix(np.array([0, len(codes)]), codes)
     return fitted.index.list_of(weights, request, Histories(_CART_USER, seen), 0)
 
 
