@@ -38,7 +38,9 @@ def load(name):
             [line.split("::")[:2] for line in lines], ["user", "item"], orient="row"
         )
     lines = pl.read_csv(public_data() / "baskets/online_retail.csv.gz", infer_schema=False)
-    return lines.select(user="CustomerID", item="StockCode").drop_nulls()
+    return lines.select(
+        user=pl.col("CustomerID").str.strip_suffix(".0"), item="StockCode"
+    ).drop_nulls()
 
 
 def generated(name):
