@@ -203,8 +203,9 @@ def _count_sales(clock: Clock, min_rating: float | None, width: int, block: Rati
 
 
 def _faded(ages: Singles, half_life: float) -> Singles:
-    halvings: Singles = np.minimum(ages / np.float32(half_life), _MOST_HALVINGS)
-    return np.exp(halvings * np.float32(-np.log(2)))
+    halvings = np.minimum(ages / np.float32(half_life), _MOST_HALVINGS)
+    weights: Singles = np.exp(halvings * np.float32(-np.log(2)))
+    return weights
 
 
 def _pair_sums(block: Ratings, values: Singles) -> Singles:
