@@ -1,5 +1,7 @@
 """Small files with the names and columns that the manual's examples use."""
 
+import gzip
+
 import numpy as np
 import polars as pl
 
@@ -23,8 +25,24 @@ def write_all(folder):
     }
     for name, table in tables.items():
         table.write_csv(folder / name)
+    retail = _online_retail(tables["export.csv"]).write_csv().encode()
+    (folder / "online_retail.csv.gz").write_bytes(gzip.compress(retail))
     (folder / "baskets.txt").write_text("\n".join(lines["product"]))
     (folder / "graph.txt").write_text("1 2 3 4\n2 3 4\n3 4\n4 5\n")
+
+
+def _online_retail(lines):
+    """The demo's export, with the columns of Online Retail and some of its customers' ids."""
+    return lines.select(
+        InvoiceNo="order",
+        StockCode=pl.col("product").rank("dense") + 22000,
+        Description=pl.col("product").str.to_uppercase(),
+        Quantity="quantity",
+        InvoiceDate="date",
+        UnitPrice="price",
+        CustomerID=pl.col("customer").rank("dense") + 12345,
+        Country="region",
+    )
 
 
 def _films():

@@ -69,7 +69,9 @@ def baskets(scale):
 
 
 def recommender(scale):
-    return ow.fit_recommender(pairs(int(4e6 * scale), 300, 30_000), user="a", item="b", threads=2)
+    return ow.fit_recommender(
+        pairs(int(4e6 * scale), 300, 30_000), user="a", item="b", method="rp3beta", threads=2
+    )
 
 
 def ease(scale):
