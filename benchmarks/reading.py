@@ -95,7 +95,9 @@ def encoding(lines: pl.DataFrame) -> Iterator[Race]:
         lambda: clean_id_column(items, ONE_THREAD, lower=False),
         {"Polars": lambda: items.unique().str.strip_chars().str.normalize("NFC")},
     )
-    far_apart = items.hash().reinterpret(signed=True)
+    far_apart = (
+        pl.Series(np.random.default_rng(0).permutation(ROWS) // 8).hash().reinterpret(signed=True)
+    )
     for title, ids in {"Encoding text ids": items, "Encoding 64-bit ids": far_apart}.items():
         yield (
             title,

@@ -98,6 +98,7 @@ class Part:
             part keeps those of its members, since they are seldom asked for.
         left_out: The number of rows dropped so far, for each reason.
         fault: The first thing found wrong.
+        worded: The columns of ids that may hold a word for a missing one.
     """
 
     table: pl.DataFrame
@@ -105,6 +106,7 @@ class Part:
     rows: pl.Series | Sequence[_Numbering] | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
     fault: Fault | None = None
+    worded: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, table: pl.DataFrame, file: str = MEMORY) -> "Part":
@@ -207,16 +209,21 @@ def first_rows(tables: Blocks[pl.DataFrame], count: int) -> pl.DataFrame:
     return pl.concat(heads.collect()).head(count)
 
 
-def join_parts(parts: Iterable[Part], size: float) -> Iterator[Part]:
-    """Join neighbours, with no copy of their cells, until they hold `size` bytes or a fault."""
+def join_parts(
+    parts: Iterable[Part], size: float, step: int = _CHECKED_BYTES, reserve: int = _CHECKED_BYTES
+) -> Iterator[Part]:
+    """Join neighbours, with no copy of their cells, until they hold `size` bytes or a fault.
+
+    After each `step` of bytes, `reserve` more must be free.
+    """
     waiting, held = [], 0.0
     for part in parts:
         waiting.append(part)
         # The estimate leaves out the view that each string has.
         more = part.table.estimated_size() + 16 * part.table.height * part.table.width
-        if (held + more) // _CHECKED_BYTES > held // _CHECKED_BYTES:
+        if (held + more) // step > held // step:
             advice = 'Use a part of the input, or engine="spark".'
-            memory.require(_CHECKED_BYTES, f"Reading more of {part.spans[0].file}", advice)
+            memory.require(reserve, f"Reading more of {part.spans[0].file}", advice)
         held += more
         if part.fault:
             break

@@ -2,7 +2,7 @@
 
 No library reader takes all that people save (`::` and runs of spaces as separators, lines of any
 width, bare CR line ends, padding before a quote), tells a quoted "NA" from a bare one, and names
-the line on which a row went wrong. It is also faster than Polars' (`benchmarks/reading.py`).
+the line on which a row went wrong. It is no slower than Polars' (`benchmarks/reading.py`).
 
 Throughout, `text` ends with a line end, which stops every scan but that for a closing quote.
 """

@@ -1,7 +1,7 @@
 """Cuts JSON text into its records, and writes each on a line of its own, as Polars wants them.
 
 People save records in one array, spread over many lines, and with Python's NaN. Polars reads an
-array a little faster, but only whole, and takes neither of the other forms. This only follows
+array about as fast, but only whole, and takes neither of the other forms. This only follows
 brackets and strings: whether a record is valid is for the parser to say.
 """
 

@@ -59,6 +59,18 @@ def test_columns_that_only_some_files_have(read, tmp_path, form):
     assert read(folder, {"y": Role.NUMBER}).table["y"].to_list() == [None, 5, None]
 
 
+def test_small_files_that_are_read_together_keep_their_rows(read, save, tmp_path):
+    for number in range(120):
+        save(f"id,x\n{number},1\n\n{number},2\n", f"{number:03}.csv")
+    save("x,id\n3,110\n4,110\n", "110.csv")
+    ids = read(tmp_path).table["id"].to_list()
+    assert ids == [str(number) for number in range(120) for _ in range(2)]
+    for last, message in ("7,lots", ", column 'x': 'lots'"), ("7,1,2", " has 3 cells"):
+        save(f"id,x\n7,1\n\n{last}\n", "057.csv")
+        with pytest.raises(ow.InputError, match=rf"057\.csv, row 4{message}"):
+            read(tmp_path, {"x": Role.NUMBER})
+
+
 def test_json_keys_that_come_late(read, save):
     early = json.dumps({"id": "x" * 1000, "user": {"age": 1}}) + "\n"
     path = save(early * 1200 + json.dumps({"id": 2, "y": [3], "user": {"city": "Ulm"}}))

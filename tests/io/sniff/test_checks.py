@@ -136,6 +136,11 @@ def test_a_padded_table_of_pandas(save, carts):
         assert counts(save(frame.to_csv(**options))) == counts(carts)
 
 
+def test_crosses_and_a_saved_series(save):
+    crosses = as_text([NAMES, *np.where(COUNTS, "x", "")])
+    assert counts(save(crosses)) == counts(save(pd.Series(CARTS).to_csv())) == counts(CARTS)
+
+
 def test_a_table_of_counts(save):
     table = pd.DataFrame(COUNTS, columns=NAMES)
     assert counts(table) == counts(save(table.to_csv())) == counts(CARTS)
@@ -178,9 +183,9 @@ def test_attributes(save, header):
     assert found[frozenset(["door=red" if header else "column_1=red"])] == 3
 
 
-def test_a_table_of_itemsets_is_refused():
+def test_a_table_of_itemsets_is_refused(save):
     mined = pd.DataFrame({"support": [0.5, 0.3], "itemsets": [frozenset("a"), frozenset("ab")]})
-    for table in mined, ow.frequent_itemsets(CARTS, min_count=1).table:
+    for table in mined, save(mined.to_csv()), ow.frequent_itemsets(CARTS, min_count=1).table:
         with pytest.raises(ow.InputError, match=r"table of itemsets.*\nPass the baskets"):
             ow.association_rules(table)
 
@@ -241,6 +246,7 @@ def test_totals_are_added_up_over_the_whole_file(save, local_engine):
 
 
 def test_rows_at_the_top_are_not_dropped_on_a_guess(save):
+    assert rows(save("name\n" + "whole milk\n" * 20)) == [("whole milk",)] * 20
     assert len(rows(save("a,b\nx,y\n1,2\n3,4\n5,6\n"))) == 4
     assert rows(save("# of,item\nann,tea\nbob,jam\n")) == [("ann", "tea"), ("bob", "jam")]
     path = save("# 2 pencil,7\npen,8\nink,9\n")

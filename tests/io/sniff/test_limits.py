@@ -2,14 +2,15 @@
 
 import gzip
 import json
+import math
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
 import orework as ow
-from orework import memory
-from orework.io import parts
+from orework.io.parts import Part, join_parts
 from tests.io.sniff import bombs
 
 
@@ -42,12 +43,11 @@ def test_a_list_nested_too_deeply():
         ow.frequent_itemsets({"cart": ["[1]", "[" * 100_000 + "]" * 100_000]}, item="cart")
 
 
-def test_reading_stops_before_the_memory_is_full(save, monkeypatch):
-    monkeypatch.setattr(parts, "_CHECKED_BYTES", 1000)
-    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(memory, "free_bytes", lambda: 500)
-    with pytest.raises(ow.LimitError, match="Reading more of"):
-        ow.extract(save("a,b\n" + "1,2\n" * 1000))
+def test_reading_stops_before_the_memory_is_full():
+    part = Part.of(pl.DataFrame({"a": range(1000)}), "sales.csv")
+    assert len(list(join_parts([part], math.inf, reserve=1000))) == 1
+    with pytest.raises(ow.LimitError, match=r"Reading more of sales\.csv"):
+        list(join_parts([part], math.inf, reserve=1 << 60, step=1000))
 
 
 def test_a_condition_of_too_many_terms(save):

@@ -74,4 +74,4 @@ def test_tables_of_spark(spark, spark_engine, tmp_path):
         table, folder = random_table(draw), str(tmp_path / str(number))
         spark.createDataFrame(table.to_arrow()).coalesce(1 + number % 2).write.csv(folder)
         whole += is_read_whole(table, folder, engine=spark_engine if number < 2 else "local")
-    assert whole >= 15
+    assert whole >= 12

@@ -60,7 +60,8 @@ def note_case_variants(ids: pl.Series, noun: str, summary: Summary) -> None:
 
 def clean_text(column: pl.Series, threads: Threads = _ONE_THREAD) -> pl.Series:
     """The column as text, trimmed and in Unicode NFC, with null for blanks."""
-    return _clean(_as_text(column), threads, is_id=False, lower=False)
+    texts = _as_text(column)
+    return _clean(texts, _scan(texts, threads), is_id=False, lower=False)
 
 
 def clean_id_column(column: pl.Series, threads: Threads, *, lower: bool) -> pl.Series:
@@ -77,15 +78,15 @@ def clean_id_column(column: pl.Series, threads: Threads, *, lower: bool) -> pl.S
         is_plain = not lower and not _scan(categories, threads) & ~SHORT_WORD
         if is_plain or _tidy(categories, is_id=True, lower=lower).equals(categories):
             return column
-    return _clean(_as_text(column), threads, is_id=True, lower=lower)
+    return clean_text_ids(_as_text(column), threads, lower=lower)[0]
 
 
 def clean_id_lists(
     column: pl.Series, threads: Threads, *, lower: bool, joining: Joining
 ) -> pl.Series:
     """Lists of ids without blanks. A missing list is an empty one."""
-    if isinstance(column.dtype, pl.List | pl.Array):
-        lists = column.cast(pl.List(column.dtype.inner))
+    if column.dtype in (pl.List, pl.Array):
+        lists = column if column.dtype == pl.List else column.arr.to_list()
     else:
         lists = parse_lists(clean_text(column, threads), joining)
     if lists.has_nulls():
@@ -121,9 +122,11 @@ def _is_one_of(cells: pl.Expr, values: Sequence[str]) -> pl.Expr:
     return texts.is_in([*values, *(f"{value}.0" for value in values)])
 
 
-def has_short_words(texts: pl.Series, threads: Threads) -> bool:
-    """Whether any text has up to four bytes and ends in a letter or sign. It is quick to tell."""
-    return bool(_scan(texts, threads) & SHORT_WORD)
+def clean_text_ids(texts: pl.Series, threads: Threads, *, lower: bool) -> tuple[pl.Series, bool]:
+    """Clean ids, and whether one may be a short word such as `NA`, which costs nothing to tell."""
+    found = _scan(texts, threads)
+    cleaned = _clean(texts, found, is_id=True, lower=lower)
+    return cleaned, bool(found & (SHORT_WORD | PADDED))
 
 
 def _spelled(value: object) -> str:
@@ -157,9 +160,9 @@ def _whole_numbers(column: pl.Series) -> pl.Series:
     return numbers.cast(pl.Int64)
 
 
-def _clean(texts: pl.Series, threads: Threads, *, is_id: bool, lower: bool) -> pl.Series:
-    """Returns `texts` itself if nothing changes."""
-    found = _scan(texts, threads) & ~(SHORT_WORD | (0 if is_id else ODD_ID))
+def _clean(texts: pl.Series, found: int, *, is_id: bool, lower: bool) -> pl.Series:
+    """Clean text in which `_scan` has `found` this. Returns `texts` itself if nothing changes."""
+    found &= ~(SHORT_WORD | (0 if is_id else ODD_ID))
     if not lower and found in (0, BLANK):
         return texts.replace("", None) if found else texts
     distinct = texts.unique()

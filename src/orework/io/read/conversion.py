@@ -11,7 +11,13 @@ import polars as pl
 from orework.engine import Blocks, Threads
 from orework.io.columns import Column, Role, cells_of
 from orework.io.params import Reading
-from orework.io.parse.cleaning import clean_id_column, clean_id_lists, clean_text, without_values
+from orework.io.parse.cleaning import (
+    clean_id_column,
+    clean_id_lists,
+    clean_text,
+    clean_text_ids,
+    without_values,
+)
 from orework.io.parse.dates import COMPACT_DAY, shape_of
 from orework.io.parts import CellError, Fault, Part, RowIndex
 from orework.io.sniff.formats import Formats, FormatStats, formats_for, misfit
@@ -64,15 +70,20 @@ class Conversion:
 
     def clean(self, part: Part) -> Part:
         """Do all that needs no knowledge of other parts, and rename the columns."""
-        cleaned = {}
+        cleaned, has_words, lower = {}, {}, bool(self.reading.get("ignore_case"))
         for key, column in self.columns.items():
             try:
-                cleaned[key] = self._clean(cells_of(part.table, column.name), column)
+                cells = cells_of(part.table, column.name)
+                if column.role is Role.ID and column.name in self.open_ids:
+                    cleaned[key], has_words[key] = clean_text_ids(cells, self.threads, lower=lower)
+                else:
+                    cleaned[key] = self._clean(cells, column)
             except CellError as error:
                 advised = column._replace(advice=error.advice or column.advice)
                 fault = Fault(part.row(error.index), misfit(advised, error.value, error.expected))
                 return replace(part, table=pl.DataFrame(), fault=fault)
-        return self._without_blank_ids(replace(part, table=pl.DataFrame(cleaned)))
+        worded = frozenset(filter(has_words.get, has_words))
+        return self._without_blank_ids(replace(part, table=pl.DataFrame(cleaned), worded=worded))
 
     def _without_blank_ids(self, part: Part) -> Part:
         for key, column in self.columns.items():
@@ -129,7 +140,7 @@ class Conversion:
     def _check(self, part: Part, key: str) -> Evidence | None:
         role, cells = self.columns[key].role, cells_of(part.table, key)
         if role is Role.ID and self.columns[key].name in self.open_ids:
-            return null_words(cells, Threads(1))
+            return null_words(cells) if key in part.worded else set()
         if role is Role.TIME and cells.dtype.is_numeric():
             return self._formats[role].check(self._times_to_check(cells), part)
         if role in _FORMATTED and cells.dtype == pl.String:

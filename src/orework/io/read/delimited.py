@@ -11,7 +11,7 @@ import polars as pl
 from orework.engine import Threads
 from orework.errors import InputError
 from orework.io import formulas
-from orework.io.files import wrong_encoding
+from orework.io.files import File, wrong_encoding
 from orework.io.limits import ROW_BYTES
 from orework.io.params import Reading
 from orework.io.parse.lines import count_lines, filled_length, tail_bytes, whole_lines
@@ -19,6 +19,7 @@ from orework.io.parse.tokenizer import Quoting, Split, split_table, utf8_error
 from orework.io.parts import BadCutError, Fault, LateEscapeError, Part, Span
 from orework.io.read import pieces
 from orework.io.read.pieces import Piece
+from orework.io.sniff.folders import begins_alike
 from orework.io.sniff.footers import Footer, check_totals, find_footer
 from orework.io.sniff.quoting import find_escape
 from orework.io.sniff.spec import UNCLOSED_QUOTE, ReadSpec
@@ -28,6 +29,7 @@ LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.Li
 LEAST_TASK_BYTES = 256 << 10
 # Each column of each part has a fixed cost, so a wide table is read in larger parts.
 BYTES_A_COLUMN = 16 << 10
+_SMALL_TEXT_BYTES = 512 << 10
 _END_OF_FILE = b"\x1a"  # As DOS marks it.
 
 
@@ -72,6 +74,33 @@ class PieceReader:
                         f" is longer than {ROW_BYTES >> 20} MB, or has an open quote."
                     )
         yield from self._finish(text)
+
+    def read_together(self, files: Sequence[File]) -> Part | None:
+        """Small files as one text, which spares each the fixed costs. None if any is unusual."""
+        texts = list(takewhile(bool, map(self._plain_text, files)))
+        if len(texts) < len(files):
+            return None
+        text = b"".join(texts)
+        [part], used = self._split(text, len(text))
+        if part.fault or used < len(text):
+            return None
+        spans = [
+            Span(file.name, count_lines(own, len(own)))
+            for file, own in zip(files, texts, strict=True)
+        ]
+        return replace(part, spans=spans)
+
+    def _plain_text(self, file: File) -> bytes:
+        """A file with blank lines for its header. Nothing if it needs a look of its own."""
+        spec = self.spec
+        with file.open_text(self.reading.get("encoding")) as stream:
+            text = stream.read(_SMALL_TEXT_BYTES)
+            is_whole = text.endswith(b"\n") and not stream.read(1)
+        # A quote that is left open would be closed by the next file.
+        is_plain = is_whole and not spec.left_out and text.count(b'"') % 2 == 0
+        if not (is_plain and begins_alike(text, spec)) or find_footer(text, spec).left_out:
+            return b""
+        return bytes(b"\n" * spec.body_line + text[len(spec.prelude) :])
 
     def skipped(self, lines: int) -> Part:
         """A part for lines that hold no rows."""

@@ -179,6 +179,11 @@ def in_memory(data: Any) -> Frame:
             raise InputError(f"{MEMORY} has no rows.")
         rows = _series(data)
         return _Eager(rows.struct.unnest() if rows.dtype == pl.Struct else rows.to_frame("items"))
+    if hasattr(data, "headline"):
+        raise ParameterError(
+            f"data is a result, {type(data).__name__}.\n"
+            "Pass the rows that it was mined from, or else its .table."
+        )
     raise ParameterError(
         "data is a path, a NumPy array, or a Polars, pandas, Arrow or Spark table, "
         f"but got {type(data).__name__}."

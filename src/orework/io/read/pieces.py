@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -20,6 +21,8 @@ from orework.io.parts import Part, join_parts
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 _BLOCK_BYTES = 64 << 20
+_SMALL_BYTES = 128 << 10
+_BATCH_FILES = 100
 _WINDOW_BYTES = 64 << 10
 
 
@@ -46,6 +49,7 @@ def read_files(
     read: Callable[[Piece, list[str]], Iterator[Part]],
     can_cut: Callable[[File], bool],
     engine: Engine,
+    read_together: Callable[[list[File], list[str]], Part | None] = lambda files, names: None,
 ) -> Blocks[Part]:
     """These columns of the files.
 
@@ -56,6 +60,7 @@ def read_files(
         read: Yields one or more parts for a piece and some stored columns.
         can_cut: Whether a file can be read in several pieces.
         engine: Where the pieces are read.
+        read_together: One part for several small files, or None if each needs `read`.
     """
     partitions = partition_schema(files)
     from_folders = [name for name in columns if name in partitions]
@@ -63,13 +68,22 @@ def read_files(
     block_bytes = _BLOCK_BYTES if engine.distributed else math.inf
 
     def read_pieces(pieces: list[Piece]) -> Iterator[Part]:
-        for piece in pieces:
+        for batch in _batches(pieces):
             values = [
-                pl.lit(piece.file.partition.get(name), pl.String).alias(name)
+                pl.lit(batch[0].file.partition.get(name), pl.String).alias(name)
                 for name in from_folders
             ]
-            for part in _unless_changed(piece.file, partial(read, piece, stored)):
+            for part in read_batch(batch):
                 yield replace(part, table=part.table.with_columns(values)) if values else part
+
+    def read_batch(batch: list[Piece]) -> Iterator[Part]:
+        if len(batch) > 1 and (part := read_together([each.file for each in batch], stored)):
+            for piece in batch:
+                piece.file.require_unchanged()
+            yield part
+        else:
+            for piece in batch:
+                yield from _unless_changed(piece.file, partial(read, piece, stored))
 
     shards = _share_out(files, engine.shard_count(sum(file.size for file in files)), can_cut)
     return engine.spread(shards).flat_map(
@@ -92,6 +106,17 @@ def require_columns(
             f"{file.name} has no column {shown(missing[0])}, unlike the first file, "
             f"but it has {listed(new)}.\nGive the columns the same names in all files."
         )
+
+
+def _batches(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    """Runs of small files of one partition. Any other piece stands alone."""
+
+    def key(at: int) -> object:
+        file, _, shares = pieces[at]
+        is_small = shares == 1 and file.size <= _SMALL_BYTES
+        return (file.partition, at // _BATCH_FILES) if is_small else at
+
+    return ([pieces[at] for at in run] for _, run in groupby(range(len(pieces)), key))
 
 
 def _unless_changed(file: File, read: Callable[[], Iterator[Part]]) -> Iterator[Part]:

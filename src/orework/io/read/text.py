@@ -87,8 +87,15 @@ class TextFiles:
                 return _read_in_shares(piece, own, names, reading, threads)
             return PieceReader(piece, own, names, reading, threads).read()
 
+        def read_together(files: list[File], names: list[str]) -> Part | None:
+            return PieceReader(Piece(files[0]), spec, names, reading, Threads(1)).read_together(
+                files
+            )
+
         any_stored = next(iter(self.first_schema))
-        return pieces.read_files(self.files, columns, any_stored, read, can_cut, engine)
+        return pieces.read_files(
+            self.files, columns, any_stored, read, can_cut, engine, read_together
+        )
 
 
 def _read_in_shares(

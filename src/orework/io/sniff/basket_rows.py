@@ -1,10 +1,11 @@
 """Tests on the first rows of a table, to detect in which form it holds baskets."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise, zip_longest
 
-from orework.io.sniff.formats import FLAGS, MISSING
+from orework.io.sniff.formats import FLAGS, MARKS, MISSING
 from orework.io.sniff.headers import Row, is_figure, names_figures
 
 # Fewer rows than these can look like a count of lines, or like a table, by chance.
@@ -21,13 +22,13 @@ def is_one_hot(rows: Sequence[Row]) -> bool:
     """Whether the rows below the first are all as wide as it is, and hold only flags."""
     first, *body = rows
     has_index = not first[0]
-    cells = {cell.lower() for row in body for cell in row[has_index:]} - {"", *MISSING}
-    if not cells or not cells <= FLAGS.keys() or any(len(row) != len(first) for row in body):
+    cells = {*map(str.lower, set().union(*(row[has_index:] for row in body)))} - {"", *MISSING}
+    if not cells or not cells <= MARKS.keys() or any(len(row) != len(first) for row in body):
         return False
     # `0 1` and `f t` can be baskets. Rows of three flags cannot, for they name an item twice.
     has_repeats = len(first) - has_index > 2 and len(body) > 1 and len(cells) <= 2
     has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
-    return has_repeats or (has_names and not cells & {"f", "n"})
+    return has_repeats or (has_names and (len(cells) == 1 or cells <= {"0", "1", "true", "false"}))
 
 
 def starts_with_header(rows: Sequence[Row]) -> bool:
@@ -57,7 +58,7 @@ def are_counts(rows: Sequence[Row]) -> bool:
     """Whether all cells are flags, or else numbers of which each column has a zero or a blank."""
     columns = [{cell.lower() for cell in column} for column in zip_longest(*rows, fillvalue="")]
     cells = set().union(*columns) - {"", *MISSING}
-    if cells <= FLAGS.keys():
+    if cells <= MARKS.keys():
         return bool(columns)
     are_numbers = all(cell in FLAGS or _NUMBER.fullmatch(cell) for cell in cells)
     # A column whose values all differ holds ids, which may start at 0.
@@ -82,6 +83,8 @@ def are_numbered(names: Sequence[str]) -> bool:
 def repeat_values(rows: Sequence[Row]) -> bool:
     """Whether rows of one width often hold a value twice, as attributes do and baskets do not."""
     if len(rows) < _LEAST_COUNTED_ROWS or len({*map(len, rows)}) > 1:
+        return False
+    if all(len(set(row)) == len(row) for row in rows):
         return False
     padding = {"", "0", "-1"} - {a for row in rows for a, b in pairwise(row) if a != b and a}
     values = [
@@ -121,7 +124,7 @@ def are_order_lines(rows: Sequence[Row]) -> bool:
     full = [column for column in columns if all(column)]
     if len(full) < 2:
         return False
-    figures = {sum(map(is_figure, column)) for column in full}
+    figures = {sum(n for cell, n in Counter(each).items() if is_figure(cell)) for each in full}
     if min(figures) == 0 and max(figures) >= 0.9 * len(distinct):
         return True
     if any(all(map(_DATE_OR_AMOUNT.fullmatch, column)) for column in full):

@@ -11,7 +11,7 @@ from orework.io.columns import Joining, listed
 from orework.io.parse.lists import PRINTED_LIST
 from orework.io.sniff import basket_rows
 from orework.io.sniff.formats import FLAGS
-from orework.io.sniff.headers import Row, has_index
+from orework.io.sniff.headers import Row, has_index, is_figure
 from orework.io.sniff.lists import sniff_lists
 from orework.io.sniff.quoting import HIVE_SEPARATOR
 
@@ -25,7 +25,9 @@ _IF_LINES = (
     "If each line is a basket, pass header=False; "
     'or, to skip the first, layout="lines" and header=True.'
 )
+_IF_OTHER = f"For a column of lists, pass only item=. {_IF_ATTRIBUTES} {_IF_LINES}"
 _MEASURES_OF_ITEMSETS = {"support", "freq"}
+_SETS = {"itemsets", "items"}
 _SAMPLED_CELLS = 200_000
 
 
@@ -65,7 +67,7 @@ def _of_table(source: "Source", basket: str | None) -> BasketLayout:
     if (spec := source.spec) and spec.has_header and not spec.header[0]:
         types.pop("column_1", None)  # The index that pandas and R save.
     names, lists = list(types), [name for name in types if types[name] in (pl.List, pl.Array)]
-    if lists and _MEASURES_OF_ITEMSETS & types.keys():
+    if _MEASURES_OF_ITEMSETS & types.keys() and (lists or _SETS & types.keys()):
         raise InputError(
             f"{source.name} is a table of itemsets, with the columns {listed(names)}.\n"
             "Pass the baskets that they were mined from: one call finds the itemsets and the rules."
@@ -103,7 +105,10 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
         if _has_numbered_columns(table) and layout is None:
             lines = table.reopen({"layout": "lines", "header": True})
             return BasketLayout(lines, "lists", ["cells" if rows[0][0] else "rest"])
-    if layout == "table" or "names" in table.reading or (header and layout is None):
+    are_itemsets = _MEASURES_OF_ITEMSETS & {*rows[0]} and _SETS & {*rows[0]}
+    is_series = len(rows[0]) == 2 and has_index(rows)
+    is_table = layout is None and (header or are_itemsets or is_series)
+    if layout == "table" or "names" in table.reading or (is_table and header is not False):
         return _of_table(table, None)
     lines = table.reopen({"layout": "lines"})
     assert lines.spec
@@ -172,7 +177,7 @@ def _refuse_doubtful(table: "Source", lines: "Source", leading_id: bool | None) 
     if has_header and "header" not in table.reading:
         raise InputError(
             f"{table.name} looks like a table with the header {listed(head[0])}.\n"
-            f"{NAME_THE_COLUMNS} {_advice(head[0], head[1:]) or f'{_IF_ATTRIBUTES} {_IF_LINES}'}"
+            f"{NAME_THE_COLUMNS} {_advice(head[0], head[1:]) or _IF_OTHER}"
         )
     _refuse_title(lines)
     if leading_id is None and basket_rows.counts_lines(body):
@@ -220,9 +225,17 @@ def _first_rows(source: "Source", names: Sequence[str]) -> list[Row]:
 
 
 def _unnamed_columns(source: "Source", names: Sequence[str], rows: Sequence[Row]) -> InputError:
-    others = 'With an item in each cell, pass layout="lines". ' * (not source.spec) + _IF_ATTRIBUTES
+    advice = _advice(names, rows) or _IF_ATTRIBUTES
+    if (
+        rows
+        and all(is_figure(cell) for row in rows for cell in row if cell)
+        and "one-hot" not in advice
+    ):
+        advice += ' If it has a column of counts for each item, pass layout="one-hot".'
+    if not source.spec and "basket=" not in advice and all(row[0] != "0" for row in rows):
+        advice += ' With an item in each cell, pass layout="lines".'
     return InputError(
         f"{source.name} is a table with the columns {listed(source.columns)}.\n"
         f"{NAME_THE_COLUMNS} For one basket a row, name the list column with item=. "
-        f"{_advice(names, rows) or others}"
+        f"{advice}"
     )

@@ -17,8 +17,9 @@ _PLAIN_LINE = re.compile(rb"\w[^\r\n\0\"]*(?=[\r\n])")
 
 def sniff_later_file(file: File, first: ReadSpec, reading: Reading) -> ReadSpec | None:
     """The spec of a file that must hold the same kind of rows. None if it has no rows."""
-    if _begins_alike(file, first, reading):
-        return first
+    with file.open_text(reading.get("encoding")) as stream:
+        if begins_alike(stream.read(len(first.prelude) + _START_BYTES), first):
+            return first
     if (kind := sniff_format(file, reading)) is not Format.TEXT:
         raise InputError(
             f"{file.name} is {kind.name}, but the first file is delimited text.\n"
@@ -44,10 +45,8 @@ def sniff_later_file(file: File, first: ReadSpec, reading: Reading) -> ReadSpec 
     return replace(own, columns=first.columns, widths=first.widths)
 
 
-def _begins_alike(file: File, first: ReadSpec, reading: Reading) -> bool:
-    """Whether a file has the first one's header, or else figures where its first row has them."""
-    with file.open_text(reading.get("encoding")) as stream:
-        start = stream.read(len(first.prelude) + _START_BYTES)
+def begins_alike(start: bytes, first: ReadSpec) -> bool:
+    """Whether text has the first file's header, or else figures where its first row has them."""
     if first.has_header or first.prelude:
         return first.has_header and start.startswith(first.prelude) and len(first.head) > 1
     if not (line := _PLAIN_LINE.match(start)):

@@ -21,6 +21,7 @@ _TOTAL = re.compile(
     r"(?i)((grand |sub ?)?totals?( général| general| result)?|sum|summe|gesamt(summe|ergebnis)?"
     r"|totaal|totale|somme|suma|average|合計|合计|总计|итого)( ?\(.*\))? ?:?"
 )
+_LABEL = re.compile(rf"(?i)^(grand|sub|{_TOTAL.pattern.removeprefix('(?i)')})|[ :]")
 _CLOSING = re.compile(rb"```|\(\d+ rows?( affected)?\)|\d+ rows? selected\.")
 _CENT = 0.01
 
@@ -47,7 +48,7 @@ def find_footer(text: bytes, spec: ReadSpec, *, has_totals: bool = True) -> Foot
     if lines:  # Its last cell may end in a quote, which passes for a blank.
         lines[-1] += re.split(rb"[\r\n]", text[end:], maxsplit=1)[0]
     footer, kinds, totals = Footer(len(text), {}), Counter[str](), list[Row]()
-    for index in reversed([at for at, line in enumerate(lines) if line.strip(spec.blanks)]):
+    for index in (at for at in reversed(range(len(lines))) if lines[at].strip(spec.blanks)):
         if spec.skip_footer is None:
             kind, row = _kind_of(lines[index], spec)
         else:
@@ -126,9 +127,9 @@ def _kind_of(line: bytes, spec: ReadSpec) -> tuple[str, Row]:
         return "closing line", []
     if not (spec.is_table and spec.has_header) or line.count(b'"') % 2:
         return "", []
-    label = line.lstrip(spec.blanks).partition(spec.separator.encode())[0]
-    if not re.search(rb"[^-+.\d\s]", label):
-        return "", []  # Most files end in a number, and need no closer look.
+    first = line.lstrip(spec.blanks).partition(spec.separator.encode())[0].strip(spec.blanks)
+    if not _LABEL.search(first.decode(errors="replace")):
+        return "", []  # Most files end so, and a folder may hold thousands.
     text = line.decode(errors="replace").encode() + b"\n"
     rows = split_lines(memoryview(text), spec.separator, len(text)).columns[0].to_list()
     if not rows or not any(rows[0]):

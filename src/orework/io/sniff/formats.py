@@ -6,7 +6,7 @@ choice never depends on which rows came first, or on how the input was cut.
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -27,6 +27,9 @@ MISSING = (
 FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "false", "f", "no", "n"), False
 )
+
+# In a table with a column for each item, a cross also marks a purchase.
+MARKS = FLAGS | {"x": True}
 
 _IF_MISSING = "If it means that the value is missing, pass null_values={cell}. "
 _PROBE = 64
@@ -227,10 +230,10 @@ def _has_point(separator: str | None, value: str) -> bool:
     return separator == "," or (separator not in (";", "\t", "|") and "," not in value)
 
 
-def _parse_flags(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+def _parse_flags(cells: pl.Series, flags: Mapping[str, bool] = FLAGS) -> pl.Series:
+    return cells.str.to_lowercase().replace_strict(flags, default=None, return_dtype=pl.Boolean)
 
 
 def _parse_counts(cells: pl.Series) -> pl.Series:
-    flags = _parse_flags(cells)
+    flags = _parse_flags(cells, MARKS)
     return flags.fill_null(parse_numbers(cells, ".") > 0) if flags.has_nulls() else flags

@@ -81,7 +81,7 @@ def _printed(cells: Sequence[str], given: str | None) -> Joining | None:
     """Brackets alone do not make a list of `{6F9619FF-8B86}` or `(unknown)`."""
     lists = [cell for cell in cells if re.match(PRINTED_LIST, cell)]
     is_r = any(cell.startswith("c(") for cell in lists)
-    is_plain = given or any(re.search(r"^\[|[,'\"]", cell) for cell in lists)
+    is_plain = given or any(re.search(r"^\[|[,'\"]|^\{[^-]*\}$", cell) for cell in lists)
     if lists and is_plain and (is_r or len(lists) == len(cells)):
         return Joining(given or ",", may_be_bare=is_r)
     return None

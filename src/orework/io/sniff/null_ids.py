@@ -4,8 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from orework.engine import Blocks, Threads
-from orework.io.parse.cleaning import has_short_words
+from orework.engine import Blocks
 from orework.io.sniff.formats import MISSING
 from orework.io.sniff.spec import ReadSpec
 
@@ -22,10 +21,8 @@ def may_have_null_ids(spec: ReadSpec, column: str) -> bool:
     return all(cell.lower() in _WORDS or any(map(str.isdigit, cell)) for cell in cells)
 
 
-def null_words(ids: pl.Series, threads: Threads) -> set[str]:
+def null_words(ids: pl.Series) -> set[str]:
     """The ids that are words for a missing value."""
-    if not has_short_words(ids, threads):
-        return set()
     short = ids.filter(ids.str.len_bytes() <= max(map(len, _WORDS))).unique()
     return set(short.filter(short.str.to_lowercase().is_in(_WORDS)))
 

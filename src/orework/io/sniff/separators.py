@@ -29,7 +29,8 @@ def table_separator(text: memoryview, quoting: Quoting) -> str:
 
     shares = {separator: regularity(separator) for separator in SEPARATORS}
     best = max(shares, key=shares.__getitem__)
-    if shares[best] < 0.5 and regularity(" ") > 0.9:
+    # One word above rows of several is the header of a single column.
+    if shares[best] < 0.5 and regularity(" ") > 0.9 and _widths(text, " ", quoting)[0] > 1:
         return " "
     return best if shares[best] >= 0.25 else ","
 

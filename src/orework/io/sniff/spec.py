@@ -256,8 +256,8 @@ def _find_top(sample: _Sample, reading: Reading, is_table: bool, is_job_output: 
         header = is_table and headers.has_header(rows, reading.get("names"))
         if is_job_output and any(map(headers.is_figure, rows[0])):
             header = False
-        is_unproven = is_job_output and not headers.names_figures(rows)
-        is_doubtful = "names" not in reading and (is_unproven or headers.has_stray_figures(rows[0]))
+        is_unproven = is_job_output or headers.has_stray_figures(rows[0])
+        is_doubtful = is_unproven and "names" not in reading
     if not header:
         return _Top(rows, [], lines[0], lines[0], {}, False)
     rows = [formulas.restore(pl.Series(rows[0])).to_list(), *rows[1:]]
