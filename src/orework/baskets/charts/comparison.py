@@ -8,7 +8,7 @@ from orework.baskets.algorithm.measures import SIDES
 from orework.baskets.charts import parts
 from orework.baskets.dataset.codebook import Codebook
 from orework.reports.rows import Bar, Bars, Label, against
-from orework.reports.story import Section, Story
+from orework.reports.story import SHOWN_ROWS, Section, Story
 from orework.reports.words import figure, percent
 from orework.results.stories import nothing_found
 
@@ -23,12 +23,9 @@ _HEADINGS = {
     "falling": "Falling",
 }
 _COLUMNS = {
-    "group": "Group",
-    "antecedent": "Baskets with",
-    "consequent": "Also hold",
+    "rule": "Rule",
     "count": "Baskets",
     "customers": "Customers",
-    "measure": "Measure",
     "share": "Here",
     "reference": "Against",
 }
@@ -36,24 +33,27 @@ _COLUMNS = {
 
 def comparison_story(comparison: "Comparison", codebook: Codebook) -> Story:
     """The clearest differences, each way."""
-    period, best = comparison._rules.spec.scope.every, comparison._best.drop_nulls("difference")
+    period, best = comparison._rules.spec.scope.every, comparison._best
     topic = "What is rising or falling?" if period else "How do the groups differ?"
-    if best.is_empty():
+    if comparison._clear.is_empty():
         return nothing_found(topic, comparison)
     assert codebook.groups is not None
     best = codebook.items.shown(best, SIDES).with_columns(group=codebook.groups[best["group"]])
+    best, unclear = best.drop_nulls("difference"), best.filter(pl.col("difference").is_null())
     elsewhere = f"in the {period} before" if period else "in all other groups"
     figures = [
         figure(comparison.summary.counts["rules"], "rule"),
         figure(codebook.group_count, period or "group"),
         figure(comparison.summary.counts["clear differences"], "clear difference"),
     ]
-    sections = [_bars(x, elsewhere) for x in best.partition_by("difference", maintain_order=True)]
-    note = (
-        "Support is the share of all baskets with both sides, confidence of those with the first."
-    )
-    table = parts.table(best, _COLUMNS, len(comparison._clear))
-    sections.append(Section("The clearest differences", note, table=table))
+    kinds = best.partition_by("difference", maintain_order=True)
+    sections = [_bars(rows, _HEADINGS[rows["difference"][0]], elsewhere) for rows in kinds]
+    if len(best) < _BARS and len(unclear):
+        sections.append(_bars(unclear, "The next largest, which chance could explain", elsewhere))
+    rows = best.head(SHOWN_ROWS)
+    rows = rows.with_columns(rule=pl.Series(list(map(_label, rows.rows(named=True)))))
+    table = parts.table(rows, _COLUMNS, len(comparison._clear))
+    sections.append(Section("The clearest differences", table=table))
     finding = _finding(best.row(0, named=True), elsewhere, comparison._rules.spec.within)
     return Story(topic, finding, comparison.headline, figures, sections)
 
@@ -72,10 +72,14 @@ def _finding(top: dict[str, Any], elsewhere: str, within: str | None) -> str:
     )
 
 
-def _bars(rows: pl.DataFrame, elsewhere: str) -> Section:
+def _label(row: dict[str, Any]) -> str:
+    return parts.arrow(row) + " (confidence)" * (row["measure"] == "confidence")
+
+
+def _bars(rows: pl.DataFrame, heading: str, elsewhere: str) -> Section:
     bars = [
         (
-            Label(parts.arrow(row) + " (confidence)" * (row["measure"] == "confidence")),
+            Label(_label(row)),
             Bar(row["share"], percent(row["share"])),
             against(row["reference"], percent(row["reference"])),
         )
@@ -84,6 +88,4 @@ def _bars(rows: pl.DataFrame, elsewhere: str) -> Section:
     note = (
         "The share of baskets that hold both sides, unless a rule differs only in its confidence."
     )
-    return Section(
-        _HEADINGS[rows["difference"][0]], note, [Bars(bars, ("Here", elsewhere.capitalize()))]
-    )
+    return Section(heading, note, [Bars(bars, ("Here", elsewhere.capitalize()))])
