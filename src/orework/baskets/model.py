@@ -157,7 +157,7 @@ def _origin(saved: SavedModel, items: Items) -> _Origin:
     fits = fits and last_key < 2 * len(items) * len(groups) and (sizes["group"] < len(groups)).all()
     saved.require(are_named and fits, "its groups do not fit its items")
     histogram = SizeHistogram(*(sizes[name].to_numpy() for name in SizeHistogram._fields))
-    options = saved.value("options", dict[str, str | bool | list[str] | None])
+    options = saved.value("options", dict[str, str | int | bool | list[str | int] | None])
     spec = BasketSpec.of(options | {"reading": options})
     codebook = replace(codebook, are_groups_customers=spec.is_by_customer)
     selection = saved.value("selection", Selection)
