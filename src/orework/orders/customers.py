@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ import polars as pl
 from orework.engine import Engine, Threads
 from orework.errors import InputError, ParameterError
 from orework.io.sniff.days import as_dates
-from orework.kernels.arrays import Ints, offsets_of
+from orework.kernels.arrays import Codes, Ints, offsets_of, writable
 from orework.orders.dataset import Orders
+from orework.orders.kernels import add_lines
 from orework.tables import steps
 from orework.tables.ids import all_whole, encode_ids, order_keys
 from orework.tables.steps import Tables
@@ -50,18 +52,14 @@ def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customer
     lines = orders.select(["customer", "time"], optional, returns=True).tables
     # An Enum's order and hashes are its own, and those of its text are the same everywhere.
     lines = lines.map(lambda table: table.with_columns(pl.col(pl.Enum).cast(pl.String)))
-    lines, first, last = _by_day(lines, orders.roles["time"])
+    lines, first, last = _by_day(lines)
     day = _checked_day(as_of, first, last, orders.roles["time"])
     if _days_between(day, last) > 0:
         lines = lines.map(lambda table: table.filter(pl.col("time") <= day))
-    shards, threads = (
-        orders.run.engine.shard_count(_BYTES_PER_LINE * len(orders)),
-        orders.run.engine.threads,
-    )
-    rolled = steps.shuffle(lines, ["customer"], shards).map(
-        lambda table: _rolled(table, day, threads)
-    )
-    rolled = rolled.persist()
+    engine, threads = orders.run.engine, orders.run.engine.threads
+    shards = engine.shard_count(_BYTES_PER_LINE * len(orders))
+    by_customer = steps.shuffle(lines, ["customer"], shards)
+    rolled = by_customer.map(lambda table: _rolled(table, day, threads)).persist()
     as_numbers = _account_for(rolled, orders, day)
     buyers = rolled.map(lambda table: table.filter(pl.col("frequency") > 0).drop("lines"))
     if shards > 1:  # Each shard is in order already.
@@ -69,7 +67,7 @@ def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customer
     return Customers(buyers.persist(), lines, day, _days_between(first, day))
 
 
-def _by_day(lines: Tables, column: str) -> tuple[Tables, dt.date | float, dt.date | float]:
+def _by_day(lines: Tables) -> tuple[Tables, dt.date | float, dt.date | float]:
     """The lines with days for their times, unless their unit is unknown; and the first and last."""
     time = pl.col("time")
     ends = lines.map(lambda table: table.select(time.min().append(time.max()))).reduce(steps.concat)
@@ -77,16 +75,8 @@ def _by_day(lines: Tables, column: str) -> tuple[Tables, dt.date | float, dt.dat
     days = time.dt.date() if isinstance(first, dt.date) else as_dates(time, first, last)
     if days is None:
         return lines, first, last
-
-    def dated(table: pl.DataFrame) -> pl.DataFrame:
-        if (cells := table.select(days).to_series()).has_nulls():
-            raise InputError(
-                f"Column {column!r} holds dates such as {first:.0f}, but"
-                f" {table['time'].filter(cells.is_null())[0]:.0f} is none.\nCorrect it."
-            )
-        return table.with_columns(cells)
-
-    return lines.map(dated), *pl.DataFrame({"time": [first, last]}).select(days)["time"]
+    first, last = pl.DataFrame({"time": [first, last]}).select(days)["time"]
+    return lines.map(lambda table: table.with_columns(days)), first, last
 
 
 def _checked_day(
@@ -114,33 +104,36 @@ def _days_between(earlier: dt.date | float, later: dt.date | float) -> float:
 def _rolled(lines: pl.DataFrame, day: dt.date | float, threads: Threads) -> pl.DataFrame:
     """A row for each customer in order of their ids, also for one who only returned things."""
     codes, vocabulary = encode_ids(lines["customer"], threads)
-    places, count = codes.astype(np.int64), len(vocabulary)
-    totals = {"customer": vocabulary.ids, "lines": np.bincount(places, minlength=count)}
+    lines, count = lines.with_columns(customer=codes), len(vocabulary)
+    halves = [partial(_sums, lines, codes, count), partial(_purchases, lines, day)]
+    sums, purchases = threads.map(lambda half: half(), halves)
+    table = sums.with_row_index("code").join(purchases, "code", "left", maintain_order="left")
+    figures = (table[name] for name in (*MEASURES, "tenure", "lines") if name in table)
+    return pl.DataFrame([vocabulary.ids.alias("customer"), *figures])
+
+
+def _sums(lines: pl.DataFrame, codes: Codes, count: int) -> pl.DataFrame:
+    """The `lines` and any `spend` of each customer's code."""
+    counts, sums, amounts = np.zeros(count, np.int64), np.zeros(count), np.empty(0)
     if "amount" in lines:
-        amounts = lines.select(net_amount(lines).fill_null(0)).to_series().to_numpy()
-        # Without the last digits, 168469.6 + 2.9 - 168469.6 is 2.9.
-        totals["spend"] = np.bincount(places, amounts, count).round(6) + 0.0
+        amounts = writable(lines.select(net_amount(lines).fill_null(0)).to_series().to_numpy())
+    add_lines(codes, amounts, counts, sums)
+    # Without the last digits, 168469.6 + 2.9 - 168469.6 is 2.9.
+    spend = {"spend": sums.round(6) + 0.0} if "amount" in lines else {}
+    return pl.DataFrame({"lines": counts, **spend})
+
+
+def _purchases(lines: pl.DataFrame, day: dt.date | float) -> pl.DataFrame:
+    """The `frequency`, `recency` and `tenure` of each `code` that has a purchase."""
+    keys = [name for name in ("customer", "basket", "time", "is_return") if name in lines]
+    # A line that only goes on with the order before it adds nothing.
+    is_new = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
+    bought = lines.select(keys).filter(is_new & ~pl.col("is_return")).group_by(code="customer")
     since = {"recency": day - pl.max("time"), "tenure": day - pl.min("time")}
     if isinstance(day, dt.date):
         since = {name: each.dt.total_days() for name, each in since.items()}
     order = pl.col("basket" if "basket" in lines else "time")
-    bought = _purchases(lines.with_columns(customer=codes)).group_by(code="customer")
-    figures = bought.agg(frequency=order.n_unique().cast(pl.Int64), **since)
-    table = (
-        pl.DataFrame(totals)
-        .with_row_index("code")
-        .join(figures, "code", "left", maintain_order="left")
-    )
-    return table.select(
-        name for name in ("customer", *MEASURES, "tenure", "lines") if name in table
-    )
-
-
-def _purchases(lines: pl.DataFrame) -> pl.DataFrame:
-    """The lines that are no returns, less those that only go on with the order before them."""
-    keys = [name for name in ("customer", "basket", "time", "is_return") if name in lines]
-    is_new = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
-    return lines.select(keys).filter(is_new & ~pl.col("is_return"))
+    return bought.agg(frequency=order.n_unique().cast(pl.Int64), **since)
 
 
 def net_amount(lines: pl.DataFrame) -> pl.Expr:

@@ -47,7 +47,6 @@ class Orders(ForkAware):
         kept: For each of the input's columns that is still at hand, its name in `tables`.
         run: The reading of the lines.
         params: The options that named the columns, for a model to read new lines by.
-        is_text: Whether the input was text, whose ids pandas would read as numbers if it could.
         ignore_case: Whether the ids were put in lower case.
     """
 
@@ -57,7 +56,6 @@ class Orders(ForkAware):
     kept: Mapping[str, str]
     run: Run
     params: OrderParams = OrderParams()
-    is_text: bool = False
     ignore_case: bool = False
 
     @property

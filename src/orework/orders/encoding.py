@@ -77,10 +77,7 @@ def encode_orders(
         kept.setdefault(named["customer"], "customer")
     roles = _roles(named, list(keys.values()), daily_baskets)
     ignore_case = bool(source.reading.get("ignore_case"))
-    is_text = source.spec is not None
-    return Orders(
-        tables.persist(), catalogue, roles, kept, source.run, params, is_text, ignore_case
-    )
+    return Orders(tables.persist(), catalogue, roles, kept, source.run, params, ignore_case)
 
 
 def _named(source: Source, params: OrderParams) -> dict[str, str]:

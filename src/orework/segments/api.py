@@ -121,7 +121,7 @@ def _of_table(
     fitted, table = fit(dataset, params, earlier, run), dataset.table
     schema = pl.Schema({"id": table.id_type, "segment": pl.Int64(), "distance": pl.Float64()})
     members = Members(table.tables, fitted.partition, run.engine)
-    return Segments(fitted, schema, (table.id, source.spec is not None), run, source, members)
+    return Segments(fitted, schema, table.id, run, source, members)
 
 
 def _of_orders(
@@ -141,10 +141,8 @@ def _of_orders(
         kept = names_to_keep(partition, like._origin) if like else {}
         purchases, rows = describe_purchases(orders, customers, partition, kept)
     members = Members(dataset.table.tables, partition, run.engine)
-    schema, id_column = steps.schema_of(rows), (orders.roles["customer"], orders.is_text)
-    return Segments(
-        Fit(partition, rows, scores), schema, id_column, run, source, members, purchases
-    )
+    schema, id_name = steps.schema_of(rows), orders.roles["customer"]
+    return Segments(Fit(partition, rows, scores), schema, id_name, run, source, members, purchases)
 
 
 def _opened(like: Earlier, run: Run) -> Segments | None:

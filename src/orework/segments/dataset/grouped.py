@@ -13,6 +13,8 @@ from orework.segments.kernels.yinyang import BLOCK, NORM, Groups, Scratch
 
 # Below these, Hamerly's one bound is quicker.
 _LEAST_COLUMNS, _LEAST_CENTERS = 24, 24
+# The first steps move the centres so far that neither their groups nor any bound would last.
+_STEPS_TO_SETTLE = 3
 
 
 def suits(tiles: Tiles, k: int) -> bool:
@@ -29,20 +31,26 @@ class YinyangState:
     """The groups of centres and each row's bounds. Spark drops it between rounds, at no harm."""
 
     def __init__(self, assignments: Sequence[Assignment], centers: Floats) -> None:
-        numbers = assignments[0].tiles.numbers
-        self.centers, self._dtype = centers.copy(), numbers.dtype
-        self._labels = _grouped(centers, yinyang.group_size(numbers))
+        self._assignments, self._steps = assignments, 0
+        self.centers, self._dtype = centers.copy(), assignments[0].tiles.numbers.dtype
+
+    def _regroup(self, centers: Floats) -> None:
+        """Group the centres, and put every label in doubt."""
+        self._labels = _grouped(centers, yinyang.group_size(self._assignments[0].tiles.numbers))
         count, size = self._labels.shape
         self._homes = np.append(self._labels.ravel()[: len(centers)].argsort() // size, count)
         self._drifts, self._moves = np.zeros(count), np.append(np.zeros(len(centers)), np.inf)
-        self._tasks = [
-            (x, np.zeros((len(x.tiles.numbers), count, TILE), np.float32)) for x in assignments
-        ]
-        for assignment in assignments:
+        self._tasks = []
+        for assignment in self._assignments:
             assignment.bounds.fill(0)
+            lower = np.zeros((len(assignment.tiles.numbers), count, TILE), np.float32)
+            self._tasks.append((assignment, lower))
 
     def move_to(self, centers: Floats, threads: Threads) -> Sequence[Assignment]:
         """Reassign the rows to these centres."""
+        if self._steps < _STEPS_TO_SETTLE:
+            self._regroup(centers)
+        self._steps += 1
         moves = np.append(np.sqrt(np.square(centers - self.centers).sum(axis=1)), 0)
         self._moves += moves
         self._drifts += moves[self._labels].max(axis=1)
@@ -53,16 +61,15 @@ class YinyangState:
             return lambda task: yinyang.reassign(*task, groups, scratch)
 
         threads.map_with(new_worker, self._tasks)
-        return [assignment for assignment, _ in self._tasks]
+        return self._assignments
 
     def _packed(self, centers: Floats) -> Groups:
         padded = np.vstack([centers, np.zeros(centers.shape[1])]).astype(self._dtype)
         norms = np.square(padded, dtype=np.float64).sum(axis=1)
-        # The worst that a sum of so many rounded products can be off by.
-        longest, error = (
-            float(norms.max()),
-            (centers.shape[1] + 4) * float(np.finfo(self._dtype).eps),
-        )
+        # Rounding errors add up as a random walk does (Higham and Mary, 2019), to far less than
+        # this.
+        error = (2 * centers.shape[1] ** 0.5 + 4) * float(np.finfo(self._dtype).eps)
+        longest = float(norms.max())
         norms[-1] = np.inf
         numbers = np.ascontiguousarray(padded[self._labels].transpose(0, 2, 1))
         by_lane = norms[self._labels].astype(self._dtype)
@@ -72,9 +79,11 @@ class YinyangState:
 
     def _new_scratch(self) -> Scratch:
         count, size = self._labels.shape
-        distances, least = np.empty((count, TILE, size), self._dtype), np.empty(TILE, self._dtype)
-        flags, slots = np.empty(TILE, np.uint32), np.zeros(TILE + BLOCK, np.uint32)
-        return Scratch(distances, least, np.zeros((NORM + 1, TILE)), flags, slots)
+        distances, rows = (
+            np.zeros(x, self._dtype) for x in [(count, TILE, size), (NORM + 1, TILE)]
+        )
+        homes, flags = np.empty((2, TILE), np.int64)
+        return Scratch(distances, rows, homes, flags, np.zeros(TILE + BLOCK, np.uint32))
 
 
 def _grouped(centers: Floats, size: int) -> Ints:

@@ -12,6 +12,7 @@ from orework.io.read import Source
 from orework.orders.customers import MEASURES, Customers, roll_up_customers
 from orework.orders.dataset import Orders
 from orework.segments.dataset.encoding import Encoding
+from orework.segments.dataset.ids import ID
 from orework.segments.dataset.points import Dataset, encode_customers
 from orework.segments.params import ColumnParams
 from orework.tables import steps
@@ -46,6 +47,7 @@ def encode_rolled_up(source: Source, params: ColumnParams, earlier: Encoding | N
     summary, lines = source.run.summary, source.run.summary.rows_read
     dataset = encode_customers(source, replace(params, id="customer"), earlier, MEASURES)
     summary.rows_read = lines  # The customers are no further rows of the input.
+    del source.run.id_forms[ID]  # Their ids have the form that they had in the lines.
     return dataset._replace(least_k=min(_LEAST_K, dataset.size // _LEAST_SIZE))
 
 

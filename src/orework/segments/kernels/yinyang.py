@@ -21,9 +21,10 @@ from orework.segments.kernels.vectors import Vector
 
 BLOCK = 6
 # The lines of `Scratch.rows`.
-REACH, BEST, SECOND, HOME, ERROR, NORM = range(6)
+REACH, BEST, SECOND, WINNER, ERROR, NORM = range(6)
 # Bounds are narrowed by far more than their own rounding error.
 _NARROWED = 1 - 1e-4
+_SETTLED = -1
 
 Pair: TypeAlias = tuple[Vector, Vector]
 
@@ -57,16 +58,16 @@ class Scratch(NamedTuple):
 
     Attributes:
         distances: By group, row and lane.
-        least: The least of each group and row, or infinity if they did not meet.
         rows: A line for each of `REACH` to `NORM`.
-        is_open: Whether each row's label is in doubt.
+        homes: The group of each row's centre, or `_SETTLED` if its label is beyond doubt.
+        is_stale: For a flag on each row.
         slots: For a list of rows, with room to fill its last block.
     """
 
     distances: Array
-    least: Array
-    rows: Floats
-    is_open: Codes
+    rows: Array
+    homes: Ints
+    is_stale: Ints
     slots: Codes
 
 
@@ -91,12 +92,13 @@ def reassign(assignment: Assignment, lower: Array, groups: Groups, scratch: Scra
         numbers = assignment.tiles.numbers[tile]
         _measure_norms(numbers, groups, scratch.rows)
         for group in range(len(groups.numbers)):
-            listed = _list_stale(labels, lower[tile, group], group, groups, scratch)
-            for start in range(0, listed, BLOCK):
-                _multiply(numbers, start, group, groups, scratch)
-            _rank(group, lower[tile, group], groups.drifts[group], scratch)
+            bounds, drift = lower[tile, group], groups.drifts[group]
+            listed = _list_stale(bounds[: len(labels)], drift, group, scratch)
+            centers, norms = groups.numbers[group], groups.norms[group]
+            _multiply(numbers, scratch.slots, listed, centers, norms, scratch.distances[group])
+            _rank(scratch.slots[:listed], group, bounds, drift, scratch)
         for slot in range(len(labels)):
-            if scratch.is_open[slot]:
+            if scratch.homes[slot] != _SETTLED:
                 label = _decide(numbers, slot, upper, lower[tile], groups, scratch)
                 if label != labels[slot]:
                     _move(assignment, tile, slot, label)
@@ -105,7 +107,7 @@ def reassign(assignment: Assignment, lower: Array, groups: Groups, scratch: Scra
 @inlined
 def _open_rows(labels: Codes, upper: Floats, lower: Array, groups: Groups, scratch: Scratch) -> int:
     """Mark the rows for which some bound fails, and count them."""
-    reach, is_open = scratch.rows[REACH], scratch.is_open
+    reach, is_open = scratch.rows[REACH], scratch.is_stale
     for slot in range(len(labels)):
         reach[slot], is_open[slot] = upper[slot] + groups.moves[labels[slot]], 0
     for group in range(len(lower)):
@@ -114,63 +116,70 @@ def _open_rows(labels: Codes, upper: Floats, lower: Array, groups: Groups, scrat
             is_open[slot] |= bounds[slot] - drift <= reach[slot]
     count = 0
     for slot in range(len(labels)):
+        scratch.homes[slot] = groups.homes[labels[slot]] if is_open[slot] else _SETTLED
         count += is_open[slot]
     return count
 
 
 @inlined
-def _measure_norms(numbers: Array, groups: Groups, rows: Floats) -> None:
-    norms = rows[NORM]
+def _measure_norms(numbers: Array, groups: Groups, rows: Array) -> None:
+    lanes, zero = vectors.lane_count(numbers), vectors.splat(numbers, 0.0)
+    for start in range(0, TILE, 2 * lanes):
+        left = right = zero
+        for column in range(len(numbers)):
+            left = vectors.add_squared_gap(left, vectors.load(numbers, (column, start)), zero)
+            right = vectors.add_squared_gap(
+                right, vectors.load(numbers, (column, start + lanes)), zero
+            )
+        vectors.store(rows, (NORM, start), left)
+        vectors.store(rows, (NORM, start + lanes), right)
     for slot in range(TILE):
-        norms[slot], rows[BEST, slot], rows[SECOND, slot] = 0.0, np.inf, np.inf
-    for column in range(len(numbers)):
-        values = numbers[column]
-        for slot in range(len(values)):
-            norms[slot] += values[slot] * values[slot]
-    for slot in range(TILE):
-        rows[ERROR, slot] = groups.error * (norms[slot] + groups.longest)
+        rows[BEST, slot] = rows[SECOND, slot] = np.inf
+        rows[ERROR, slot] = groups.error * (rows[NORM, slot] + groups.longest)
 
 
 @inlined
-def _list_stale(labels: Codes, lower: Array, group: int, groups: Groups, scratch: Scratch) -> int:
+def _list_stale(lower: Array, drift: float, group: int, scratch: Scratch) -> int:
     """List the rows that must meet a group. An open row always meets that of its own centre."""
-    listed, reach, drift = 0, scratch.rows[REACH], groups.drifts[group]
-    for slot in range(TILE):
-        scratch.least[slot] = np.inf
-    for slot in range(len(labels)):
-        is_home = scratch.is_open[slot] & (groups.homes[labels[slot]] == group)
-        scratch.slots[unsigned(listed)] = slot
-        listed += is_home | (lower[slot] - drift <= reach[slot])
+    reach, homes, is_stale, slots = (
+        scratch.rows[REACH],
+        scratch.homes,
+        scratch.is_stale,
+        scratch.slots,
+    )
+    for slot in range(len(lower)):  # On vectors, unlike the loop that lists them.
+        is_stale[slot] = (homes[slot] == group) | (lower[slot] - drift <= reach[slot])
+    listed = 0
+    for slot in range(len(lower)):
+        slots[unsigned(listed)] = slot
+        listed += is_stale[slot]
     for spare in range(BLOCK):
-        scratch.slots[listed + spare] = scratch.slots[0]
+        slots[unsigned(listed + spare)] = slots[0]
     return listed
 
 
 @subroutine
-def _multiply(numbers: Array, start: int, group: int, groups: Groups, scratch: Scratch) -> None:
-    """The distances of a block of the listed rows from a group. The sums stay in registers."""
-    slots, centers, lanes = (
-        scratch.slots[start:],
-        groups.numbers[group],
-        vectors.lane_count(numbers),
-    )
-    a, b, c, d, e, f = slots[0], slots[1], slots[2], slots[3], slots[4], slots[5]
-    zero = vectors.splat(numbers, 0.0)
-    of_a = of_b = of_c = of_d = of_e = of_f = (zero, zero)
-    for column in range(len(numbers)):
-        values = numbers[unsigned(column)]
-        pair = vectors.load(centers, (column, 0)), vectors.load(centers, (column, lanes))
-        of_a, of_b = _add(of_a, values, a, pair), _add(of_b, values, b, pair)
-        of_c, of_d = _add(of_c, values, c, pair), _add(of_d, values, d, pair)
-        of_e, of_f = _add(of_e, values, e, pair), _add(of_f, values, f, pair)
-    norms = vectors.load(groups.norms, (group, 0)), vectors.load(groups.norms, (group, lanes))
-    distances, least = scratch.distances[group], scratch.least
-    _store(of_a, norms, a, distances, least)
-    _store(of_b, norms, b, distances, least)
-    _store(of_c, norms, c, distances, least)
-    _store(of_d, norms, d, distances, least)
-    _store(of_e, norms, e, distances, least)
-    _store(of_f, norms, f, distances, least)
+def _multiply(
+    numbers: Array, slots: Codes, listed: int, centers: Array, norms: Array, distances: Array
+) -> None:
+    """The distances of the listed rows from a group. The sums of a block stay in registers."""
+    lanes, zero = vectors.lane_count(numbers), vectors.splat(numbers, 0.0)
+    for start in range(0, listed, BLOCK):
+        block = slots[start:]
+        a, b, c, d, e, f = block[0], block[1], block[2], block[3], block[4], block[5]
+        of_a = of_b = of_c = of_d = of_e = of_f = (zero, zero)
+        for column in range(len(numbers)):
+            values = numbers[unsigned(column)]
+            pair = vectors.load(centers, (column, 0)), vectors.load(centers, (column, lanes))
+            of_a, of_b = _add(of_a, values, a, pair), _add(of_b, values, b, pair)
+            of_c, of_d = _add(of_c, values, c, pair), _add(of_d, values, d, pair)
+            of_e, of_f = _add(of_e, values, e, pair), _add(of_f, values, f, pair)
+        _store(of_a, norms, distances[a])
+        _store(of_b, norms, distances[b])
+        _store(of_c, norms, distances[c])
+        _store(of_d, norms, distances[d])
+        _store(of_e, norms, distances[e])
+        _store(of_f, norms, distances[f])
 
 
 @inlined
@@ -183,34 +192,33 @@ def _add(totals: Pair, values: Array, slot: int, centers: Pair) -> Pair:
 
 
 @inlined
-def _store(products: Pair, norms: Pair, slot: int, distances: Array, least: Array) -> None:
-    factor = vectors.splat(distances, -2.0)
-    left = vectors.add_product(norms[0], factor, products[0])
-    right = vectors.add_product(norms[1], factor, products[1])
-    vectors.store(distances, (slot, 0), left)
-    vectors.store(distances, (slot, vectors.lane_count(distances)), right)
-    least[slot] = vectors.least(vectors.if_less(left, right, left, right))
+def _store(products: Pair, norms: Array, distances: Array) -> None:
+    factor, lanes = vectors.splat(norms, -2.0), vectors.lane_count(norms)
+    left, right = vectors.load(norms, (0,)), vectors.load(norms, (lanes,))
+    vectors.store(distances, (0,), vectors.add_product(left, factor, products[0]))
+    vectors.store(distances, (lanes,), vectors.add_product(right, factor, products[1]))
 
 
 @inlined
-def _rank(group: int, lower: Array, drift: float, scratch: Scratch) -> None:
-    """Keep each row's two nearest groups so far, and renew the bounds of those that met this."""
-    rows = scratch.rows
-    best, second, home, norms, errors = (
-        rows[BEST],
-        rows[SECOND],
-        rows[HOME],
-        rows[NORM],
-        rows[ERROR],
+def _least(distances: Array) -> float:
+    left, right = (
+        vectors.load(distances, (0,)),
+        vectors.load(distances, (vectors.lane_count(distances),)),
     )
-    for slot in range(len(lower)):
-        least = scratch.least[slot]
-        second[slot] = min(second[slot], max(best[slot], least))
-        home[slot] = group if least < best[slot] else home[slot]
-        best[slot] = min(best[slot], least)
-    for slot in range(len(lower)):
-        bound = _lower_bound(scratch.least[slot] + norms[slot] - errors[slot], drift)
-        lower[slot] = bound if bound < np.inf else lower[slot]
+    least: float = vectors.least(vectors.if_less(left, right, left, right))
+    return least
+
+
+@inlined
+def _rank(slots: Codes, group: int, lower: Array, drift: float, scratch: Scratch) -> None:
+    """Keep the two nearest groups so far of the rows that met this one, and renew their bounds."""
+    rows, distances = scratch.rows, scratch.distances[group]
+    for slot in slots:
+        least, best = _least(distances[slot]), rows[BEST, slot]
+        rows[SECOND, slot] = min(rows[SECOND, slot], max(best, least))
+        rows[WINNER, slot] += (least < best) * (group - rows[WINNER, slot])
+        rows[BEST, slot] = min(best, least)
+        lower[slot] = _lower_bound(least + rows[NORM, slot] - rows[ERROR, slot], drift)
 
 
 @inlined
@@ -223,7 +231,7 @@ def _decide(
     numbers: Array, slot: int, upper: Floats, lower: Array, groups: Groups, scratch: Scratch
 ) -> int:
     """A row's label, once it has met its groups. Its bounds are set to fit."""
-    rows, group = scratch.rows, int(scratch.rows[HOME, slot])
+    rows, group = scratch.rows, int(scratch.rows[WINNER, slot])
     distances, best, norm, error = (
         scratch.distances[group, slot],
         rows[BEST, slot],
@@ -232,13 +240,9 @@ def _decide(
     )
     lane = 0
     for place in range(len(distances)):
-        lane = place if distances[place] == best else lane
+        lane = max(lane, place * (distances[place] == best))
     distances[lane] = np.inf
-    left, right = vectors.load(distances, (0,)), vectors.load(distances, (len(distances) // 2,))
-    runner_up, label = (
-        vectors.least(vectors.if_less(left, right, left, right)),
-        groups.labels[group, lane],
-    )
+    runner_up, label = _least(distances), groups.labels[group, lane]
     if min(runner_up, rows[SECOND, slot]) - best > 4 * error:
         lower[group, slot] = _lower_bound(runner_up + norm - error, groups.drifts[group])
     else:

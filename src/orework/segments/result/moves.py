@@ -34,9 +34,7 @@ class Moves(Result):
         counterparts: For each earlier segment that still exists, its number now.
     """
 
-    def __init__(
-        self, tables: Tables, counterparts: dict[int, int], is_text: bool, run: Run
-    ) -> None:
+    def __init__(self, tables: Tables, counterparts: dict[int, int], run: Run) -> None:
         def add_up(parts: list[pl.DataFrame]) -> pl.DataFrame:
             return steps.concat(parts).group_by(pl.exclude("customers")).agg(pl.sum("customers"))
 
@@ -44,7 +42,7 @@ class Moves(Result):
             return table.group_by(pl.exclude("id")).agg(customers=pl.len().cast(pl.Int64))
 
         counts, customers = tables.map(count).reduce(add_up), pl.col("customers")
-        self.counterparts, self._is_text = counterparts, is_text
+        self.counterparts = counterparts
         self.counts = counts.with_columns(
             share=customers / customers.sum().over("from_segment")
         ).sort(pl.col("status") != "moved", -customers, "from_segment", "to_segment")
@@ -71,9 +69,6 @@ class Moves(Result):
         return self.counts.head(rows).select(
             **sides, **{x: x for x in ("status", "customers", "share")}
         )
-
-    def _numeric_ids(self) -> list[str]:
-        return ["id"] * self._is_text
 
     def __repr__(self) -> str:
         return display.as_text(self.headline, self.preview(), len(self.counts))
@@ -111,9 +106,7 @@ def find_moves(
         steps.cogroup(*sides, "id", shards).map(lambda pair: _joined(*pair, pairs, names)).persist()
     )
     as_numbers = joined.map(lambda table: all_whole(table["id"])).reduce(all)
-    found = Moves(
-        steps.sort(joined, order_keys("id", as_numbers), shards).persist(), pairs, now.is_text, run
-    )
+    found = Moves(steps.sort(joined, order_keys("id", as_numbers), shards).persist(), pairs, run)
     if not found.counts["status"].is_in(["stayed", "moved"]).any():
         raise InputError("No customer is in both results.\nCheck that their ids are of one kind.")
     return found

@@ -38,13 +38,11 @@ class Origin(NamedTuple):
     Attributes:
         partition: The centres that they were assigned to.
         id: The column of their ids, if they are not numbered.
-        is_text: Whether the ids were read from text.
         names: The names of the segments, if they have any.
     """
 
     partition: Partition
     id: str | None
-    is_text: bool
     names: list[str] | None
 
 
@@ -66,9 +64,6 @@ class Predictions(Result):
     def preview(self, rows: int = 10) -> pl.DataFrame:
         words = "name" if self._origin.names else "description"
         return super().preview(rows)["id", "segment", "distance", words]
-
-    def _numeric_ids(self) -> list[str]:
-        return ["id"] * self._origin.is_text
 
     def _story(self, *, show_customers: bool = False) -> "Story":
         from orework.segments.charts import follow_ups
@@ -93,7 +88,7 @@ def assign_new(
             rows = partition.assign(table[ID], Rows.encode(table, partition.encoding, threads))
             return rows if names is None else rows.hstack([names.gather(rows["segment"])])
 
-        return tables.map(assign), origin._replace(id=id_name, is_text=data.spec is not None)
+        return tables.map(assign), origin._replace(id=id_name)
     if rfm is None:
         raise ParameterError(
             "These segments were not found from order lines.\nPass a row for each customer."
@@ -114,7 +109,7 @@ def assign_new(
             " like=."
         )
     rows = customers.tables.map(lambda table: rfm.members(table, partition, threads))
-    return rows, origin._replace(id=orders.roles["customer"], is_text=orders.is_text)
+    return rows, origin._replace(id=orders.roles["customer"])
 
 
 def _holds_lines(source: Source, rfm: Rfm | None) -> bool:

@@ -68,16 +68,16 @@ class Segments(Result, Model):
         self,
         fit: Fit,
         schema: pl.Schema,
-        id_column: tuple[str | None, bool],
+        id_name: str | None,
         run: Run,
         source: Source | None = None,
         members: Members | None = None,
         purchases: Purchases | None = None,
     ) -> None:
         super().__init__(fit.members, schema, int(fit.partition.sizes.sum()), run)
-        self.scores, self._partition, self._id = fit.scores, fit.partition, id_column[0]
+        self.scores, self._partition, self._id = fit.scores, fit.partition, id_name
         self._source, self._members, self._purchases = source, members, purchases
-        self._origin = Origin(fit.partition, *id_column, purchases.rfm.names if purchases else None)
+        self._origin = Origin(fit.partition, id_name, purchases.rfm.names if purchases else None)
         self._profiled = pl.DataFrame({"segment": range(self.k)})
         # The moves that its page shows too.
         self._moves: Moves | None = None
@@ -401,14 +401,11 @@ class Segments(Result, Model):
 
         return stories.of_segments(self)
 
-    def _numeric_ids(self) -> list[str]:
-        return ["id"] * self._origin.is_text
-
     def _graph(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         return exports.stars(self.table, self._overview)
 
     def _contents(self) -> Contents:
-        values: dict[str, object] = {"id": self._id, "is_text": self._origin.is_text}
+        values: dict[str, object] = {"id": self._id}
         values |= storing.encoding_values(self._partition.encoding)
         tables: dict[str, pl.DataFrame | Tables] = {
             "centers": storing.centers_table(self._partition),
@@ -433,8 +430,8 @@ class Segments(Result, Model):
         members, schema = storing.restore_members(saved, k, run.engine)
         fit = Fit(partition, members, saved.table("scores") if "scores" in parts else None)
         purchases = Purchases.restore(saved, partition) if "purchases" in parts else None
-        id_column = saved.value("id", str | None), saved.manifest["values"].get("is_text") is True
-        segments = cls(fit, schema, id_column, run, purchases=purchases)
+        id_name = saved.value("id", str | None)
+        segments = cls(fit, schema, id_name, run, purchases=purchases)
         segments._profiled = storing.restore_profile(saved, k)
         if "averages" in parts:
             segments._averages = Averages(*storing.restore_averages(saved, partition))
