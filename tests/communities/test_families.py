@@ -101,4 +101,5 @@ def test_customers_against_products_are_refused_and_the_advice_works(local_engin
     with pytest.raises(ow.InputError, match=f'basket="{names[0]}" and item="{names[1]}"'):
         ow.find_communities(table, source=names[0], target=names[1], engine=local_engine)
     assert len(ow.find_communities(table, basket=names[0], item=names[1]).families) == 3
+    assert len(ow.find_communities(table, customer=names[0], item=names[1]).families) == 3
     assert ow.find_communities(table, layout="edges").summary.counts["communities"] > 1

@@ -95,7 +95,7 @@ def _orders(
 
 
 def _find_families(orders: Orders, params: CommunityParams) -> Families:
-    orders.require(["basket", "item"], "families of products")
+    orders.require(["item"], "families of products")
     run = orders.run
     with run.summary.phase("link"):
         purchases = find_co_purchases(orders)

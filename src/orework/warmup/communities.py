@@ -14,7 +14,7 @@ def warm_up(engine: Engine) -> None:
     orework.find_communities(edges, epsilon=0.2, engine=engine)
     orework.find_communities(lines, basket="order", item="item", engine=engine)
     # Only in a large graph do the vertices move in sub-rounds.
-    pairs = np.arange(1_100_000).reshape(-1, 2)
+    pairs = np.arange(540_000).reshape(-1, 2)
     orework.find_communities(pairs, method="leiden", resolution=1, epsilon=0.5, engine=engine)
     star = {"hub": np.zeros(60_000, np.int64), "leaf": np.arange(60_000)}
     crowded = Crowded(engine.threads)

@@ -54,10 +54,12 @@ class CoPurchases(NamedTuple):
 def find_co_purchases(orders: Orders) -> CoPurchases:
     """Count the pairs in the engine's shards. Only a few links for each product are gathered."""
     engine, summary = orders.run.engine, orders.summary
-    tables, catalogue = orders.select(["basket", "item"])
+    # Without orders, all that a customer has bought is one basket.
+    key = "basket" if "basket" in orders.roles else "customer"
+    tables, catalogue = orders.select([key, "item"])
     width, shards = len(catalogue), engine.shard_count(summary.rows_kept * _BYTES_PER_LINE)
     baskets = (
-        steps.shuffle(tables, ["basket"], shards)
+        steps.shuffle(tables, [key], shards)
         .map(partial(_baskets_of, width=width, threads=engine.threads))
         .persist()
     )
@@ -95,7 +97,7 @@ def edges_of(found: CoPurchases, orders: Orders) -> Edges:
 
 
 def _baskets_of(lines: pl.DataFrame, width: int, threads: Threads) -> Csr:
-    _, rows = group(lines["basket"], lines["item"].to_numpy().copy(), threads)
+    _, rows = group(lines.to_series(), lines["item"].to_numpy().copy(), threads)
     sizes = np.empty(rows.row_count, np.int64)
     kept = kernels.drop_repeats(rows, np.full(width, -1), sizes)
     return Csr(offsets_of(sizes), rows.values[:kept])

@@ -32,8 +32,11 @@ def sniff_matrix(source: "Source", *, is_sure: bool) -> MatrixSpec | None:
         names[1:]
     )
     is_corner = _number(names[0]) is None and len(set(firsts)) == len(firsts)
-    if is_corner and are_labels and firsts and _numbers([row[1:] for row in rows[1:]]):
-        return MatrixSpec(True, True)
+    if is_corner and are_labels and (body := _numbers([row[1:] for row in rows[1:]])):
+        # pandas numbers the rows and the columns of any table, also of a few edges.
+        are_places = names[1:] == [str(place) for place in range(len(names) - 1)]
+        if is_sure or not are_places or _is_adjacency(body, length - 1):
+            return MatrixSpec(True, True)
     has_names = source.has_header
     cells = _numbers(rows[has_names:])
     if is_sure:
