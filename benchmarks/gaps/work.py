@@ -101,7 +101,7 @@ def communities(desk):
     found = cache(find)
     yield "fixed", _call(find, epsilon=0.4, mu=4)
     yield "chosen", _call(find)
-    yield "assign_all", _call(find, assign_all=True)
+    yield "assign_all", _call(find, method="scan", assign_all=True)
     yield "edges", _on(found, "edges")
     yield "overview", _on(found, "overview")
     yield from _shown(found, desk)
