@@ -119,9 +119,11 @@ def test_habits_come_first_and_old_ones_fade():
     assert "include_seen=True" in model.summary.notes[-1]
 
 
-def test_an_unknown_user_gets_recent_best_sellers(model):
-    ranking = oracle.baselines(SHOP.rows(), SHOP["time"].max(), [-1])["recent"][-1]
-    assert lists_of(model.recommend(-1)) == {-1: ranking[:10]}
+@pytest.mark.parametrize("user", [pl.col("user"), pl.int_range(pl.len())], ids=["loyal", "once"])
+def test_an_unknown_user_gets_recent_best_sellers(user):
+    table = SHOP.with_columns(user=user)
+    ranking = oracle.baselines(table.rows(), table["time"].max(), [-1])["recent"][-1]
+    assert lists_of(ow.fit_recommender(table, time="time").recommend(-1)) == {-1: ranking[:10]}
 
 
 def test_explanations_add_up_and_lead_with_the_reason(model):

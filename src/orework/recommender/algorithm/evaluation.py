@@ -97,19 +97,19 @@ class _Field:
 
     def fitted(self, method: Method) -> Contender:
         """A method, fitted to the training rows as `fit_recommender` would."""
-        trial, train, learnt = self._trial, self._train, None
+        trial, train, learnt, filling = self._trial, self._train, None, self._popularity
         if method.by_rating:
             training = trial.training(by_rating=True)
             queries = trial.queries(partial(Ratings.histories, min_rating=None, by_rating=True))
             return Contender(fitting.fit(training, method), queries, training.statistics.popularity)
         if method.name == "auto":
             method, learnt = tuning.choose(train, self._seed, self._run)
+            filling = recency.filling_order(train, learnt, filling)
         weights = fitting.fit(self._likes, method)
         if learnt is None:
-            return Contender(weights, self._plain_queries, self._popularity)
+            return Contender(weights, self._plain_queries, filling)
         timed = recency.fit_recency(train, learnt, trial.engine.threads)
         queries = trial.queries(partial(timed.histories, train.min_rating))
-        filling = recency.best_sellers(train, learnt.horizon, self._popularity)
         return Contender(timed.weights(weights), queries, filling)
 
     def baselines(self, *, with_repeats: bool) -> Iterator[tuple[str, Contender]]:

@@ -173,6 +173,13 @@ def best_sellers(dataset: Dataset, length: float, popularity: Ints) -> Ints:
     return buyers * (int(popularity.max()) + 1) + popularity
 
 
+def filling_order(dataset: Dataset, learnt: Coefficients | None, popularity: Ints) -> Ints:
+    """The key by which `auto` fills short lists: recent sales, if there are times."""
+    if dataset.calendar is None:
+        return popularity
+    return best_sellers(dataset, learnt.horizon if learnt else dataset.calendar.month, popularity)
+
+
 def pair_features(block: Ratings, clock: Clock) -> Singles:
     """For each pair: 1, its faded orders, the ages of its last and first, and its user's totals."""
     ages, pairs = clock.ages(block), block.latest()

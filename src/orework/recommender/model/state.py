@@ -11,7 +11,7 @@ from orework.engine import Blocks, Threads
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.recommender.algorithm import fitting, tuning
-from orework.recommender.algorithm.recency import Recency, best_sellers, fit_recency
+from orework.recommender.algorithm.recency import Recency, filling_order, fit_recency
 from orework.recommender.algorithm.serving import ItemIndex
 from orework.recommender.algorithm.training import Statistics, Training
 from orework.recommender.algorithm.weights import BroadcastWeights, Request, Weights
@@ -95,10 +95,10 @@ def fit_model(
     dataset: Dataset, method: Method, seed: int, columns: Columns, ignore_case: bool, run: Run
 ) -> Fitted:
     """Fit a method, and account for it in the run's summary."""
-    engine, learnt, recency = run.engine, None, None
-    if method.name == "auto" or dataset.calendar:
+    engine, is_auto, learnt, recency = run.engine, method.name == "auto", None, None
+    if is_auto or dataset.calendar:
         dataset = replace(dataset, blocks=dataset.blocks.persist())
-    if method.name == "auto":
+    if is_auto:
         with run.summary.phase("tune"):
             method, learnt = tuning.choose(dataset, seed, run)
     with run.summary.phase("fit"):
@@ -114,8 +114,8 @@ def fit_model(
         _record(counts, method, least, run.summary)
         _record_repeats(dataset, counts.pairs, recency, "rating" in columns, run.summary)
         weights, popularity = fitting.fit(training, method), counts.popularity
-        if recency is not None:
-            popularity = best_sellers(dataset, recency.clock.horizon, popularity)
+        if is_auto:
+            popularity = filling_order(dataset, learnt, popularity)
     served = method, weights, recency, ItemIndex(catalogue, popularity), histories, counts.user_type
     timed_rows = dataset if dataset.calendar else None
     return Fitted(*served, least, columns, ignore_case, timed_rows=timed_rows)
