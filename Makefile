@@ -18,7 +18,8 @@ QUICK_TESTS := tests/orders tests/io/read/test_delta.py tests/io/write/test_writ
 	tests/io/databases/test_sqlite.py tests/cli/test_spelling.py tests/services/test_storage.py
 # In the environment $(1): all five miners with their checks and reports, then QUICK_TESTS.
 define quick_tests
-	NUMBA_BOUNDSCHECK=0 NUMBA_CACHE_DIR=.cache $(1)/bin/orework demo $(1)/demo >/dev/null
+	NUMBA_BOUNDSCHECK=0 NUMBA_CACHE_DIR=$${NUMBA_CACHE_DIR:-.cache} \
+		$(1)/bin/orework demo $(1)/demo >/dev/null
 	NUMBA_BOUNDSCHECK=0 $(1)/bin/pytest -p no:cacheprovider -m "not spark" $(or $(ARGS),$(QUICK_TESTS))
 endef
 ifeq ($(shell uname -m),x86_64)

@@ -8,6 +8,7 @@ a watchdog thread interrupts any `guarded` call that comes too near a cap.
 import ctypes
 import math
 import os
+import re
 import sys
 import threading
 import time
@@ -33,6 +34,8 @@ _CGROUP_MARGIN, _RLIMIT_MARGIN = 0.25, 1.0
 _LEAST_MARGIN = 32 << 20
 _FASTEST_GROWTH = 20e9  # Bytes a second. It tells the watchdog how long it may sleep.
 _CLEAN_UP_SECONDS = 1
+# How Python and the dynamic loader report that an rlimit leaves no room.
+_NO_ROOM = re.compile("can't start new thread|failed to map segment|Cannot allocate memory")
 
 
 class Cap(NamedTuple):
@@ -97,8 +100,8 @@ def guarded(watchdog: "Watchdog | None" = None) -> Iterator[None]:
         finally:
             if is_watched:
                 watchdog.stop_watching()
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "can't start new thread" not in str(error):
+    except (MemoryError, ImportError, OSError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or _NO_ROOM.search(f"{error} {error.__context__}")):
             raise
         # A notebook keeps the last error, and with its frames all that the call had taken.
         traceback.clear_frames(error.__traceback__)

@@ -31,10 +31,13 @@ OTHERS = {
     "NULL": None,
     "INTERVAL 30 HOURS": dt.timedelta(hours=30),
     "INTERVAL 14 MONTHS": "INTERVAL '14' MONTH",
-    "make_interval(0, 1, 0, 2)": "1 months 2 days",
     "array(array(1), array())": [[1], []],
 }
-FROM_SPARK_4 = {"""parse_json('{"a":1}')""": '{"a":1}', "'a' COLLATE UTF8_LCASE": "a"}
+FROM_SPARK_4 = {
+    "make_interval(0, 1, 0, 2)": "1 months 2 days",
+    """parse_json('{"a":1}')""": '{"a":1}',
+    "'a' COLLATE UTF8_LCASE": "a",
+}
 
 
 @pytest.fixture

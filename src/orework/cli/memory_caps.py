@@ -22,6 +22,7 @@ def prepare() -> None:
         # An rlimit also counts what an allocator reserves and never uses, which is far more.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ["RUST_BACKTRACE"] = "0"  # Making one needs memory too.
         _supervise(min(finite))
 
 

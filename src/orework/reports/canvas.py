@@ -110,7 +110,9 @@ class Canvas:
             self.dots(x, y, color, 6)
         self.disc(free.real, free.imag, _BADGE_RADIUS + 1.5, WHITE, layer=4)
         self.disc(free.real, free.imag, _BADGE_RADIUS, color, layer=5)
-        self.text(free.real, free.imag, text, ha="center", color=ink_on(color), size=11, weight=700)
+        self.text(
+            free.real, free.imag, text, ha="center", color=ink_on(color), size=11, weight="bold"
+        )
 
     def legend(self, entries: Iterable[tuple[str, str, str]]) -> None:
         """Explain the marks, each given as its text, colour and shape."""
