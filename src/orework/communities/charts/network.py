@@ -156,7 +156,7 @@ def _resolutions(found: "Communities") -> list[Section]:
         "Modularity": "{:.2f}".format,
     }
     note = (
-        "A higher resolution gives smaller communities. These were tried in a first pass, and"
+        "A higher resolution gives smaller communities. These were tried, and"
         f" {leiden.resolution:,g} described the network best."
     )
     return [

@@ -49,14 +49,15 @@ def with_communities(model: Model, labels: Labels, fit: LeidenFit) -> Model:
 
 
 def _optimize(level: AnyLevel, resolution: float | None, info: GraphInfo) -> tuple[Any, LeidenFit]:
-    tried = None
     if resolution is None:
-        solution, qualities = choose_resolution(level, info.edges)
+        first, qualities = choose_resolution(level, info.edges)
+    else:
+        first, qualities = first_iteration(level, resolution), {}
+    solution, tried = improve(level, first), None
+    if qualities:
+        qualities[solution.resolution] = solution.quality
         rows = [(at, each.communities, each.modularity()) for at, each in sorted(qualities.items())]
         tried = pl.DataFrame(rows, _TRIED, orient="row")
-    else:
-        solution = first_iteration(level, resolution)
-    solution = improve(level, solution)
     is_real = beats_chance(level, solution, info.effective_edges)
     fit = LeidenFit(solution.resolution, solution.quality.modularity(), is_real, tried)
     return solution.labels, fit
