@@ -26,6 +26,12 @@ def with_measures(rules: pl.DataFrame, group_sizes: Ints, threads: Threads) -> p
     return rules.with_columns(**out._asdict())
 
 
+def with_baseline(rules: pl.DataFrame, group_sizes: Ints) -> pl.DataFrame:
+    """Add the share of all baskets that hold the consequent."""
+    totals = pl.Series(totals_of(rules, group_sizes))
+    return rules.with_columns(baseline=(rules["consequent_count"] / totals).fill_nan(None))
+
+
 def fisher(counts: Counts, totals: Ints, threads: Threads) -> Floats:
     """Fisher's one-sided p-value for each rule among so many baskets, with no correction."""
     return fill(partial(kernels.fisher, counts, totals), len(totals), threads)

@@ -39,11 +39,7 @@ def find_rules(baskets: Baskets, params: RuleParams, run: Run) -> RuleSet:
     selection = Selection.of(params, min_count, problem.min_confidence)
     run.summary.settings |= selection.settings()
     found = Found(found.tables.map(lambda x: with_measures(x, sizes, threads)), found.rows)
-    if params.min_lift is not None or (params.wants_significant and problem.min_confidence):
-        passes = (pl.col("lift") >= (params.min_lift or 0)) & (
-            pl.col("confidence") >= problem.min_confidence
-        )
-        found = Found.counted(found.tables.map(lambda table: table.filter(passes)))
+    found = _above_thresholds(found, selection)
     if params.prune:
         with run.summary.phase("prune"):
             found = Found.counted(pruning.prune(found, engine))
@@ -53,15 +49,21 @@ def find_rules(baskets: Baskets, params: RuleParams, run: Run) -> RuleSet:
         found = with_totals(found, itemsets_of, baskets, engine)
     # A shuffle leaves rows in an order that depends on the shards, and only a sort undoes that.
     if params.wants_significant or params.sort or params.prune or params.max_consequent > 1:
-        order = (
-            pruning.BY_STRENGTH
-            if selection.is_significant and not params.sort
-            else pruning.BY_LEVERAGE
-        )
+        is_by_strength = params.wants_significant and not params.sort
+        order = pruning.BY_STRENGTH if is_by_strength else pruning.BY_LEVERAGE
         found = found.sorted(["group"] * (baskets.codebook.groups is not None) + order, engine)
     return RuleSet(
         found, baskets.codebook, sizes, len(baskets), baskets.statistics, baskets.spec, selection
     )
+
+
+def _above_thresholds(found: Found, selection: Selection) -> Found:
+    """Apply the thresholds that the search has left, in whole or in part."""
+    least_lift, least_confidence = selection.min_lift or 0, selection.min_confidence
+    if not least_lift and not (selection.is_significant and least_confidence):
+        return found
+    passes = (pl.col("lift") >= least_lift) & (pl.col("confidence") >= least_confidence)
+    return Found.counted(found.tables.map(lambda table: table.filter(passes)))
 
 
 def _significant(

@@ -9,12 +9,40 @@ from orework.baskets.algorithm.chance import Chance
 from orework.baskets.algorithm.consequents import itemsets_of
 from orework.baskets.algorithm.counting import count_sets, gathered
 from orework.baskets.algorithm.measures import SIDES, with_measures
-from orework.baskets.dataset.encoding import Baskets
+from orework.baskets.dataset.encoding import Baskets, BasketSpec
 from orework.baskets.model import RuleSet
+from orework.baskets.params import ScopeParams
 from orework.engine import Engine
+from orework.errors import ParameterError
 from orework.lattice.search import Found
+from orework.orders.dataset import Orders
+from orework.orders.params import OrderParams
 from orework.tables import lists
 from orework.tables.ids import map_lists
+
+
+def spec_for(rows: object, given: BasketSpec, rules: RuleSet) -> BasketSpec:
+    """How to make baskets like those of the rules. What is given replaces what they had."""
+    own, columns = rules.spec, given.columns.present()
+    renames = any(
+        name in columns and columns[name] != getattr(own.columns, name)
+        for name in ("basket", "item")
+    )
+    has_same_form = not renames and not isinstance(rows, Orders | list | tuple)
+    if has_same_form:
+        money = dict.fromkeys(["price", "amount"]) if columns.keys() & {"price", "amount"} else {}
+        columns = own.columns.present() | money | columns
+    if not isinstance(rows, Orders):
+        labels = columns.get("labels", own.columns.labels) if own.scope.level else None
+        columns |= {"label": None, "labels": labels}
+    scope = given.scope if given.scope.present() else own.scope
+    scope = replace(scope, every=None, level=own.scope.level)
+    if rules.codebook.groups is None:
+        scope = ScopeParams(level=scope.level)
+    elif own.scope.every is None and scope.by is None and scope.groups is None:
+        raise ParameterError("A saved model has no table of groups.\nPass it again with groups=.")
+    leading_id = own.leading_id if given.leading_id is None and has_same_form else given.leading_id
+    return BasketSpec(OrderParams(**columns), scope, own.sequence, leading_id, own.ignore_case)
 
 
 def recount(rules: RuleSet, found: Found, baskets: Baskets, engine: Engine) -> RuleSet:

@@ -49,7 +49,7 @@ def rules_story(result: "Rules", codebook: Codebook) -> Story:
     """The rules that stand out from chance. Others are only listed."""
     rules, is_plain = result._rules, codebook.keys is None
     topic = parts.TOPIC if rules.spec.within is None else "What is bought next?"
-    best = result._best(_RULES_IN_FAMILIES).head(_RULES_IN_FAMILIES)
+    best = result._highlights.best(_RULES_IN_FAMILIES).head(_RULES_IN_FAMILIES)
     if best.is_empty():
         return nothing_found(topic, result)
     best = codebook.shown(best, LABELS).with_columns(pl.col(*LABELS).cast(pl.List(pl.String)))

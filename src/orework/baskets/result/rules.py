@@ -1,18 +1,16 @@
 """The result of `association_rules`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, Unpack
 
 import polars as pl
 
 from orework import checks
-from orework.baskets.algorithm import comparison, pruning, ranking
-from orework.baskets.algorithm.chance import stands_out
-from orework.baskets.algorithm.measures import COUNT_COLUMNS, SIDES, totals_of
+from orework.baskets.algorithm import comparison
+from orework.baskets.algorithm.measures import COUNT_COLUMNS, SIDES, with_baseline
 from orework.baskets.algorithm.offers import OfferIndex, make_offers
-from orework.baskets.algorithm.validation import recount
+from orework.baskets.algorithm.validation import recount, spec_for
 from orework.baskets.dataset.encoding import Baskets, BasketSpec, load_baskets
 from orework.baskets.dataset.forms import read_baskets
 from orework.baskets.kernels.measures import Measures
@@ -20,13 +18,13 @@ from orework.baskets.model import TOTALS, RuleSet
 from orework.baskets.params import FormParams, ItemNames, OfferParams, ScopeParams
 from orework.baskets.result import headlines
 from orework.baskets.result.comparison import LABELS, Comparison
+from orework.baskets.result.highlights import Highlights
 from orework.baskets.result.offers import Offers
 from orework.engine import EngineChoice, moved
 from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io.params import Reading
 from orework.io.read import Data
-from orework.kernels.arrays import Ints
 from orework.lattice.search import Found
 from orework.orders.dataset import Orders
 from orework.orders.labels import Labels
@@ -35,14 +33,9 @@ from orework.public import public
 from orework.results.models import Contents, Model, SavedModel
 from orework.results.result import Result
 from orework.tables import steps
-from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
     from orework.reports.story import Story
-
-# A preview is chosen among so many of the best rules. To prune millions would take a minute.
-_RULES_TO_VARY, _RULES_TO_PRUNE = 2000, 200_000
-_RULES_PER_LOOK = 20_000
 
 
 class Rules(Result, Model):
@@ -73,7 +66,7 @@ class Rules(Result, Model):
 
         def finish(table: pl.DataFrame) -> pl.DataFrame:
             if has_baseline:
-                table = _with_baseline(table, sizes)
+                table = with_baseline(table, sizes)
             return codebook.decode(table, LABELS, threads)[schema.names()]
 
         with run.summary.phase("finish"):
@@ -81,16 +74,17 @@ class Rules(Result, Model):
             super().__init__(tables.map(finish), schema, found.rows, run)
         run.summary.counts["rules"] = found.rows
         self._rules, self._offer_indexes = rules, dict[int | None, OfferIndex]()
+        self._highlights = Highlights(rules, run.engine)
         # Only a comparison of groups needs the baskets again.
         self._baskets = baskets if codebook.groups is not None else None
 
     @cached_property
     def headline(self) -> str:
-        return headlines.of_rules(self._rules, self._standing_count)
+        return headlines.of_rules(self._rules, self._highlights.standing_count)
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
         """The best rules, without those that repeat others. With groups, the best of each."""
-        best = self._best(checks.whole_number("rows", rows, least=0)).head(rows)
+        best = self._highlights.best(checks.whole_number("rows", rows, least=0)).head(rows)
         shown = ["group", *SIDES, "count", "confidence", "baseline", "lift", *TOTALS]
         best = self._rules.codebook.shown(best, LABELS)
         return best.select(name for name in shown if name in self._schema)
@@ -180,7 +174,7 @@ class Rules(Result, Model):
             >>> rules.validate([["tea", "jam"], ["tea"]]).table["count", "confidence"].rows()
             [(1, 0.5)]
         """
-        spec = _spec_for(rows, BasketSpec.of(locals()), self._rules)
+        spec = spec_for(rows, BasketSpec.of(locals()), self._rules)
         if spec.ignore_case and not isinstance(rows, Orders):
             reading.setdefault("ignore_case", True)
         chosen = self._run.follow_up(rows, engine, threads).engine
@@ -235,64 +229,6 @@ class Rules(Result, Model):
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
         return cls(RuleSet.from_saved(saved, run.engine), run)
 
-    def _best(self, count: int) -> pl.DataFrame:
-        """Judged rules in codes, from the best: `count` or more, unless there are too few."""
-        rules, most = self._rules, max(count, _RULES_TO_VARY)
-        order = pruning.BY_STRENGTH if rules.selection.is_significant else pruning.BY_LEVERAGE
-        tables = self._candidates.map(lambda table: table.with_columns(is_real=stands_out()))
-        # Those that stand out come first. The cheap key must lead, so each kind is ranked apart.
-        real = tables.map(lambda table: table.filter("is_real"))
-        best = ranking.best_of_each_group(real, order, most)
-        if rules.selection.is_significant or rules.spec.within is not None:
-            best = ranking.varied(best)
-        if rules.spec.within is not None:
-            named = rules.codebook.as_items(best, LABELS, self._run.engine.threads)
-            repeats = named.select(
-                pl.col("antecedent").list.contains(pl.col("consequent").list.first())
-            )
-            best = best.sort(repeats.to_series(), maintain_order=True)
-        best = ranking.in_turns(best, rules.group_sizes)
-        if len(best) < count:
-            rest = tables.map(lambda table: table.remove("is_real"))
-            rest_in_order = ranking.best_of_each_group(rest, order, count)
-            best = pl.concat([best, ranking.in_turns(rest_in_order, rules.group_sizes)])
-        return _with_baseline(best, rules.group_sizes)
-
-    @cached_property
-    def _candidates(self) -> Tables:
-        """The judged rules that a preview may show."""
-        rules, engine, found = self._rules, self._run.engine, self._rules.found
-        if rules.selection.is_recounted:
-            return found.tables.map(lambda table: table.filter(pl.col("antecedent_count") > 0))
-        if rules.selection.is_significant:
-            return found.tables
-        tables = rules.judged(found.tables, engine.threads)
-        if found.rows > _RULES_TO_PRUNE:
-            real = tables.map(lambda table: table.filter(stands_out()))
-            most = _RULES_TO_PRUNE // rules.codebook.group_count + 1
-            best = ranking.best_of_each_group(
-                real if self._standing_count else tables, pruning.BY_LEVERAGE, most
-            )
-            tables, found = engine.spread([best]), Found(tables, len(best))
-        if rules.selection.is_pruned:
-            return tables.persist()
-        return pruning.prune(Found(tables, found.rows), engine).persist()
-
-    @cached_property
-    def _standing_count(self) -> int:
-        """How many rules stand out from chance. Of mined frequent rules, only whether any does."""
-        rules, threads, tables = self._rules, self._run.engine.threads, self._rules.found.tables
-        if rules.selection.is_significant or rules.selection.is_recounted:
-            return tables.map(lambda table: len(table.filter(stands_out()))).reduce(sum)
-        chance = rules.chance
-
-        def has_any(table: pl.DataFrame) -> int:
-            pieces = table.iter_slices(_RULES_PER_LOOK)
-            judged = (x if "p_value" in x else chance.judged(x, threads) for x in pieces)
-            return any(len(piece.filter(stands_out())) for piece in judged)
-
-        return int(tables.map(has_any).reduce(max))
-
     def _for_one_cart(self, carts: object, index: OfferIndex, n: int) -> Offers | None:
         """A shop asks for one cart at a time, and reading it would take twenty times as long."""
         is_one = isinstance(carts, list) and len(carts) == 1 and isinstance(carts[0], list)
@@ -320,33 +256,3 @@ class Rules(Result, Model):
             rules = codebook.as_items(rules, LABELS, threads)
             self._offer_indexes[code] = OfferIndex.of(rules, codebook.items, threads)
         return self._offer_indexes[code]
-
-
-def _with_baseline(rules: pl.DataFrame, group_sizes: Ints) -> pl.DataFrame:
-    """Add the share of all baskets that hold the consequent."""
-    totals = pl.Series(totals_of(rules, group_sizes))
-    return rules.with_columns(baseline=(rules["consequent_count"] / totals).fill_nan(None))
-
-
-def _spec_for(rows: "Data | Orders", given: BasketSpec, rules: RuleSet) -> BasketSpec:
-    """How to make baskets like those of the rules. What is given replaces what they had."""
-    own, columns = rules.spec, given.columns.present()
-    renames = any(
-        name in columns and columns[name] != getattr(own.columns, name)
-        for name in ("basket", "item")
-    )
-    has_same_form = not renames and not isinstance(rows, Orders | list | tuple)
-    if has_same_form:
-        money = dict.fromkeys(["price", "amount"]) if columns.keys() & {"price", "amount"} else {}
-        columns = own.columns.present() | money | columns
-    if not isinstance(rows, Orders):
-        labels = columns.get("labels", own.columns.labels) if own.scope.level else None
-        columns |= {"label": None, "labels": labels}
-    scope = given.scope if given.scope.present() else own.scope
-    scope = replace(scope, every=None, level=own.scope.level)
-    if rules.codebook.groups is None:
-        scope = ScopeParams(level=scope.level)
-    elif own.scope.every is None and scope.by is None and scope.groups is None:
-        raise ParameterError("A saved model has no table of groups.\nPass it again with groups=.")
-    leading_id = own.leading_id if given.leading_id is None and has_same_form else given.leading_id
-    return BasketSpec(OrderParams(**columns), scope, own.sequence, leading_id, own.ignore_case)
