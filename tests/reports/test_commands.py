@@ -33,7 +33,7 @@ def run(line, status=0):
 @pytest.mark.parametrize(
     ("line", "heading"),
     [
-        (f"rules {BASKETS} --min-count 1", "sell together"),
+        (f"rules {BASKETS} --min-count 1", "frequent rules"),
         (f"itemsets {BASKETS} --min-count 1", "by size"),
         ("recommend ratings.txt", "Accuracy on new items"),
         ("recommend ratings.txt --users 2", "What is offered, and why"),

@@ -42,7 +42,10 @@ def warm_up(engine: Engine) -> None:
         engine=engine,
     )
     rules.apply(lines, basket="order", item="item")
-    for count in ITEM_COUNTS[:2]:
+    # Only a bundle leads to the test of longer rules.
+    bundles = [[first, first + 1, first + 2] for first in range(0, 30, 3)] * 30
+    orework.association_rules(bundles, engine=engine)
+    for count in (*ITEM_COUNTS[:2], 200):
         _in_groups(order_lines(count), engine)
     crowded = Crowded(engine.threads)
     orework.association_rules(
