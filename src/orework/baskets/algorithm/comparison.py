@@ -16,6 +16,7 @@ from orework.baskets.model import RuleSet
 from orework.engine import Engine, Threads
 from orework.kernels.arrays import Codes, Flags, Floats, Ints
 from orework.tables import lists
+from orework.tables.categories import as_categories
 from orework.tables.ids import map_lists
 
 _BYTES_PER_ROW = 300
@@ -102,7 +103,9 @@ def _verdict(support: Differences, confidence: Differences, is_periodic: bool) -
     is_clear = pl.Series(in_support | in_confidence)
 
     def named(is_first: Flags, names: list[str]) -> pl.Expr:
-        return pl.when(is_clear).then(pl.Series((~is_first).view(np.uint8)).cat.to(pl.Enum(names)))
+        return pl.when(is_clear).then(
+            as_categories(pl.Series((~is_first).view(np.uint8)), pl.Enum(names))
+        )
 
     return pl.select(
         difference=named(is_above, ["rising", "falling"] if is_periodic else ["higher", "lower"]),
