@@ -1,6 +1,7 @@
 """Segments straight from order lines: the customer table, names, products and new lines."""
 
 import os
+import pickle
 import shutil
 from contextlib import suppress
 from datetime import date, timedelta
@@ -204,3 +205,20 @@ def test_a_recipe_rolls_lines_up_in_the_same_way(found):
     [means] = ow.run_recipe(recipe, k=1).means.to_dicts()
     assert means["spend"] == pytest.approx(found.table["spend"].sum() / (len(found) + 1))
     assert means["recency"] == pytest.approx(found.table["recency"].mean())
+
+
+@pytest.mark.parametrize(("rows", "price"), [(1, 2.0), (9, 2.0), (400, 0.0)])
+def test_every_output_of_a_tiny_or_hostile_shop(rows, price, tmp_path):
+    lines = SHOP[:rows].with_columns(item="<script>" + pl.col("item"), each=price)
+    result = pickle.loads(pickle.dumps(ow.find_segments(lines, **LINES, item="item")))
+    predicted = result.predict(lines)
+    ow.report(
+        [result, predicted, result.moves(predicted), result.profile()], tmp_path / "page.html"
+    )
+    page = (tmp_path / "page.html").read_text()
+    assert "<script>" not in page
+    assert lines["who"][0] not in page
+    result.write_files(tmp_path / "files")
+    assert pl.read_csv(tmp_path / "files/segments.csv")["name"].equals(result.segments["name"])
+    result.save(tmp_path / "model")
+    assert ow.load(tmp_path / "model").dump() == result.dump()

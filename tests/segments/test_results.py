@@ -83,7 +83,7 @@ def test_a_profile_covers_just_the_customers_that_were_segmented(tmp_path):
     found = ow.find_segments(path, id="who", columns="spend", k=1, where="claims < 60")
     assert found.profile().table["claims_mean"].to_list() == [3]
     path.write_text("who,spend,claims\na,1,2\n")
-    with pytest.raises(ow.InputError, match="has changed"):
+    with pytest.raises(ow.InputError, match="changed"):
         found.profile()
 
 
