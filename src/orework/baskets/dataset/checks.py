@@ -9,11 +9,14 @@ from orework.io.sniff.formats import FLAGS, MISSING
 # Fewer baskets than these can be so by chance, unless their items look like lists.
 _MANY_BASKETS = 20
 _FEW_BASKETS = 5
-_LIST_MARK = r"[^\w.-]"
+_LIST_MARK = r"[^\w .-]"
 
 
-def check_baskets(items: pl.Series, baskets: int, purchases: int) -> None:
-    """Check the distinct items, the number of baskets, and the sum of their sizes."""
+def check_baskets(items: pl.Series, baskets: int, purchases: int, *, is_listed: bool) -> None:
+    """Check the distinct items, the number of baskets, and the sum of their sizes.
+
+    Python lists (`is_listed`) were not parsed, so only items that look joined are a sign there.
+    """
     if len(items) < 2 or baskets < _FEW_BASKETS:
         return
     if baskets >= _MANY_BASKETS and not items.dtype.is_integer() and _are_flags(items):
@@ -25,7 +28,7 @@ def check_baskets(items: pl.Series, baskets: int, purchases: int) -> None:
         return
     texts = items.cast(pl.String)
     joined = texts.filter(texts.str.contains(_LIST_MARK))
-    if baskets >= _MANY_BASKETS or len(joined):
+    if len(joined) or (baskets >= _MANY_BASKETS and not is_listed):
         example = shown(joined[0] if len(joined) else texts[0])
         raise InputError(
             f"All {baskets:,} baskets hold one item, such as {example}.\n"

@@ -117,7 +117,9 @@ def load_baskets(
             return _encode(orders, spec, None, orders.run), orders.run
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
-        return _encode(_read(data, spec, reading, run), spec, reading, run), run
+        return _encode(
+            _read(data, spec, reading, run), spec, reading, run, isinstance(data, list | tuple)
+        ), run
 
 
 def _read(data: Data, spec: BasketSpec, reading: Mapping[str, Any], run: Run) -> Orders | Tables:
@@ -130,7 +132,11 @@ def _read(data: Data, spec: BasketSpec, reading: Mapping[str, Any], run: Run) ->
 
 
 def _encode(
-    read: Orders | Tables, spec: BasketSpec, reading: Mapping[str, Any] | None, run: Run
+    read: Orders | Tables,
+    spec: BasketSpec,
+    reading: Mapping[str, Any] | None,
+    run: Run,
+    is_listed: bool = False,
 ) -> Baskets:
     if isinstance(read, Orders):
         orders = with_groups(read, spec.scope, ignore_case=spec.ignore_case)
@@ -157,7 +163,12 @@ def _encode(
     statistics = counted.reduce(Statistics.merge)
     baskets = Baskets(blocks, codebook, statistics, spec, *encoding[-2:])
     if spec.within is None and spec.scope.level is None:
-        check_baskets(items.vocabulary.ids, len(baskets), int(statistics.item_counts.sum()))
+        check_baskets(
+            items.vocabulary.ids,
+            len(baskets),
+            int(statistics.item_counts.sum()),
+            is_listed=is_listed,
+        )
     _note(baskets, run)
     return baskets
 
