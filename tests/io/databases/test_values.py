@@ -14,7 +14,7 @@ from orework.io.databases.values import MOST_FIELDS, from_documents, from_rows
 
 
 def table_of(batches):
-    schema = widening.settled(widening.common_types(map(widening.Types.of, batches)).schema)
+    schema = widening.finalize(widening.common_types(map(widening.Types.of, batches)).schema)
     return pl.concat(widening.conform(batch, schema) for batch in batches)
 
 
