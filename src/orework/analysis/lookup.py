@@ -57,7 +57,7 @@ def _bundles(rules: Rules | None, owner: pl.Expr, known: pl.Series) -> pl.DataFr
     """The strongest rules of each product or segment. Default rules come strongest first."""
     if rules is None:
         return pl.DataFrame()
-    figures = [pl.col("confidence", "lift").round(3), "count"]
+    figures = [pl.col("confidence", "lift").round(3), pl.col("count")]
     table = rules.table.with_columns(_SIDES.cast(pl.List(pl.String)))
     table = table.filter(pl.col("antecedent").list.first().is_in(known.implode()))
     if "group" in table:  # A segment's list would have each pair both ways.

@@ -53,10 +53,8 @@ def sheets_of(parts: Parts, findings: pl.DataFrame, profiles: Profiles) -> dict[
 def _customers(parts: Parts, profiles: Profiles) -> pl.DataFrame:
     table = profiles.customers.rename({"id": "customer", "family": "favourite family"})
     if parts.segments is not None:
-        names = parts.segments.segments
-        table = table.with_columns(
-            pl.col("segment").replace_strict(names["segment"], names["name"])
-        )
+        numbers, names = parts.segments.segments["segment", "name"]
+        table = table.with_columns(pl.col("segment").replace_strict(numbers, names))
     if "offers" not in table:
         return table
     ids, names = profiles.products["id", "name"]
