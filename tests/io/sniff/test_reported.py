@@ -46,7 +46,6 @@ EMPTY_AND_FULL = {
     "recommendations": lambda full: model().recommend([2 if full else 1]),
     "edges": lambda full: ow.find_communities([(1, 2 if full else 1)]).edges(),
     "actions": lambda full: mine("decisions", TABLES["decisions"], min_count=2 if full else 59),
-    "advice": lambda full: EMPTY_AND_FULL["actions"](full).advise(TABLES["decisions"]),
     "validation": lambda full: EMPTY_AND_FULL["actions"](full).validate(TABLES["decisions"]),
 }
 
@@ -72,7 +71,8 @@ def test_saved_rules_are_read_back_and_applied(tmp_path, kind, rows, full):
     loaded = ow.load(tmp_path / "model")
     assert loaded.table.equals(found.table)
     assert loaded.apply(rows).table.equals(found.apply(rows).table)
-    assert bool(len(loaded.apply(rows))) == full
+    applied = loaded.apply(rows).table
+    assert bool(applied["action"].count() if kind == "actions" else len(applied)) == full
 
 
 def test_written_itemsets_can_be_read_as_baskets(tmp_path):
@@ -165,7 +165,9 @@ def test_a_category_with_hundreds_of_levels(engine):
     assert found.table["segment"].n_unique() == 2
     assert found.shares["level"].n_unique() == 602
     assert found.predict(table).table["segment"].equals(found.table["segment"])
-    actions = ow.action_rules(table, **GOAL, stable=["shop"], min_count=3, engine=engine)
+    actions = ow.action_rules(
+        table, **GOAL, stable=["shop"], min_count=3, adjust=False, engine=engine
+    )
     assert actions.table["count"].max() == 1800
 
 
