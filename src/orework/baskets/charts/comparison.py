@@ -73,7 +73,7 @@ def _finding(top: dict[str, Any], elsewhere: str, within: str | None) -> str:
 
 
 def _label(row: dict[str, Any]) -> str:
-    return parts.arrow(row) + " (confidence)" * (row["measure"] == "confidence")
+    return parts.arrow(row) + (" (confidence)" if row["measure"] == "confidence" else "")
 
 
 def _bars(rows: pl.DataFrame, heading: str, elsewhere: str) -> Section:
