@@ -19,7 +19,10 @@ from benchmarks.timing import Measurement, in_new_process
 _ROWS, _SECONDS = 4_000_000, 2
 _JOBS = {
     "rules": (data.orders, lambda rows: ow.association_rules(rows, **BASKETS, min_count=10)),
-    "recommend": (data.ratings, lambda rows: ow.fit_recommender(rows).recommend()),
+    "recommend": (
+        data.ratings,
+        lambda rows: ow.fit_recommender(rows, method="rp3beta").recommend(),
+    ),
     "communities": (data.edges, ow.find_communities),
     "segments": (data.customers, ow.find_segments),
     "actions": (data.customers, lambda rows: ow.action_rules(rows, **ACTIONS)),

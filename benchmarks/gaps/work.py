@@ -201,7 +201,7 @@ def commands(desk):
     for name, source, words in [
         ("itemsets", "orders", f"--basket order --item product -o {out}.csv"),
         ("rules", "orders", f"--basket order --item product -o {out}.csv"),
-        ("recommend", "ratings", f"-o {out}.csv"),
+        ("recommend", "ratings", f"--method rp3beta -o {out}.csv"),
         ("communities", "edges", f"-o {out}.csv"),
         ("segments", "customers", f"-o {out}.csv --save {out}.model"),
         (f"apply {out}.model", "customers", f"-o {out}.csv"),

@@ -20,7 +20,7 @@ JOBS = {
     "itemsets": "lines.csv --basket order --item product -o out.csv",
     "rules": "lines.csv --basket order --item product -o out.csv --save rules.model",
     "apply": "rules.model lines.csv --basket order --item product -o out.csv",
-    "recommend": "lines.csv --user order --item product -o out.csv",
+    "recommend": "lines.csv --user order --item product --method rp3beta -o out.csv",
     "communities": "edges.txt -o out.csv",
     "segments": "customers.csv -o out.csv",
     "actions": f"customers.csv {_GOAL} -o out.csv",

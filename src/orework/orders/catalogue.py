@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from orework.io.read import clean_ids
 from orework.kernels.arrays import Array, Codes, Flags
 from orework.tables.ids import UNKNOWN, Vocabulary
 
-Ids: TypeAlias = str | int | Iterable[Any]
+Ids: TypeAlias = str | int | Iterable[object]
 
 # Python compares a misspelt name with one text after another: those nearest to it in length.
 _MOST_COMPARED = 5000
