@@ -53,7 +53,7 @@ def comparison_story(comparison: "Comparison", codebook: Codebook) -> Story:
     rows = best.head(SHOWN_ROWS)
     rows = rows.with_columns(rule=pl.Series(list(map(_label, rows.rows(named=True)))))
     table = parts.table(rows, _COLUMNS, len(comparison._clear))
-    sections.append(Section("The clearest differences", table=table))
+    sections.append(Section("The clearest differences", table=table, technical=True))
     finding = _finding(best.row(0, named=True), elsewhere, comparison._rules.spec.within)
     return Story(topic, finding, comparison.headline, figures, sections)
 
@@ -88,4 +88,9 @@ def _bars(rows: pl.DataFrame, heading: str, elsewhere: str) -> Section:
     note = (
         "The share of baskets that hold both sides, unless a rule differs only in its confidence."
     )
-    return Section(heading, note, [Bars(bars, ("Here", elsewhere.capitalize()))])
+    return Section(
+        heading,
+        note,
+        [Bars(bars, ("Here", elsewhere.capitalize()))],
+        technical=heading == _HEADINGS["lower"],
+    )

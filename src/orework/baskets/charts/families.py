@@ -1,4 +1,4 @@
-"""Draws the best rules as families of products that sell together."""
+"""Draws the best rules as groups of products that sell together."""
 
 import polars as pl
 
@@ -54,10 +54,11 @@ def family_graphs(families: list[pl.DataFrame], rules: int) -> Section:
     shown = [_family(family) for family in families[:MOST_FAMILIES]]
     which = f" Here are the first {len(shown)}." if len(shown) < len(families) else ""
     return Section(
-        f"{counted(len(families), 'family', 'families')} of products that sell together",
+        f"{counted(len(families), 'group')} of products that sell together",
         f"Grouped from the {counted(rules, 'best rule')}.{which} An arrow leads to a product that"
         " tends to come with another. The thicker it is, the surer the rule.",
         [Families(shown)],
+        technical=True,
     )
 
 

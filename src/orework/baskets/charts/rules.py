@@ -107,7 +107,13 @@ def _leading_rules(leaders: pl.DataFrame, rules: RuleSet, *, are_numbered: bool)
         )
         for at, rule in enumerate(leaders.rows(named=True))
     ]
-    each = " of each family" if are_numbered else "s of the groups" if "group" in leaders else "s"
+    each = (
+        " of each group of products"
+        if are_numbered
+        else "s of the groups"
+        if "group" in leaders
+        else "s"
+    )
     noun, note = "baskets", "How often a basket holds the product after the arrow."
     if rules.spec.within is not None:
         noun, note = "orders", "How often the customer goes on to buy the product after the arrow."
