@@ -55,7 +55,7 @@ def test_rules_are_grouped_in_families_that_a_staple_does_not_join():
     meals = [["pasta", "basil", "pesto"], ["rice", "nori"], ["soap"], ["tea"]]
     baskets = [[*meal, *["milk"] * (at % 2)] for meal in meals for at in range(40)]
     rules = ow.association_rules([*baskets, ["pasta"], ["rice"]], min_count=10)
-    families = chart_of(rules, "2 families").families
+    families = chart_of(rules, "2 groups").families
     assert {frozenset(family.names) for family in families} == set(map(frozenset, meals[:2]))
     assert story_of(rules).finding == (
         "100% of baskets with “basil” also hold “pesto”, against 25% of all baskets."
