@@ -1,5 +1,6 @@
 """The page of an analysis: the findings, and then a chapter for each part."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,8 +9,7 @@ from orework.analysis.parts import Parts
 from orework.analysis.totals import Totals
 from orework.baskets.api import Rules
 from orework.reports import colors, words
-from orework.reports.story import Card, Section, Story, Table
-from orework.results.result import Result
+from orework.reports.story import SHOWN_ROWS, Card, Section, Story, Table
 from orework.summary import Summary
 
 _SEGMENT_BUNDLES = 3
@@ -31,11 +31,13 @@ def analysis_story(
         for number, each in enumerate(findings[1:], 1)
     ]
     sections = [Section("What else stands out", cards=cards, style="findings")] if cards else []
-    sections += [*_fees(totals), *_skipped(parts)]
+    stories = list(_chapters(parts, show_customers))
+    chapters = [story for story in stories if story.sections]
+    empty = [story.finding for story in stories if not story.sections]
+    sections += [*_missing(parts, empty), *_fees(totals)]
     topic = "Shop review"
     if totals.calendar:
         topic += " · {} to {}".format(*(f"{day.day} {day:%B %Y}" for day in totals.calendar))
-    chapters = list(_chapters(parts, show_customers))
     return Story(topic, lead.finding, lead.detail, _figures(totals, summary), sections, chapters)
 
 
@@ -48,15 +50,20 @@ def _figures(totals: Totals, summary: Summary) -> list[tuple[str, str]]:
 
 
 def _chapters(parts: Parts, show_customers: bool) -> Iterator[Story]:
-    results: list[Result | None] = [parts.rules, parts.trends, parts.differences, parts.families]
-    for result in [*results, parts.segments, parts.moves, parts.evaluation]:
-        if result is None:
-            continue
+    """Each part's own story, cut down to what a meeting has time for."""
+    comparisons = [each for each in (parts.trends, parts.differences) if each]
+    results = [parts.rules, *comparisons, parts.families, parts.segments, parts.moves]
+    for result in (each for each in (*results, parts.evaluation) if each is not None):
         story = result._story(show_customers=show_customers)
-        sections = [section for section in story.sections if not section.technical]
+        sections = [_shortened(section) for section in story.sections if not section.technical]
         if result is parts.segments and parts.segment_rules:
             sections.append(_segment_bundles(parts.segment_rules))
         yield replace(story, sections=sections)
+
+
+def _shortened(section: Section) -> Section:
+    table = section.table and replace(section.table, rows=section.table.rows.head(SHOWN_ROWS))
+    return replace(section, table=table, cards=section.cards[:SHOWN_ROWS])
 
 
 def _segment_bundles(rules: Rules) -> Section:
@@ -95,9 +102,11 @@ def _fees(totals: Totals) -> Iterator[Section]:
     )
 
 
-def _skipped(parts: Parts) -> Iterator[Section]:
-    if parts.skipped:
-        yield Section("Not on this page", remarks=skipped_lines(parts))
+def _missing(parts: Parts, empty: Sequence[str]) -> Iterator[Section]:
+    """The parts that found nothing, and those that were skipped, with the flags that add them."""
+    skipped = [re.sub(r"\b([a-z]+)=", r"--\1", line) for line in skipped_lines(parts)]
+    if lines := [*empty, *skipped]:
+        yield Section("What is not on this page", remarks=lines)
 
 
 def skipped_lines(parts: Parts) -> list[str]:

@@ -83,16 +83,18 @@ def _slipped(segments: Segments, moves: Moves, days: Calendar, engine: Engine) -
     both = steps.join(moved, silent, "id", engine.shard_count(_BYTES_PER_CUSTOMER * len(segments)))
     routes = both.map(lambda table: table.group_by(route).agg(pl.sum("spend"), customers=pl.len()))
     totals = steps.concat(routes.collect()).group_by(route).sum()
-    for top in totals.sort(-pl.col("spend"), *route).head(1).rows(named=True):
+    for top in (
+        totals.sort(-pl.col("spend"), -pl.col("customers").cast(int), *route)
+        .head(1)
+        .rows(named=True)
+    ):
         count, spent = int(totals["customers"].sum()), round(float(totals["spend"].sum()), 2)
         yield Finding(
             "moves",
             f"{counted(count, 'customer')} ordered nothing in the last {days.period}, and slipped"
             " into another segment.",
-            f"They had spent {money(spent)}. "
-            * has_money
-            + f"{top['customers']:,} of them went from the {top['from_name']} to the"
-            f" {top['to_name']}.",
+            f"They had spent {money(spent)}. " * has_money
+            + f"The move that matters most is from the {top['from_name']} to the {top['to_name']}.",
             spent if has_money else None,
         )
 
@@ -103,30 +105,26 @@ def _text_id() -> pl.Expr:
 
 def _bundle(rules: Rules) -> Iterator[Finding]:
     for top in rules.preview(1).rows(named=True):
-        earned = f", and earned {money(top['revenue'])} there" if "revenue" in top else ""
-        buyers = (
-            f" of {counted(top['customers'], 'known customer')}" if top.get("customers") else ""
-        )
-        detail = f"These products share {counted(top['count'], 'order')}{buyers}{earned}."
-        yield Finding("bundles", rules._story().finding, detail, top.get("revenue"))
+        yield Finding("bundles", rules._story().finding, _sales(top), top.get("revenue"))
 
 
 def _difference(name: str, comparison: Comparison) -> Iterator[Finding]:
     for top in comparison.preview(1).drop_nulls("difference").rows(named=True):
-        earned = (
-            f" These products earned {money(top['revenue'])} together there."
-            if "revenue" in top
-            else ""
-        )
-        detail = f"{comparison.headline}{earned}"
-        yield Finding(name, comparison._story().finding, detail, top.get("revenue"))
+        yield Finding(name, comparison._story().finding, _sales(top), top.get("revenue"))
+
+
+def _sales(rule: dict[str, Any]) -> str:
+    buyers = f" of {counted(rule['customers'], 'known customer')}" if rule.get("customers") else ""
+    earned = f", and earned {money(rule['revenue'])} there" if "revenue" in rule else ""
+    return f"These products share {counted(rule['count'], 'order')}{buyers}{earned}."
 
 
 def _family(families: Families, totals: Totals) -> Iterator[Finding]:
     if not families.beats_chance:
         return
     top = families.families.row(0, named=True)
-    detail = f"It is led by {listed(map(quoted, top['products'][:2]))}."
+    leaders = list(dict.fromkeys(top["products"]))[:2]
+    detail = f"It is led by {listed(map(quoted, leaders))}."
     share = f"is the most often bought of {len(families.families):,}"
     if totals.revenue and totals.revenue > 0:
         share = f"brings {percent(top['revenue'] / totals.revenue)} of revenue"
