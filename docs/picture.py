@@ -15,7 +15,7 @@ SHEET = """
   body { margin: 0; padding: 28px; display: flex; gap: 24px; background: #dbe4ed; }
   iframe { flex: none; height: 890px; border: 0; border-radius: 12px; }
 </style>
-<iframe src="communities.html" width="720" scrolling="no"></iframe>
+<iframe src="review/index.html" width="720" scrolling="no"></iframe>
 <iframe src="rules.html" width="720" scrolling="no"></iframe>
 <iframe src="actions.html" width="380" scrolling="no"></iframe>
 """
