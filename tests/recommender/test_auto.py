@@ -1,6 +1,7 @@
 """The default method: its choice of settings, and what it makes of time."""
 
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -170,3 +171,67 @@ def test_regression_finds_planted_coefficients():
     features = np.column_stack([np.ones(100_000), random.normal(size=(100_000, 2))])
     outcomes = random.random(100_000) < 1 / (1 + np.exp(-features @ planted))
     assert regress(features, outcomes, np.zeros(3)) == pytest.approx(planted, abs=0.05)
+
+
+def test_items_that_are_new_in_the_test_month_do_not_sway_the_tuning():
+    last = SHOP["time"].max()
+    novel = pl.DataFrame({"user": 0, "item": range(1000, 4000), "time": last})
+    notes = [
+        ow.evaluate_recommender(table, time="time", method="auto").summary.notes[-1]
+        for table in (SHOP, pl.concat([SHOP, novel], how="vertical_relaxed"))
+    ]
+    train = SHOP.filter(pl.col("time") <= last - timedelta(30))
+    assert notes[0] == notes[1] == ow.fit_recommender(train, time="time").summary.notes[0]
+
+
+def test_neither_the_order_of_rows_nor_the_names_of_items_decide_a_test_by_time():
+    tables = SHOP, SHOP.reverse(), SHOP.with_columns(item=-pl.col("item"))
+    plain, turned, renamed = (
+        ow.evaluate_recommender(table, time="time", method="auto").table for table in tables
+    )
+    assert_frame_equal(turned, plain, check_exact=True)
+    assert renamed["users"].equals(plain["users"])
+    # Only items that tie within a list may swap.
+    assert renamed["ndcg"][0] == pytest.approx(plain["ndcg"][0], abs=1e-3)
+
+
+def test_a_misdated_row_does_not_move_the_end_of_the_calendar(local_engine):
+    late = SHOP.head(1).with_columns(user=pl.lit(-1, pl.Int64))
+    right, wrong = (
+        pl.concat([SHOP, late.with_columns(time=time)])
+        for time in (SHOP["time"].max(), pl.datetime(9999, 12, 31))
+    )
+    for call in ow.fit_recommender, partial(ow.evaluate_recommender, method="auto"):
+        found, expected = (call(it, time="time", engine=local_engine) for it in (wrong, right))
+        assert "far later one in 1 row" in found.summary.notes[0]
+        assert found.summary.notes[1:] == expected.summary.notes
+        assert_frame_equal(found.table, expected.table, check_exact=True)
+    named = [ow.fit_recommender(it, time="time", method="cosine") for it in (wrong, right)]
+    assert named[0]._story().detail == named[1]._story().detail
+
+
+def test_a_report_tests_auto_even_if_it_learnt_no_trends():
+    once = SHOP.with_columns(user=pl.col("time").rank("dense"))
+    assert (
+        "are not clearly better than recent" in ow.fit_recommender(once, time="time")._repr_html_()
+    )
+
+
+def test_orders_can_be_applied_to(local_engine, model):
+    later = SHOP.tail(200)
+    orders = ow.read_orders(later, customer="user", item="item", time="time", engine=local_engine)
+    assert_frame_equal(model.apply(orders).table, model.apply(later).table, check_exact=True)
+    with pytest.raises(ow.ParameterError, match="read already, so item= does not apply"):
+        model.apply(orders, item="item")
+
+
+def test_orders_that_ignore_case_make_a_model_and_a_test_that_do():
+    rows = {"user": ["Ann", "ANN", "Bo"], "item": ["Jam", "Tea", "TEA"]}
+    read = partial(ow.read_orders, rows, customer="user", item="item")
+    model = ow.fit_recommender(shop := read(ignore_case=True))
+    assert model.recommend("BO").table["user", "item", "source"].rows() == [("bo", "jam", "model")]
+    assert model.apply(["TEA"]).table["item", "source"].rows() == [("jam", "model")]
+    found = ow.evaluate_recommender(shop, test={"user": ["BO"], "item": ["JAM"]}, method="cosine")
+    assert found.verdict.ndcg == 1
+    with pytest.raises(ow.ParameterError, match="Read them with ignore_case=True"):
+        model.apply(read())

@@ -209,3 +209,10 @@ def test_the_default_beats_next_months_baselines_in_a_real_shop(public_data):
     )
     assert [verdict.outcome for verdict in found.verdicts.values()] == ["wins"] * 3
     assert found.verdicts["new"].ratio > 1.4
+
+
+def test_overlap_is_named_if_only_the_training_rows_have_times():
+    rows = {"user": [1, 1, 2], "item": ["jam", "tea", "tea"], "time": [1, 2, 3]}
+    test = ow.read_orders({"user": [1, 2], "item": ["jam", "jam"]}, customer="user", item="item")
+    found = ow.evaluate_recommender(rows, time="time", test=test, method="cosine")
+    assert found.headline.endswith("The training rows overlap 1 test row.")

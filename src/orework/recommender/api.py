@@ -10,7 +10,7 @@ from orework.io.read import Data
 from orework.orders.dataset import Orders
 from orework.orders.labels import Labels
 from orework.public import public
-from orework.recommender.algorithm.evaluation import Verdict, evaluate
+from orework.recommender.algorithm.evaluation import Verdict
 from orework.recommender.algorithm.measures import Trial
 from orework.recommender.algorithm.splitting import choose_split
 from orework.recommender.dataset.loading import Input, load_dataset, start_run
@@ -82,8 +82,8 @@ def fit_recommender(
     params = FitParams.of(locals())
     given = Input(data, ColumnParams.of(locals()), reading, LabelParams.of(locals()))
     chosen, (given, run) = params.one_method(), start_run(given, params, engine, threads)
-    dataset, columns = load_dataset(given, params, run)
-    ignore_case = bool(reading.get("ignore_case"))
+    dataset, columns = load_dataset(given, params, run, needs_ages=chosen.name == "auto")
+    ignore_case = bool(given.reading.get("ignore_case"))
     return Recommender(fit_model(dataset, chosen, params.seed, columns, ignore_case, run), run)
 
 
@@ -140,5 +140,4 @@ def evaluate_recommender(
     given, run = start_run(given, params, engine, threads)
     dataset, _ = load_dataset(given, params, run)
     trial = Trial(dataset, choose_split(held, params.seed, dataset), lists.n, run.engine)
-    table, verdicts = evaluate(trial, methods, lists.include_seen, params.seed, run)
-    return Evaluation.with_verdicts(table, verdicts, run)
+    return Evaluation.of_trial(trial, methods, lists.include_seen, params.seed, run)

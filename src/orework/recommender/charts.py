@@ -8,6 +8,7 @@ import polars as pl
 from orework.errors import InputError, LimitError
 from orework.plain_text import counted
 from orework.recommender.algorithm.evaluation import BASELINES, TARGETS, Verdict
+from orework.recommender.algorithm.splitting import TimeSplit
 from orework.reports import words
 from orework.reports.colors import BLUE, GREY
 from orework.reports.rows import Bar, Bars, Label
@@ -64,7 +65,7 @@ def of_lists(lists: "Recommendations", show_customers: bool) -> Story:
     items, users, model = tallies.offered_items(lists), tallies.count_lists(lists), lists._model
     story = Story(_TOPIC, "")
     if model is not None and users > 1 and "users served" not in lists.summary.counts:
-        story = _tested(model, lists.summary.settings["n"], include_seen=lists._include_seen)
+        story = _tested(model, lists._request.n, include_seen=lists._request.include_seen)
     sections = [*story.sections]
     if model is not None:
         best = lists._tables.map(lambda table: table.filter(pl.col("rank") <= _SAMPLE_OFFERS))
@@ -110,7 +111,7 @@ def _tested(model: "Recommender", n: int, *, include_seen: bool) -> Story:
 
 
 def _judged(found: "Evaluation") -> Story:
-    verdict, n = found.verdict, found.summary.settings["n"]
+    verdict, n = found.verdict, found._n
     rows = found.table.filter(target=verdict.target)
     ours, theirs = (rows.filter(method=it).row(0, named=True) for it in verdict[1:3])
     figures = [
@@ -145,16 +146,19 @@ def _finding(found: "Evaluation", verdict: Verdict) -> str:
 
 
 def _how(found: "Evaluation") -> str:
-    settings = found.summary.settings
-    how = {
-        "time": f"The model saw the rows up to {settings.get('cut')}, and was tested on the rest.",
-        "random": "Some of each user's items were hidden at random. That is easier than to foresee"
-        " next month, which a column of times would test.",
-        None: "The test rows were hidden from the methods.",
-    }[settings.get("split")]
+    if isinstance(found._split, TimeSplit) and found._calendar:
+        cut = found._calendar.spell(found._split.cut)
+        how = f"The model saw the rows up to {cut}, and was tested on the rest."
+    elif found._split:
+        how = (
+            "Some of each user's items were hidden at random. That is easier than to foresee"
+            " next month, which a column of times would test."
+        )
+    else:
+        how = "The test rows were hidden from the methods."
     if overlap := found.summary.counts.get("overlapping test rows"):
         how += f" The training rows overlap {counted(overlap, 'test row')}."
-    if share := settings.get("sample"):
+    if (share := found._share) < 1:
         how += f" The test used {percent(share)} of the users, so the model itself knows more."
     return how
 
@@ -165,7 +169,7 @@ def _accuracy(found: "Evaluation", verdict: Verdict) -> Section:
         for row in found.table.filter(target=verdict.target).to_dicts()
     ]
     note = (
-        f"How well {found.summary.settings['n']:,} offers for each of"
+        f"How well {found._n:,} offers for each of"
         f" {counted(verdict.users, 'user')} foresee {_WHAT[verdict.target]}, as nDCG with its 95%"
         " interval. A perfect list scores 1."
     )
@@ -250,7 +254,7 @@ def of_explanation(found: "Explanation", subject: str) -> Story:
     topic, sentence = "Why this offer?", found._sentence(subject)
     if not len(found):
         return Story(topic, sentence)
-    rows, item = found.preview(SHOWN_ROWS), words.quoted(found.summary.settings["explain"])
+    rows, item = found.preview(SHOWN_ROWS), words.quoted(found._item)
     names = _names(rows, "item")
     chart = Section(
         "What each item adds to the score", charts=[_scores(names, rows["contribution"])]

@@ -1,5 +1,6 @@
 """What a recommender answers with."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -8,7 +9,12 @@ import polars as pl
 
 from orework.engine.run import Run
 from orework.plain_text import counted
-from orework.recommender.algorithm.evaluation import BASELINES, TARGETS, Verdict
+from orework.recommender.algorithm.evaluation import BASELINES, TARGETS, Verdict, evaluate
+from orework.recommender.algorithm.measures import Trial
+from orework.recommender.algorithm.splitting import Split
+from orework.recommender.algorithm.weights import Request
+from orework.recommender.dataset.calendar import Calendar
+from orework.recommender.params import Method
 from orework.results.result import Result
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -57,9 +63,9 @@ class Recommendations(Answer):
     to the score. That is the item itself for a repeat, and null for a popular item.
     """
 
-    # The model whose own users these are, from which a report takes its test and reasons.
+    # The model whose own users these are, and what it was asked, for a report's test and reasons.
     _model: "Recommender | None" = None
-    _include_seen = False
+    _request: Request
 
     @property
     def headline(self) -> str:
@@ -95,9 +101,11 @@ class Neighbors(Answer):
 class Audience(Answer):
     """The users to whom an item is best offered. `.table` has `user`, `rank` and `score`."""
 
+    _item: object
+
     @property
     def headline(self) -> str:
-        item = self.summary.settings["audience"]
+        item = self._item
         if not len(self):
             return f"No user has anything that points to {item!r}. Try include_seen=True."
         return f"The {counted(len(self), 'user')} to whom {item!r} is best offered."
@@ -115,6 +123,7 @@ class Explanation(Answer):
     the score, and its `share` of the score. A repeat is explained by the item itself.
     """
 
+    _item: object
     _subject = "this cart"
 
     @property
@@ -127,7 +136,7 @@ class Explanation(Answer):
         return self._sentence(self._subject)
 
     def _sentence(self, subject: str) -> str:
-        item = self.summary.settings["explain"]
+        item = self._item
         if self.summary.counts.get("unknown users"):
             return (
                 f"The model does not know {subject}, who gets only popular items."
@@ -158,12 +167,20 @@ class Evaluation(Answer):
     """
 
     verdicts: dict[str, Verdict]
+    _n: int
+    _split: Split
+    _calendar: Calendar | None
+    _share = 1.0  # Of the users. A report tests a sample of them.
 
     @classmethod
-    def with_verdicts(cls, table: pl.DataFrame, verdicts: dict[str, Verdict], run: Run) -> Self:
-        """The result of `evaluate`."""
+    def of_trial(
+        cls, trial: Trial, methods: Sequence[Method], include_seen: bool, seed: int, run: Run
+    ) -> Self:
+        """Evaluate these methods."""
+        table, verdicts = evaluate(trial, methods, include_seen, seed, run)
         found = cls.of(table, run)
-        found.verdicts = verdicts
+        found.verdicts, found._n = verdicts, trial.n
+        found._split, found._calendar = trial.split, trial.dataset.calendar
         return found
 
     @property
@@ -186,7 +203,7 @@ class Evaluation(Answer):
         verb = {"wins": "beats", "ties": "is not clearly apart from", "loses": "loses to"}
         return (
             f"On {TARGETS[verdict.target]}, {verdict.method} {verb[verdict.outcome]}"
-            f" {BASELINES[verdict.baseline]}: nDCG@{self.summary.settings['n']} {verdict.ndcg:.4f}"
+            f" {BASELINES[verdict.baseline]}: nDCG@{self._n} {verdict.ndcg:.4f}"
             f" against {verdict.baseline_ndcg:.4f}, over {counted(verdict.users, 'user')}."
         )
 

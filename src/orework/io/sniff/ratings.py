@@ -19,6 +19,9 @@ _LEAST_ONES = 0.4
 # Values above a scale's top are strays if the top alone has this many times their rows.
 _STRAY_RARITY = 20
 _UNIX_TIMES = 3e8, 4e9  # From 1979 to 2096, in seconds.
+# The last rows are misdated if they are this rare, after a pause of both these lengths.
+_MOST_MISDATED = 0.01
+_LEAST_PAUSE_DAYS, _LEAST_USUAL_PAUSES = 60, 10
 _USUAL_NAMES = {
     "user": re.compile(r"(user|customer)[ _]?(id)?", re.IGNORECASE),
     "item": re.compile(r"(item|product|movie)[ _]?(id)?", re.IGNORECASE),
@@ -47,6 +50,20 @@ def as_seconds(ends: pl.Series) -> pl.Expr | None:
         if _UNIX_TIMES[0] <= last / ticks <= _UNIX_TIMES[1]:
             return time / float(ticks)
     return None
+
+
+def last_real_day(days: pl.Series, rows: pl.Series) -> int:
+    """The place, among ascending days with this many rows each, of the last that is no slip.
+
+    A typo, or 9999-12-31 for "open", lies far beyond all other days.
+    """
+    if len(days) < 2:
+        return 0
+    total = int(rows.sum())
+    pauses, later = np.diff(days.to_numpy()), total - rows.cum_sum().to_numpy()[:-1]
+    least = max(_LEAST_PAUSE_DAYS, _LEAST_USUAL_PAUSES * np.sort(pauses)[(len(pauses) - 1) // 2])
+    ends = np.flatnonzero((pauses > least) & (later <= _MOST_MISDATED * total))
+    return int(ends[0]) if len(ends) else len(pauses)
 
 
 def least_like(counts: Mapping[float, int], column: str) -> float | None:

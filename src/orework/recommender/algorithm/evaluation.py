@@ -17,9 +17,10 @@ from orework.recommender.algorithm.splitting import Fold, RandomSplit, TimeSplit
 from orework.recommender.algorithm.weights import BroadcastWeights
 from orework.recommender.dataset import matrices
 from orework.recommender.dataset.histories import Histories, Query
-from orework.recommender.dataset.ratings import Ratings
+from orework.recommender.dataset.ratings import Dataset, Ratings
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.params import Method
+from orework.summary import Summary
 
 TARGETS = {"new": "new items", "repeat": "repeats", "all": "new items and repeats"}
 BASELINES = {
@@ -103,7 +104,8 @@ class _Field:
             queries = trial.queries(partial(Ratings.histories, min_rating=None, by_rating=True))
             return Contender(fitting.fit(training, method), queries, training.statistics.popularity)
         if method.name == "auto":
-            method, learnt = tuning.choose(train, self._seed, self._run)
+            # Tuning goes by the number of items, to which those of the test rows must not add.
+            method, learnt = tuning.choose(train.only_items(trial.is_known), self._seed, self._run)
             filling = recency.filling_order(train, learnt, filling)
         weights = fitting.fit(self._likes, method)
         if learnt is None:
@@ -163,17 +165,28 @@ def _targets(trial: Trial, include_seen: bool, run: Run) -> list[str]:
     elif split and calendar:
         holdout = calendar.spell_length(calendar.last - split.cut)
         summary.settings |= {"split": "time", "holdout": holdout, "cut": calendar.spell(split.cut)}
-    elif repeats and not calendar:
-        summary.counts["overlapping test rows"] = repeats
+    else:
+        _note_overlap(trial.dataset, repeats, summary)
+    if trial.dataset.min_rating is not None:
+        summary.settings["min_rating"] = trial.dataset.min_rating
+    return ["all"] * include_seen + ["new"] * (new > 0) + ["repeat"] * (repeats > 0)
+
+
+def _note_overlap(dataset: Dataset, repeats: int, summary: Summary) -> None:
+    """Name the rows of `test=` that are not later. Without times on both sides, any repeat."""
+    width = len(dataset.catalogue)
+
+    def has_test_times(block: Ratings) -> bool:
+        return bool(np.isfinite(block.times[block.seen.columns >= width]).any())
+
+    how = "come before the last training row"
+    if repeats and not (dataset.calendar and dataset.blocks.map(has_test_times).reduce(any)):
+        summary.counts["overlapping test rows"], how = repeats, "are training pairs too"
     if overlap := summary.counts.get("overlapping test rows"):
-        how = "come before the last training row" if calendar else "are training pairs too"
         summary.notes.append(
             f"test= overlaps the training rows: {overlap:,} of its rows {how}, which can flatter"
             " any method."
         )
-    if trial.dataset.min_rating is not None:
-        summary.settings["min_rating"] = trial.dataset.min_rating
-    return ["all"] * include_seen + ["new"] * (new > 0) + ["repeat"] * (repeats > 0)
 
 
 def _row(target: str, name: str, totals: Totals, trial: Trial) -> dict[str, Any]:

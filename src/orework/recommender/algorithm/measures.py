@@ -75,7 +75,8 @@ class Trial:
             return replace(self.dataset, blocks=blocks, calendar=None)
         first = calendar.first
         last = blocks.map(lambda block: float(block.times.max(initial=first))).reduce(max)
-        return replace(self.dataset, blocks=blocks, calendar=calendar._replace(last=last))
+        calendar = calendar._replace(last=min(last, calendar.last))
+        return replace(self.dataset, blocks=blocks, calendar=calendar)
 
     @cached_property
     def is_known(self) -> Flags:

@@ -80,7 +80,7 @@ def choose_split(params: SplitParams, seed: int, dataset: Dataset) -> Split:
         raise InputError('All rows have the same time, so none is later.\nPass split="random".')
     if params.test_share is not None:
         [block] = dataset.sample(_SAMPLED_TIMES)[0].blocks.collect()
-        times = np.append(block.times, calendar.first).clip(calendar.first)
+        times = np.append(block.times, calendar.first).clip(calendar.first, calendar.last)
         return TimeSplit(float(np.quantile(times, 1 - float(params.test_share), method="lower")))
     return TimeSplit(calendar.last - _length(params.holdout, calendar))
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from orework.io.sniff.ratings import as_seconds
+from orework.io.sniff.ratings import as_seconds, last_real_day
+from orework.plain_text import counted
+from orework.summary import Summary
 from orework.tables.steps import Tables
 
 DAY = 86_400.0
@@ -56,3 +58,29 @@ def with_plain_times(lines: Tables) -> tuple[Tables, Calendar | None]:
     first, last = ends.select(plain).to_series()
     calendar = None if first is None else Calendar(first, last, seconds is not None)
     return lines.map(lambda table: table.with_columns(time=plain)), calendar
+
+
+def without_misdated(calendar: Calendar | None, lines: Tables, summary: Summary) -> Calendar | None:
+    """The calendar of lines with plain times, ended before any few that lie far beyond the rest.
+
+    Ages are measured from its end, so one such line would fade all others away.
+    """
+    if calendar is None or not calendar.is_dated:
+        return calendar
+
+    def by_day(table: pl.DataFrame) -> pl.DataFrame:
+        day = (pl.col("time") / DAY).floor().cast(pl.Int64)
+        return table.group_by(day=day).agg(pl.max("time"), rows=pl.len().cast(pl.Int64))
+
+    def merge(parts: list[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat(parts).group_by("day").agg(pl.max("time"), pl.sum("rows"))
+
+    days = lines.map(by_day).reduce(merge).drop_nulls().sort("day")
+    end = last_real_day(days["day"], days["rows"])
+    if misdated := int(days["rows"][end + 1 :].sum()):
+        calendar = calendar._replace(last=days["time"][end])
+        summary.notes.append(
+            f"The calendar ends at {calendar.spell(calendar.last)}. That time stands in for a far"
+            f" later one in {counted(misdated, 'row')}."
+        )
+    return calendar

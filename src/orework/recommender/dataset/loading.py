@@ -14,7 +14,7 @@ from orework.io.read import Data
 from orework.io.sniff.ratings import least_like
 from orework.orders.dataset import Orders
 from orework.orders.labels import with_labels
-from orework.recommender.dataset.calendar import Calendar, with_plain_times
+from orework.recommender.dataset.calendar import Calendar, with_plain_times, without_misdated
 from orework.recommender.dataset.encoding import EncodedLines, encode_items, group_by_user
 from orework.recommender.dataset.ratings import Dataset
 from orework.recommender.dataset.reading import Columns, find_columns, open_ratings, read_lines
@@ -50,15 +50,22 @@ def start_run(
         return given, Run.start(given.data, engine, threads)
     options = given.columns.present() | given.labels.present() | {"min_rating": params.min_rating}
     orders = given.data.for_call({**options, **given.reading}, engine, threads)
-    return given._replace(data=orders), orders.run
+    # Test rows and labels must be read as the order lines were.
+    reading: Reading = {"ignore_case": True} if orders.ignore_case else {}
+    return given._replace(data=orders, reading=reading), orders.run
 
 
-def load_dataset(given: Input, params: FitParams, run: Run) -> tuple[Dataset, Columns]:
-    """The encoded ratings, and the columns that they came from."""
+def load_dataset(
+    given: Input, params: FitParams, run: Run, *, needs_ages: bool = True
+) -> tuple[Dataset, Columns]:
+    """The encoded ratings, and their columns. Finding where ages begin takes one more pass."""
     labels = given.labels
     with run.summary.phase("read"):
         own_label = labels.present() if labels.labels is None else {}
         train = _read(given.data, given.columns.present() | own_label, given.reading, run)
+        if needs_ages:
+            calendar = without_misdated(train.calendar, train.tables, run.summary)
+            train = train._replace(calendar=calendar)
         if given.test is not None:
             lines = encode_items(_both_sides(train, given.test, given.reading, run), run)
         else:
@@ -71,6 +78,17 @@ def load_dataset(given: Input, params: FitParams, run: Run) -> tuple[Dataset, Co
         blocks = group_by_user(lines, train.calendar, run)
     columns = ColumnParams.of(train.columns).present()
     return Dataset(blocks, catalogue, min_rating, train.calendar), columns
+
+
+def more_orders(orders: Orders, ignore_case: bool) -> tuple[Tables, Calendar | None]:
+    """Order lines that join other rows, as `read_lines` gives them, and with plain times."""
+    if orders.ignore_case != ignore_case:
+        raise ParameterError(
+            "The ids of these order lines were not cleaned as those of the training rows were.\n"
+            f"Read them with ignore_case={ignore_case}."
+        )
+    lines = _of_orders(orders)
+    return _decoded(lines), lines.calendar
 
 
 def _read(data: "Data | Orders", named: Columns, reading: Reading, run: Run) -> _Lines:
@@ -114,7 +132,9 @@ def _min_rating(
 def _both_sides(train: _Lines, data: "Data | Orders", reading: Reading, run: Run) -> Tables:
     """The training and test lines with the same columns, and marked by `is_test`."""
     if isinstance(data, Orders):
-        test = _of_orders(data.for_call({}, run.engine, None))
+        orders = data.for_call({}, run.engine, None)
+        tables, calendar = more_orders(orders, bool(reading.get("ignore_case")))
+        test = _Lines(tables, {}, calendar)
         run.summary.rows_read += steps.count_rows(test.tables)
     else:
         test = _read(data, {"rating": ""} | train.columns, reading, run)

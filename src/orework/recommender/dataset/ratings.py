@@ -105,6 +105,16 @@ class Dataset:
         min_rating = self.min_rating
         return self.blocks.map(lambda block: block.histories(min_rating, by_rating=by_rating))
 
+    def only_items(self, is_kept: Flags) -> "Dataset":
+        """The same ratings with a smaller catalogue, which must keep every item that they hold."""
+        codes = (np.cumsum(is_kept) - 1).astype(np.uint32)
+
+        def recoded(block: Ratings) -> Ratings:
+            return block._replace(seen=block.seen._replace(columns=codes[block.seen.columns]))
+
+        catalogue = self.catalogue.only(is_kept)
+        return replace(self, blocks=self.blocks.map(recoded), catalogue=catalogue)
+
     def entry_count(self) -> int:
         """The entries of all users."""
         return self.blocks.map(lambda block: len(block.seen.columns)).reduce(sum)

@@ -11,16 +11,19 @@ from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io.params import Reading
 from orework.kernels.arrays import offsets_of
+from orework.orders.dataset import Orders
 from orework.recommender.algorithm.weights import Request
 from orework.recommender.dataset import matrices
-from orework.recommender.dataset.calendar import with_plain_times
+from orework.recommender.dataset.calendar import Calendar, with_plain_times
 from orework.recommender.dataset.encoding import encode_items, group_by_user
 from orework.recommender.dataset.histories import NO_HISTORY, Histories
+from orework.recommender.dataset.loading import more_orders
 from orework.recommender.dataset.ratings import NO_NUMBERS, Ratings
 from orework.recommender.dataset.reading import Columns, History, is_empty, read_history
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.model.state import Fitted
 from orework.tables import lists, steps
+from orework.tables.steps import Tables
 
 _CART_USER = pl.Series("user", [0])
 _BYTES_PER_ENTRY = 8
@@ -38,15 +41,15 @@ def quick_list(fitted: Fitted, cart: Any, request: Request) -> pl.DataFrame | No
 
 
 def read_histories(
-    fitted: Fitted, history: History, given: Columns, run: Run, reading: Reading
+    fitted: Fitted, history: "History | Orders", given: Columns, run: Run, reading: Reading
 ) -> tuple[Blocks[Histories], bool]:
     """New histories, without the items that the model lacks, and whether they name their users."""
-    if is_empty(history):
+    if isinstance(history, Orders):
+        (tables, calendar), has_users = more_orders(history, fitted.ignore_case), True
+    elif is_empty(history):
         return run.engine.spread([Histories(_CART_USER, NO_HISTORY)]), False
-    if fitted.ignore_case:
-        reading = {**reading, "ignore_case": True}
-    tables, columns = read_history(history, fitted.columns, given, run, reading)
-    tables, calendar = with_plain_times(tables) if "time" in columns else (tables, None)
+    else:
+        tables, calendar, has_users = _read(fitted, history, given, run, reading)
     index, recency = fitted.index, fitted.recency
     lines = encode_items(tables, run, (index.catalogue, index.codes_of))
     width, min_rating, by_rating = len(index.catalogue), fitted.min_rating, fitted.method.by_rating
@@ -59,7 +62,17 @@ def read_histories(
             block = block.latest()._replace(times=NO_NUMBERS)
         return recency.histories(min_rating, block)
 
-    return group_by_user(lines, calendar, run).map(weigh).persist(), "user" in columns
+    return group_by_user(lines, calendar, run).map(weigh).persist(), has_users
+
+
+def _read(
+    fitted: Fitted, history: History, given: Columns, run: Run, reading: Reading
+) -> tuple[Tables, Calendar | None, bool]:
+    if fitted.ignore_case:
+        reading = {**reading, "ignore_case": True}
+    tables, columns = read_history(history, fitted.columns, given, run, reading)
+    tables, calendar = with_plain_times(tables) if "time" in columns else (tables, None)
+    return tables, calendar, "user" in columns
 
 
 def one_history(fitted: Fitted, cart: History, run: Run) -> Histories:

@@ -3,7 +3,7 @@
 from collections.abc import Sized
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Self, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -11,26 +11,22 @@ import polars as pl
 from orework import checks, memory
 from orework.engine import Blocks, EngineChoice, choose_engine
 from orework.engine.run import Run
-from orework.errors import InputError, LimitError, ParameterError
+from orework.errors import ParameterError
 from orework.io.params import Reading
 from orework.orders.catalogue import Ids
+from orework.orders.dataset import Orders
 from orework.plain_text import counted
 from orework.public import public
-from orework.recommender.algorithm.evaluation import evaluate
-from orework.recommender.algorithm.measures import Trial
 from orework.recommender.algorithm.product import column_factors
 from orework.recommender.algorithm.serving import BYTES_PER_ROW
-from orework.recommender.algorithm.splitting import choose_split
 from orework.recommender.algorithm.weights import FEWER_ROWS, Request
 from orework.recommender.dataset import matrices
 from orework.recommender.dataset.histories import NO_HISTORY, Histories, Query
-from orework.recommender.dataset.reading import (
-    History,
-)
-from orework.recommender.model import carts, saving
+from orework.recommender.dataset.reading import History
+from orework.recommender.model import accuracy, carts, saving
 from orework.recommender.model import users as by_id
 from orework.recommender.model.state import Fitted
-from orework.recommender.params import ApplyParams, ColumnParams, Method, SplitParams
+from orework.recommender.params import ApplyParams, ColumnParams
 from orework.recommender.result import (
     Answer,
     Audience,
@@ -46,10 +42,6 @@ from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
     from orework.reports.story import Story
-
-# These keep a report's test to seconds. EASE's time grows with the cube of the items.
-_MOST_TESTED_ENTRIES = 2_000_000
-_MOST_TESTED_EASE_ITEMS = 5000
 
 
 class Recommender(Answer, Model):
@@ -86,13 +78,13 @@ class Recommender(Answer, Model):
         """
         request = self._fitted.index.request(n, only, exclude, include_seen, reasons)
         lists = self._own_lists(users, request, self._new_run(n=n))
-        lists._model, lists._include_seen = self, include_seen
+        lists._model, lists._request = self, request
         return lists
 
     @public(ApplyParams)
     def recommend_for(
         self,
-        history: History,
+        history: "History | Orders",
         *,
         user: str | None = None,
         item: str | None = None,
@@ -114,9 +106,9 @@ class Recommender(Answer, Model):
         saw either.
 
         Args:
-            history: Rows as `fit_recommender` takes them, whose columns need naming only if they
-                differ from the fit's. Or one user's list of items, or mapping of items to ratings;
-                that user gets the id 0. Items may be given by their labels.
+            history: `Orders`, or rows whose columns need naming only if they differ from the fit's.
+                Or one user's list of items, or mapping of items to ratings; that user gets the
+                id 0. Items may be given by their labels.
 
         Examples:
             >>> from orework import fit_recommender
@@ -124,7 +116,16 @@ class Recommender(Answer, Model):
             >>> model.recommend_for(["tea"]).table["item", "source"].rows()
             [('jam', 'model'), ('oats', 'popular')]
         """
-        fitted, run = self._fitted, self._run.follow_up(history, engine, threads)
+        if isinstance(history, Orders):
+            history = history.for_call(
+                ColumnParams.of(locals()).present() | reading, engine, threads
+            )
+            run = history.run
+            run.inputs += self._run.inputs
+            run.id_forms = self._run.id_forms | run.id_forms
+        else:
+            run = self._run.follow_up(history, engine, threads)
+        fitted = self._fitted
         request = fitted.index.request(n, only, exclude, include_seen, reasons)
         run.summary.settings["n"] = n
         is_plain = not (user or item or rating or time or quantity or reading)
@@ -190,6 +191,7 @@ class Recommender(Answer, Model):
         query = history.item_by_item(code)
         scored = fitted.scoring.score(run.engine.spread([query]), request, run.engine)
         explanation = Explanation.of(scored.map(fitted.index.contributions).collect()[0], run)
+        explanation._item = name
         if not is_cart:
             explanation._subject = f"user {user!r}"
         return explanation
@@ -206,7 +208,9 @@ class Recommender(Answer, Model):
         run = self._new_run(audience=name, n=(n := checks.whole_number("n", n)))
         with run.summary.phase("audience"):
             request = request._replace(include_seen=include_seen)
-            return Audience.of(by_id.best_users(self._fitted, request, n, run.engine), run)
+            audience = Audience.of(by_id.best_users(self._fitted, request, n, run.engine), run)
+        audience._item = name
+        return audience
 
     @property
     def headline(self) -> str:
@@ -243,7 +247,7 @@ class Recommender(Answer, Model):
         saved.require({"users", "items"} <= run.summary.counts.keys(), "its summary lacks counts")
         return cls(saving.from_saved(saved, run.engine), run)
 
-    def _new_run(self, **settings: Any) -> Run:
+    def _new_run(self, **settings: object) -> Run:
         engine = self._run.engine
         return replace(self._run, summary=Summary(settings={"engine": engine.name, **settings}))
 
@@ -258,17 +262,11 @@ class Recommender(Answer, Model):
 
     def _test(self, n: int, include_seen: bool) -> Evaluation:
         """An evaluation of the model's method on a sample of its own users, for a report."""
-        fitted = self._fitted
-        if fitted.method.name == "ease" and len(fitted.index.catalogue) > _MOST_TESTED_EASE_ITEMS:
-            raise LimitError("A second fit of EASE takes long. evaluate_recommender makes one.")
-        if (rows := fitted.rows_to_test()) is None:
-            raise InputError("A saved model keeps no times to test on. evaluate_recommender can.")
-        sample, share = rows.sample(_MOST_TESTED_ENTRIES)
         run = Run(choose_engine("local", self._run.engine.threads.count))
-        run.summary.settings |= {"sample": share} if share < 1 else {}
-        trial = Trial(sample, choose_split(SplitParams(), 0, sample), n, run.engine)
-        method = Method("auto") if fitted.recency else fitted.method
-        return Evaluation.with_verdicts(*evaluate(trial, [method], include_seen, 0, run), run)
+        trial, method, share = accuracy.own_trial(self._fitted, n, run.engine)
+        found = Evaluation.of_trial(trial, [method], include_seen, 0, run)
+        found._share = share
+        return found
 
     def _own_lists(self, users: Ids | None, request: Request, run: Run) -> Recommendations:
         fitted = self._fitted

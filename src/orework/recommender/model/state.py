@@ -19,7 +19,7 @@ from orework.recommender.dataset import matrices
 from orework.recommender.dataset.histories import Histories
 from orework.recommender.dataset.ratings import Dataset, Ratings
 from orework.recommender.dataset.reading import Columns
-from orework.recommender.kernels.matrix import ONES, Matrix
+from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.params import Method
 from orework.summary import Summary
 
@@ -42,6 +42,7 @@ class Fitted:
         ignore_case: Whether ids were put in lower case.
         bans_earlier: Whether `apply` leaves out what the fit saw of a user.
         timed_rows: The dataset if it has times, for a report's test. It is not saved.
+        is_auto: Whether `auto` chose the method, for the same test. Nor is this.
     """
 
     method: Method
@@ -55,6 +56,7 @@ class Fitted:
     ignore_case: bool
     bans_earlier: bool = True
     timed_rows: Dataset | None = None
+    is_auto: bool = False
 
     @cached_property
     def scoring(self) -> Weights:
@@ -78,18 +80,6 @@ class Fitted:
             )
         return self.scoring.matrix
 
-    def rows_to_test(self) -> Dataset | None:
-        """The fit's input, or None if its times were not saved."""
-        if self.timed_rows or "time" in self.columns:
-            return self.timed_rows
-
-        def as_ratings(block: Histories) -> Ratings:
-            ratings = block.seen.values.astype(np.float64)
-            return Ratings(block.users, block.seen._replace(values=ONES), ratings)
-
-        least = None if self.method.by_rating else 1
-        return Dataset(self.histories.map(as_ratings), self.index.catalogue, least)
-
 
 def fit_model(
     dataset: Dataset, method: Method, seed: int, columns: Columns, ignore_case: bool, run: Run
@@ -112,13 +102,13 @@ def fit_model(
         training = Training.of(histories, len(catalogue), engine, by_rating=method.by_rating)
         counts = training.statistics
         _record(counts, method, least, run.summary)
-        _record_repeats(dataset, counts.pairs, recency, "rating" in columns, run.summary)
+        _record_repeats(dataset, counts.pairs, recency, is_auto, "rating" in columns, run.summary)
         weights, popularity = fitting.fit(training, method), counts.popularity
         if is_auto:
             popularity = filling_order(dataset, learnt, popularity)
     served = method, weights, recency, ItemIndex(catalogue, popularity), histories, counts.user_type
     timed_rows = dataset if dataset.calendar else None
-    return Fitted(*served, least, columns, ignore_case, timed_rows=timed_rows)
+    return Fitted(*served, least, columns, ignore_case, timed_rows=timed_rows, is_auto=is_auto)
 
 
 def _in_runs(weigh: Callable[[Ratings], Histories], threads: Threads, block: Ratings) -> Histories:
@@ -138,7 +128,12 @@ def _record(counts: Statistics, method: Method, min_rating: float | None, summar
 
 
 def _record_repeats(
-    dataset: Dataset, pairs: int, recency: Recency | None, is_rated: bool, summary: Summary
+    dataset: Dataset,
+    pairs: int,
+    recency: Recency | None,
+    is_auto: bool,
+    is_rated: bool,
+    summary: Summary,
 ) -> None:
     needs_orders = dataset.calendar and (recency or not is_rated)
     purchases = dataset.entry_count() if needs_orders else summary.rows_kept
@@ -146,9 +141,9 @@ def _record_repeats(
     if recency and dataset.calendar:
         summary.settings["horizon"] = dataset.calendar.spell_length(recency.clock.horizon)
     if not is_rated and (share := 1 - pairs / purchases) >= _MANY_REPEATS:
+        better = ", and ranks it best with time= and the default method"
         summary.counts["repeat purchases"] = purchases - pairs
         summary.notes.append(
             f"{share:.0%} of the purchases are repeats. Lists leave out what a user has bought;"
-            " include_seen=True offers that too"
-            + ("." if recency else ", and ranks it best with time= and the default method.")
+            f" include_seen=True offers that too{'' if is_auto and dataset.calendar else better}."
         )
