@@ -117,7 +117,7 @@ def split_table(
     position = line = rows = used = empty = comments = 0
     is_simple = len(syntax.separator) == 1 and syntax.separator[0] != _SPACE
     is_simple &= len(syntax.nulls) == 0
-    marks = syntax.separator[0], syntax.quote
+    marks = syntax.separator[0], syntax.quote, syntax.escape
     while position < len(text):
         if is_simple:
             at, after = _store_plain_row(
@@ -189,31 +189,40 @@ def split_lines(
 def _store_plain_row(
     text: Bytes,
     at: int,
-    marks: tuple[int, int],
+    marks: tuple[int, int, int],
     slots: Ints,
     strings: Strings,
     stride: int,
     row: int,
     used: int,
 ) -> tuple[int, int]:
-    """Store a row as programs write it: no quotes, padding or comment, and its first cell filled.
+    """Store a row as programs write it: no escape, padding or comment, and its first cell filled.
 
     Returns where the next row starts and the part of the heap in use, or zeros for any other row.
     """
-    mark, quote = marks
+    mark, quote, escape = marks
     if _byte(text, at) == mark or _byte(text, at) <= _RETURN or _is_mark(_byte(text, at)):
         return 0, 0
     for column in range(len(slots)):
-        end = _next_stop(text, at, mark)
-        if end + WINDOW > len(text):
-            return 0, 0
-        first, stop = _byte(text, at), _byte(text, end)
-        is_odd = (first == quote) | (first == _SPACE) | (_byte(text, end - (end > at)) == _SPACE)
+        first = _byte(text, at)
+        if first == quote:
+            start, end = at + 1, _next_stop(text, at + 1, quote)
+            if end + WINDOW >= len(text) or _byte(text, end) != quote or escape != quote:
+                return 0, 0
+            at, is_odd = end + 1, (column == 0) & (end == start)
+        else:
+            start, end = at, _next_stop(text, at, mark)
+            if end + WINDOW > len(text):
+                return 0, 0
+            at, is_odd = end, first == _SPACE
+        stop = _byte(text, at)
+        is_odd |= _byte(text, end - (end > start)) == _SPACE
         if is_odd | (not _is_line_end(stop) if column == len(slots) - 1 else stop != mark):
             return 0, 0
         if slots[column] >= 0:
-            used = _store_bytes(text, at, end - at, strings, slots[column] * stride + row, used)
-        at = end + 1
+            place = slots[column] * stride + row
+            used = _store_bytes(text, start, end - start, strings, place, used)
+        at += 1
     return at + ((_byte(text, at - 1) == _RETURN) & (_byte(text, at) == _LINE_FEED)), used
 
 

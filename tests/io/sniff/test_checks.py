@@ -108,6 +108,71 @@ def test_baskets_that_all_hold_one_item_are_refused():
     assert counts(table, **ORDERS, item_separator="/") == counts(CARTS)
 
 
+def test_baskets_of_one_item_are_mined_on_request(save):
+    items = NAMES * 6
+    lines = save(as_text([["order", "item"], *enumerate(items)]))
+    expected = {frozenset([name]): 6 for name in NAMES}
+    with pytest.raises(ow.InputError, match='pass item_separator=""'):
+        counts(lines, **ORDERS)
+    assert counts(lines, **ORDERS, item_separator="") == expected
+    assert counts(ow.read_orders(lines, **ORDERS, item_separator="")) == expected
+    assert counts(save("\n".join(items)), separator=",", item_separator="") == expected
+
+
+def test_padding_to_several_lengths_is_no_item(save, local_engine):
+    padded = [cart + ["nan"] * (3 - len(cart)) for cart in CARTS]
+    assert counts(save(as_text([*padded, NAMES])), engine=local_engine) == counts([*CARTS, NAMES])
+    countries = [["DE", "NA"], ["NA"], ["FR", "DE", "NA"]]
+    assert counts(countries, engine=local_engine)[frozenset(["NA"])] == 3
+
+
+@pytest.mark.parametrize("margin", ["All", "Grand Total"])
+def test_the_margins_of_a_pivot_table_are_no_item_and_no_basket(save, margin):
+    lines = pd.DataFrame(LINES, columns=["order", "item"])
+    table = pd.crosstab(lines["order"], lines["item"], margins=True, margins_name=margin)
+    assert counts(save(table.to_csv()), basket="order", layout="one-hot") == counts(CARTS)
+    bought = table.iloc[:-1].assign(**{margin: [1, 0] * 3})
+    assert counts(save(bought.to_csv()), basket="order")[frozenset([margin])] == 3
+
+
+def test_counts_with_decimal_commas(save):
+    text = pd.DataFrame(COUNTS / 4, columns=NAMES).to_csv(sep=";", decimal=",", index=False)
+    assert counts(save(text), layout="one-hot") == counts(CARTS)
+
+
+def test_brackets_that_hold_no_list(save):
+    tagged = [(order, f"[A] {item} [new]") for order, item in LINES]
+    assert (
+        counts(save(as_text([["order", "item"], *tagged])), **ORDERS)[frozenset([tagged[0][1]])]
+        == 4
+    )
+    with pytest.raises(ow.InputError, match="is not a list"):
+        counts({"item": [str(dict.fromkeys(cart, 2)) for cart in CARTS]}, item="item")
+
+
+def test_a_later_header_above_words(tmp_path):
+    (tmp_path / "a.csv").write_text("ann,tea\nann,jam\nbob,tea\n")
+    (tmp_path / "b.csv").write_text("user,item\nbob,jam\ncy,tea\n")
+    with pytest.raises(ow.InputError, match=r"b\.csv begins with the header"):
+        counts(tmp_path, basket="column_1", item="column_2")
+    found = counts(tmp_path, basket="user", item="item", names=["user", "item"])
+    assert found == {frozenset(["tea"]): 3, frozenset(["jam"]): 2, frozenset(["tea", "jam"]): 2}
+
+
+def test_lines_above_the_rows_that_skip_rows_leaves_out(save):
+    spmf = save("# Shop\n@CONVERTED_FROM_ARFF\n@ITEM=1=tea\n1 2\n1\n")
+    assert counts(spmf, **advice(lambda: counts(spmf), "skip_rows")) == counts([["1", "2"], ["1"]])
+    graph = save("4\n5\n1 2\n2 3\n3 4\n4 1\n1 3\n")
+    options = advice(lambda: ow.find_communities(graph), "skip_rows")
+    assert len(ow.find_communities(graph, **options)) == 4
+    rows = "".join(f"{at} {order} {item[-3:]}\n" for at, (order, item) in enumerate(LINES, 1))
+    unquoted = save("order item\n" + rows)
+    with pytest.raises(ow.InputError, match=r"skip_rows=1 and names=\['row', 'order', 'item'\]"):
+        counts(unquoted, **ORDERS)
+    found = counts(unquoted, **ORDERS, skip_rows=1, names=["row", "order", "item"])
+    assert found[frozenset(["tea", "jam"])] == 2
+
+
 def test_items_that_are_only_flags_are_refused():
     with pytest.raises(ow.InputError, match="which are flags"):
         counts({"order": np.arange(60) // 2, "item": ["yes", "no"] * 30}, **ORDERS)

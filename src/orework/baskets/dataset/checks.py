@@ -12,10 +12,13 @@ _FEW_BASKETS = 5
 _LIST_MARK = r"[^\w .-]"
 
 
-def check_baskets(items: pl.Series, baskets: int, purchases: int, *, is_listed: bool) -> None:
+def check_baskets(
+    items: pl.Series, baskets: int, purchases: int, *, is_listed: bool, may_be_single: bool
+) -> None:
     """Check the distinct items, the number of baskets, and the sum of their sizes.
 
     Python lists (`is_listed`) were not parsed, so only items that look joined are a sign there.
+    Baskets `may_be_single` items if the user has said that no cell holds several.
     """
     if len(items) < 2 or baskets < _FEW_BASKETS:
         return
@@ -24,7 +27,7 @@ def check_baskets(items: pl.Series, baskets: int, purchases: int, *, is_listed: 
             f"The only items are {listed(items.to_list())}, which are flags.\n"
             'If the table has a column for each item, pass layout="one-hot" and no item=.'
         )
-    if purchases > baskets:
+    if purchases > baskets or may_be_single:
         return
     texts = items.cast(pl.String)
     joined = texts.filter(texts.str.contains(_LIST_MARK))
@@ -33,7 +36,8 @@ def check_baskets(items: pl.Series, baskets: int, purchases: int, *, is_listed: 
         raise InputError(
             f"All {baskets:,} baskets hold one item, such as {example}.\n"
             "If that is several items, say what divides them: with item_separator= in a column, "
-            "or separator= in basket lines. For order lines, basket= must name the order."
+            "or separator= in basket lines. For order lines, basket= must name the order. "
+            'If each basket does hold one item, pass item_separator="".'
         )
 
 

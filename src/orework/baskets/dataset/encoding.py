@@ -168,6 +168,10 @@ def _encode(
             len(baskets),
             int(statistics.item_counts.sum()),
             is_listed=is_listed,
+            may_be_single=(run.summary.reading if reading is None else reading).get(
+                "item_separator"
+            )
+            == "",
         )
     _note(baskets, run)
     return baskets

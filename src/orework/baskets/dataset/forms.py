@@ -17,7 +17,7 @@ from orework.io.parse.cleaning import cut_into_lists, without_values
 from orework.io.read import Column, Data, Role, Source, clean_ids, matrices, open_source
 from orework.io.read.frames import Frame
 from orework.io.sniff.baskets import NAME_THE_COLUMNS, BasketLayout, sniff_baskets
-from orework.io.sniff.lists import doubtful_lists, find_padding, sniff_lists
+from orework.io.sniff.lists import doubtful_lists, find_padding, may_be_padded, sniff_lists
 from orework.orders.dataset import Orders
 from orework.orders.encoding import encode_orders
 from orework.orders.params import OrderParams
@@ -102,12 +102,7 @@ def _read_lists(spec: BasketLayout) -> Tables:
     tables = source.read(_id(spec.basket) | {"items": items})
     if source.spec and not source.spec.is_table:
         summary.reading["leading_id"] = name == "rest"
-        if (
-            len(
-                {len(list(filter(None, row))) for row in source.spec.head[source.spec.has_header :]}
-            )
-            > 1
-        ):
+        if not may_be_padded(source.spec.head[source.spec.has_header :]):
             return tables
     elif source.type_of(name) not in (pl.List, pl.Array):
         summary.reading["item_separator"] = spec.joining.separator

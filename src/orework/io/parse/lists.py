@@ -23,6 +23,7 @@ _SPACED = rf"^\s*(?:(?:{_QUOTED}|[-+\d.eE]+|nan|None)\s+)+(?:{_QUOTED}|[-+\d.eE]
 _NULLS = ["NULL", "null", "None", "nan", "NaN", "NA", "<NA>"]
 _HEX = "[0-9a-fA-F]"
 _ESCAPE = rf"(?s)((?:\\u{_HEX}{{4}})+)|\\x({_HEX}{{2}})|\\U(000{_HEX}{{5}})|\\(.)"
+_MAPPING = rf"^\{{\s*(?:(?:{_QUOTED})\s*:|\d+: )"
 _CUT_SHORT = r"(^|[\s,])\.\.\.([\s,]|$)"
 
 
@@ -57,6 +58,7 @@ def _inner(cells: pl.Series, joining: Joining) -> tuple[pl.Series, pl.Series]:
     is_unfit = ~(is_list | is_single | cells.is_in(_NULLS)) | bare.str.contains(r"^\s*[\[{]")
     for misfits, expected, advice in (
         (is_unfit, 'a list such as ["tea", "jam"]', ""),
+        (cells.str.contains(_MAPPING), "a list", "Save the items alone, or as order lines."),
         (
             bare.str.contains(_CUT_SHORT),
             "a whole list",

@@ -238,6 +238,17 @@ class PieceReader:
             advice = "Give every row all its cells, even blank ones"
         if self.spec.dialect.comments and not self.spec.has_header:
             advice = 'Mend the row, or for lists of neighbours pass layout="adjacency"'
+            if lone := sum(1 for _ in takewhile(lambda row: len(row) == 1, self.spec.head)):
+                skipped = self.spec.body_line + lone
+                advice = (
+                    f"If the lines above the edges are counts, pass skip_rows={skipped}. {advice}"
+                )
+        if self.spec.has_header and {*map(len, self.spec.head[1:])} == {width + 1}:
+            names = ["row", *self.spec.columns]
+            advice += (
+                f"; or, if the header lacks the first name, pass skip_rows={self.spec.body_line} "
+                f"and names={names!r}"
+            )
         return Fault(
             scan.lines,
             f" has {scan.width} cell{'s' * (scan.width > 1)}, but the table has {width} columns.\n"

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = (
     "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pl.Series | pd.DataFrame | pa.Table"
-    " | DataFrame | Database | Spread | Mapping[str, Any] | Sequence[Any]"
+    " | DataFrame | Database | Spread | Mapping[str, object] | Sequence[object]"
     " | np.ndarray | sparray | spmatrix"
 )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
@@ -10,6 +11,7 @@ from orework.errors import InputError
 from orework.io.columns import Joining, listed
 from orework.io.parse.lists import PRINTED_LIST
 from orework.io.sniff import basket_rows
+from orework.io.sniff.footers import ends_with_totals
 from orework.io.sniff.formats import FLAGS
 from orework.io.sniff.headers import Row, has_index, is_figure
 from orework.io.sniff.lists import sniff_lists
@@ -81,6 +83,10 @@ def _of_table(source: "Source", basket: str | None) -> BasketLayout:
         for dtype in types.values()
     ):
         raise _unnamed_columns(source, names, [])
+    if layout in (None, "one-hot") and ends_with_totals(names, partial(_first_rows, source, names)):
+        source.run.summary.notes.append(
+            f"The column {names.pop()!r} sums the others, and is no item."
+        )
     if layout in ("one-hot", "attributes", "lines"):
         return BasketLayout(source, layout, names, basket)
     if all(dtype == pl.Boolean for dtype in types.values()):

@@ -64,7 +64,7 @@ _REFUSED |= {
         rb"\{\\rtf": "an RTF document",
     }.items()
 } | {rb"(?s)7z\xbc\xaf|Rar!\x1a|.{257}ustar[ \0]": "an archive.\nUnpack it first."}
-_SPMF_NAMES = re.compile(rb"(@(CONVERTED_FROM_TEXT|ITEM=)[^\n]*\n)+")
+_SPMF_NAMES = re.compile(rb"([#%][^\n]*\n\s*)*(@(CONVERTED_FROM_|ITEM=)[^\n]*\n)+")
 _HADOOP_CODEC = (
     "compressed in a form that only Hadoop reads.\n"
     "Unpack it with `hadoop fs -text`, or read it with Spark and pass the DataFrame."
@@ -104,8 +104,8 @@ def sniff_format(file: File, reading: Reading) -> Format:
     start = start.removeprefix(codecs.BOM_UTF8).lstrip()
     if _SPMF_NAMES.match(start):
         with file.open_text(encoding) as stream:
-            names = _SPMF_NAMES.search(stream.read(ROW_BYTES))
-        lines = names[0].count(b"\n") if names else 0
+            names = _SPMF_NAMES.search(head := stream.read(ROW_BYTES))
+        lines = head.count(b"\n", 0, names.end()) if names else 0
         raise InputError(
             f"{file.name} is an SPMF file that begins with the names of its items.\n"
             f"To mine their numbers, pass skip_rows={lines}."

@@ -9,6 +9,7 @@ from orework.io.files import File
 from orework.io.params import Reading
 from orework.io.sniff.file_formats import Format, sniff_format
 from orework.io.sniff.headers import is_figure, names_figures
+from orework.io.sniff.roles import propose_roles
 from orework.io.sniff.spec import ReadSpec, sniff_text
 
 _START_BYTES = 4096
@@ -36,7 +37,7 @@ def sniff_later_file(file: File, first: ReadSpec, reading: Reading) -> ReadSpec 
     if first.has_header and "names" not in reading:
         return _with_names_of(first, own, file)
     if own.has_header and not {"header", "names"} & reading.keys():
-        if names_figures(own.head):
+        if names_figures(own.head) or len(propose_roles(own.header)) > 1:
             raise InputError(
                 f"{file.name} begins with the header {listed(own.header)}, unlike the first file."
                 f"\nPass names={own.header!r} if it is one, or header=False if it is data."
@@ -53,7 +54,9 @@ def begins_alike(start: bytes, first: ReadSpec) -> bool:
         return False
     cells = line[0].decode(errors="replace").split(first.separator.strip(" ") or None)
     own, usual = ([is_figure(cell.strip()) for cell in row] for row in (cells, first.head[0]))
-    return own == usual if first.is_table else len(own) > 1 and set(own) == set(usual) == {True}
+    if first.is_table:
+        return own == usual and (any(own) or len(propose_roles(cells)) < 2)
+    return len(own) > 1 and set(own) == set(usual) == {True}
 
 
 def _of_lines(file: File, own: ReadSpec, first: ReadSpec, reading: Reading) -> ReadSpec | None:

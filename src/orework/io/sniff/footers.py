@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -18,7 +18,7 @@ from orework.io.sniff.spec import ReadSpec
 FOOTER_KINDS = ("totals row", "footnote", "closing line", "footer")
 
 _TOTAL = re.compile(
-    r"(?i)((grand |sub ?)?totals?( général| general| result)?|sum|summe|gesamt(summe|ergebnis)?"
+    r"(?i)((grand |sub ?)?totals?( général| general| result)?|sum|all|summe|gesamt(summe|ergebnis)?"
     r"|totaal|totale|somme|suma|average|合計|合计|总计|итого)( ?\(.*\))? ?:?"
 )
 _LABEL = re.compile(rf"(?i)^(grand|sub|{_TOTAL.pattern.removeprefix('(?i)')})|[ :]")
@@ -91,6 +91,15 @@ def check_totals(
         is_whole = len(list(filter(None, row))) >= len(columns)
         are_data &= is_whole and all(any(is_usual for _, is_usual in each) for each in checks)
     return False if are_data else None
+
+
+def ends_with_totals(names: Sequence[str], first_rows: Callable[[], Sequence[Row]]) -> bool:
+    """Whether the last column is named as the margin of a pivot table is, and sums the others."""
+    if len(names) < 3 or not _TOTAL.fullmatch(names[-1]) or not (rows := first_rows()):
+        return False
+    cells = pl.Series([cell for row in rows for cell in row])
+    *others, last = parse_numbers(cells, ".").fill_null(0).to_numpy().reshape(len(rows), -1).T
+    return bool(last.any() and (abs(sum(others) - last) <= _CENT * len(others)).all())
 
 
 def _label(row: Row) -> str:

@@ -236,4 +236,6 @@ def _parse_flags(cells: pl.Series, flags: Mapping[str, bool] = FLAGS) -> pl.Seri
 
 def _parse_counts(cells: pl.Series) -> pl.Series:
     flags = _parse_flags(cells, MARKS)
-    return flags.fill_null(parse_numbers(cells, ".") > 0) if flags.has_nulls() else flags
+    for mark in ".,":  # Where both fit, they agree on what is above 0.
+        flags = flags.fill_null(parse_numbers(cells, mark) > 0) if flags.has_nulls() else flags
+    return flags

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Hive divides the values of an array with the first.
 _SEPARATORS = "\x02,;| "
+# A name between two tags, such as `[A1] desk [oak]`.
+_TAGGED = re.compile(r"""\[[^]['"]*\].|\([^)('"]*\).""")
 _PADDING = [*MISSING, "-1", "0"]
 
 
@@ -61,16 +63,25 @@ def doubtful_lists(name: str, item: str, separator: str) -> InputError:
     )
 
 
+def may_be_padded(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first lines are of one length, or one ends in two words for a missing value."""
+    filled = [list(filter(None, row)) for row in rows]
+    ends = (row[-1].lower() for row in filled if len(row) > 1 and row[-2] == row[-1])
+    return len({*map(len, filled)}) < 2 or any(end in MISSING for end in ends)
+
+
 def find_padding(lists: Blocks[pl.Series]) -> list[str]:
-    """The values, such as `NaN`, that fill up shorter lists so that all have one length."""
+    """The values, such as `NaN`, that fill up shorter lists to one length, or to several."""
     lengths, lasts = zip(*lists.map(_lengths_and_lasts).collect(), strict=True)
-    if len(set().union(*lengths)) != 1 or not any(lasts) or lists.map(len).reduce(sum) < 2:
+    if not any(lasts) or lists.map(len).reduce(sum) < 2:
         return []
-    found = []
+    found, are_even = [], len(set().union(*lengths)) == 1
     for value in sorted(set().union(*lasts)):
         places = lists.map(partial(_places_of, value)).collect()
         is_inside, repeats = map(any, zip(*places, strict=True))
-        if value.lower() in MISSING:
+        if not are_even:
+            found += [value] * (value.lower() in MISSING and repeats and not is_inside)
+        elif value.lower() in MISSING:
             found += [value] * (repeats or not is_inside)
         elif not is_inside and (repeats or value != "0"):
             found.append(value)
@@ -79,7 +90,7 @@ def find_padding(lists: Blocks[pl.Series]) -> list[str]:
 
 def _printed(cells: Sequence[str], given: str | None) -> Joining | None:
     """Brackets alone do not make a list of `{6F9619FF-8B86}` or `(unknown)`."""
-    lists = [cell for cell in cells if re.match(PRINTED_LIST, cell)]
+    lists = [cell for cell in cells if re.match(PRINTED_LIST, cell) and not _TAGGED.match(cell)]
     is_r = any(cell.startswith("c(") for cell in lists)
     is_plain = given or any(re.search(r"^\[|[,'\"]|^\{[^-]*\}$", cell) for cell in lists)
     if lists and is_plain and (is_r or len(lists) == len(cells)):
@@ -107,7 +118,7 @@ def _separator_of(cells: Collection[str]) -> tuple[str, bool]:
 def _lengths_and_lasts(lists: pl.Series) -> tuple[set[int], set[str]]:
     lengths = lists.list.len().to_numpy()
     ends = {int(lengths.min()), int(lengths.max())} if len(lengths) else set()
-    if len(ends) != 1 or min(ends) < 2:
+    if max(ends, default=0) < 2:
         return ends, set()
     lasts = lists.list.last().unique().cast(pl.String)
     return ends, set(lasts.filter(lasts.str.to_lowercase().is_in(_PADDING)))
@@ -115,7 +126,6 @@ def _lengths_and_lasts(lists: pl.Series) -> tuple[set[int], set[str]]:
 
 def _places_of(value: str, lists: pl.Series) -> tuple[bool, bool]:
     """Whether another value follows this one in any list, and whether a list has it twice."""
-    if not len(lists):
-        return False, False
-    marks = (lists.explode().cast(pl.String) == value).to_numpy().reshape(len(lists), -1)
-    return bool((marks[:, :-1] > marks[:, 1:]).any()), bool((marks.sum(axis=1) > 1).any())
+    marks = lists.list.eval(pl.element().cast(pl.String) == value)
+    is_inside = marks.list.eval(pl.element() > pl.element().shift(-1)).list.any()
+    return is_inside.any(), (marks.list.sum() > 1).any()
