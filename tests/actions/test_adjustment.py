@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 import orework as ow
 from benchmarks.actions.confounded import DESIGNS, GIFT, generate
+from orework.actions.dataset.binning import Sketch
 from orework.results.models import Contents
 from tests.actions import oracle
 from tests.actions.samples import CHURN, customers, mine, random_rows, rules_of
@@ -79,6 +80,48 @@ def test_a_control_is_held_equal_but_never_tested():
     assert gift(checked)["mined_adjusted_effect"] == gift(seeing)["adjusted_effect"]
 
 
+@pytest.mark.parametrize("start", [20_240_000, 1.7e9, -1e12])
+def test_large_numbers_that_lie_close_together_are_held_equal(start):
+    table, roles, _ = generate("step in a number", 0, seed=4)
+    rules = ow.action_rules(table.with_columns(pl.col("tenure") + start), **roles, max_size=1)
+    assert changed(rules) == {"plan"}
+
+
+def test_a_sketch_is_the_same_for_any_blocks():
+    numbers = np.append(np.random.default_rng(0).normal(size=40_000), [0, 1e300])
+
+    def sketch(part):
+        return Sketch.of(*np.unique(part, return_counts=True))
+
+    whole = sketch(numbers)
+    assert 4000 < len(whole.numbers) <= 8192
+    assert whole.counts.sum() == len(numbers)
+    for edges in [[0, 100], 3, 20]:
+        np.testing.assert_equal(Sketch.merge([*map(sketch, np.array_split(numbers, edges))]), whole)
+
+
+def test_the_default_leaves_a_margin_for_bias():
+    def found(stayed, **options):
+        left = np.append(np.arange(1000) >= 500, np.arange(1000) >= stayed)
+        table = {"gift": np.arange(2000) >= 1000, "left": left}
+        goal = {"target": "left", "undesired": True, "desired": False}
+        return len(ow.action_rules(table, **goal, flexible="gift", **options))
+
+    # These lie 2.2 and 2.9 standard errors above zero, and two rules are tried.
+    assert (found(550, adjust=False), found(550), found(565)) == (1, 0, 1)
+
+
+def test_a_report_counts_each_customer_once_by_risk():
+    table = customers(2000)
+    for options in [{}, {"value": 1, "costs": {"plan": 9}, "flexible": "plan"}]:
+        advice = ow.action_rules(table, **CHURN | options).advise(table, n=3)
+        [section] = [each for each in advice._story().sections if "risk" in each.heading]
+        bars = {label[0]: bar[0] for label, bar in section.charts[0].rows}
+        risks = advice.table.unique("id")["risk"]
+        assert (sum(bars.values()), bars["0% to 10%"]) == (2000, (risks < 0.1).sum())
+    assert "each has only a risk" in advice.headline
+
+
 @pytest.mark.parametrize("cause", [pl.col("age") > 41, pl.col("seats") == 2], ids=str)
 def test_a_change_without_comparable_customers_is_not_advised(cause):
     table = customers(4000).with_columns(
@@ -94,7 +137,7 @@ def test_a_change_without_comparable_customers_is_not_advised(cause):
     assert rules.advise(table).table["action"].is_null().all()
 
 
-@pytest.mark.parametrize("kind", ["flag", "number", "blank"])
+@pytest.mark.parametrize("kind", ["flag", "number", "blank", "some"])
 def test_a_leak_is_named_and_advised_only_on_trust(kind):
     table, noise = customers(4000), np.random.default_rng(1).random(4000)
     has_left = (pl.col("left") == "yes") ^ pl.Series(noise < 0.02)
@@ -102,10 +145,12 @@ def test_a_leak_is_named_and_advised_only_on_trust(kind):
         "flag": has_left,
         "number": has_left + pl.Series(noise),
         "blank": pl.when(has_left).then("age"),
+        "some": (pl.col("left") == "yes") & pl.Series(noise < 0.6),
     }
     table, roles = table.with_columns(calls=leak[kind]), CHURN | {"flexible": ["plan", "calls"]}
     rules = ow.action_rules(table, **roles)
     assert "'calls' all but decides the outcome" in repr(rules.summary)
+    assert "likely leak of the outcome: 'calls'" in repr(rules)
     assert not rules.table["rule"].str.contains("calls").any()
     assert rules.table["adjusted_effect"][0] == pytest.approx(0.3, abs=0.04)
     every = ow.action_rules(table, **roles, min_confidence=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,37 @@ _DIGITS = 5
 # How much of the rows an edge may pass over for the sake of being round.
 _SLACK = 0.025
 _GRID_BINS = 1024
+# This is more than a float has signs and exponents, so only bits of the mantissa are ever dropped.
+_SKETCH_SIZE = 8192
+
+
+class Sketch(NamedTuple):
+    """A histogram of bounded size, whose numbers have lost no more of their last bits than needed.
+
+    A fixed number of digits would not tell apart large numbers that lie close together, such as
+    dates written as 20240131. Sketches merge to the same one for any division into blocks.
+    """
+
+    numbers: Floats
+    counts: Ints
+    dropped_bits: int
+
+    @classmethod
+    def of(cls, numbers: Floats, counts: Ints, dropped_bits: int = 0) -> "Sketch":
+        """From distinct, ascending numbers, which lose at least so many bits."""
+        bits = numbers.view(np.uint64)
+        if len(bits) > _SKETCH_SIZE:
+            gap = np.partition(bits[1:] ^ bits[:-1], -_SKETCH_SIZE)[-_SKETCH_SIZE]
+            dropped_bits = max(dropped_bits, int(gap).bit_length())
+        numbers = (bits >> dropped_bits << dropped_bits).view(np.float64)
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-np.inf))
+        return cls(numbers[firsts], np.add.reduceat(counts, firsts), dropped_bits)
+
+    @classmethod
+    def merge(cls, parts: Sequence["Sketch"]) -> "Sketch":
+        """The sketch of all that these were made from."""
+        numbers, counts, dropped_bits = zip(*parts, strict=True)
+        return cls.of(*add_up(np.concatenate(numbers), np.concatenate(counts)), max(dropped_bits))
 
 
 def format_number(number: float) -> str:
@@ -73,8 +105,9 @@ def choose_edges(numbers: Floats, counts: Ints) -> list[float]:
     return edges
 
 
-def choose_grid(numbers: Floats, counts: Ints, edges: Sequence[float]) -> list[float]:
+def choose_grid(sketch: Sketch, edges: Sequence[float]) -> list[float]:
     """These edges, and so many more that the numbers in one bin are all but equal."""
+    numbers, counts, _ = sketch
     between = numbers[:-1] / 2 + numbers[1:] / 2
     if len(between) > _GRID_BINS:
         bins = np.cumsum(counts[:-1]) * _GRID_BINS // counts.sum()

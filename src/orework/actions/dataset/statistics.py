@@ -22,12 +22,16 @@ _WHOLE = re.compile(r"[-+]?[0-9]{1,30}")
 
 
 class Histogram(NamedTuple):
-    """A column of numbers: its smallest few as they are, and the counts of all, rounded."""
+    """A column of numbers: its smallest few as they are, and the counts of all, rounded.
+
+    The ranges of rules come from those, and the bins that regressions see from the `sketch`.
+    """
 
     smallest: Floats
     numbers: Floats
     counts: Ints
     are_whole: bool
+    sketch: binning.Sketch
 
 
 Statistics = Counter[str] | Histogram
@@ -48,11 +52,12 @@ def summarize(cells: Cells) -> Statistics:
             return frequencies
         numbers = cells.values
     is_known = ~np.isnan(numbers) & (counts > 0)
-    numbers = numbers[is_known]
+    numbers, counts = numbers[is_known], counts[is_known]
     return Histogram(
         numbers[: binning.MOST_PLAIN_NUMBERS + 1].copy(),
-        *binning.coarsen(numbers, counts[is_known]),
+        *binning.coarsen(numbers, counts),
         bool((numbers == np.floor(numbers)).all()),
+        binning.Sketch.of(numbers, counts),
     )
 
 
@@ -61,11 +66,12 @@ def merge(name: str, parts: Sequence[Statistics]) -> Statistics:
     if len(parts) == 1:
         return parts[0]
     if histograms := [part for part in parts if isinstance(part, Histogram)]:
-        smallest, numbers, counts, are_whole = zip(*histograms, strict=True)
+        smallest, numbers, counts, are_whole, sketches = zip(*histograms, strict=True)
         return Histogram(
             np.unique(np.concatenate(smallest))[: binning.MOST_PLAIN_NUMBERS + 1],
             *binning.add_up(np.concatenate(numbers), np.concatenate(counts)),
             all(are_whole),
+            binning.Sketch.merge(sketches),
         )
     frequencies = Counter[str]()
     for part in parts:
@@ -119,7 +125,7 @@ def describe_numbers(name: str, histogram: Histogram, edges: Sequence[float] | N
         edges = binning.choose_edges(histogram.numbers, histogram.counts) or [
             float(histogram.smallest[-1])
         ]
-    grid = binning.choose_grid(histogram.numbers, histogram.counts, edges)
+    grid = binning.choose_grid(histogram.sketch, edges)
     return Attribute(name, "ranges", binning.name_ranges(edges), edges, grid=grid)
 
 

@@ -16,12 +16,10 @@ COUNTS = Counts._fields
 # Floats are trusted unless they come this close to a threshold.
 NEAR = 1e-9
 
-_ALPHA = 0.05
 
-
-def critical_g(tried: int) -> float:
-    """The G statistic that, of so many rules with no effect, one reaches in one table out of 20."""
-    return NormalDist().inv_cdf(_ALPHA / max(tried, 1)) ** 2
+def critical_g(tried: int, alpha: float = 0.05) -> float:
+    """The G statistic that, of so many rules with no effect, any reaches with this chance."""
+    return NormalDist().inv_cdf(alpha / max(tried, 1)) ** 2
 
 
 def g_statistics(metrics: pl.DataFrame) -> Floats:

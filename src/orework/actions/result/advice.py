@@ -23,17 +23,27 @@ class Advice(Result):
     From rules that were not adjusted, such a customer has no row, and `risk` is the rule's.
     """
 
-    def __init__(self, tables: Tables, schema: pl.Schema, rows: int, run: Run, caveat: str) -> None:
+    def __init__(
+        self,
+        tables: Tables,
+        schema: pl.Schema,
+        rows: int,
+        run: Run,
+        caveat: str,
+        *,
+        has_own_risk: bool,
+    ) -> None:
         super().__init__(tables, schema, rows, run)
-        self._caveat = caveat
+        self._caveat, self._has_own_risk = caveat, has_own_risk
 
     @property
     def headline(self) -> str:
         counts = self.summary.counts
         if not counts["advised"]:
+            risk = ", so each has only a risk" * self._has_own_risk
             return (
-                "No rule that promises a gain fits any customer. Rules of a lower min_support fit"
-                " more, and a rule gains nothing if its cost outweighs its effect."
+                f"No rule that promises a gain fits any customer{risk}. Rules of a lower"
+                " min_support fit more, and a rule gains nothing if its cost outweighs its effect."
             )
         advised = f"Advice for {counts['advised']:,} of {counts['customers']:,} customers."
         return f"{advised} {self._caveat}"
@@ -42,6 +52,6 @@ class Advice(Result):
         return super().preview(rows).drop(pl.selectors.matches("^rule$|_low$|_high$"))
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.actions import charts
+        from orework.actions.charts.advice import of_advice
 
-        return charts.of_advice(self, show_customers)
+        return of_advice(self, show_customers)

@@ -49,6 +49,6 @@ class ClassificationRules(Result):
         return super().preview(rows)["rule", "kind", "count", "confidence"]
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.actions import charts
+        from orework.actions.charts.classification import of_classification
 
-        return charts.of_classification(self)
+        return of_classification(self)

@@ -14,6 +14,7 @@ from orework.actions.result.advice import Advice
 from orework.actions.result.table import RuleTable
 from orework.engine import EngineChoice
 from orework.engine.run import Run
+from orework.io.columns import listed
 from orework.io.params import Reading
 from orework.io.read import Data, open_source
 from orework.plain_text import counted
@@ -41,6 +42,14 @@ class ActionRules(RuleTable, Model):
 
     @property
     def headline(self) -> str:
+        members = self._model.attributes.members
+        if not (leaks := [members[at].name for at in self._model.leaks]):
+            return self._finding()
+        return (
+            f"No advice rests on a likely leak of the outcome: {listed(leaks)}. {self._finding()}"
+        )
+
+    def _finding(self) -> str:
         target = self._model.attributes.target
         goal = (
             f"from {target.name!r} = {target.values[0]!r} to {target.values[1]!r},"
@@ -104,14 +113,14 @@ class ActionRules(RuleTable, Model):
         params = AdviceParams.of(locals())
         run = self._run.follow_up(data, engine, threads)
         advice = give_advice(self._model, open_source(data, run, reading), params)
-        return Advice(*advice, run, self._model.caveat)
+        return Advice(*advice, run, self._model.caveat, has_own_risk=bool(self._model.risk))
 
     apply = advise
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.actions import charts
+        from orework.actions.charts.rules import of_rules
 
-        return charts.of_rules(self)
+        return of_rules(self)
 
     def _contents(self) -> Contents:
         return storage.to_contents(self._model)
@@ -148,9 +157,9 @@ class Validation(RuleTable):
         return self._shown(self._model.rules.take(slice(rows)), names)
 
     def _story(self, *, show_customers: bool = False) -> "Story":
-        from orework.actions import charts
+        from orework.actions.charts.rules import of_validation
 
-        return charts.of_validation(self)
+        return of_validation(self)
 
     def confirmed(self) -> ActionRules:
         """The confirmed rules as they were mined, ready to advise with or to save."""

@@ -18,6 +18,10 @@ from orework.engine import Blocks
 from orework.engine.run import Run
 from orework.summary import Summary
 
+# A useless change should be reported in at most 5% of tables. Chance gets only a part of that,
+# because an adjustment can leave a small bias.
+_ALPHA = 0.01
+
 
 def with_adjustment(
     model: RuleModel, blocks: Blocks[Block], trusted: Collection[str], tried: int, run: Run
@@ -39,7 +43,7 @@ def with_adjustment(
     adjuster = Adjuster(model, blocks, sample, run.engine)
     if model.has_confidences:
         return model._replace(rules=adjuster.measure(model.rules))
-    critical = measures.critical_g(tried)
+    critical = measures.critical_g(tried, _ALPHA)
     return model._replace(rules=_significant(model, adjuster, critical, run.summary))
 
 

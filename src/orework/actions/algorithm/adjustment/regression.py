@@ -55,6 +55,7 @@ class Regression:
 
     def __init__(self, factors: Sequence[Factor], sample: Sample) -> None:
         self.factors, self.firsts = factors, first_features(factors)
+        self._columns = list(map(columns_of, factors))
         outcome, count = sample.values(len(sample.attributes) - 1), int(self.firsts[-1])
         _require_room(count + outcome.size)
         self.design = build_design([*factors, (outcome,)], sample.rows.codes, len(sample.weights))
@@ -77,7 +78,7 @@ class Regression:
 
     def reading(self, column: int) -> Flags:
         """Whether each factor reads this column."""
-        return np.array([column in columns_of(factor) for factor in self.factors], np.bool_)
+        return np.array([column in columns for columns in self._columns], np.bool_)
 
     def covariances(self, features: Ints | Sequence[int]) -> Floats:
         """A column for each of these features: its covariance with each feature that has rows."""

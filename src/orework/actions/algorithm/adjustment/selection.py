@@ -178,7 +178,8 @@ class Selection:
             triples = sorted({tuple(sorted(each)) for each in grown if len(each) == 3})
         held = {part for each in self.interactions for part in (each, *combinations(each, 2))}
         most = min(_MOST_CELLS, self.sample.size // _LEAST_ROWS_PER_CELL)
-        sizes = {each: math.prod(self._coarse[at].size for at in each) for each in pairs + triples}
+        size_of = {column: basis.size for column, basis in self._coarse.items()}.__getitem__
+        sizes = {each: math.prod(map(size_of, each)) for each in pairs + triples}
         # Some amounts, such as prices, matter one by one and in no order.
         for column in filter(self.sample.is_numeric, self.columns):
             sizes[column,] = self.sample.attributes[column].code_count

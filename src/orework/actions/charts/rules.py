@@ -1,4 +1,4 @@
-"""What a report shows of action rules, their validation, advice, and classification rules."""
+"""What a report shows of action rules and of their validation."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,43 +7,28 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from orework.actions.charts.names import COLUMNS, TOPIC
 from orework.actions.model.rules import ADJUSTED, RAW, RuleModel, RuleSet
 from orework.actions.model.text import RuleText
 from orework.plain_text import counted
 from orework.reports import colors, words
 from orework.reports.plots import Pin, Scale, Scatter, Series
 from orework.reports.rows import Bar, Bars, Label
-from orework.reports.story import SHOWN_ROWS, Card, Section, Story
+from orework.reports.story import Card, Section, Story
 from orework.reports.words import figure, percent, points, quoted
-from orework.results import tallies
 from orework.results.stories import first_rows, nothing_found
 
 if TYPE_CHECKING:
-    from orework.actions.api import ActionRules, Advice, ClassificationRules, Validation
+    from orework.actions.api import ActionRules, Validation
 
 _Rule: TypeAlias = dict[str, Any]
 
-_TOPIC = "What should we change?"
 _CONSIDERED, _SHOWN, _PLOTTED = 5000, 6, 1000
 # Light enough for an interval to show on it.
 _AFTER = colors.AMOUNTS[1]
 # The changes of a better rule are shown again for a group with so many times the effect.
 _FAR_GREATER = 1.5
 _Z = 1.959964
-_COLUMNS = {
-    "id": "Customer",
-    "rule": "Rule",
-    "action": "Action",
-    "count": "Support",
-    "confidence": "Confidence",
-    "risk": "Risk",
-    "mined_effect": "Effect at first",
-    "mined_adjusted_effect": "Effect at first",
-    "effect": "Raw effect, in points",
-    "adjusted_effect": "Adjusted effect, in points",
-    "profit": "Profit",
-    "confirmed": "Held up",
-}
 
 
 def of_rules(rules: "ActionRules") -> Story:
@@ -51,7 +36,7 @@ def of_rules(rules: "ActionRules") -> Story:
     considered = model.rules.take(slice(_CONSIDERED))
     pruned = considered.pruned(model.atoms, rules._run.engine.threads)
     if not (best := _distinct(pruned, model)):
-        return _nothing_comparable(rules) if len(rules) else nothing_found(_TOPIC, rules)
+        return _nothing_comparable(rules) if len(rules) else nothing_found(TOPIC, rules)
     top, outcome = best[0], _outcome(model)
     where = f"Where {_conditions(top)}, " if top["conditions"] else ""
     finding = (
@@ -66,25 +51,25 @@ def of_rules(rules: "ActionRules") -> Story:
     ]
     note = "The best rule for each change, without those that add little to a better one."
     sections = [
-        _before_and_after(best, outcome),
+        _before_and_after(best, outcome, is_adjusted=model.rules.is_adjusted),
         Section("Changes worth testing", note, cards=[_card(*x, model) for x in enumerate(best)]),
         _reach_and_effect(_with_deciding(model.rules), best),
-        first_rows(rules, "The best rules", names=_COLUMNS),
+        first_rows(rules, "The best rules", names=COLUMNS),
     ]
     if model.rules.is_adjusted:
         finding += (
             f" Among cases that are otherwise alike, the gap is {points(top['deciding'])} points."
         )
         sections.insert(0, _raw_and_adjusted(best, outcome))
-    return Story(_TOPIC, finding, model.caveat, figures, sections)
+    return Story(TOPIC, finding, model.caveat, figures, sections)
 
 
 def _nothing_comparable(rules: "ActionRules") -> Story:
     return Story(
-        _TOPIC,
+        TOPIC,
         "No rule has cases on both of its sides that are otherwise alike.",
         "Their raw effects cannot be told from those of the other columns, so none is advised.",
-        sections=[first_rows(rules, names=_COLUMNS)],
+        sections=[first_rows(rules, names=COLUMNS)],
     )
 
 
@@ -195,13 +180,14 @@ def _raw_and_adjusted(best: list[_Rule], outcome: str) -> Section:
     )
 
 
-def _before_and_after(best: list[_Rule], outcome: str) -> Section:
+def _before_and_after(best: list[_Rule], outcome: str, *, is_adjusted: bool) -> Section:
     rows = [(_label(at, rule), _before(rule), _after(rule)) for at, rule in enumerate(best)]
     return Section(
         "Before against after",
         f"The share with {outcome} among the cases on each side of a change. Whiskers are 95%"
         " intervals, and are longer where there are few cases.",
         [Bars(rows, ("Before the change", "After the change"))],
+        technical=is_adjusted,
     )
 
 
@@ -221,12 +207,13 @@ def _reach_and_effect(figures: pl.DataFrame, best: list[_Rule]) -> Section:
         "Reach against effect",
         f"Each dot is {part}. Those at the top right promise most: a large effect, for many cases.",
         [Scatter(x, y, [Series(reach, effect, colors.GREY)], pins)],
+        technical=True,
     )
 
 
 def of_validation(checked: "Validation") -> Story:
     if not len(checked):
-        return nothing_found(_TOPIC, checked)
+        return nothing_found(TOPIC, checked)
     model, counts = checked._model, checked.summary.counts
 
     keys = model.rules.deciding
@@ -240,62 +227,14 @@ def of_validation(checked: "Validation") -> Story:
         f"How many points each change adds to the share with {_outcome(model)}, with 95% intervals."
         " A rule holds up if its interval on the new cases lies above zero."
     )
-    chart = Bars(rows, ("DecisionTable it was found in", "New cases"))
+    chart = Bars(rows, ("Cases it was found in", "New cases"))
     return Story(
-        _TOPIC,
+        TOPIC,
         f"{counts['confirmed']:,} of {counted(len(checked), 'rule')} held up on"
         f" {counted(counts['rows'], 'new case')}.",
         model.caveat,
         sections=[
             Section("The effects, measured again", note, [chart] if rows else []),
-            first_rows(checked, "The best rules", names=_COLUMNS),
-        ],
-    )
-
-
-def of_advice(advice: "Advice", show_customers: bool) -> Story:
-    if not (counts := advice.summary.counts)["advised"]:
-        return nothing_found(_TOPIC, advice)
-    actions = tallies.tally(advice, "action").drop_nulls("action")
-    actions = actions.with_columns(pl.col("action").str.replace_all(" -> ", " → ", literal=True))
-    action, customers = actions.row(0)
-    names = {key: name for key, name in _COLUMNS.items() if show_customers or key != "id"}
-    return Story(
-        _TOPIC,
-        f"The commonest advice, for {customers:,} of {counted(counts['customers'], 'customer')},"
-        f" is {quoted(action)}.",
-        advice._caveat,
-        [
-            (f"{counts['advised']:,}", "customers advised"),
-            (f"{len(actions):,}", "different actions"),
-        ],
-        [
-            Section(
-                "The actions advised most", "For how many customers.", [tallies.commonest(actions)]
-            ),
-            first_rows(advice, names=names),
-        ],
-    )
-
-
-def of_classification(rules: "ClassificationRules") -> Story:
-    topic = "What decides the outcome?"
-    if not len(rules):
-        return nothing_found(topic, rules)
-    best = rules.preview(SHOWN_ROWS)["rule", "count", "confidence"].rows()
-    bars = [
-        (Label(words.name(rule, 160)), Bar(n, f"{n:,} ({percent(share)})"))
-        for rule, n, share in best
-    ]
-    rule, count, confidence = best[0]
-    note = "The cases that each rule gets right, and their share of all that meet its conditions."
-    return Story(
-        topic,
-        f"The surest rule is right in {percent(confidence)} of"
-        f" {counted(round(count / confidence), 'case')}: {rule}.",
-        rules.headline,
-        sections=[
-            Section("The surest rules", note, [Bars(bars)]),
-            first_rows(rules, names=_COLUMNS),
+            first_rows(checked, "The best rules", names=COLUMNS),
         ],
     )
