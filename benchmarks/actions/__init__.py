@@ -73,6 +73,18 @@ def scale():
     print_target(f"Peak {max(peaks):.2f} GB. Target under 2 GB", max(peaks) < 2)
 
 
+def parquet():
+    """The memory of the whole command, which includes that of the input."""
+    workload = Workload("subscribers", 200_000, 0.5, 0.6, 10 * MILLION)
+    with tempfile.TemporaryDirectory() as folder:
+        source, (table, roles) = Path(folder, "in.parquet"), data.load(workload.name, workload.rows)
+        table.write_parquet(source)
+        command = _command(source, Path(folder, "out.csv"), roles | workload.options())
+        run = measure_command(command, runs=1)
+    peak = run.peak_bytes / 1e9
+    print_target(f"{workload}: {duration(run)}, peak {peak:.2f} GB. Target under 2 GB", peak < 2)
+
+
 def commands():
     print_header("CSV to CSV", "Rules", "orework", "Peer's script", "Ratio", "MB", "Peer's MB")
     script = [sys.executable, Path(__file__).with_name("peer_script.py")]
@@ -136,6 +148,7 @@ BENCHMARKS = {
     "million": partial(_race, LONG, mean=5, least=5),
     "advice": advice,
     "scale": scale,
+    "parquet": parquet,
     "commands": commands,
     "vote": vote,
     "simulation": quality.simulation,

@@ -68,6 +68,7 @@ class Column(NamedTuple):
         advice: The next step for a user whose cell does not fit, if the miner knows a better one.
         joining: For `IDS`, how a cell of text holds its ids.
         may_be_blank: For `ID`, whether a row with a blank is kept.
+        may_be_encoded: For `RAW`, whether text may come as a Categorical, which takes less memory.
     """
 
     name: str
@@ -75,6 +76,7 @@ class Column(NamedTuple):
     advice: str = ""
     joining: Joining = Joining()
     may_be_blank: bool = False
+    may_be_encoded: bool = False
 
 
 def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "") -> str:

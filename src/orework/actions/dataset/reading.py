@@ -31,7 +31,8 @@ def columns_to_read(source: Source, wanted: Sequence[ColumnSpec]) -> dict[str, C
     for place, (name, holds_numbers) in enumerate(wanted):
         dtype = source.schema[source.resolve(name)]
         is_raw = not holds_numbers or dtype.is_integer() or dtype == pl.Float32
-        columns[f"column_{place}"] = Column(name, Role.RAW if is_raw else Role.NUMBER, _ADVICE)
+        role = Role.RAW if is_raw else Role.NUMBER
+        columns[f"column_{place}"] = Column(name, role, _ADVICE, may_be_encoded=True)
     return columns
 
 

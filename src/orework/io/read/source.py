@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Protocol, runtime_checkable
 
 import polars as pl
 
@@ -36,6 +37,14 @@ from orework.io.sniff.spec import ReadSpec
 
 _WHOLE_OR_BLANK = re.compile(r"\s*(-?\d+(\.0*)?|NA|NaN|NULL|null)?\s*")
 _NOTED_ROWS = 10_000
+
+
+@runtime_checkable
+class _Categorizing(Protocol):
+    """An origin that can dictionary-encode text as it reads it."""
+
+    def with_categories(self, names: Collection[str]) -> Origin:
+        """The same rows, in which the text of these columns may be Categorical."""
 
 
 @dataclass(frozen=True)
@@ -206,8 +215,19 @@ class Source:
         if sql := self.reading.get("where"):
             condition = Condition.parse(sql, self.resolve, self.reading, conversion.separator)
             names |= dict.fromkeys(condition.columns.values())
-        parts = self.origin.parts(list(names), self.run.engine, cut=cut)
-        if not self.spec and (nulls := as_list(self.reading.get("null_values"))):
+        origin, nulls = self.origin, as_list(self.reading.get("null_values"))
+        if isinstance(origin, _Categorizing) and not nulls:
+            columns = conversion.columns.values()
+            plain = {
+                each.name
+                for each in columns
+                if each.role is not Role.RAW or not each.may_be_encoded
+            }
+            origin = origin.with_categories(
+                names.keys() - plain - set(condition.columns.values() if condition else ())
+            )
+        parts = origin.parts(list(names), self.run.engine, cut=cut)
+        if not self.spec and nulls:
             parts = parts.map(partial(_with_nulls, nulls))
         if condition:
             return condition.apply(parts, {name: self.type_of(name) for name in names})
