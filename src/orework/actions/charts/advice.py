@@ -23,7 +23,7 @@ def _spread_of_risk(advice: "Advice") -> Section:
         risks = table.filter(pl.col("rank").fill_null(1) == 1)["risk"].to_numpy()
         return np.histogram(risks, 10, (0, 1))[0]
 
-    counts = advice._tables.map(count).reduce(sum).tolist()
+    counts = advice._tables.map(count).reduce(lambda parts: np.sum(parts, axis=0)).tolist()
     bars = [
         (Label(f"{at}0% to {at + 1}0%".removeprefix("0")), Bar(n, f"{n:,}"))
         for at, n in enumerate(counts)
