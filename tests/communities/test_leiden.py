@@ -131,6 +131,23 @@ def test_small_cliques_merge_at_a_resolution_of_one_and_not_at_the_chosen():
     assert ow.find_communities(ring).summary.counts["communities"] == 30
 
 
+@pytest.mark.parametrize(("cliques", "size"), [(100, 4), (3000, 4), (1000, 5)])
+def test_small_cliques_in_a_long_ring_are_not_paired(cliques, size):
+    table = ow.find_communities(nx.ring_of_cliques(cliques, size)).table
+    assert table["community"].equals(table["vertex"] // size)
+
+
+@pytest.mark.parametrize("count", [10, 2000])
+def test_disjoint_triangles_beat_chance_and_disjoint_pairs_do_not(count):
+    assert ow.find_communities(planted(count, 3, 1, 0), layout="edges").beats_chance
+    assert not ow.find_communities(planted(count, 2, 1, 0), layout="edges").beats_chance
+
+
+def test_a_misspelt_weight_is_offered_only_the_attributes():
+    with pytest.raises(ow.InputError, match=r"The closest: 'weight'\.$"):
+        ow.find_communities(nx.karate_club_graph(), weight="wieght")
+
+
 @pytest.mark.parametrize(("vertices", "edges"), [(40, 90), (1000, 1500), (500, 5000)])
 def test_the_communities_of_a_random_graph_are_called_chance(vertices, edges):
     graph = nx.gnm_random_graph(vertices, edges, seed=0)

@@ -7,6 +7,7 @@ import polars as pl
 
 from orework.communities.params import EdgeParams
 from orework.errors import InputError, ParameterError
+from orework.io.columns import find_column
 from orework.io.read import Column, Role, Source
 from orework.io.sniff import graphs
 from orework.tables import steps
@@ -49,6 +50,8 @@ def graph_edges(source: Source, attributes: list[str], weight: str | None) -> Ed
     """The edges of a `GraphFrame` that has these attributes."""
     if weight is not None and not attributes:
         raise InputError(f"{source.name} has no weights.\nLeave out weight=.")
+    if weight is not None:
+        weight = find_column(weight, attributes, source.name)
     if weight is None and (advice := graphs.weight_advice(attributes)):
         source.run.summary.notes.append(f"The edges' weights are not used.{advice}")
     ends = {name: Column(name, Role.ID) for name in ("source", "target")}

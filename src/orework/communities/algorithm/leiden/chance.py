@@ -17,6 +17,8 @@ from orework.kernels.arrays import offsets_of
 
 # The modularities of random graphs with m edges have a deviation of about 0.15 / sqrt(m).
 _DEVIATIONS, _LEAST_MARGIN = 0.5, 0.01
+# Fewer than one random graph in twenty saves this many nats.
+_LEAST_NATS = 3
 
 
 def beats_chance(level: AnyLevel, solution: Solution, effective_edges: float) -> bool:
@@ -27,7 +29,7 @@ def beats_chance(level: AnyLevel, solution: Solution, effective_edges: float) ->
     """
     if solution.quality.communities < 2:
         return False
-    if solution.quality.saving(effective_edges) > 0:
+    if solution.quality.saving(effective_edges) * solution.quality.vertices > _LEAST_NATS:
         return True
     if not isinstance(level, Level) or level.arcs > level.schedule.serial_arcs:
         return False

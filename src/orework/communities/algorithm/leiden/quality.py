@@ -45,9 +45,10 @@ class Quality(NamedTuple):
         """By how many nats a vertex the communities shorten a description of the graph.
 
         That is the model's log-likelihood ratio, less `label_cost` times the cost of the labels.
+        Which community has which label is free, and among very small ones that counts.
         """
-        gain = edges * surprise(self.inside, self.expected) / max(self.vertices, 1)
-        return gain - label_cost * self.entropy
+        gain = edges * surprise(self.inside, self.expected) + math.lgamma(self.communities + 1)
+        return gain / max(self.vertices, 1) - label_cost * self.entropy
 
     def fitted_resolution(self) -> float | None:
         """The resolution at which modularity is this model's likelihood (Newman, 2016)."""

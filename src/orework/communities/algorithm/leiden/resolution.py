@@ -8,7 +8,7 @@ gains by that. So it only proposes each step, and the description length decides
 from orework.communities.algorithm.leiden.iterations import AnyLevel, Solution, first_iteration
 from orework.communities.algorithm.leiden.quality import Quality
 
-_MOST_STEPS = 6
+_MOST_STEPS = 8
 # Each step is a whole iteration, so a large graph takes only those that promise much.
 _LEAST_STEP, _LEAST_LARGE_STEP, _LARGE_EDGES = 1.25, 2, 500_000
 _COARSE = 0.5
@@ -28,10 +28,9 @@ def choose_resolution(level: AnyLevel, edges: int) -> tuple[Solution, dict[float
     tried = {1.0: plain.quality}
     least_step = _LEAST_STEP
     for _ in range(_MOST_STEPS):
-        fitted = best.quality.fitted_resolution()
-        if fitted is None or fitted < least_step * best.resolution:
+        if (proposal := _proposal(best, edges, least_step)) is None:
             break
-        finer = first_iteration(level, float(f"{fitted:.2g}"))  # Two digits are easy to pass again.
+        finer = first_iteration(level, float(f"{proposal:.2g}"))  # Easy to pass again.
         tried[finer.resolution] = finer.quality
         if not _is_worth_splitting(best.quality, finer.quality, edges):
             break
@@ -41,6 +40,16 @@ def choose_resolution(level: AnyLevel, edges: int) -> tuple[Solution, dict[float
         tried[_COARSE] = coarse.quality
         best = coarse if _is_worth_merging(coarse.quality, plain.quality, edges) else plain
     return best, tried
+
+
+def _proposal(best: Solution, edges: int, least_step: float) -> float | None:
+    """The next resolution to try, if there is one that is so many times higher."""
+    fitted, least = best.quality.fitted_resolution(), least_step * best.resolution
+    if fitted is None or fitted >= least:
+        return fitted
+    # The fixed point can rest where one edge still holds two halves of a community together.
+    parting = _LEAST_STEP * 2 / (edges * best.quality.expected**2)
+    return max(parting, least) if parting > best.resolution > 1 else None
 
 
 def _is_worth_splitting(coarse: Quality, fine: Quality, edges: int) -> bool:
