@@ -87,13 +87,13 @@ def _merge(
         return partial(merge, scratch=scratch)
 
     starts = offsets_of(np.array(threads.map_with(new_worker, range(len(bounds) - 1))))
-    neighbors, weights = (_closed_up(each, bounds, starts, threads) for each in arcs[1:])
-    return neighbors, weights, degrees, forward
+    neighbors = _closed_up(arcs.ends, bounds, starts, threads)
+    return neighbors, _closed_up_in_place(arcs.weights, bounds, starts), degrees, forward
 
 
 def _closed_up(values: Array, bounds: Ints, starts: Ints, threads: Threads) -> Array:
     """The values that each bucket kept, moved from `bounds` to `starts`."""
-    if len(values) in (0, starts[-1]):
+    if len(values) == starts[-1]:
         return values
     kept = memory.empty(starts[-1], values.dtype)
 
@@ -103,3 +103,11 @@ def _closed_up(values: Array, bounds: Ints, starts: Ints, threads: Threads) -> A
 
     threads.map(copy, range(len(bounds) - 1))
     return kept
+
+
+def _closed_up_in_place(weights: Ints, bounds: Ints, starts: Ints) -> Ints:
+    """Likewise, but on one thread, since a copy of the weights would set the peak of memory."""
+    if len(weights) > starts[-1]:
+        for bound, start, stop in zip(bounds, starts, starts[1:], strict=False):
+            weights[start:stop] = weights[bound : bound + stop - start]
+    return weights[: starts[-1]]

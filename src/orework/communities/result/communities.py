@@ -1,7 +1,7 @@
 """The communities of a graph."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from orework.communities.model import ROLES, Assignment, Model
 from orework.communities.params import LEAST_MU
 from orework.communities.result import views
 from orework.engine.run import Run
+from orework.kernels.arrays import Ints
 from orework.plain_text import counted
 from orework.results.result import Result
 from orework.tables import steps
@@ -28,7 +29,7 @@ _EXAMPLES = 5
 class _Tally(NamedTuple):
     id_type: pl.DataType
     communities: int
-    roles: Any
+    roles: Ints
     assigned: int
 
 
@@ -206,4 +207,4 @@ def _tally(shard: Shard, assignment: Assignment) -> _Tally:
 
 def _add_tallies(tallies: list[_Tally]) -> _Tally:
     types, communities, roles, assigned = zip(*tallies, strict=True)
-    return _Tally(types[0], max(communities), sum(roles), sum(assigned))
+    return _Tally(types[0], max(communities), np.sum(roles, axis=0), sum(assigned))
