@@ -49,6 +49,16 @@ def test_aisles_are_families_and_the_best_seller_joins_none(engine):
     assert found.families["revenue"].is_sorted(descending=True)
 
 
+def test_a_staple_does_not_join_the_aisle_with_the_smallest_baskets():
+    rng, orders = np.random.default_rng(0), 20_000
+    aisles = np.arange(orders) % 4
+    odds = np.where(aisles[:, None] == np.arange(40) // 10, 0.7, 0)
+    odds[:, :10] *= 0.4
+    order, sku = np.nonzero(rng.random((orders, 41)) < np.c_[odds, np.full(orders, 0.4)])
+    found = ow.find_communities({"order": order, "sku": sku}, **COLUMNS)
+    assert found.table["community"].to_list() == [*np.arange(40) // 10, None]
+
+
 @pytest.mark.parametrize("seed", [1, 144])
 def test_links_match_brute_force(local_engine, seed):
     lines = shop(seed, 4000).filter(pl.col("sku") != "bag")

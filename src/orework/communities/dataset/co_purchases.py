@@ -20,6 +20,7 @@ from orework.errors import InputError
 from orework.kernels.arrays import Csr, Flags, Floats, Ints, offsets_of, writable
 from orework.orders.catalogue import Catalogue
 from orework.orders.dataset import Orders
+from orework.plain_text import counted
 from orework.tables import steps
 from orework.tables.grouping import group
 
@@ -72,10 +73,9 @@ def find_co_purchases(orders: Orders) -> CoPurchases:
         )
     summary.counts["baskets"] = int(count)
     if too_large:
-        summary.notes.append(
-            f"{too_large:,} baskets of over {LARGEST_BASKET:,} products link none."
-        )
-    products = Products(with_company.astype(np.float64), _chance_rates(partners, held / count))
+        large = counted(int(too_large), "basket")
+        summary.notes.append(f"Not used for links: {large} of over {LARGEST_BASKET:,} products.")
+    products = Products(with_company.astype(np.float64), *_chance_rates(partners, held, count))
     links = _significant(_strongest_links(baskets, products, shards, engine.threads), products)
     table = pl.DataFrame({"baskets": held})
     if "amount" in orders.roles:
@@ -115,15 +115,17 @@ def _count_products(baskets: Csr, width: int) -> Ints:
     return np.concatenate([[len(sizes), (sizes > LARGEST_BASKET).sum()], *columns]).astype(np.int64)
 
 
-def _chance_rates(partners: Ints, shares: Floats) -> Floats:
-    """Quasi-independence: the rates whose products give each product its number of pairs.
+def _chance_rates(partners: Ints, held: Ints, baskets: int) -> tuple[Floats, Floats]:
+    """The rates that give each product its number of pairs, and those of plain independence.
 
-    Counting pairs, not baskets, allows for the products that favour large baskets.
+    The first allow for products that favour large baskets. Alone, they would link a staple that
+    is as likely in any basket to the products of small baskets, of which it is a larger part.
     """
     rates: Floats = partners / math.sqrt(max(partners.sum(), 1))
     for _ in range(50):
         rates = np.sqrt(rates * partners / np.maximum(rates.sum() - rates, 1e-9))
-    return rates * math.sqrt(LEAST_LIFT) * (1 + BEST_SELLER_LIFT * shares)
+    margin = math.sqrt(LEAST_LIFT) * (1 + BEST_SELLER_LIFT * held / baskets)
+    return rates * margin, held.astype(np.float64) * math.sqrt(LEAST_LIFT / baskets)
 
 
 def _strongest_links(
@@ -151,7 +153,7 @@ def _strongest_links(
 
 
 def _links_of(baskets: Csr, is_own: Flags, products: Products, threads: Threads) -> pl.DataFrame:
-    sizes, width = np.diff(baskets.offsets), len(products.rates)
+    sizes, width = np.diff(baskets.offsets), len(products.baskets)
     numbers = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
     keys, holders = group(pl.Series(baskets.values[is_own]), numbers[is_own], threads)
     chosen, shape = writable(keys.to_numpy()), (len(keys), LINKS_PER_PRODUCT)

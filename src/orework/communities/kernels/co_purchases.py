@@ -11,10 +11,14 @@ _ONE = 1 << 30
 
 
 class Products(NamedTuple):
-    """Each product's `baskets` and rate. By chance two share `rates[a] * rates[b]` baskets."""
+    """Each product's `baskets`, and its rate under two models of chance.
+
+    By chance two share the product of their `pair_rates` or of their `basket_rates`, if higher.
+    """
 
     baskets: Floats
-    rates: Floats
+    pair_rates: Floats
+    basket_rates: Floats
 
 
 class Links(NamedTuple):
@@ -88,8 +92,13 @@ def _consider(
     """Clear a pair's sums, and insert it if it is among the strongest. Ties go to the lesser."""
     shared, total = sums[other, 0], sums[other, 1]
     sums[other, 0] = sums[other, 1] = 0
-    expected = products.rates[product] * products.rates[other]
-    if shared < 2 or shared <= expected or other == product:
+    if shared < 2 or other == product:
+        return
+    expected = max(
+        products.pair_rates[product] * products.pair_rates[other],
+        products.basket_rates[product] * products.basket_rates[other],
+    )
+    if shared <= expected:
         return
     weight = total / _ONE / math.sqrt(products.baskets[product] * products.baskets[other])
     place = links.ends.shape[1] - 1
