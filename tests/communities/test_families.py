@@ -94,6 +94,14 @@ def test_the_report_and_the_files_name_the_families(tmp_path):
     assert pl.read_csv(tmp_path / "families.csv")["family"].equals(found.table["family"])
 
 
+def test_the_leading_products_have_distinct_labels():
+    lines = shop().with_columns(name=pl.col("sku").str.head(-1))
+    families = ow.find_communities(lines, **COLUMNS, label="name").families
+    assert sorted(map(sorted, families["products"])) == [["candle0"], ["seed0"], ["tea0", "tea1"]]
+    for items, products in families["items", "products"].rows():
+        assert [item[:-1] for item in items] == products
+
+
 def test_baskets_of_one_product_are_refused():
     with pytest.raises(ow.InputError, match="holds one product"):
         ow.find_communities({"order": [1, 2, 3], "sku": ["a", "b", "a"]}, **COLUMNS)

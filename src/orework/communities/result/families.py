@@ -53,12 +53,14 @@ class Families(Communities):
         The columns are `community`; `name`, from its three leading products; `keywords`, which its
         labels share; `size`; the ids and labels of its five leading products, by baskets, as
         `items` and `products`; `lines`, the sum of its products' baskets; and perhaps `revenue`.
+        Of the products that have one label, only the first can lead.
         """
+        is_first = pl.col("label").is_first_distinct()
         families = self._members.group_by("community").agg(
-            name=pl.col("label").unique(maintain_order=True).head(_NAMING).str.join(" + "),
+            name=pl.col("label").filter(is_first).head(_NAMING).str.join(" + "),
             size=pl.len().cast(pl.Int64),
-            items=pl.col("vertex").head(_LEADING),
-            products=pl.col("label").head(_LEADING),
+            items=pl.col("vertex").filter(is_first).head(_LEADING),
+            products=pl.col("label").filter(is_first).head(_LEADING),
             lines=pl.sum("baskets"),
             **({"revenue": pl.sum("revenue").round(4)} if "revenue" in self._members else {}),
         )
