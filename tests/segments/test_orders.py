@@ -135,6 +135,24 @@ def test_dates_that_are_stored_as_numbers(times):
     assert result.table["recency"].to_list() == [30, 0]
 
 
+@pytest.mark.parametrize("year", [1900, 2099])
+def test_a_stray_date_makes_nobody_new_or_lapsed(found, local_engine, year):
+    stray = SHOP.head(1).with_columns(pl.col("when").dt.replace(year=year, day=1), units=0)
+    lines = pl.concat([SHOP, stray], how="vertical_relaxed")
+    result = ow.find_segments(lines, **LINES, k=4, engine=local_engine)
+    assert result.as_of == found.as_of
+    assert set(result.segments["name"]) == set(found.segments["name"])
+    assert result.summary.left_out == ({f"after {found.as_of}": 1} if year == 2099 else {})
+
+
+def test_negative_prices_are_refused_and_blank_ones_counted():
+    purchases = SHOP.filter(pl.col("units") > 0)
+    with pytest.raises(ow.InputError, match="'each' gives only negative amounts"):
+        ow.find_segments(purchases.with_columns(-pl.col("each")), **LINES)
+    result = ow.find_segments(purchases.with_columns(pl.col("each").shift(3)), **LINES, k=2)
+    assert "Lines without an amount add nothing to spend: 3." in result.summary.notes
+
+
 @pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(SHOP["who"].unique().sort())])
 def test_customers_that_are_categories(found, local_engine, dtype):
     lines = SHOP.cast({"who": dtype})

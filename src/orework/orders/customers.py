@@ -21,6 +21,8 @@ from orework.tables.steps import Tables
 MEASURES = ("recency", "frequency", "spend")
 
 _BYTES_PER_LINE = 48
+# The core of the days lacks this share of the lines at each end.
+_OUTER_SHARE, _YEAR = 0.05, dt.timedelta(days=365)
 _FIFTHS = np.arange(1, 5)
 
 
@@ -33,7 +35,7 @@ class Customers(NamedTuple):
             have money, `spend` net of returns.
         lines: The lines that were rolled up.
         as_of: The last day that counts. It is a number if the times are.
-        span: The days from the first line to that day.
+        span: The days from the first line to that day, without lines of a stray date.
     """
 
     tables: Tables
@@ -45,7 +47,8 @@ class Customers(NamedTuple):
 def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customers:
     """Roll up the lines until the end of `as_of`. The others are counted in the summary.
 
-    By default that is the last day of the lines, so that tomorrow's run gives the same table.
+    By default that is the last day of the lines, so that tomorrow's run gives the same table. A
+    stray date such as 2099-12-31 is passed over, or everyone would seem to have lapsed.
     """
     orders.require(["customer", "time"], "recency, frequency and spend")
     optional = ["basket", "item", "quantity", "amount"]
@@ -53,7 +56,10 @@ def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customer
     # An Enum's order and hashes are its own, and those of its text are the same everywhere.
     lines = lines.map(lambda table: table.with_columns(pl.col(pl.Enum).cast(pl.String)))
     lines, first, last = _by_day(lines)
-    day = _checked_day(as_of, first, last, orders.roles["time"])
+    start, end = _usual_days(lines, first, last)
+    day = _checked_day(as_of, first, end, orders.roles["time"])
+    if "amount" in orders.roles:
+        _check_amounts(lines, orders)
     if _days_between(day, last) > 0:
         lines = lines.map(lambda table: table.filter(pl.col("time") <= day))
     engine, threads = orders.run.engine, orders.run.engine.threads
@@ -64,7 +70,7 @@ def roll_up_customers(orders: Orders, as_of: dt.date | float | None) -> Customer
     buyers = rolled.map(lambda table: table.filter(pl.col("frequency") > 0).drop("lines"))
     if shards > 1:  # Each shard is in order already.
         buyers = steps.sort(buyers, order_keys("customer", as_numbers), shards)
-    return Customers(buyers.persist(), lines, day, _days_between(first, day))
+    return Customers(buyers.persist(), lines, day, max(_days_between(start, day), 0))
 
 
 def _by_day(lines: Tables) -> tuple[Tables, dt.date | float, dt.date | float]:
@@ -77,6 +83,44 @@ def _by_day(lines: Tables) -> tuple[Tables, dt.date | float, dt.date | float]:
         return lines, first, last
     first, last = pl.DataFrame({"time": [first, last]}).select(days)["time"]
     return lines.map(lambda table: table.with_columns(days)), first, last
+
+
+def _usual_days(
+    lines: Tables, first: dt.date | float, last: dt.date | float
+) -> tuple[dt.date | float, dt.date | float]:
+    """The first and last day, but for a few lines beyond a gap of a year and of the core's span."""
+    if not isinstance(first, dt.date) or _days_between(first, last) <= _YEAR.days:
+        return first, last
+
+    def add_up(parts: list[pl.DataFrame]) -> pl.DataFrame:
+        return steps.concat(parts).group_by("time").agg(pl.sum("len"))
+
+    def count(table: pl.DataFrame) -> pl.DataFrame:
+        return table.group_by("time").agg(pl.len().cast(pl.Int64))
+
+    days, counts = lines.map(count).reduce(add_up).sort("time")
+    passed = counts.to_numpy().cumsum()
+    outer = int(_OUTER_SHARE * passed[-1])
+    low, high = passed.searchsorted([outer + 1, passed[-1] - outer]).tolist()
+    stretches = (days.diff() > max(days[high] - days[low], _YEAR)).fill_null(False).cum_sum()
+    usual = days.filter(stretches == stretches[low])
+    return usual[0], usual[-1]
+
+
+def _check_amounts(lines: Tables, orders: Orders) -> None:
+    """Refuse money that is all negative, which would make the best customers the worst."""
+    amount = pl.col("amount")
+    paid = pl.when(~pl.col("is_return")).then(amount)
+    figures = {"blanks": amount.null_count(), "least": paid.min(), "greatest": paid.max()}
+    blocks = lines.map(lambda table: table.select(**figures)).reduce(steps.concat)
+    column = orders.params.amount or orders.params.price
+    if (blocks["least"] < 0).any() and not (blocks["greatest"] > 0).any():
+        raise InputError(
+            f"Column {column!r} gives only negative amounts to purchases.\n"
+            "Change its sign, or mark returns by a negative quantity."
+        )
+    if blanks := sum(blocks["blanks"]):
+        orders.summary.notes.append(f"Lines without an amount add nothing to spend: {blanks:,}.")
 
 
 def _checked_day(

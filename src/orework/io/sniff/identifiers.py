@@ -1,10 +1,11 @@
 """Tells ids and codes from measurements, by a column's name and the form of its first cells.
 
 Neither is enough alone. `phone` may count calls, and a salary can look like a postcode. In doubt a
-column is a measurement, because one that is dropped is missed by nobody.
+column is a measurement, because the loss of one does not show in the segments.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -18,26 +19,42 @@ Head = Callable[[Sequence[str]], pl.DataFrame]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # These match a name's words in lower case, joined by single spaces.
-_SUFFIX = " ?(no|nr|num|number|ref|code)"
-_BUYER = "(customer|cust|client|user|member)"
+_SUFFIX = " ?(no|nr|num|number|nummer|ref|code)"
+_BUYER = "(customer|cust|client|user|member|kunden)"
 _OWNER = f"({_BUYER}|account|acct|policy|card|contract|subscriber|household|order|invoice|row)"
 _PLACE = "(store|shop|branch|region|agent|product|item)"
-_ID = re.compile(f"id( .*)?|(.* )?(id|key|uuid|guid|({_OWNER}|{_PLACE})id)")
+_ID = re.compile(f"id( .*)?|(.* )?(id|key|uid|uuid|guid|({_OWNER}|{_PLACE})(id|key))")
 _OWN_ID = re.compile(f"({_BUYER} ?)?id")
 _BUYER_KEY = re.compile(f"{_BUYER}( ?id| ?key|{_SUFFIX})|customer|client")
 _OWNER_KEY = re.compile(f"(.* )?{_OWNER}{_SUFFIX}|customer|client")
 _CODE = re.compile(f"(.* )?({_PLACE}{_SUFFIX}|code)")
-_NUMBERED = re.compile("(.* )?(no|nr|num|number|ref|code|index)|user|account|member")
-_POSTCODE = re.compile(f"(.* )?(zip|post ?code|postal|plz|pincode)({_SUFFIX})?( \\d)?")
+_NUMBERED = re.compile(f"(.* )?(no|nr|num|number|ref|code)|({_OWNER} )?index|user|account|member")
+# The number of something, as in `employees_no` and `product_num`, and what an id went through.
+_COUNTED = re.compile("(.* )?([a-z]+[^su ]s (no|nr|num|number)|(product|item) ?num(ber)?)")
+_ABOUT_AN_ID = re.compile("id .*([^su]s|ed)")
+_WHICH = f"({_SUFFIX})?( (\\d|prefix|home|work|office|billing|shipping|primary|secondary))?"
+_POSTCODE = re.compile(
+    f"(.* |billing|shipping)?(zip|post ?code|postal|plz|postleitzahl|pincode|cep){_WHICH}"
+)
+# Telephone numbers, and other codes that are as long.
 _PHONE = re.compile(
-    f"(.* )?((tele|cell)?phone|tel|mobile|cell|fax|msisdn|ssn|iban)({_SUFFIX})?( \\d)?"
+    "(.* )?((tele|cell|home|work|mobile)?phone|tel|telefon[eo]?|mobile|cell|fax|msisdn|whatsapp"
+    f"|contact|ssn|iban|passport|(loyalty|credit) card){_WHICH}"
 )
 _ROW_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|level_0|\.\.\.1|_c0")
+# Where the second column has no name either, the first is no index but data.
+_SECOND_UNNAMED = {"Unnamed: 1", "...2", "_c1", "column_2"}
 _MEASURE = re.compile(
     r"\b(age|amount|avg|balance|bill|by|calls|cost|count|days|income|mean|minutes|of|per|price"
     r"|rate|revenue|sales|score|share|spend|spent|sum|total|turnover|value|visits|years)\b"
 )
-# The median of whole numbers that are postcodes, telephone numbers or long serial numbers.
+_FLAGS = ["0", "1", "0.0", "1.0", "false", "true", "no", "yes", "n", "y"]
+_DATE = r"^(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](\d\d|\d{4}))([ T]|$)"
+_QUANTITY = (
+    r"(?i)^-?\d[\d.,]* ?(k|m|mm|cm|km|mi|ft|g|kg|lbs?|oz|ml|l|kwh|[kmg]b|ms|s|sec|mins?|h|hrs?"
+    r"|(second|minute|hour|day|week|month|year|mile|point)s?)$"
+)
+# The least whole numbers that are postcodes, telephone numbers or long serial numbers.
 _LEAST_POSTCODE, _LEAST_PHONE, _LEAST_SERIAL = 1_000, 1_000_000, 10_000
 _MOSTLY = 0.9
 
@@ -58,11 +75,35 @@ class _Form(NamedTuple):
     def distinct_share(self) -> float:
         return self.cells.n_unique() / max(len(self.cells), 1)
 
+    @property
+    def is_flag_or_date(self) -> bool:
+        is_flag = self.distinct_share < 1 and self.cells.str.to_lowercase().is_in(_FLAGS).all()
+        return bool(len(self.cells) and (is_flag or self.cells.str.contains(_DATE).all()))
+
     def is_large(self, least: int) -> bool:
-        """Whether they are numbers of at least about this size, or text with digits."""
+        """Whether they are mostly numbers of at least this size, or text with digits."""
         if self.numbers is None:
-            return bool(self.cells.str.contains(r"\d").sum() > len(self.cells) / 2)
-        return bool((self.numbers >= least).sum() > len(self.numbers) / 2)
+            return _are_most(self.cells.str.contains(r"\d"))
+        return _are_most(self.numbers >= least)
+
+    def is_code(self, least: int) -> bool:
+        """Whether nearly all are of about this size or more, and of one or two lengths.
+
+        A code is shorter where it lost a leading zero, and 0 where unknown. Amounts vary more.
+        """
+        if self.numbers is None:
+            # A postcode may be mostly letters, but `Galaxy S21` is no telephone number.
+            digits = 1 if least == _LEAST_POSTCODE else len(str(least))
+            return _are_most(self.cells.str.count_matches(r"\d") >= digits)
+        filled = self.numbers.filter(self.numbers != 0)
+        if not self.is_large(least) or (filled >= least / 2).sum() < _MOSTLY * len(filled):
+            return False
+        counts = filled.abs().log10().floor().alias("length").value_counts(sort=True)["count"]
+        return bool(counts.head(2).sum() >= _MOSTLY * len(filled))
+
+
+def _are_most(flags: pl.Series) -> bool:
+    return bool(flags.sum() > len(flags) / 2)
 
 
 def sniff_keys(names: Sequence[str], head: Head, unnamed: str | None) -> dict[str, Kind]:
@@ -75,6 +116,7 @@ def sniff_keys(names: Sequence[str], head: Head, unnamed: str | None) -> dict[st
     """
     patterns = _ID, _OWNER_KEY, _CODE, _NUMBERED, _POSTCODE, _PHONE
     indexes = [name for name in names if name == unnamed or _ROW_INDEX.fullmatch(name)]
+    indexes = indexes if _SECOND_UNNAMED.isdisjoint(names) else []
     named = [name for name in names if any(each.fullmatch(_words(name)) for each in patterns)]
     suspects = list(dict.fromkeys([*filter(is_id_name, named), *named, *indexes]))
     table = head(suspects) if suspects else pl.DataFrame()
@@ -87,31 +129,50 @@ def sniff_keys(names: Sequence[str], head: Head, unnamed: str | None) -> dict[st
 
 def _kind(words: str, form: _Form, is_index: bool) -> Kind | None:
     numbers = form.numbers
-    if numbers is not None and (numbers % 1 != 0).any():
+    if form.is_flag_or_date or (numbers is not None and (numbers % 1 != 0).any()):
         return None
-    if _ID.fullmatch(words) and not _MEASURE.fullmatch(words.split()[-1]):
-        return "ids"
-    if _MEASURE.search(words):
+    if _ID.fullmatch(words):
+        return None if _is_about_an_id(words, form) else "ids"
+    if _MEASURE.search(re.sub("^bill (to )?", "", words)):
         return None
     if is_index:
         return "ids" if numbers is not None or form.distinct_share == 1 else None
     for pattern, least in ((_POSTCODE, _LEAST_POSTCODE), (_PHONE, _LEAST_PHONE)):
         if pattern.fullmatch(words):
-            return "codes" if form.is_large(least) else None
+            return "codes" if form.is_code(least) else None
+    if _COUNTED.fullmatch(words) and not form.is_code(_LEAST_SERIAL):
+        return None
+    # A buyer who is repeated is an error to report, whereas `order_num` may be a count.
+    least_share = 0.5 if _BUYER_KEY.fullmatch(words) else _MOSTLY
     if _OWNER_KEY.fullmatch(words) and (
-        form.distinct_share > 0.5 or form.is_large(_LEAST_POSTCODE)
+        form.distinct_share > least_share or form.is_large(_LEAST_POSTCODE)
     ):
         return "ids"
     return None if numbers is None else _kind_of_numbers(words, form, numbers)
 
 
+def _is_about_an_id(words: str, form: _Form) -> bool:
+    """Such as `id_score` and `id_checks`, but not `id_clients`, which has no repeats."""
+    is_count = form.distinct_share < _MOSTLY and not form.is_large(_LEAST_POSTCODE)
+    return bool(
+        _MEASURE.fullmatch(words.split()[-1]) or (is_count and _ABOUT_AN_ID.fullmatch(words))
+    )
+
+
 def _kind_of_numbers(words: str, form: _Form, numbers: pl.Series) -> Kind | None:
-    """`calls_number` may be a count, whose values have many lengths and come in any order."""
+    """`visit_number` may be a count, whose values have many lengths and come in any order."""
     is_serial = form.is_large(_LEAST_SERIAL) and form.cells.str.len_bytes().n_unique() == 1
     may_count = words.endswith(("num", "number", "index", "account"))
     if form.distinct_share == 1 and (is_serial or numbers.is_sorted() or not may_count):
         return "ids"
     return "codes" if is_serial or _CODE.fullmatch(words) else None
+
+
+def sniff_quantity(name: str, head: Head) -> str | None:
+    """A cell of a column of text, if they are mostly numbers with a unit, such as `12 kg`."""
+    cells = _Form.of(cells_of(head([name]), name)).cells
+    quantities = cells.filter(cells.str.contains(_QUANTITY))
+    return quantities[0] if len(quantities) > _MOSTLY * len(cells) else None
 
 
 def sniff_order_lines(names: Sequence[str], head: Head) -> Mapping[str, str]:
@@ -156,4 +217,5 @@ def is_measure_name(name: str) -> bool:
 
 
 def _words(name: str) -> str:
-    return " ".join(_WORD.findall(name)).lower()
+    letters = (x for x in unicodedata.normalize("NFKD", name) if not unicodedata.combining(x))
+    return " ".join(_WORD.findall("".join(letters))).lower()

@@ -81,6 +81,7 @@ def read_customers(source: Source, options: ColumnOptions) -> Table:
     unsure = [name for name in free if len(names) > 1 and _may_be_id(name, statistics, source)]
     faults = ids.find_faults(tables, [*suspects, *unsure], statistics.rows, engine)
     left_out |= {name: why for name in free if (why := _useless(name, statistics))}
+    _refuse_units([name for name, why in left_out.items() if why == "free text"], source)
     left_out |= {name: "ids" for name in unsure if name not in faults}
     statistics = _kept(statistics, left_out, source)
 
@@ -222,6 +223,16 @@ def _useless(name: str, statistics: Statistics) -> str | None:
     if levels > max(_MANY, filled / 2) or levels == filled > 2:
         return "free text"
     return None if (statistic > 0).sum() > 1 else "constant"
+
+
+def _refuse_units(texts: Sequence[str], source: Source) -> None:
+    """Numbers with a unit are read as text, but they are a measurement and must not be lost."""
+    for name in texts:
+        if cell := identifiers.sniff_quantity(name, source.head):
+            raise InputError(
+                f"Column {shown(name)} holds numbers with a unit, such as {shown(cell)}.\n"
+                "Remove the unit from its cells, or name the other columns with columns=."
+            )
 
 
 def _kept(statistics: Statistics, left_out: Mapping[str, str], source: Source) -> Statistics:

@@ -4,11 +4,13 @@ import datetime as dt
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.io.read import Column, Role, Source
+from orework.kernels.arrays import Floats
 from orework.orders.dataset import Orders
 from orework.orders.encoding import encode_orders
 from orework.orders.params import OrderParams
@@ -110,6 +112,25 @@ def assign_new(
         )
     rows = customers.tables.map(lambda table: rfm.members(table, partition, threads))
     return rows, origin._replace(id=orders.roles["customer"])
+
+
+def with_segment_columns(members: Tables, columns: list[pl.Series], run: Run) -> Tables:
+    """Give each member its segment's cell of these columns, which have one for each segment."""
+    threads = run.engine.threads
+
+    def extend(table: pl.DataFrame) -> pl.DataFrame:
+        rows = table["segment"].cast(pl.get_index_type())
+        return table.with_columns(threads.map(lambda cells: cells.gather(rows), columns))
+
+    return members.map(extend).persist()
+
+
+def distances_from_centers(source: Source, partition: Partition) -> Floats:
+    """For each row of a table in memory, its distance from each segment's centre."""
+    table = steps.concat(read_encoded(source, partition.encoding, {}).collect())
+    rows = Rows.encode(table, partition.encoding, source.run.engine.threads)
+    squares = [rows.nearest(point[None]).best for point in partition.points[partition.order]]
+    return np.sqrt(np.column_stack(squares))
 
 
 def _holds_lines(source: Source, rfm: Rfm | None) -> bool:

@@ -1,8 +1,7 @@
 """`Segments`: the result of `find_segments`, which is also its model."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from threading import Lock
@@ -14,10 +13,10 @@ import polars as pl
 from orework import checks
 from orework.engine import EngineChoice, moved
 from orework.engine.run import Run
-from orework.errors import InputError, ParameterError
+from orework.errors import ParameterError
 from orework.io import write
 from orework.io.params import Reading
-from orework.io.read import Column, Data, Role, Source, open_source
+from orework.io.read import Data, Source, open_source
 from orework.kernels.arrays import Floats
 from orework.orders.dataset import Orders
 from orework.plain_text import counted
@@ -25,19 +24,23 @@ from orework.public import public
 from orework.results.models import Contents, Model, SavedModel
 from orework.results.result import Result
 from orework.segments.algorithm.fit import Fit
-from orework.segments.dataset.customers import read_encoded
-from orework.segments.dataset.ids import ID
-from orework.segments.dataset.rows import Rows
 from orework.segments.model import storing
 from orework.segments.model.partition import center_name
 from orework.segments.params import Day, Names, PredictParams, ProfileParams
 from orework.segments.result import descriptions, exports, profiles
 from orework.segments.result.members import Averages, Members
 from orework.segments.result.moves import Moves, find_moves
-from orework.segments.result.predictions import Origin, Predictions, assign_new
-from orework.segments.result.profiles import KEY, SEGMENT, Profile, Subject
+from orework.segments.result.predictions import (
+    Origin,
+    Predictions,
+    assign_new,
+    distances_from_centers,
+    with_segment_columns,
+)
+from orework.segments.result.profiles import Profile
+from orework.segments.result.profiling import Profiler
 from orework.segments.result.purchases import Purchases
-from orework.tables import display, steps
+from orework.tables import display
 from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
@@ -212,75 +215,22 @@ class Segments(Result, Model):
             [(0, 2, 300.0), (1, 0, None)]
         """
         run = Run.start(data, self._run.engine, None)
-        wanted = checks.as_list(columns), checks.as_list(categories)
+        params = ProfileParams.of(locals())
+        own_id = "customer" if self._purchases else self._id
+        profiler = Profiler(self._origin, self._tables, self._source, own_id)
         with run.summary.phase("profile"):
-            if data is None:
-                if on or key or any(value is not None for value in reading.values()):
-                    raise ParameterError(
-                        "on=, key= and the options for reading need a related table."
-                    )
-                subject = Subject.of(self._customers(run), *wanted, self._own_id)
-                tables = self._assigned(subject.columns, run)
+            if data is not None:
+                profile = profiler.of_related(open_source(data, run, reading), params)
+            elif on or key or any(value is not None for value in reading.values()):
+                raise ParameterError("on=, key= and the options for reading need a related table.")
             else:
-                subject, tables = self._related(open_source(data, run, reading), wanted, on, key)
-            profile = profiles.summarise(tables, subject, self.k, prefix, run)
-        if data is None and not profile.table["rows"].equals(
-            pl.Series(self._partition.sizes[self._partition.order])
-        ):
-            raise InputError(
-                "The customer table has changed since it was segmented.\nSegment it again."
-            )
+                profile = profiler.of_customers(params, run)
         self._run.inputs += run.inputs
         run.inputs = self._run.inputs
         with _adding_profile:
             figures = profile.table.get_columns()[len(profiles.HEAD) :]
             self._profiled = self._profiled.with_columns(figures)
         return profile
-
-    def _related(
-        self, source: Source, wanted: tuple[list[str], list[str]], on: str | None, key: str | None
-    ) -> tuple[Subject, Tables]:
-        run = source.run
-        if key is not None and key != self._id:
-            # Its own run, as the customers' rows are not among those that the profile reads.
-            members = self._assigned({KEY: Column(key, Role.ID)}, Run(run.engine))
-        elif self._id is None:
-            raise ParameterError("The customers have no id.\nName the column to match with key=.")
-        else:
-            members = self._tables.map(
-                lambda table: table["id", "segment"].rename({"id": KEY, "segment": SEGMENT})
-            )
-        on = source.resolve(on or key or self._id)
-        subject = Subject.of(source, *wanted, on)
-        related = source.read({KEY: Column(on, Role.ID), **subject.columns})
-        is_shared = key not in (None, self._id)
-        return subject, profiles.attach(related, members, run.engine, is_key_shared=is_shared)
-
-    @property
-    def _own_id(self) -> str | None:
-        """What the customer table calls its id."""
-        return "customer" if self._purchases else self._id
-
-    def _customers(self, run: Run) -> Source:
-        if self._source is None:
-            raise ParameterError(
-                "A saved model does not hold the customer table.\nPass it as a related table."
-            )
-        return replace(self._source, run=run)
-
-    def _assigned(self, columns: Mapping[str, Column], run: Run) -> Tables:
-        """Columns of the customer table, read again, with `SEGMENT`.
-
-        Rows find their segment by their values, so the source need not keep its order.
-        """
-        partition, threads = self._partition, run.engine.threads
-
-        def assign(table: pl.DataFrame) -> pl.DataFrame:
-            return table.select(*columns, partition.label(table, threads).alias(SEGMENT))
-
-        key = {ID: Column(self._own_id, Role.ID)} if self._own_id else {}  # A blank drops a row.
-        tables = read_encoded(self._customers(run), partition.encoding, {**columns, **key})
-        return tables.map(assign)
 
     @public(PredictParams)
     def predict(
@@ -321,14 +271,9 @@ class Segments(Result, Model):
         run, rfm = opened.run, self._purchases.rfm if self._purchases else None
         with run.summary.phase("read"):
             members, origin = assign_new(opened, params, self._origin, rfm)
-        about, workers = [self._overview["description"], *self._profiled[:, 1:]], run.engine.threads
-
-        def describe(table: pl.DataFrame) -> pl.DataFrame:
-            rows = table["segment"].cast(pl.get_index_type())
-            return table.with_columns(workers.map(lambda cells: cells.gather(rows), about))
-
+        about = [self._overview["description"], *self._profiled[:, 1:]]
         with run.summary.phase("predict"):
-            return Predictions(members.map(describe).persist(), origin, run)
+            return Predictions(with_segment_columns(members, about, run), origin, run)
 
     apply = predict
 
@@ -360,11 +305,8 @@ class Segments(Result, Model):
 
     def _distances(self, data: pl.DataFrame) -> Floats:
         """For each row of a table, its distance from each segment's centre."""
-        partition, run = self._partition, self._run.follow_up(data, None, None)
-        tables = read_encoded(open_source(data, run, {}), partition.encoding, {})
-        rows = Rows.encode(steps.concat(tables.collect()), partition.encoding, run.engine.threads)
-        squares = [rows.nearest(point[None]).best for point in partition.points[partition.order]]
-        return np.sqrt(np.column_stack(squares))
+        source = open_source(data, self._run.follow_up(data, None, None), {})
+        return distances_from_centers(source, self._partition)
 
     def dump(self, path: str | PathLike[str] | None = None, *, members: int | None = 10) -> str:
         """A text on every segment: its size, centre, profile and members.
