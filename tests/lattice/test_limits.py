@@ -1,5 +1,7 @@
 """A search that would explode is refused early, and one that fits never is."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,8 +9,10 @@ from polars.testing import assert_frame_equal
 
 import orework as ow
 from orework.lattice import limits, search
+from orework.lattice.pace import Pace
 from tests.actions.samples import CHURN, customers
 from tests.baskets.samples import lines, random_baskets
+from tests.lattice.searches import ALONE, find, transactions
 
 
 def coin_flips(rows, items, share):
@@ -16,7 +20,7 @@ def coin_flips(rows, items, share):
 
 
 @pytest.mark.parametrize("kind", ["closed", "maximal"])
-def test_an_explosion_is_exceeds_limitsn(monkeypatch, kind):
+def test_an_explosion_is_refused_early(monkeypatch, kind):
     visits, note = [], limits.Monitor.note
 
     def count(monitor, *news):
@@ -30,13 +34,12 @@ def test_an_explosion_is_exceeds_limitsn(monkeypatch, kind):
 
 
 @pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
-def test_probes_let_a_search_through_that_just_fits(monkeypatch, kind):
-    options = {"data": coin_flips(300, 22, 0.6), "min_count": 6, "kind": kind}
-    expected = ow.frequent_itemsets(**options).table
-    monkeypatch.setattr(limits, "_VISITS_BEFORE_PROBING", 5000)
-    monkeypatch.setattr(limits, "_VISITS_PER_PROBED_VISIT", 50)
+def test_probes_let_a_search_through_that_just_fits(kind):
+    data = partial(transactions, list(map(np.flatnonzero, coin_flips(300, 22, 0.6).to_numpy())))
+    expected = find(data, ALONE, kind, 6)
+    pace = Pace(visits_before_probing=5000, visits_per_probed_visit=50)
     assert len(expected) > 10_000
-    assert_frame_equal(ow.frequent_itemsets(**options, max_results=len(expected)).table, expected)
+    assert_frame_equal(find(data, ALONE, kind, 6, most=len(expected), pace=pace), expected)
 
 
 BASKETS = lines(random_baskets(3, 600, 30, 9)) | {"min_count": 8}

@@ -1,6 +1,7 @@
 """Inputs that outgrow a shard give the rows of one machine, in order, and no shard grows."""
 
 from copy import copy
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,11 @@ from polars.testing import assert_frame_equal
 
 import orework as ow
 from orework.engine import Threads
-from orework.lattice import bitmaps, branches, tree
+from orework.lattice.pace import Pace
 from tests.actions.samples import CHURN, ROLES, customers, frame, tables
 from tests.baskets.samples import dense, lines, random_baskets, sparse, tiny
 from tests.lattice.engines import Cramped, ShardSizes
+from tests.lattice.searches import ALONE, cases, find, transactions
 
 KINDS = ["all", "closed", "maximal"]
 
@@ -61,19 +63,24 @@ def test_actions(rows, min_count, max_size, method, has_vote):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_small_stages_and_splits_change_nothing(monkeypatch, kind):
-    monkeypatch.setattr(tree, "_COUNTS_PER_STAGE", 3000)
-    monkeypatch.setattr(branches, "_CELLS_PER_SPLIT", 1000)
-    options = lines(random_baskets(3, 6000, 300, 9)) | {"min_count": 4, "kind": kind}
-    assert_same(Cramped(room=30_000), ow.frequent_itemsets, **options)
+@pytest.mark.parametrize(
+    ("engine", "pace"),
+    [
+        (Cramped(room=30_000), Pace(counts_per_stage=3000, cells_per_split=1000)),
+        (ALONE, Pace(cells_per_branch=2000)),
+    ],
+    ids=["stages and splits", "one machine's tree"],
+)
+def test_small_steps_change_nothing(kind, engine, pace):
+    data = partial(transactions, random_baskets(3, 6000, 300, 9))
+    assert_frame_equal(find(data, engine, kind, 4, pace=pace), find(data, ALONE, kind, 4))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_one_machine_leaves_its_longest_branches_to_the_tree(monkeypatch, kind):
-    options = lines(random_baskets(3, 6000, 300, 9)) | {"min_count": 4, "kind": kind}
-    expected = ow.frequent_itemsets(**options).table
-    monkeypatch.setattr(branches, "_MOST_CELLS_PER_BRANCH", 2000)
-    assert_frame_equal(ow.frequent_itemsets(**options).table, expected)
+def test_narrow_tiles_change_nothing():
+    data = partial(cases, 2000)
+    found = find(data, Cramped(), "rules", 5, pace=Pace(words_per_tile=8))
+    assert len(found) > 100
+    assert_frame_equal(found, find(data, ALONE, "rules", 5))
 
 
 def skewed(count):
@@ -107,7 +114,6 @@ def test_no_shard_grows_with_the_cases(monkeypatch, vote):
     options = CHURN | {"stable": list(noise), "min_support": 0.02, "max_size": 2, "vote": vote}
     table, room = customers(60_000).with_columns(**noise), 100_000
     sizes = ShardSizes().monitor(monkeypatch)
-    monkeypatch.setattr(bitmaps, "_WORDS_PER_TILE", 8)
     found = ow.action_rules(table, **options, engine=Cramped(room=room, most=1000))
     assert sizes.largest < room
     assert len(found)

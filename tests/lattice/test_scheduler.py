@@ -1,51 +1,46 @@
 """Threads that share a branch give the rows of one thread, in order."""
 
+from functools import partial
+
 import pytest
 from polars.testing import assert_frame_equal
 
-import orework as ow
-from orework.lattice import scheduler, workspace
-from tests.actions.samples import CHURN, customers
-from tests.baskets.samples import lines, random_baskets
+from orework.lattice.pace import Pace
+from orework.lattice.workspace import Workspace
+from tests.baskets.samples import random_baskets
+from tests.lattice.searches import ALONE, CROWD, cases, find, transactions
 
-SPARSE = lines(random_baskets(3, 3000, 300, 9)) | {"min_count": 3}
-DENSE = lines(random_baskets(3, 300, 14, 12)) | {"min_count": 5}
+SPARSE = partial(transactions, random_baskets(3, 3000, 300, 9))
+DENSE = partial(transactions, random_baskets(3, 300, 14, 12))
+# The kernel returns after every few sets.
+HALTING = Pace(arena_length=8, output_lengths=(20, 200), calls_before_a_pause=1)
 
 
 @pytest.fixture
 def pauses(monkeypatch):
-    """Makes the kernel return after every few sets, and lists what each pause left."""
-    monkeypatch.setattr(workspace, "_FIRST_LENGTH", 8)
-    monkeypatch.setattr(workspace, "_OUTPUT_LENGTHS", {"heads": 20, "items": 200})
-    monkeypatch.setattr(scheduler, "_CALLS_BEFORE_A_PAUSE", 1)
-    left, pause = [], workspace.Workspace.pause
+    """Lists what each pause left."""
+    left, pause = [], Workspace.pause
 
     def noted(space, parts):
         left.append(remainders := pause(space, parts))
         return remainders
 
-    monkeypatch.setattr(workspace.Workspace, "pause", noted)
+    monkeypatch.setattr(Workspace, "pause", noted)
     return left
 
 
-def assert_shared(pauses, mine, **options):
-    expected = mine(**options, threads=1).table
+def assert_shared(pauses, data, target, min_count, **options):
+    expected = find(data, ALONE, target, min_count, **options)
     assert not pauses
-    assert_frame_equal(mine(**options, threads=64).table, expected, check_exact=True)
+    assert_frame_equal(find(data, CROWD, target, min_count, **options, pace=HALTING), expected)
     assert any(pauses)
 
 
-@pytest.mark.parametrize("baskets", [SPARSE, DENSE], ids=["sparse", "dense"])
-@pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
-def test_itemsets(pauses, baskets, kind):
-    assert_shared(pauses, ow.frequent_itemsets, **baskets, kind=kind)
+@pytest.mark.parametrize(("data", "min_count"), [(SPARSE, 3), (DENSE, 5)], ids=["sparse", "dense"])
+@pytest.mark.parametrize("target", ["all", "closed", "maximal", "rules"])
+def test_baskets(pauses, data, min_count, target):
+    assert_shared(pauses, data, target, min_count, min_confidence=0.2 * (target == "rules"))
 
 
-@pytest.mark.parametrize("baskets", [SPARSE, DENSE], ids=["sparse", "dense"])
-def test_rules(pauses, baskets):
-    assert_shared(pauses, ow.association_rules, **baskets, min_confidence=0.2)
-
-
-def test_actions(pauses):
-    options = CHURN | {"data": customers(500), "min_count": 1, "min_confidence": 0}
-    assert_shared(pauses, ow.action_rules, **options)
+def test_bitmaps(pauses):
+    assert_shared(pauses, partial(cases, 500), "rules", 1)

@@ -20,7 +20,6 @@ from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
 from orework.lattice.kernels.rows import END
 
 _WORDS_PER_TASK = 1 << 24
-_WORDS_PER_TILE = 128 * LANE
 _MOST_ROWS_PER_RUN = 1 << 20
 
 
@@ -144,9 +143,9 @@ def join(blocks: list[Ints], spare: int = 0) -> Ints:
     return words
 
 
-def tiles(words: Ints) -> list[Ints]:
+def tiles(words: Ints, width: int) -> list[Ints]:
     """A block as one or more narrow ones."""
-    return np.hsplit(words, range(_WORDS_PER_TILE, words.shape[1], _WORDS_PER_TILE))
+    return np.hsplit(words, range(width, words.shape[1], width))
 
 
 def _count_items(words: Ints) -> Ints:

@@ -24,6 +24,7 @@ from orework.lattice.kernels import state
 from orework.lattice.kernels.rows import END
 from orework.lattice.kernels.state import Query
 from orework.lattice.limits import Monitor
+from orework.lattice.pace import Pace
 from orework.lattice.problem import Outcome, Problem, Searchable
 from orework.lattice.shard import Shard, new_roots
 from orework.lattice.tree import Count, Tree
@@ -37,17 +38,13 @@ _TASKS_PER_THREAD = 16
 _BYTES_PER_CELL = 4
 # A branch is shuffled only if a shard has room for this many like it.
 _BRANCHES_PER_SHARD = 8
-# The kernel reads a root's rows in one go, and for more than these Ctrl-C would wait too long.
-_MOST_CELLS_PER_BRANCH = 1 << 27
-# A row may go to many shards, so a block is split in pieces whose copies have about these cells.
-_CELLS_PER_SPLIT = 1 << 24
 
 
 def search_branches(
     data: Searchable, problem: Problem, engine: Engine, top: int | None = None
 ) -> Outcomes:
     """The outcomes of all branches. With `top`, those below the top are partly left out."""
-    new_monitor = partial(Monitor, problem.cap, top=top, item_counts=data.item_counts)
+    new_monitor = partial(Monitor, problem.cap, problem.pace, top=top, item_counts=data.item_counts)
     if isinstance(data, Bitmaps):
         return _search_bitmaps(data, problem, new_monitor, engine)
     return _search_rows(data, problem, new_monitor, engine)
@@ -67,20 +64,24 @@ def _search_rows(
     is_root = (
         np.ones(len(codes), np.bool_) if problem.antecedents is None else problem.antecedents[codes]
     )
-    query, threads = problem.to_query(codes, data), engine.threads
+    query, threads, pace = problem.to_query(codes, data), engine.threads, problem.pace
     packed = data.blocks.map(lambda block: database.pack(block, ranks, threads))
     in_shards = partial(new_monitor, floors=floors) if problem.groups else new_monitor
-    shuffle = partial(_shuffle, counts=counts, floors=floors, new_monitor=in_shards, engine=engine)
-    if _looks_light(counts, data.row_count, engine):
+    shuffle = partial(
+        _shuffle, counts=counts, floors=floors, new_monitor=in_shards, engine=engine, pace=pace
+    )
+    if _looks_light(counts, data.row_count, engine, pace):
         return shuffle(packed, counts * is_root, query)
 
     packed = packed.persist()
     cells = _measure_branches(packed, query) * is_root
-    is_light = np.array([_is_light(size, engine) for size in cells.tolist()], np.bool_)
+    is_light = np.array([_is_light(size, engine, pace) for size in cells.tolist()], np.bool_)
     if is_light.all():
         return shuffle(packed, cells, query)
 
-    count = _counting(packed, lambda runs: (Shard.of_rows([run], counts, threads) for run in runs))
+    count = _counting(
+        packed, lambda runs: (Shard.of_rows([run], counts, threads, pace) for run in runs)
+    )
     outcomes: list[Outcome] = []
     for floor in np.unique(floors[~is_light]).tolist():
         monitor = new_monitor(floor)
@@ -93,18 +94,18 @@ def _search_rows(
     return found.chain(shuffle(packed, cells, query)) if cells.any() else found
 
 
-def _looks_light(counts: Ints, row_count: int, engine: Engine) -> bool:
+def _looks_light(counts: Ints, row_count: int, engine: Engine, pace: Pace) -> bool:
     """Whether the branches need no measuring: each is sure to fit, and likely to be quick."""
     items = int(counts.sum())
     usual_row = items / row_count + 2
-    is_quick = int(counts.max(initial=0)) * usual_row <= _MOST_CELLS_PER_BRANCH
+    is_quick = int(counts.max(initial=0)) * usual_row <= pace.cells_per_branch
     # With a row's weight and end, there are at most three cells for each item.
     return is_quick and fits_a_shard(3 * items * _BYTES_PER_CELL * _BRANCHES_PER_SHARD, engine)
 
 
-def _is_light(cells: int, engine: Engine) -> bool:
+def _is_light(cells: int, engine: Engine, pace: Pace) -> bool:
     fits = fits_a_shard(cells * _BYTES_PER_CELL * _BRANCHES_PER_SHARD, engine)
-    return fits and cells <= _MOST_CELLS_PER_BRANCH
+    return fits and cells <= pace.cells_per_branch
 
 
 def _measure_branches(packed: Blocks[list[Codes]], query: Query) -> Ints:
@@ -133,6 +134,7 @@ def _shuffle(
     floors: Ints,
     new_monitor: NewMonitor,
     engine: Engine,
+    pace: Pace,
 ) -> Outcomes:
     """Search in shards the branches that have cells. Runs of roots go to them round-robin."""
     shards, threads = engine.shard_count(int(cells.sum()) * _BYTES_PER_CELL), engine.threads
@@ -145,14 +147,14 @@ def _shuffle(
     def cut(runs: list[Codes]) -> list[Codes]:
         rows = database.concatenate(runs, threads)
         copies = int(database.partition_sizes(rows, owners, shards, whole=whole).sum())
-        return database.cut(rows, copies // _CELLS_PER_SPLIT + 1)
+        return database.cut(rows, copies // pace.cells_per_split + 1)
 
     def search_shard(shard: int, pieces: list[Codes]) -> list[Outcome]:
         # Frequent roots raise a threshold soonest. Otherwise the rare ones go first, because on
         # dense data their tasks are by far the longest.
         monitor = new_monitor(query.min_count)
         own = tasks[shard::shards][:: 1 if monitor.top else -1]
-        return Shard.of_rows(pieces, counts, threads).search(own, query, monitor)
+        return Shard.of_rows(pieces, counts, threads, pace).search(own, query, monitor)
 
     if shards == 1:
         return _in_shards(packed.flat_map(iter), 1, lambda rows: [rows], search_shard)
@@ -180,11 +182,17 @@ def _search_bitmaps(
     shards, threads = engine.shard_count(0), engine.threads
     depth = min(data.longest, problem.sizes.most) + 1
     prepare = partial(
-        Shard.of_bitsets, counts=counts, places=data.places[codes], depth=depth, threads=threads
+        Shard.of_bitsets,
+        counts=counts,
+        places=data.places[codes],
+        depth=depth,
+        threads=threads,
+        pace=problem.pace,
     )
     if not fits_a_shard(data.size, engine):
         tree = Tree(new_roots(counts), class_count, query, new_monitor(query.min_count))
-        count = _counting(data.blocks, lambda words: (prepare([tile]) for tile in tiles(words)))
+        width = problem.pace.words_per_tile
+        count = _counting(data.blocks, lambda words: (prepare([x]) for x in tiles(words, width)))
         return _spread(tree.search(np.arange(class_count, len(codes)), count), engine)
 
     tasks = _runs(

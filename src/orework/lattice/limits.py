@@ -10,12 +10,10 @@ from orework.checks import DEFAULT_MAX_RESULTS
 from orework.errors import LimitError
 from orework.kernels.arrays import Ints
 from orework.lattice.estimation import Probe, exceeds_limits
+from orework.lattice.pace import Pace
 
 _BUDGET_FOR_TOP = 10_000_000
-# A search that has made so many visits is probed, and again at each multiple of them.
-_VISITS_BEFORE_PROBING = 2_000_000
 _GROWTH_BETWEEN_PROBINGS = 4
-_VISITS_PER_PROBED_VISIT = 300
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,7 @@ class Monitor:
     def __init__(
         self,
         cap: Cap,
+        pace: Pace,
         min_count: int,
         top: int | None,
         item_counts: Ints,
@@ -76,11 +75,12 @@ class Monitor:
         self._budget += 2 * DEFAULT_MAX_RESULTS if top is None else _BUDGET_FOR_TOP + 20 * top
         self.min_count = min_count
         self.top = top
+        self.pace = pace
         self._cap = cap
         self._floors = floors
         self._lock = Lock()
         self._sets = self._visits = self._bytes = 0
-        self._next_probing = _VISITS_BEFORE_PROBING
+        self._next_probing = pace.visits_before_probing
         self._best = Histogram.of_nothing()
 
     def min_count_at(self, root: int) -> int:
@@ -105,7 +105,7 @@ class Monitor:
             has_one = self.top is None and self._floors is None
             if not has_one or self._visits < self._next_probing:
                 return
-            effort = self._visits // _VISITS_PER_PROBED_VISIT
+            effort = self._visits // self.pace.visits_per_probed_visit
             self._next_probing = self._visits * _GROWTH_BETWEEN_PROBINGS
         sets, visits = self._cap.results, self._cap.most_visits(self._budget)
         finds_more, visits_more = exceeds_limits(probe, sets, visits, effort)

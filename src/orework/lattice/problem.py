@@ -11,6 +11,7 @@ from orework.lattice.database import Transactions
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import Families, Sizes
 from orework.lattice.limits import Cap
+from orework.lattice.pace import USUAL_PACE, Pace
 
 Searchable = Transactions | Bitmaps
 Target = Literal["all", "closed", "maximal", "rules"]
@@ -53,6 +54,7 @@ class Problem:
         stops_when_certain: With `Bitmaps`, leave out most rules that extend a certain one.
         antecedents: With `Transactions`, for each code, whether an antecedent may hold it.
         groups: With `Transactions`, thresholds that replace `min_count`. None is below it.
+        pace: How the work is cut up.
     """
 
     target: Target
@@ -65,6 +67,7 @@ class Problem:
     min_lift: float = 0.0
     antecedents: Flags | None = None
     groups: Groups | None = None
+    pace: Pace = USUAL_PACE
 
     def ranked(self, item_counts: Ints) -> tuple[Codes, Ints]:
         """The frequent items by falling count within each group, and the threshold of each.

@@ -22,8 +22,7 @@ from orework.lattice.problem import Outcome
 from orework.lattice.workspace import Remainder, Workspace
 from orework.progress import stop_if_cancelled
 
-# A job pauses only after so many calls of the kernel, and one more for so many bytes to copy.
-_CALLS_BEFORE_A_PAUSE = 3
+# Before a pause, a job makes one more call of the kernel for so many bytes to copy.
 _BYTES_PER_CALL = 1 << 20
 
 
@@ -119,4 +118,4 @@ class Scheduler:
 
 
 def _has_earned_a_pause(space: Workspace, calls: int) -> bool:
-    return calls >= _CALLS_BEFORE_A_PAUSE + space.size // _BYTES_PER_CALL
+    return calls >= space.pace.calls_before_a_pause + space.size // _BYTES_PER_CALL

@@ -16,6 +16,7 @@ from orework.lattice.kernels.search import advance
 from orework.lattice.kernels.state import Database, Query
 from orework.lattice.kernels.tree import UNVISITED, follow
 from orework.lattice.limits import Monitor
+from orework.lattice.pace import Pace
 from orework.lattice.problem import Outcome
 from orework.lattice.scheduler import Scheduler
 from orework.lattice.workspace import Workspace
@@ -48,16 +49,22 @@ class Shard(NamedTuple):
     threads: Threads
 
     @classmethod
-    def of_rows(cls, pieces: list[Codes], counts: Ints, threads: Threads) -> "Shard":
+    def of_rows(cls, pieces: list[Codes], counts: Ints, threads: Threads, pace: Pace) -> "Shard":
         """From packed rows, and the count of each rank."""
         rows, offsets = database.index(database.concatenate(pieces, threads), len(counts), threads)
         roots = new_roots(counts)
         roots["start"], roots["stop"] = offsets[:-1], offsets[1:]
-        return cls(rows, roots, partial(Workspace, len(roots)), threads)
+        return cls(rows, roots, partial(Workspace, len(roots), pace), threads)
 
     @classmethod
     def of_bitsets(
-        cls, pieces: list[Ints], counts: Ints, places: Codes, depth: int, threads: Threads
+        cls,
+        pieces: list[Ints],
+        counts: Ints,
+        places: Codes,
+        depth: int,
+        threads: Threads,
+        pace: Pace,
     ) -> "Shard":
         """From blocks of `Bitmaps`, each rank's count and bitset, and the bitsets on one path."""
         # Threads share the bitsets, and each keeps its paths in spare rows of its own.
@@ -66,7 +73,7 @@ class Shard(NamedTuple):
         spare_rows = list(range(len(pieces[0]), len(words), depth))
 
         def new_space() -> Workspace:
-            return Workspace.on_bitsets(len(roots), words, spare_rows.pop())
+            return Workspace.on_bitsets(len(roots), words, spare_rows.pop(), pace)
 
         return cls(Database(*np.empty((2, 0), np.uint32)), roots, new_space, threads)
 

@@ -22,8 +22,7 @@ from orework.lattice.workspace import Workspace
 # Given a guide and the number of counts that it asks for, gives those of all rows.
 Count = Callable[[Structs, int], Array]
 
-# Bounds what a stage sends to each block and gets back. A node takes as much as a few counts.
-_COUNTS_PER_STAGE = 1 << 20
+# In a stage, a node takes as much room as a few counts.
 _COUNTS_PER_NODE = 4
 _NODES_PER_CALL = 100_000
 # For the top sets only the most frequent nodes are opened: so many at first, then twice as many.
@@ -35,7 +34,11 @@ class Tree:
 
     def __init__(self, roots: Structs, first_own: int, query: Query, monitor: Monitor) -> None:
         """Each of the `CANDIDATE` structs is extended by the later ones. Classes come first."""
-        self._query, self._monitor, self._space = query, monitor, Workspace(len(roots))
+        self._query, self._monitor, self._space = (
+            query,
+            monitor,
+            Workspace(len(roots), monitor.pace),
+        )
         self._space.start(roots, slice(first_own, len(roots)))
         self._nodes["width"][0] = query.are_classes
         # For each node, its parent and its place among the candidates. Node 0 has neither.
@@ -84,7 +87,7 @@ class Tree:
             order = np.argsort(-self._counts_of(waiting), kind="stable")[:beam]
         before = offsets_of(_lengths(waiting)[order] + _COUNTS_PER_NODE)[:-1]
         is_chosen = np.zeros(len(waiting), np.bool_)
-        is_chosen[order[before < _COUNTS_PER_STAGE]] = True
+        is_chosen[order[before < self._monitor.pace.counts_per_stage]] = True
         return is_chosen
 
     def _guide(self, asks: Structs) -> Structs:

@@ -12,10 +12,9 @@ from orework.lattice.kernels import state
 from orework.lattice.kernels.families import FAMILY, Families
 from orework.lattice.kernels.state import Arenas, Query, Scratch
 from orework.lattice.limits import Monitor
+from orework.lattice.pace import Pace
 
 _ARENA_TYPES = Arenas(state.CANDIDATE, np.uint32, np.uint32, np.uint32, np.int64, FAMILY, np.uint32)  # type: ignore[arg-type]
-_FIRST_LENGTH = 1 << 16
-_OUTPUT_LENGTHS = {"heads": 1 << 16, "items": 1 << 19}
 
 
 class Remainder(NamedTuple):
@@ -37,8 +36,9 @@ class Remainder(NamedTuple):
 class Workspace:
     """One thread's arenas and scratch."""
 
-    def __init__(self, item_count: int) -> None:
-        self.arenas = Arenas(*(memory.empty(_FIRST_LENGTH, dtype) for dtype in _ARENA_TYPES))
+    def __init__(self, item_count: int, pace: Pace) -> None:
+        self.pace = pace
+        self.arenas = Arenas(*(memory.empty(pace.arena_length, dtype) for dtype in _ARENA_TYPES))
         self._first_word = 0  # Words before it are shared with other threads.
         self.scratch = Scratch(
             status=np.zeros(1, state.STATUS),
@@ -51,9 +51,9 @@ class Workspace:
         )
 
     @classmethod
-    def on_bitsets(cls, item_count: int, words: Ints, row: int) -> "Workspace":
+    def on_bitsets(cls, item_count: int, words: Ints, row: int, pace: Pace) -> "Workspace":
         """For roots whose bitsets are rows of `words`. It keeps its paths from this row on."""
-        space, width = cls(item_count), words.shape[1]
+        space, width = cls(item_count, pace), words.shape[1]
         words[row], space._first_word = -1, row * width
         space.arenas = space.arenas._replace(words=words.ravel())
         space.scratch.nodes["width"][0], space.scratch.nodes["path"][0] = width, row * width
@@ -143,7 +143,8 @@ class Workspace:
 
     def _grow(self, name: str, length: int) -> None:
         old = getattr(self.arenas, name)
-        new = memory.empty(max(2 * length, _OUTPUT_LENGTHS.get(name, 0)), old.dtype)
-        if name not in _OUTPUT_LENGTHS:
+        outputs = dict(zip(["heads", "items"], self.pace.output_lengths, strict=True))
+        new = memory.empty(max(2 * length, outputs.get(name, 0)), old.dtype)
+        if name not in outputs:
             new[: len(old)] = old
         self.arenas = self.arenas._replace(**{name: new})
