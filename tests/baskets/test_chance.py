@@ -119,6 +119,26 @@ def test_one_bundle_of_40_items_needs_no_threshold():
         assert len(found) >= 780
 
 
+def test_a_bundle_needs_no_threshold_in_groups_or_with_apriori():
+    sales = {"order": [*range(30)] * 40, "sku": sorted([*BUNDLE] * 30), "store": [1, 2] * 600}
+    options = {"data": sales, "basket": "order", "item": "sku", "by": "store"}
+    assert len(ow.frequent_itemsets(**options)) == 2 * 820
+    assert len(ow.frequent_itemsets(**options, algorithm="apriori")) == 2 * 820
+    assert len(ow.association_rules(**options, significant=False)) == 2 * 1560
+
+
+def test_a_low_max_results_is_not_taken_for_a_bundle():
+    with pytest.raises(ow.LimitError, match="more than 100 itemsets"):
+        ow.frequent_itemsets([list(range(9))] * 5, max_results=100)
+
+
+def test_the_headline_tells_too_little_data_from_no_pattern():
+    few = [["tea", "jam"]] * 5 + [["ham", "egg"]] * 5
+    rare = [[number, number + 1] for number in range(1000)]
+    for baskets, is_little in (few, True), (rare, True), (noise(0), False):
+        assert ("too little data" in ow.association_rules(baskets).headline) == is_little
+
+
 def test_saved_rules_are_judged_as_before(tmp_path):
     baskets = plant(noise(0), [50], 100, 1)
     for options in {}, {"min_count": 20, "max_size": 2, "p_value": True}:

@@ -12,6 +12,8 @@ from orework.lattice.top import top_histogram
 from orework.summary import Summary
 
 READABLE_RESULTS = 500
+# Ties at a count may give up to so many times the results that were wanted.
+FLOOD_FACTOR = 10
 
 # What is in fewer than two rows, or in fewer than one row in this many, is taken to be chance.
 _ROWS_PER_CHANCE = 10_000
@@ -60,5 +62,5 @@ def choose_min_count(
     best = top_histogram(data, replace(problem, target=target, min_count=floor), engine, results)
     if not best.total:
         return floor
-    is_flooded = best.total > 10 * results and len(best.counts) > 1
+    is_flooded = best.total > FLOOD_FACTOR * results and len(best.counts) > 1
     return int(best.counts[-2 if is_flooded else -1])

@@ -3,7 +3,7 @@
 The null model is the Rasch model, also known as the bipartite configuration model: the odds that a
 basket holds an item are a factor for the item times one for the basket's size, and both are fitted
 to give the observed counts and sizes. The p-values are corrected for every rule that the items
-could form, by the layered critical values of Webb (2008).
+could form, and each size of rule gets its own part of the significance level.
 """
 
 import math
@@ -99,6 +99,16 @@ class Chance:
         sizes = (rules["antecedent"].list.len() + rules["consequent"].list.len()).to_numpy()
         groups = rules["group"].to_numpy() if "group" in rules else np.zeros_like(sizes)
         return self.tests(groups, sizes)
+
+    def can_tell(self, item_counts: Ints) -> bool:
+        """Whether a pair could pass at all: even if c of N baskets agree, p is (c / N) ** c."""
+        groups = np.flatnonzero(self.group_sizes)
+        most = np.zeros(len(self.group_sizes))
+        np.maximum.at(most, self.model.group_of[:-1], item_counts)
+        sizes = self.group_sizes[groups]
+        hits = np.minimum(most[groups], sizes / math.e)
+        best = (hits / sizes) ** hits * self.tests(groups, np.full_like(groups, 2))
+        return bool((best <= SIGNIFICANCE).any())
 
     def judged(
         self, rules: pl.DataFrame, threads: Threads, tests: float | None = None

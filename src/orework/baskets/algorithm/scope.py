@@ -16,7 +16,7 @@ from orework.kernels.arrays import Csr, Ints, offsets_of, ranges
 from orework.lattice.database import Transactions
 from orework.lattice.kernels.families import Sizes
 from orework.lattice.problem import Groups, Problem
-from orework.lattice.threshold import Threshold, choose_min_count
+from orework.lattice.threshold import FLOOD_FACTOR, READABLE_RESULTS, Threshold, choose_min_count
 
 Outcome = TypeVar("Outcome")
 
@@ -94,6 +94,9 @@ def or_pairs(find: Callable[[Problem], Outcome], problem: Problem, run: Run) -> 
     try:
         return find(problem)
     except LimitError:
+        # A cap that even a readable number may pass is no sign of a bundle.
+        if problem.cap.results < FLOOD_FACTOR * READABLE_RESULTS:
+            raise
         least = problem.sizes.least
         most = max(least, 1 if problem.target == "rules" else 2)
         outcome = find(replace(problem, sizes=Sizes(least, most)))

@@ -1,7 +1,7 @@
 """Finds the rules that stand out from chance.
 
 Every pair of items is tested. Longer rules come from a beam search that combines the strongest
-antecedents of each consequent. One is kept only if it is productive in the sense of Webb (2007):
+antecedents of each consequent. One is kept only if it is productive, that is,
 significantly more confident than each rule that lacks one item of its antecedent.
 """
 

@@ -1,4 +1,4 @@
-"""Counts known rules in other baskets: the holdout evaluation of Webb (2007)."""
+"""Counts known rules in other baskets, as a holdout test."""
 
 from dataclasses import replace
 

@@ -20,7 +20,7 @@ class BasketBlock(NamedTuple):
 
     Attributes:
         rows: The item codes of each basket, in any order and with repeats.
-        groups: The group of each basket.
+        groups: The group of each basket. Until later orders are joined, it may be `UNKNOWN`.
         amounts: The money on each value of `rows`, in fixed point.
         customers: A number for each basket's customer that holds in this block, or `ANONYMOUS`.
         times: The time of each basket.

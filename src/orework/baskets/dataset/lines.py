@@ -11,11 +11,12 @@ from orework.baskets.dataset.blocks import ANONYMOUS, BasketBlock, whole_baskets
 from orework.baskets.dataset.items import Items
 from orework.baskets.dataset.sequences import with_deadlines
 from orework.engine import Blocks, Engine, Threads
-from orework.kernels.arrays import Array, Csr, Ints, writable
+from orework.errors import InputError
+from orework.kernels.arrays import Array, Codes, Csr, Ints, writable
 from orework.orders.dataset import Orders
 from orework.tables import steps
 from orework.tables.grouping import group
-from orework.tables.ids import encode_ids
+from orework.tables.ids import UNKNOWN, encode_ids
 from orework.tables.steps import Tables
 
 _MOST_DECIMALS = 6
@@ -36,16 +37,16 @@ def encode_lines(orders: Orders, within: str | None) -> Encoding:
     engine, threads = orders.run.engine, orders.run.engine.threads
     orders.require(["basket", "item"], "baskets")
     required, optional = ["basket", "item"], ["amount", "customer"]
-    required += ["group"] * ("group" in orders.roles)
-    if within is not None:
+    if within is None:
+        required += ["group"] * ("group" in orders.roles)
+    else:
+        # An order without a group starts no rule, but it still follows the earlier ones.
         orders.require(["customer", "time"], "within=")
-        required, optional = [*required, "customer", "time"], []
+        required, optional = [*required, "customer", "time"], ["group"]
     tables, catalogue = orders.select(required, optional)
     groups, scale, has_customers = None, None, "customer" in orders.roles
-    if "group" in required:
-        encoded = tables.map(lambda table: (table, encode_ids(table["group"], threads)))
-        shared, vocabulary = with_shared_codes(encoded, threads)
-        tables, groups = shared.map(lambda x: x[0].with_columns(group=x[1])), vocabulary.ids
+    if "group" in orders.roles:
+        tables, groups = _with_group_codes(tables, orders.roles["group"], threads)
     if "amount" in optional and "amount" in orders.roles:
         scale = _money_scale(tables, orders.summary.rows_kept)
     if within is not None:
@@ -53,6 +54,22 @@ def encode_lines(orders: Orders, within: str | None) -> Encoding:
     tables = _whole_customers(tables, engine) if has_customers else whole_baskets(tables, engine)
     blocks = tables.map(partial(_block, money_scale=scale, threads=threads))
     return Encoding(blocks, Items.of(catalogue), groups, scale, has_customers)
+
+
+def _with_group_codes(tables: Tables, column: str, threads: Threads) -> tuple[Tables, pl.Series]:
+    """The lines with a code for each `group`, or `UNKNOWN` for a blank; and the groups' ids."""
+    encoded = tables.map(lambda table: (table, encode_ids(table["group"].drop_nulls(), threads)))
+    shared, vocabulary = with_shared_codes(encoded, threads)
+    if not len(vocabulary):
+        raise InputError(f"No order of a known customer has a {column!r}.\nLeave out by=.")
+
+    def recode(table: pl.DataFrame, codes: Codes) -> pl.DataFrame:
+        if len(codes) < len(table):
+            known, codes = codes, np.full(len(table), UNKNOWN, np.uint32)
+            codes[table["group"].is_not_null().to_numpy()] = known
+        return table.with_columns(group=codes)
+
+    return shared.map(lambda pair: recode(*pair)), vocabulary.ids
 
 
 def _money_scale(tables: Tables, lines: int) -> float:

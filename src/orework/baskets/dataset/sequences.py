@@ -14,6 +14,7 @@ from orework.errors import ParameterError
 from orework.kernels.arrays import Csr, Ints, offsets_of
 from orework.plain_text import counted
 from orework.tables import steps
+from orework.tables.ids import UNKNOWN
 from orework.tables.steps import Tables
 
 
@@ -45,14 +46,21 @@ def with_later_items(
     end = blocks.map(lambda block: np.max(block.times, initial=-np.inf)).reduce(max)  # type: ignore[arg-type]
     join = partial(_join, item_count=item_count, first_order=first_order, end=end)
     joined = blocks.map(partial(join, threads=run.engine.threads)).persist()
-    kept, censored = np.sum(joined.map(lambda x: (x[0].rows.row_count, x[1])).collect(), axis=0)
+    counts = joined.map(lambda x: (x[0].rows.row_count, *x[1])).collect()
+    kept, censored, ungrouped = np.sum(counts, axis=0).tolist()
+    if ungrouped:
+        if not kept + censored:
+            raise ParameterError("No first order has a group.\nLeave out by= or first_order=.")
+        run.summary.notes.append(
+            f"No rule starts from the {counted(ungrouped, 'order')} without a group."
+        )
     if not kept:
         raise ParameterError(
             "within= reaches past the end of the data for every order.\nPass a shorter span."
         )
     if censored:
         run.summary.notes.append(
-            f"No rule starts from the {counted(int(censored), 'order')} whose span of time reaches"
+            f"No rule starts from the {counted(censored, 'order')} whose span of time reaches"
             " past the end of the data."
         )
     return joined.map(lambda pair: pair[0])
@@ -60,8 +68,8 @@ def with_later_items(
 
 def _join(
     block: BasketBlock, *, item_count: int, first_order: bool, end: float, threads: Threads
-) -> tuple[BasketBlock, int]:
-    """The block's joined orders, and the number that are too near to the end."""
+) -> tuple[BasketBlock, tuple[int, int]]:
+    """The block's joined orders, and the numbers that are too near to the end or lack a group."""
     assert block.customers is not None
     assert block.times is not None
     assert block.deadlines is not None
@@ -69,12 +77,14 @@ def _join(
     customers = block.customers[order]
     times, deadlines = block.times[order], block.deadlines[order]
     is_start = times == times[np.searchsorted(customers, customers)] if first_order else True
+    is_blank = False if block.groups is None else is_start & (block.groups[order] == UNKNOWN)
+    is_start ^= is_blank
     starts = np.flatnonzero(is_start & (deadlines <= end))
     timeline = Timeline(order, customers, times, deadlines)
     rows, later_sizes = _rows(block.rows, timeline, starts, item_count, threads)
     groups = None if block.groups is None else block.groups[order[starts]]
     joined = BasketBlock(rows, groups, customers=customers[starts], later_sizes=later_sizes)
-    return joined, int(np.count_nonzero(is_start & (deadlines > end)))
+    return joined, (int(np.sum(is_start & (deadlines > end))), int(np.sum(is_blank)))
 
 
 def _rows(

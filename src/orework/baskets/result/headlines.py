@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from orework.baskets.algorithm.scope import FEWEST_BASKETS
 from orework.baskets.dataset.codebook import Codebook
 from orework.baskets.dataset.encoding import BasketSpec
 from orework.baskets.model import RuleSet
@@ -32,8 +33,13 @@ def of_rules(rules: RuleSet, standing: int) -> str:
     if selection.is_significant and count:
         return f"{counted(count, 'rule stands', 'rules stand')} out from chance in {baskets}."
     if selection.is_significant:
+        counts = rules.statistics.item_counts
+        is_enough = counts.max() >= min(
+            selection.min_count, FEWEST_BASKETS
+        ) and rules.chance.can_tell(counts)
+        why = "" if is_enough else " That is too little data to tell any rule from chance."
         return (
-            f"No rule stands out from chance in {baskets}."
+            f"No rule stands out from chance in {baskets}.{why}"
             " To see the frequent rules all the same, set min_support."
         )
     least = threshold(selection.min_count, selection.min_support, rules.codebook, baskets)
