@@ -59,7 +59,7 @@ def formula(rows, result):
     shuffled = 5 * rows + 0.4 * (_LENGTH + 5) * rows
     # The largest branch is that of the commonest bundle, with about 7 cells a basket.
     is_large = 4 * 7 * rows / _LENGTH * _BUNDLES**-0.5 > 8 << 20
-    rounds = 10 + is_large * result.table["items"].list.len().max()
+    rounds = 11 + is_large * result.table["items"].list.len().max()
     return Cost(rounds, shuffled, 18 * result.summary.counts["items"] * merged_by_driver)
 
 
