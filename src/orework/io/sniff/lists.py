@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Hive divides the values of an array with the first.
 _SEPARATORS = "\x02,;| "
+_LIST = re.compile(PRINTED_LIST)
 # A name between two tags, such as `[A1] desk [oak]`.
 _TAGGED = re.compile(r"""\[[^]['"]*\].|\([^)('"]*\).""")
 _PADDING = [*MISSING, "-1", "0"]
@@ -41,7 +42,7 @@ def sniff_lists(
         return None
     head = source.head([item] if basket is None else [item, basket])
     texts = cells_of(head, item).cast(pl.String).str.strip_chars().drop_nulls().unique()
-    cells = [cell for cell in texts if cell and cell.lower() not in MISSING]
+    cells = [cell for cell in texts.to_list() if cell and cell.lower() not in MISSING]
     if joining := _printed(cells, given):
         return ListSpec(joining)
     if given:
@@ -90,7 +91,7 @@ def find_padding(lists: Blocks[pl.Series]) -> list[str]:
 
 def _printed(cells: Sequence[str], given: str | None) -> Joining | None:
     """Brackets alone do not make a list of `{6F9619FF-8B86}` or `(unknown)`."""
-    lists = [cell for cell in cells if re.match(PRINTED_LIST, cell) and not _TAGGED.match(cell)]
+    lists = [cell for cell in cells if _LIST.match(cell) and not _TAGGED.match(cell)]
     is_r = any(cell.startswith("c(") for cell in lists)
     is_plain = given or any(re.search(r"^\[|[,'\"]|^\{[^-]*\}$", cell) for cell in lists)
     if lists and is_plain and (is_r or len(lists) == len(cells)):
@@ -100,11 +101,12 @@ def _printed(cells: Sequence[str], given: str | None) -> Joining | None:
 
 def _separator_of(cells: Collection[str]) -> tuple[str, bool]:
     """The mark at which cells such as `tea,jam` may split, and whether the parts prove it."""
-    for mark in _SEPARATORS:
+    text = "".join(cells)
+    for mark in (mark for mark in _SEPARATORS if mark in text):
+        if mark == " " and not "".join(text.split()).isdecimal():
+            continue
         lists = [[item.strip() for item in cell.split(mark)] for cell in cells]
         long = [items for items in lists if len(items) > 1]
-        if mark == " " and not all(item.isdecimal() for items in lists for item in items):
-            continue
         # The parts of a name such as `Shirt, red` keep their places. Items do not.
         firsts = {items[0] for items in lists}
         moving = firsts & {item for items in long for item in items[1:]}
