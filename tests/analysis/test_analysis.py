@@ -19,7 +19,7 @@ from orework.demo.review import review
 from orework.demo.shop import generate
 from tests.reports.samples import AWKWARD
 
-LINES = export(generate(orders=8000, seed=1), seed=1)
+LINES = export(generate(seed=1), seed=1)
 SMALL = LINES.filter(pl.col("customer") < "C1400")
 BASKETS = {"basket": "order", "item": "product"}
 # Two of the commonest products get names that would run as code, and the customers have addresses.
