@@ -150,6 +150,13 @@ def test_brackets_that_hold_no_list(save):
         counts({"item": [str(dict.fromkeys(cart, 2)) for cart in CARTS]}, item="item")
 
 
+def test_a_matrix_under_the_numbers_of_its_columns(save):
+    ring = np.roll(np.eye(6, dtype=int), 1, axis=0)
+    path = save(pd.DataFrame(ring + ring.T).to_csv(index=False))
+    for layout in None, "matrix":
+        assert ow.find_communities(path, layout=layout).summary.counts["edges"] == 6
+
+
 def test_a_later_header_above_words(tmp_path):
     (tmp_path / "a.csv").write_text("ann,tea\nann,jam\nbob,tea\n")
     (tmp_path / "b.csv").write_text("user,item\nbob,jam\ncy,tea\n")

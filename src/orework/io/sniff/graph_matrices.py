@@ -37,7 +37,10 @@ def sniff_matrix(source: "Source", *, is_sure: bool) -> MatrixSpec | None:
         are_places = names[1:] == [str(place) for place in range(len(names) - 1)]
         if is_sure or not are_places or _is_adjacency(body, length - 1):
             return MatrixSpec(True, True)
-    has_names = source.has_header
+    # pandas writes the numbers of the columns above a matrix, which makes one row too many.
+    is_numbered = names == [str(place) for place in range(len(names))] and length != len(names)
+    is_open = source.spec is not None and "header" not in source.reading
+    has_names = source.has_header or (is_numbered and is_open)
     cells = _numbers(rows[has_names:])
     if is_sure:
         return MatrixSpec(has_names, has_names and (not cells or not names[0]))
