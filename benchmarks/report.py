@@ -8,13 +8,13 @@ from importlib.metadata import version
 import psutil
 from llvmlite.binding import get_host_cpu_name
 
-from benchmarks.timing import measure_call, measure_with_avx2
+from benchmarks.timing import measure_call
 
 
 def print_machine():
     packages = ", ".join(f"{name} {version(name)}" for name in ["numba", "polars", "pyarrow"])
     memory = psutil.virtual_memory().total / 2**30
-    processor = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
+    processor = f"{get_host_cpu_name()} as {os.environ.get('NUMBA_CPU_NAME', 'it is')}"
     print(f"{os.cpu_count()} cores ({processor}), {memory:.0f} GiB;", end=" ")
     print(f"Python {platform.python_version()}, {packages}")
 
@@ -52,35 +52,32 @@ def race(peer, workloads, *, mean, least=0):
         least: The target for the lowest ratio.
     """
     peer = f"{peer} {version(peer)}"
-    print_header("Workload", "Rows", "orework", peer, "Ratio", "With AVX2", "MB", "Peer's MB")
+    print_header("Workload", "Rows", "orework", peer, "Ratio", "MB", "Peer's MB")
     ratios = Ratios()
     for name, (our_side, their_side) in workloads.items():
         ours, theirs = measure_call(our_side), measure_call(their_side)
-        narrow = measure_with_avx2(our_side)
-        if not ours.answer == narrow.answer == theirs.answer:
-            raise SystemExit(f"{name}: {ours.answer}, {narrow.answer}; {peer}: {theirs.answer}")
-        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow)
+        if ours.answer != theirs.answer:
+            raise SystemExit(f"{name}: {ours.answer}; {peer}: {theirs.answer}")
+        times = duration(ours), duration(theirs), ratios.add(theirs, ours)
         print_row(name, f"{ours.answer[0]:,}", *times, megabytes(ours), megabytes(theirs))
     ratios.print_targets(mean, least)
 
 
 class Ratios:
-    """A peer's times over ours, with all of the processor's instructions and with AVX2 only."""
+    """A peer's times over ours."""
 
     def __init__(self):
-        self._native, self._narrow = [], []
+        self._ratios = []
 
-    def add(self, theirs, ours, narrow):
-        """Keep one workload's two ratios, and spell them."""
-        self._native.append(theirs.seconds / ours.seconds)
-        self._narrow.append(theirs.seconds / narrow.seconds)
-        return f"{self._native[-1]:.1f}", f"{self._narrow[-1]:.1f}"
+    def add(self, theirs, ours):
+        """Keep one workload's ratio, and spell it."""
+        self._ratios.append(theirs.seconds / ours.seconds)
+        return f"{self._ratios[-1]:.1f}"
 
     def print_targets(self, mean, least=0):
         target = f"{mean}x" + (f", none under {least}x" if least else "")
-        for title, ratios in ("Geometric mean", self._native), ("With AVX2", self._narrow):
-            found = statistics.geometric_mean(ratios)
-            print_target(
-                f"{title} {found:.1f}x, lowest {min(ratios):.1f}x. Target {target}",
-                found >= mean and min(ratios) >= least,
-            )
+        found, lowest = statistics.geometric_mean(self._ratios), min(self._ratios)
+        print_target(
+            f"Geometric mean {found:.1f}x, lowest {lowest:.1f}x. Target {target}",
+            found >= mean and lowest >= least,
+        )

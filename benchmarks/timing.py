@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import psutil
 
@@ -37,12 +36,6 @@ def measure_call(side):
     first call, beyond the memory held before it. For orework it includes loading the kernels.
     """
     return in_new_process(_measure_here, side)
-
-
-def measure_with_avx2(side):
-    """Like `measure_call`, with kernels that are compiled for a processor without AVX-512."""
-    with patch.dict(os.environ, NUMBA_CPU_NAME="x86-64-v3", NUMBA_CPU_FEATURES=""):
-        return measure_call(side)
 
 
 def in_new_process(function, *arguments):

@@ -18,7 +18,7 @@ from benchmarks.report import (
     print_target,
     race,
 )
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2
+from benchmarks.timing import OREWORK, measure_call, measure_command
 
 GRAPHS = [
     "email-Enron",
@@ -48,7 +48,6 @@ def leiden():
         "orework",
         peer,
         "Ratio",
-        "With AVX2",
         "Modularity",
         "Peer's",
         "No settings",
@@ -57,11 +56,10 @@ def leiden():
     ratios, gaps, costs = Ratios(), [], []
     for name in filter(data.is_at_hand, [name for name in GRAPHS if "ids" not in name]):
         ours, chosen = (measure_call(partial(sides.leiden, name, at)) for at in (1, None))
-        narrow = measure_with_avx2(partial(sides.leiden, name, 1))
         theirs = measure_call(partial(sides.parallel_leiden, name))
         gaps.append(theirs.answer - ours.answer)
         costs.append(chosen.seconds / ours.seconds)
-        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow)
+        times = duration(ours), duration(theirs), ratios.add(theirs, ours)
         modularities = f"{ours.answer:.3f}", f"{theirs.answer:.3f}"
         print_row(name, *times, *modularities, duration(chosen), f"{costs[-1]:.1f}")
     ratios.print_targets(mean=2, least=1.3)

@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks.recommender import data, quality, sides
 from benchmarks.report import Ratios, duration, megabytes, print_header, print_row, print_target
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2
+from benchmarks.timing import OREWORK, measure_call, measure_command
 
 WORKLOADS = [*data.PUBLIC, "dense", "power law", "text ids", "a million items"]
 LARGE = "13 million pairs"  # It takes the peer's script 10 s or more.
@@ -26,7 +26,6 @@ def cosine(workloads=WORKLOADS):
         "orework",
         peers[0],
         "Ratio",
-        "With AVX2",
         *peers[1:],
         "MB",
         "Peer's MB",
@@ -44,10 +43,8 @@ def cosine(workloads=WORKLOADS):
         if name != "a million items":
             others = [duration(measure_call(partial(sides.theirs, it, name))) for it in PEERS[1:]]
         same = _check_agreement(name, ours.answer, first.answer)
-        narrow = measure_with_avx2(partial(sides.ours, name, "cosine"))
-        _check_agreement(name, narrow.answer, first.answer)
         defaults.append(default.seconds / ours.seconds)
-        times = duration(ours), duration(first), *ratios.add(first, ours, narrow), *others
+        times = duration(ours), duration(first), ratios.add(first, ours), *others
         print_row(
             name, *times, megabytes(ours), megabytes(first), f"{same:.1%}", f"{defaults[-1]:.2f}"
         )

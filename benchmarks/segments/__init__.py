@@ -11,25 +11,22 @@ from pathlib import Path
 import orework as ow
 from benchmarks.report import Ratios, duration, megabytes, print_header, print_row, print_target
 from benchmarks.segments import data, quality, sides
-from benchmarks.timing import OREWORK, measure_call, measure_command, measure_with_avx2, public_data
+from benchmarks.timing import OREWORK, measure_call, measure_command, public_data
 
 
 def same_start():
     peers = (f"{name} {version(name)}" for name in ["scikit-learn", "faiss-cpu"])
-    print_header(
-        "20 steps, float32", "orework", next(peers), "Ratio", "With AVX2", *peers, "MB", "Peer's MB"
-    )
+    print_header("20 steps, float32", "orework", next(peers), "Ratio", *peers, "MB", "Peer's MB")
     ratios = Ratios()
     for name, workload in data.SAME_START.items():
         ours, theirs, faiss = (
             measure_call(partial(side, *workload))
             for side in [sides.our_steps, sides.sklearn_steps, sides.faiss_steps]
         )
-        narrow = measure_with_avx2(partial(sides.our_steps, *workload))
-        for steps, inertia in [theirs.answer, faiss.answer, narrow.answer]:
+        for steps, inertia in [theirs.answer, faiss.answer]:
             if steps != ours.answer[0] or not math.isclose(inertia, ours.answer[1], rel_tol=1e-3):
                 raise SystemExit(f"{name}: orework gave {ours.answer}, a peer {steps, inertia}")
-        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow), duration(faiss)
+        times = duration(ours), duration(theirs), ratios.add(theirs, ours), duration(faiss)
         print_row(name, *times, megabytes(ours), megabytes(theirs))
     ratios.print_targets(2.5, 1.5)
 
@@ -37,16 +34,13 @@ def same_start():
 def defaults(title, workloads):
     """Inertias are shown as shares of the peer's mean over the same seeds."""
     peer = f"scikit-learn {version('scikit-learn')}"
-    print_header(
-        title, "orework", peer, "Ratio", "With AVX2", "Inertia", "Worst seed", "MB", "Peer's MB"
-    )
+    print_header(title, "orework", peer, "Ratio", "Inertia", "Worst seed", "MB", "Peer's MB")
     ratios, qualities = Ratios(), []
     for name, workload in workloads.items():
         ours = measure_call(partial(sides.our_defaults, *workload))
         theirs = measure_call(partial(sides.sklearn_defaults, *workload))
-        narrow = measure_with_avx2(partial(sides.our_defaults, *workload))
         qualities.append(statistics.mean(ours.answer) / theirs.answer)
-        times = duration(ours), duration(theirs), *ratios.add(theirs, ours, narrow)
+        times = duration(ours), duration(theirs), ratios.add(theirs, ours)
         inertias = f"{qualities[-1]:.5f}", f"{max(ours.answer) / theirs.answer:.5f}"
         print_row(name, *times, *inertias, megabytes(ours), megabytes(theirs))
     ratios.print_targets(4)
