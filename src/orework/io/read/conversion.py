@@ -20,7 +20,7 @@ from orework.io.parse.cleaning import (
 )
 from orework.io.parse.dates import COMPACT_DAY, shape_of
 from orework.io.parts import CellError, Fault, Part, RowIndex
-from orework.io.sniff.formats import Formats, FormatStats, formats_for, misfit
+from orework.io.sniff.formats import Formats, FormatStats, formats_for, misfit, parse_plain
 from orework.io.sniff.null_ids import are_the_rest_numbered, null_words
 from orework.io.sniff.type_inference import (
     ColumnStats,
@@ -29,6 +29,7 @@ from orework.io.sniff.type_inference import (
     convert_distinct,
     infer_role,
     merged_counts,
+    plain_stats,
 )
 
 Converter = Callable[[pl.Series], pl.Series]
@@ -101,7 +102,7 @@ class Conversion:
         """Give a clean part's columns the types that were settled on."""
 
         def converted(key: str) -> pl.Series:
-            return convert_distinct(converters[key], cells_of(part.table, key)).alias(key)
+            return converters[key](cells_of(part.table, key)).alias(key)
 
         columns = self._threads_for(part).map(converted, list(converters))
         return self._without_blank_ids(replace(part, table=part.table.with_columns(columns)))
@@ -111,26 +112,36 @@ class Conversion:
     ) -> Settled:
         """From the statistics of all parts, how to convert each column that needs it."""
         settled = Settled({}, set(), set())
+        evidence = self._with_full_stats(parts, evidence)
         for key in evidence[0]:
             column, found = self.columns[key], [each[key] for each in evidence]
             stats = [each for each in found if isinstance(each, FormatStats)]
             if columns := [each for each in found if isinstance(each, ColumnStats)]:
-                column = column._replace(role=infer_role(columns, self._formats))
+                role = Role.NUMBER if stats else infer_role(columns, self._formats)
+                column = column._replace(role=role)
                 stats = [
-                    each.stats[column.role] for each in columns if column.role is not Role.LEVEL
+                    each.stats[role] if isinstance(each, ColumnStats) else each
+                    for each in found
+                    if role is not Role.LEVEL and not isinstance(each, set)
                 ]
                 if not stats:
                     counts = merged_counts(columns)
-                    settled.converters[key] = (
-                        clean_text if counts is None else Levels.of(counts).convert
-                    )
+                    levels = clean_text if counts is None else Levels.of(counts).convert
+                    settled.converters[key] = partial(convert_distinct, levels)
             if stats:
-                chosen = self._formats[column.role].settle(column, stats, row_index)
-                settled.converters[key] = partial(_parse, column.role, chosen.parse)
+                role = Role.NUMBER if column.role is Role.ANY else column.role
+                chosen = self._formats[role].settle(column, stats, row_index)
+                settled.converters[key] = (
+                    parse_plain
+                    if all(each.are_plain for each in stats)
+                    else partial(convert_distinct, partial(_parse, role, chosen.parse))
+                )
                 settled.formats.add(chosen.option)
             words = {word for each in found if isinstance(each, set) for word in each}
             if words and are_the_rest_numbered(parts.map(partial(_cells, key)), words):
-                settled.converters[key] = partial(without_values, values=list(words))
+                settled.converters[key] = partial(
+                    convert_distinct, partial(without_values, values=list(words))
+                )
                 settled.null_words.update(words)
         return settled
 
@@ -146,10 +157,30 @@ class Conversion:
         if role in _FORMATTED and cells.dtype == pl.String:
             return self._formats[role].check(cells, part)
         if role is Role.ANY and cells.dtype == pl.String:
-            return column_stats(cells, part, {each: self._formats[each] for each in _INFERRED})
+            plain = plain_stats(cells, part, self._formats[Role.NUMBER])
+            return plain or self._full_stats(part, key)
         if role is Role.LEVEL or (role is Role.ANY and cells.dtype in _ENCODED):
             return column_stats(cells, part, {})
         return None
+
+    def _full_stats(self, part: Part, key: str) -> ColumnStats:
+        formats = {role: self._formats[role] for role in _INFERRED}
+        return column_stats(cells_of(part.table, key), part, formats)
+
+    def _with_full_stats(
+        self, parts: Blocks[Part], evidence: Sequence[Mapping[str, Evidence]]
+    ) -> Sequence[Mapping[str, Evidence]]:
+        """Look again at the columns that hold plain numbers in some parts, and more in others."""
+
+        def is_mixed(key: str) -> bool:
+            found = [each[key] for each in evidence]
+            has_more = any(isinstance(each, ColumnStats) and each.filled for each in found)
+            return has_more and any(isinstance(each, FormatStats) for each in found)
+
+        if not (keys := list(filter(is_mixed, evidence[0]))):
+            return evidence
+        again = parts.map(lambda part: {key: self._full_stats(part, key) for key in keys})
+        return [{**old, **new} for old, new in zip(evidence, again.collect(), strict=True)]
 
     def _times_to_check(self, numbers: pl.Series) -> pl.Series:
         """Numbers as text. If the least or the greatest is no date such as 19971231, only that."""

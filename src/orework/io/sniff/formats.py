@@ -5,12 +5,14 @@ choice never depends on which rows came first, or on how the input was cut.
 """
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from orework.errors import InputError
@@ -31,10 +33,12 @@ FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromke
 # In a table with a column for each item, a cross also marks a purchase.
 MARKS = FLAGS | {"x": True}
 
+EXACT = 2**53
+"""Whole numbers below this are kept by a float."""
+
 _IF_MISSING = "If it means that the value is missing, pass null_values={cell}. "
 _PROBE = 64
 _SAMPLE = 10_000
-_NOT_ZERO = re.compile(r"-?[0.]*[1-9][0-9.]*")
 _PLAIN_FRACTION = re.compile(r"-?([0-9]+\.([0-9]{1,2}|[0-9]{4,})|0\.[0-9]{3})")
 
 
@@ -58,11 +62,13 @@ class FormatStats(NamedTuple):
         misfits: For each format, the first cell that does not fit it.
         conflicts: For each pair of formats, the first cell that they read apart.
         units: For each currency, for %, and for numbers without either, the first cell.
+        are_plain: Whether all cells are numbers as programs write them, which `parse_plain` reads.
     """
 
     misfits: dict[int, Cell]
     conflicts: dict[tuple[int, int], Cell]
     units: dict[str, Cell]
+    are_plain: bool = False
 
 
 class Formats(NamedTuple):
@@ -84,7 +90,7 @@ class Formats(NamedTuple):
 
     def check(self, cells: pl.Series, part: Part) -> FormatStats:
         """Try every format on a column of clean text."""
-        if plain := self._check_plain(cells, cells, part):
+        if plain := self.check_plain(cells, part):
             return plain
         # Leaving out repeats costs more than it saves if there are few.
         has_repeats = cells.head(_SAMPLE).n_unique() < 0.99 * _SAMPLE
@@ -104,8 +110,6 @@ class Formats(NamedTuple):
         def first(marks: pl.Series) -> Cell:
             return cell(marks.arg_true()[0])
 
-        if plain := self._check_plain(values, cells, part):
-            return plain
         found, readings = FormatStats({}, {}, {}), {}
         for index, candidate in enumerate(self.choices):
             if len(values) and not re.match(candidate.shape, cell(0).value):
@@ -128,22 +132,22 @@ class Formats(NamedTuple):
             found.units.update({unit: first(units == unit) for unit in units.drop_nulls().unique()})
         return found
 
-    def _check_plain(self, values: pl.Series, cells: pl.Series, part: Part) -> FormatStats | None:
+    def check_plain(self, cells: pl.Series, part: Part) -> FormatStats | None:
         """The statistics of numbers as programs write them, which is far quicker. Else None."""
-        head = list(filter(None, values.head(_PROBE).to_list())) if self.are_numbers else []
-
-        def first(pattern: re.Pattern[str]) -> Cell | None:
-            value = next(filter(pattern.fullmatch, head), None)
-            return None if value is None else Cell(part.row(cells.index_of(value) or 0), value)
-
-        if not (bare := first(_NOT_ZERO)) or self.choices[1].option != 'decimal="."':
+        if not self.are_numbers or self.choices[1].option != 'decimal="."':
             return None
-        fraction = first(_PLAIN_FRACTION)
-        numbers = values.cast(pl.Float64 if fraction else pl.Int64, strict=False)
-        if numbers.null_count() > values.null_count() or not numbers.is_finite().all():
+        head = cells.head(_SAMPLE)
+        if (numbers := _plain_numbers(head.head(_PROBE), pl.Float64)) is None:
             return None
+        if len(places := np.flatnonzero(abs(numbers.to_numpy()) > 0)) < _PROBE // 2:
+            places = np.flatnonzero(abs(parse_plain(head).to_numpy()) > 0)[:_PROBE]
+        found = list(map(Cell, places.tolist(), head[places].to_list()))
+        fraction = next((cell for cell in found if _PLAIN_FRACTION.fullmatch(cell.value)), None)
+        if not found or _plain_numbers(cells, pl.Float64 if fraction else pl.Int64) is None:
+            return None
+        bare, other = (Cell(part.row(at), text) for at, text in (found[0], fraction or found[0]))
         # A fraction is neither a whole number nor one with a decimal comma.
-        return FormatStats(dict.fromkeys((0, 2), fraction) if fraction else {}, {}, {"": bare})
+        return FormatStats(dict.fromkeys((0, 2), other) if fraction else {}, {}, {"": bare}, True)
 
     def fitting(self, stats: Sequence[FormatStats]) -> list[int]:
         """The formats that fit every cell."""
@@ -176,6 +180,24 @@ class Formats(NamedTuple):
                     f"Pass {self.choices[best].option} or {self.choices[rival].option}."
                 )
         return self.choices[best]
+
+
+def parse_plain(cells: pl.Series) -> pl.Series:
+    """Numbers as programs write them. Any other cell is null."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
+
+
+def _plain_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """The numbers, unless one is too great to be exact, or a cell is neither one nor missing."""
+    numbers = parse_plain(cells) if dtype == pl.Float64 else cells.cast(dtype, strict=False)
+    if numbers.null_count() > cells.null_count():
+        others = cells.filter(numbers.is_null() & cells.is_not_null())
+        texts = (others.unique() if len(others) > _SAMPLE // 10 else others).head(_SAMPLE)
+        if not all(text.lower() in MISSING for text in set(texts.to_list())):
+            return None
+    ends = (end for end in (numbers.min(), numbers.max()) if isinstance(end, int | float))
+    return numbers if all(abs(end) < EXACT for end in ends) else None
 
 
 def misfit(column: Column, value: object, expected: str, advice: str = "") -> str:

@@ -15,8 +15,9 @@ from orework.io.columns import FAILED_FORMULA, MAX_LEVELS, Role
 from orework.io.parse.cleaning import clean_text
 from orework.io.parse.numbers import NUMBER_LIKE
 from orework.io.parts import Part
-from orework.io.sniff.formats import MISSING, Cell, Formats, FormatStats
+from orework.io.sniff.formats import EXACT, MISSING, Cell, Formats, FormatStats
 from orework.tables.levels import encode_texts
+from orework.tables.views import view_chunks
 
 _SHAPES = {
     Role.NUMBER: NUMBER_LIKE,
@@ -28,7 +29,7 @@ _SHAPES = {
 _BROKEN_NUMBER = f"{FAILED_FORMULA}|^[-+]?(?i:inf|infinity)$"
 # A leading zero marks a code, such as a postcode. So do more digits than a float keeps.
 _CODE = r"^0[0-9]+$"
-_EXACT = 2**53
+_ZERO_ZERO = int.from_bytes(b"00")
 # Where nearly all cells are numbers or dates, the others are mistakes, and must be reported. A
 # column of a few values, such as 1, 2, 3 and "4+", is a category all the same.
 _NEARLY_ALL = 0.95
@@ -70,6 +71,18 @@ class ColumnStats(NamedTuple):
     traits: frozenset[str]
     shaped: Mapping[Role, int]
     stats: Mapping[Role, FormatStats]
+
+
+def plain_stats(cells: pl.Series, part: Part, numbers: Formats) -> FormatStats | None:
+    """The statistics of numbers as programs write them, which need no inference. Else None."""
+    stats = numbers.check_plain(cells, part)
+    return None if stats is None or _has_leading_zero(cells) else stats
+
+
+def _has_leading_zero(cells: pl.Series) -> bool:
+    """Whether a cell begins with 00 to 09. A view has the first bytes, and is quick to test."""
+    starts = (chunk.views.view(">u2")[2::8] for chunk in view_chunks(cells.drop_nulls()))
+    return any(((each >= _ZERO_ZERO) & (each <= _ZERO_ZERO + 9)).any() for each in starts)
 
 
 def column_stats(cells: pl.Series, part: Part, formats: Mapping[Role, Formats]) -> ColumnStats:
@@ -138,7 +151,7 @@ def _match_shapes(
 def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
     found = {
         "code": texts.str.contains(_CODE).any(),
-        "long": (abs(numbers.to_numpy()) >= _EXACT).any(),
+        "long": (abs(numbers.to_numpy()) >= EXACT).any(),
         "fraction": texts.str.contains("[.eE]").any(),
     }
     return frozenset(trait for trait, is_found in found.items() if is_found)
