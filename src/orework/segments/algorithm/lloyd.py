@@ -80,10 +80,10 @@ def converge_here(
     if len(state.tasks) > 1 or convergence.max_iter > _STEPS_A_CALL:
         return converge(lambda moved: state.move_to(moved, sample), centers, convergence, encoding)
     space = encoding.metric, encoding.level_starts
-    trajectory = Trajectory(centers.copy(), centers.copy(), np.empty_like(centers), *space)
+    trajectory = Trajectory(centers.copy(), centers.copy(), state.centers, *space)
     [(assignment, scratch)] = state.tasks
     ending = hamerly.converge(
-        assignment, scratch, state.packed, state.scan_from, trajectory, *convergence
+        assignment, scratch, state.packed, state.drifts, state.scan_from, trajectory, *convergence
     )
     return Converged(trajectory.means, *ending)
 

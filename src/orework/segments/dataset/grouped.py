@@ -1,13 +1,16 @@
 """What a block remembers between steps when it has many columns and many centres."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from orework import memory
 from orework.engine import Threads
-from orework.kernels.arrays import Array, Floats, Ints
+from orework.kernels.arrays import Array, Codes, Floats, Ints
 from orework.segments.kernels import yinyang
-from orework.segments.kernels.hamerly import Assignment
+from orework.segments.kernels.assignment import Assignment
+from orework.segments.kernels.nearest import measure_own
 from orework.segments.kernels.tiles import TILE, Tiles
 from orework.segments.kernels.yinyang import BLOCK, NORM, Groups, Scratch
 
@@ -31,59 +34,84 @@ class YinyangState:
     """The groups of centres and each row's bounds. Spark drops it between rounds, at no harm."""
 
     def __init__(self, assignments: Sequence[Assignment], centers: Floats) -> None:
-        self._assignments, self._steps = assignments, 0
-        self.centers, self._dtype = centers.copy(), assignments[0].tiles.numbers.dtype
-
-    def _regroup(self, centers: Floats) -> None:
-        """Group the centres, and put every label in doubt."""
-        self._labels = _grouped(centers, yinyang.group_size(self._assignments[0].tiles.numbers))
-        count, size = self._labels.shape
-        self._homes = np.append(self._labels.ravel()[: len(centers)].argsort() // size, count)
-        self._drifts, self._moves = np.zeros(count), np.append(np.zeros(len(centers)), np.inf)
-        self._tasks = []
-        for assignment in self._assignments:
-            assignment.bounds.fill(0)
-            lower = np.zeros((len(assignment.tiles.numbers), count, TILE), np.float32)
-            self._tasks.append((assignment, lower))
+        numbers = assignments[0].tiles.numbers
+        self.centers, self._steps = centers.astype(numbers.dtype), 0
+        self._size = yinyang.group_size(numbers)
+        count = -(-len(centers) // self._size)
+        self._tasks = [
+            (each, _zeros((len(each.tiles.numbers), count, TILE), numbers)) for each in assignments
+        ]
 
     def move_to(self, centers: Floats, threads: Threads) -> Sequence[Assignment]:
         """Reassign the rows to these centres."""
-        if self._steps < _STEPS_TO_SETTLE:
-            self._regroup(centers)
-        self._steps += 1
-        moves = np.append(np.sqrt(np.square(centers - self.centers).sum(axis=1)), 0)
-        self._moves += moves
-        self._drifts += moves[self._labels].max(axis=1)
-        self.centers, groups = centers.copy(), self._packed(centers)
+        rounded, is_regrouped = centers.astype(self.centers.dtype), self._steps < _STEPS_TO_SETTLE
+        if is_regrouped:
+            self._labels = _grouped(centers, self._size)
+        groups = self._packed(rounded)
+        self.centers, self._steps = rounded, self._steps + 1
 
         def new_worker() -> Callable[[tuple[Assignment, Array]], None]:
             scratch = self._new_scratch()
-            return lambda task: yinyang.reassign(*task, groups, scratch)
+
+            def reassign(task: tuple[Assignment, Array]) -> None:
+                if is_regrouped:
+                    task[0].bounds.fill(np.inf)
+                    task[1].fill(0)
+                yinyang.reassign(*task, groups, scratch)
+
+            return reassign
 
         threads.map_with(new_worker, self._tasks)
-        return self._assignments
+        return [assignment for assignment, _ in self._tasks]
 
-    def _packed(self, centers: Floats) -> Groups:
-        padded = np.vstack([centers, np.zeros(centers.shape[1])]).astype(self._dtype)
-        norms = np.square(padded, dtype=np.float64).sum(axis=1)
-        # Rounding errors add up as a random walk does (Higham and Mary, 2019), to far less than
-        # this.
-        error = (2 * centers.shape[1] ** 0.5 + 4) * float(np.finfo(self._dtype).eps)
-        longest = float(norms.max())
-        norms[-1] = np.inf
-        numbers = np.ascontiguousarray(padded[self._labels].transpose(0, 2, 1))
-        by_lane = norms[self._labels].astype(self._dtype)
+    def nearest(self, centers: Floats, threads: Threads) -> tuple[Codes, Floats]:
+        """Each row's label, and its squared distance from that centre."""
+        assignments = self.move_to(centers, threads)
+        by_column = np.ascontiguousarray(self.centers.T)
+
+        def measure(each: Assignment) -> tuple[Codes, Floats]:
+            best, found = np.empty(each.row_count), np.empty((1, TILE), by_column.dtype)
+            measure_own(each.tiles.numbers, by_column, each.labels, found, best)
+            return each.labels[: each.row_count], best
+
+        labels, best = zip(*threads.map(measure, assignments), strict=True)
+        return np.concatenate(labels), np.concatenate(best)
+
+    def _packed(self, centers: Array) -> Groups:
+        labels, dtype, (k, width) = self._labels, centers.dtype, centers.shape
+        gaps = np.subtract(centers, self.centers, dtype=np.float64)
+        moves = np.append(np.sqrt(np.square(gaps).sum(axis=1)), 0).astype(dtype)
+        norms = np.square(centers, dtype=np.float64).sum(axis=1)
+        factors = _zeros((len(labels), width, self._size), centers)
+        factors[:] = np.vstack([centers * -2, np.zeros(width, dtype)])[labels].transpose(0, 2, 1)
         return Groups(
-            numbers, by_lane, self._labels, self._homes, self._drifts, self._moves, longest, error
+            factors,
+            np.append(norms, np.inf)[labels].astype(dtype),
+            labels,
+            np.append(labels.ravel()[:k].argsort() // self._size, 0).astype(np.uint32),
+            moves[labels].max(axis=1),
+            moves[np.newaxis],
+            float(norms.max()),
+            # Rounding errors add up as a random walk does (Higham and Mary, 2019), to far less.
+            (2 * width**0.5 + 4) * float(np.finfo(dtype).eps),
         )
 
     def _new_scratch(self) -> Scratch:
-        count, size = self._labels.shape
-        distances, rows = (
-            np.zeros(x, self._dtype) for x in [(count, TILE, size), (NORM + 1, TILE)]
+        count = len(self._labels)
+        return Scratch(
+            _zeros((count, TILE, self._size), self.centers),
+            _zeros((NORM + 1, TILE), self.centers),
+            np.zeros(count, np.int64),
+            np.zeros((count, TILE + BLOCK), np.uint32),
+            np.zeros(count, np.int64),
         )
-        homes, flags = np.empty((2, TILE), np.int64)
-        return Scratch(distances, rows, homes, flags, np.zeros(TILE + BLOCK, np.uint32))
+
+
+def _zeros(shape: tuple[int, ...], like: Array) -> Array:
+    """Aligned, so that no vector straddles two cache lines."""
+    array = memory.empty(math.prod(shape), like.dtype).reshape(shape)
+    array.fill(0)
+    return array
 
 
 def _grouped(centers: Floats, size: int) -> Ints:

@@ -13,7 +13,8 @@ from orework.segments.dataset import grouped
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.tiling import encode_tiles, new_tiles, tiles_of
 from orework.segments.kernels import hamerly, nearest
-from orework.segments.kernels.hamerly import Assignment, Scratch
+from orework.segments.kernels.assignment import Assignment
+from orework.segments.kernels.hamerly import Scratch
 from orework.segments.kernels.nearest import GROUP, PackedCenters
 from orework.segments.kernels.tiles import TILE, Tiles, add_rows
 
@@ -135,8 +136,13 @@ class Rows:
         return found.head(limit)
 
     def nearest(self, centers: Floats, *, with_second: bool = False) -> Nearest:
-        """Compare every row with every centre."""
-        packed = self.pack_centers(centers, self.new_packed(len(centers)))
+        """Compare every row with every centre that could be its nearest."""
+        state = self._state
+        k = len(centers)
+        if isinstance(state, grouped.YinyangState) and len(state.centers) == k and not with_second:
+            labels, best = state.nearest(centers, self.threads)
+            return Nearest(labels, best, _NONE)
+        packed = self.pack_centers(centers, self.new_packed(k))
         found = Nearest(
             memory.empty(self.count, np.uint32),
             memory.empty(self.count, np.float64),
@@ -144,11 +150,11 @@ class Rows:
         )
 
         def scan(rows: slice) -> None:
-            scratch = np.empty((3, TILE), self.encoding.dtype)
+            scratch = _new_found(self.encoding)
             outputs = found.labels[rows], found.best[rows], found.second[rows]
             nearest.find_nearest(tiles_of(self.tiles, rows), packed, scratch, *outputs)
 
-        self.run(scan, self.tasks(len(centers)))
+        self.run(scan, self.tasks(k))
         return found
 
     def totals(self, centers: Floats) -> Totals:
@@ -209,39 +215,39 @@ class HamerlyState:
     def __init__(self, rows: Rows, most: int) -> None:
         copying, scanning = rows.costs(most)
         self.scan_from = max(int(TILE * scanning / (copying + scanning)), 1)
+        self.drifts = np.zeros((1, most + 1), rows.encoding.dtype)
         self.tasks = rows.run(
-            lambda part: _with_scratch(_new_assignment(rows, part, most), rows.encoding),
+            lambda part: (_new_assignment(rows, part, most), _new_scratch(rows.encoding)),
             rows.tasks(most),
         )
 
     def restart(self, centers: Floats, rows: Rows) -> None:
         """Put every label in doubt. The sums stay, so a row that keeps its label costs less."""
-        self.centers, self.packed, self.drift = centers, rows.new_packed(len(centers)), 0.0
+        self.centers, self.packed = centers.copy(), rows.new_packed(len(centers))
         rows.run(lambda task: task[0].bounds.fill(0), self.tasks)
 
     def move_to(self, centers: Floats, rows: Rows) -> Totals:
-        self.drift += hamerly.drift_of(self.centers, centers, rows.encoding.metric)
-        self.centers = centers.copy()
-        shared = rows.pack_centers(centers, self.packed), self.drift, self.scan_from
-        rows.run(lambda task: hamerly.reassign(task[0], *shared, task[1]), self.tasks)
+        hamerly.measure_drifts(self.centers, centers, rows.encoding.metric, self.drifts)
+        shared = rows.pack_centers(centers, self.packed), self.drifts, self.scan_from
+        rows.run(lambda task: hamerly.reassign(task[0], task[1], *shared), self.tasks)
         return Totals.merge([assignment for assignment, _ in self.tasks])
 
 
 def _new_assignment(rows: Rows, part: slice, k: int) -> Assignment:
-    count = part.stop - part.start
-    labels, bounds = memory.empty(count, np.uint32), memory.empty(count, np.float64)
-    labels.fill(k)
+    tiles, count = tiles_of(rows.tiles, part), part.stop - part.start
+    labels = memory.empty(len(tiles.numbers) * TILE, np.uint32)
+    labels[:count], labels[count:] = k, 0
+    bounds = memory.empty(len(labels), rows.encoding.dtype)
     sums, sizes = np.zeros((k, len(rows.encoding.metric) + 1)), np.zeros(k, np.int64)
-    return Assignment(tiles_of(rows.tiles, part), rows.weights[part], labels, bounds, sums, sizes)
+    return Assignment(tiles, count, rows.weights[part], labels, bounds, sums, sizes)
 
 
-def _with_scratch(assignment: Assignment, encoding: Encoding) -> tuple[Assignment, Scratch]:
-    weights, labels = np.empty(TILE if len(assignment.weights) else 0), np.empty(TILE, np.uint32)
-    queue = Assignment(
-        new_tiles(1, encoding), weights, labels, np.empty(TILE), assignment.sums, assignment.sizes
-    )
-    origins, found = np.empty(TILE, np.int64), np.empty((3, TILE), encoding.dtype)
-    return assignment, Scratch(queue, origins, np.empty_like(labels), found)
+def _new_scratch(encoding: Encoding) -> Scratch:
+    return Scratch(new_tiles(1, encoding), np.empty(TILE, np.int64), _new_found(encoding))
+
+
+def _new_found(encoding: Encoding) -> Array:
+    return memory.empty(3 * TILE, encoding.dtype).reshape(3, TILE)
 
 
 def _put(values: Array, tiled: Array) -> None:

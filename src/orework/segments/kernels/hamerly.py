@@ -1,19 +1,18 @@
 """Keeps the sums of each centre's rows up to date as the centres move.
 
 A row's margin is how much nearer its centre is than any other. A step can use up no more of it
-than the two largest moves together, the drift, so the row is looked at again only once the drift
-adds up to its margin. This is Hamerly's test with one number a row, and it runs on vectors.
+than that centre's move and the largest other one together, the drift, so the row is looked at again
+only once its margin is gone. This is Hamerly's test with one number a row, and it runs on vectors.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from orework.kernels.arrays import Array, Codes, Floats, Ints, signed, unsigned
+from orework.kernels.bits import bit_count, lowest_bit, without_lowest_bit
 from orework.kernels.jit import inlined, kernel, subroutine
 from orework.segments.kernels import vectors
+from orework.segments.kernels.assignment import NARROWED, WORN, Assignment, move_row, rows_in
 from orework.segments.kernels.nearest import (
     BEST,
     LABEL,
@@ -22,46 +21,21 @@ from orework.segments.kernels.nearest import (
     pack_centers,
     scan_tile,
 )
-from orework.segments.kernels.tiles import TILE, Tiles, add_row, copy_row
-
-# Margins are narrowed by far more than the rounding error of a float32 distance.
-_NARROWED = np.float32(1 - 1e-4)
-_as_code: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
-
-
-class Assignment(NamedTuple):
-    """A run of tiles, and where its rows stood after the last step. One thread works on it.
-
-    Attributes:
-        weights: What each row counts for. Empty if all count once.
-        labels: Each row's centre. At first it is `len(sizes)`, which stands for none.
-        bounds: The total drift at which a row's label becomes stale.
-        sums: A line for each centre, as `add_row` fills it.
-        sizes: The number of rows of each centre.
-    """
-
-    tiles: Tiles
-    weights: Floats
-    labels: Codes
-    bounds: Floats
-    sums: Floats
-    sizes: Ints
+from orework.segments.kernels.tiles import TILE, Tiles, copy_row
+from orework.segments.kernels.vectors import Vector
 
 
 class Scratch(NamedTuple):
     """A thread's scratch memory.
 
     Attributes:
-        queue: An assignment of one tile, where stale rows from many tiles wait to be scanned
-            together. Its sums and sizes are those of the real assignment.
-        origins: The row that each of them is in the real assignment.
-        slots: For a list of some rows of a tile.
+        queue: One tile, where stale rows from many tiles wait to be scanned together.
+        origins: The row that each of them is.
         found: For what a scan finds.
     """
 
-    queue: Assignment
+    queue: Tiles
     origins: Ints
-    slots: Codes
     found: Array
 
 
@@ -88,6 +62,7 @@ def converge(
     assignment: Assignment,
     scratch: Scratch,
     packed: PackedCenters,
+    drifts: Array,
     scan_from: int,
     trajectory: Trajectory,
     max_iter: int,
@@ -96,20 +71,14 @@ def converge(
 ) -> tuple[int, bool]:
     """All steps, on a run of all rows. Returns their number, and whether they settled."""
     means, centers, before, metric, level_starts = trajectory
-    drift = 0.0
     for taken in range(max_iter):
+        measure_drifts(before, centers, metric, drifts)
         pack_centers(centers, metric[assignment.tiles.numbers.shape[1] :], level_starts, packed)
-        reassign(assignment, packed, drift, scan_from, scratch)
-        for line in range(len(centers)):
-            for column in range(len(metric)):
-                before[line, column] = centers[line, column]
+        reassign(assignment, scratch, packed, drifts, scan_from)
         push = momentum if taken else 0.0
-        if (
-            move_centers(assignment.sums, assignment.sizes, metric, push, means, centers)
-            <= least_move
-        ):
+        moved = move_centers(assignment.sums, assignment.sizes, metric, push, means, centers)
+        if moved <= least_move:
             return taken + 1, True
-        drift += drift_of(before, centers, metric)
     return max_iter, False
 
 
@@ -136,103 +105,98 @@ def move_centers(
 
 
 @kernel
-def drift_of(before: Floats, after: Floats, metric: Floats) -> float:
-    """The sum of the two largest moves."""
+def measure_drifts(before: Floats, after: Floats, metric: Floats, drifts: Array) -> None:
+    """Put each centre's drift, negated, in the one line of `drifts`. `before` becomes `after`."""
     largest = runner_up = 0.0
+    fastest = 0
     for line in range(len(after)):
         squared = 0.0
         for column in range(after.shape[1]):
             squared += metric[column] * (after[line, column] - before[line, column]) ** 2
-        largest, runner_up = max(largest, squared), max(runner_up, min(largest, squared))
-    return math.sqrt(largest) + math.sqrt(runner_up)
+            before[line, column] = after[line, column]
+        drifts[0, line] = move = math.sqrt(squared)
+        if move > largest:
+            largest, runner_up, fastest = move, largest, line
+        elif move > runner_up:
+            runner_up = move
+    for line in range(len(after)):
+        drifts[0, line] = -drifts[0, line] - (runner_up if line == fastest else largest)
 
 
 @kernel
 def reassign(
-    assignment: Assignment, packed: PackedCenters, drift: float, scan_from: int, scratch: Scratch
+    assignment: Assignment, scratch: Scratch, packed: PackedCenters, drifts: Array, scan_from: int
 ) -> None:
-    """Reassign the stale rows. A tile with `scan_from` stale is scanned whole."""
-    waiting = 0
+    """Reassign the stale rows. A tile with `scan_from` stale is scanned whole.
+
+    The assignment's `bounds` are the margins.
+    """
+    waiting = signed(0)
     for tile in range(len(assignment.tiles.numbers)):
-        bounds, stale = assignment.bounds[tile * TILE : (tile + 1) * TILE], 0
-        for slot in range(len(bounds)):
-            stale += bounds[slot] <= drift
-        if stale >= scan_from:
-            _assign_tile(assignment, tile, packed, drift, scratch.slots, scratch.found)
-        elif stale:
-            if waiting + stale > TILE:
-                _flush(scratch, waiting, assignment, packed, drift)
+        stale = _wear_margins(assignment, tile, drifts)
+        if bit_count(stale) >= scan_from:
+            _assign_tile(assignment, tile, stale, packed, scratch.found)
+            continue
+        while stale:
+            slot, stale = lowest_bit(stale), without_lowest_bit(stale)
+            copy_row(assignment.tiles, tile, slot, scratch.queue, waiting)
+            scratch.origins[unsigned(waiting)] = tile * TILE + slot
+            waiting += 1
+            if waiting == TILE:
+                _assign_queue(assignment, scratch, waiting, packed)
                 waiting = 0
-            listed = 0
-            for slot in range(len(bounds)):
-                scratch.slots[unsigned(listed)] = slot
-                listed += bounds[slot] <= drift
-            for slot in scratch.slots[:listed]:
-                _enqueue(assignment, tile, slot, scratch, waiting)
-                waiting += 1
-    _flush(scratch, waiting, assignment, packed, drift)
+    if waiting:
+        _assign_queue(assignment, scratch, waiting, packed)
 
 
 @inlined
-def _enqueue(assignment: Assignment, tile: int, slot: int, scratch: Scratch, place: int) -> None:
-    row, queue = tile * TILE + slot, scratch.queue
-    copy_row(assignment.tiles, tile, slot, queue.tiles, place)
-    scratch.origins[place], queue.labels[place] = row, assignment.labels[row]
-    if len(assignment.weights):
-        queue.weights[place] = assignment.weights[row]
+def _wear_margins(assignment: Assignment, tile: int, drifts: Array) -> int:
+    """Take the drifts off a tile's margins. Returns the rows that have none left."""
+    stale, worn, zero = 0, vectors.splat(drifts, WORN), vectors.splat(drifts, 0.0)
+    for slot in range(0, TILE, vectors.lane_count(drifts)):
+        at = (tile * TILE + slot,)
+        loss = vectors.look_up(drifts, 0, assignment.labels, at)
+        margin = vectors.add_product(loss, vectors.load(assignment.bounds, at), worn)
+        vectors.store(assignment.bounds, at, margin)
+        stale |= vectors.where_at_most(margin, zero) << slot
+    return stale & rows_in(assignment, tile)
 
 
-@subroutine
-def _flush(
-    scratch: Scratch, waiting: int, assignment: Assignment, packed: PackedCenters, drift: float
-) -> None:
-    """Assign the rows in the queue, and write their labels and bounds back."""
-    tiles, weights, labels, bounds, sums, sizes = scratch.queue
-    queue = Assignment(tiles, weights, labels[:waiting], bounds[:waiting], sums, sizes)
-    _assign_tile(queue, signed(0), packed, drift, scratch.slots, scratch.found)
-    for place in range(waiting):
-        row = unsigned(scratch.origins[place])
-        assignment.labels[row], assignment.bounds[row] = labels[place], bounds[place]
-
-
-@subroutine
+@inlined
 def _assign_tile(
-    assignment: Assignment,
-    tile: int,
-    packed: PackedCenters,
-    drift: float,
-    slots: Codes,
-    found: Array,
+    assignment: Assignment, tile: int, stale: int, packed: PackedCenters, found: Array
 ) -> None:
-    """Scan a tile, and record where its rows now stand."""
     scan_tile(assignment.tiles, tile, packed, found)
-    rows = slice(tile * TILE, (tile + 1) * TILE)
-    labels, bounds, weights = (
-        assignment.labels[rows],
-        assignment.bounds[rows],
-        assignment.weights[rows],
-    )
-    best, second, nearest = found[BEST], found[SECOND], found[LABEL]
+    changed = 0
     for slot in range(0, TILE, vectors.lane_count(found)):
-        for line in (BEST, SECOND):
-            vectors.store(found, (line, slot), vectors.root(vectors.load(found, (line, slot))))
-    for slot in range(len(labels)):
-        bounds[slot] = drift + (second[slot] * _NARROWED - best[slot])
-    changes = 0
-    for slot in range(len(labels)):  # On vectors, unlike the loop that lists them.
-        changes += _as_code(nearest[slot]) != labels[slot]
-    if not changes:
-        return
-    changes = 0
-    for slot in range(len(labels)):
-        slots[unsigned(changes)] = slot
-        changes += _as_code(nearest[slot]) != labels[slot]
-    for slot in slots[:changes]:
-        old, new = labels[slot], _as_code(nearest[slot])
-        weight = weights[slot] if len(weights) else 1.0
-        if old < len(assignment.sizes):
-            add_row(assignment.tiles, tile, slot, -weight, assignment.sums, old)
-            assignment.sizes[old] -= 1
-        add_row(assignment.tiles, tile, slot, weight, assignment.sums, new)
-        assignment.sizes[new] += 1
-        labels[slot] = new
+        at = (tile * TILE + slot,)
+        vectors.store(assignment.bounds, at, _margins(found, slot))
+        old = vectors.load_codes(found, assignment.labels, at)
+        changed |= vectors.where_unequal(old, vectors.load(found, (LABEL, slot))) << slot
+    changed &= stale
+    while changed:
+        slot, changed = lowest_bit(changed), without_lowest_bit(changed)
+        move_row(assignment, tile * TILE + slot, int(found[LABEL, unsigned(slot)]))
+
+
+@subroutine
+def _assign_queue(
+    assignment: Assignment, scratch: Scratch, waiting: int, packed: PackedCenters
+) -> None:
+    queue, origins, found = scratch
+    scan_tile(queue, signed(0), packed, found)
+    for slot in range(0, TILE, vectors.lane_count(found)):
+        vectors.store(found, (BEST, slot), _margins(found, slot))
+    for slot in range(waiting):
+        row, label = origins[slot], int(found[LABEL, slot])
+        assignment.bounds[unsigned(row)] = found[BEST, slot]
+        if label != assignment.labels[unsigned(row)]:
+            move_row(assignment, row, label)
+
+
+@inlined
+def _margins(found: Array, slot: int) -> Vector:
+    best = vectors.root(vectors.load(found, (BEST, slot)))
+    second = vectors.root(vectors.load(found, (SECOND, slot)))
+    loss = vectors.subtract(vectors.splat(found, 0.0), best)
+    return vectors.add_product(loss, second, vectors.splat(found, NARROWED))

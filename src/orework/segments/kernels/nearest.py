@@ -21,7 +21,6 @@ GROUP = 4
 BEST, SECOND, LABEL = 0, 1, 2
 
 Four: TypeAlias = tuple[Vector, Vector, Vector, Vector]
-Ranking: TypeAlias = tuple[Vector, Vector, Vector]
 
 
 class PackedCenters(NamedTuple):
@@ -69,32 +68,53 @@ def find_nearest(
         _copy(found[SECOND], second[rows])
 
 
+@kernel
+def measure_own(numbers: Array, centers: Array, labels: Codes, found: Array, best: Floats) -> None:
+    """Each row's squared distance from its own centre, to the last digit as `scan_tile` has it.
+
+    `centers` has a line for each column, and `labels` is filled up to whole tiles.
+    """
+    lanes = vectors.lane_count(numbers)
+    for tile in range(len(numbers)):
+        for row in range(0, TILE, lanes):
+            total = vectors.splat(numbers, 0.0)
+            for column in range(len(centers)):
+                prefetch(numbers, ((tile + 1) * TILE + row) * len(centers) + column * lanes)
+                own = vectors.look_up(centers, column, labels, (tile * TILE + row,))
+                total = vectors.add_squared_gap(
+                    total, vectors.load(numbers, (tile, column, row)), own
+                )
+            vectors.store(found, (BEST, row), total)
+        _copy(found[BEST], best[tile * TILE : (tile + 1) * TILE])
+
+
 @subroutine
 def scan_tile(tiles: Tiles, tile: int, packed: PackedCenters, found: Array) -> None:
     """Compare a tile with all centres. Of centres that are equally near, the first wins."""
     numbers, codes = tiles
-    lanes = vectors.lane_count(numbers)
+    lanes, width = vectors.lane_count(numbers), numbers.shape[1]
     zero, far = vectors.splat(numbers, 0.0), vectors.splat(numbers, np.inf)
-    for row in range(0, TILE, 2 * lanes):
-        left_ranking = right_ranking = (far, far, zero)
-        for line in range(len(packed.numbers)):
-            centers, first = packed.numbers[line], line * GROUP
+    for row in range(0, TILE, lanes):
+        vectors.store(found, (BEST, row), far)
+        vectors.store(found, (SECOND, row), far)
+        vectors.store(found, (LABEL, row), zero)
+    # The next tile is fetched at an even pace, so that memory is never idle and never waited for.
+    ahead, pace = (tile + 1) * width * TILE, -(-2 * lanes // len(packed.numbers))
+    for line in range(len(packed.numbers)):
+        centers, first = packed.numbers[line], line * GROUP
+        for row in range(0, TILE, 2 * lanes):
             left = right = (zero, zero, zero, zero)
-            for column in range(numbers.shape[1]):
-                if not line:
-                    ahead = ((tile + 1) * numbers.shape[1] + column) * TILE + row
-                    prefetch(numbers, ahead)
-                    prefetch(numbers, ahead + lanes)
+            for column in range(width):
+                prefetch(numbers, ahead)
+                ahead += pace
                 group = _splat_group(centers, column * GROUP)
                 left = _add_gaps(left, vectors.load(numbers, (tile, column, row)), group)
                 right = _add_gaps(right, vectors.load(numbers, (tile, column, row + lanes)), group)
             for column in range(codes.shape[1]):
                 left = _add_costs(left, packed.costs, first, codes, (tile, column, row))
                 right = _add_costs(right, packed.costs, first, codes, (tile, column, row + lanes))
-            left_ranking = _rank_group(left_ranking, left, first, found)
-            right_ranking = _rank_group(right_ranking, right, first, found)
-        _store(left_ranking, found, row)
-        _store(right_ranking, found, row + lanes)
+            _rank(left, first, found, row)
+            _rank(right, first, found, row + lanes)
 
 
 @inlined
@@ -120,30 +140,26 @@ def _add_gaps(totals: Four, values: Vector, group: Four) -> Four:
 @inlined
 def _add_costs(totals: Four, costs: Array, first: int, codes: Codes, at: tuple[int, ...]) -> Four:
     return (
-        vectors.add_looked_up(totals[0], costs, first, codes, at),
-        vectors.add_looked_up(totals[1], costs, first + 1, codes, at),
-        vectors.add_looked_up(totals[2], costs, first + 2, codes, at),
-        vectors.add_looked_up(totals[3], costs, first + 3, codes, at),
+        vectors.add(totals[0], vectors.look_up(costs, first, codes, at)),
+        vectors.add(totals[1], vectors.look_up(costs, first + 1, codes, at)),
+        vectors.add(totals[2], vectors.look_up(costs, first + 2, codes, at)),
+        vectors.add(totals[3], vectors.look_up(costs, first + 3, codes, at)),
     )
 
 
 @inlined
-def _rank_group(ranking: Ranking, distances: Four, first: int, like: Array) -> Ranking:
-    best, second, label = ranking
+def _rank(distances: Four, first: int, found: Array, row: int) -> None:
+    """The ranking is kept in memory, since the sums need all of AVX2's registers."""
+    best, second = vectors.load(found, (BEST, row)), vectors.load(found, (SECOND, row))
+    label = vectors.load(found, (LABEL, row))
     for member in range(GROUP):
         distance = distances[member]
-        loser = vectors.if_less(distance, best, best, distance)
-        second = vectors.if_less(loser, second, loser, second)
-        label = vectors.if_less(distance, best, vectors.splat(like, first + member), label)
-        best = vectors.if_less(distance, best, distance, best)
-    return best, second, label
-
-
-@inlined
-def _store(ranking: Ranking, found: Array, row: int) -> None:
-    vectors.store(found, (BEST, row), ranking[BEST])
-    vectors.store(found, (SECOND, row), ranking[SECOND])
-    vectors.store(found, (LABEL, row), ranking[LABEL])
+        second = vectors.minimum(second, vectors.maximum(distance, best))
+        label = vectors.if_less(distance, best, vectors.splat(found, first + member), label)
+        best = vectors.minimum(distance, best)
+    vectors.store(found, (BEST, row), best)
+    vectors.store(found, (SECOND, row), second)
+    vectors.store(found, (LABEL, row), label)
 
 
 @inlined

@@ -3,6 +3,7 @@
 Each lane is computed alone and in the same order, so the width of a register changes no result.
 """
 
+from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -76,20 +77,45 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def add_looked_up(_: Any, total: Any, table: Any, line: Any, codes: Any, index: Any) -> Any:
-    """`total + table[line, code]`, for the codes that start at `codes[index]`."""
+def load_codes(_: Any, like: Any, codes: Any, index: Any) -> Any:
+    """The codes that start at `codes[index]`, as a vector of the floats of `like`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = _pointer(context, builder, signature.args[3:], arguments[3:])
-        values = context.make_array(table)(context, builder, arguments[1])
-        found = arguments[0].type(ir.Undefined)
-        for lane in map(cgutils.int32_t, range(total.lanes)):
-            code = builder.zext(builder.load(builder.gep(first, [lane])), cgutils.intp_t)
-            cell = _item(context, builder, table, values, [arguments[2], code])
-            found = builder.insert_element(found, builder.load(cell), lane)
-        return builder.fadd(arguments[0], found)
+        vector = context.get_value_type(signature.return_type)
+        start = _pointer(context, builder, signature.args[1:], arguments[1:])
+        whole = builder.load(start, typ=ir.VectorType(cgutils.int32_t, vector.count), align=4)
+        return builder.sitofp(whole, vector)
 
-    return total(total, table, types.intp, codes, _whole(index)), build
+    return _VectorType(like.dtype)(like, codes, _whole(index)), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def look_up(_: Any, table: Any, line: Any, codes: Any, index: Any) -> Any:
+    """`table[line, code]`, for the codes that start at `codes[index]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = _pointer(context, builder, signature.args[2:], arguments[2:])
+        values = context.make_array(table)(context, builder, arguments[0])
+        found = context.get_value_type(signature.return_type)(ir.Undefined)
+        for lane in map(cgutils.int32_t, range(signature.return_type.lanes)):
+            code = builder.zext(builder.load(builder.gep(first, [lane])), cgutils.intp_t)
+            cell = _item(context, builder, table, values, [arguments[1], code])
+            found = builder.insert_element(found, builder.load(cell), lane)
+        return found
+
+    return _VectorType(table.dtype)(table, types.intp, codes, _whole(index)), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add(_: Any, one: Any, other: Any) -> Any:
+    """`one + other`."""
+    return one(one, other), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def subtract(_: Any, one: Any, other: Any) -> Any:
+    """`one - other`."""
+    return one(one, other), lambda context, builder, signature, arguments: builder.fsub(*arguments)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -144,6 +170,43 @@ def if_less(_: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
 
     return then(one, other, then, otherwise), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def minimum(_: Any, one: Any, other: Any) -> Any:
+    """In each lane, the less of the two."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+    return one(one, other), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def maximum(_: Any, one: Any, other: Any) -> Any:
+    """In each lane, the greater of the two."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return one(one, other), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def where_at_most(_: Any, one: Any, other: Any) -> Any:
+    """A word with a bit for each lane in which `one <= other`."""
+    return types.int64(one, other), partial(_compare, "<=")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def where_unequal(_: Any, one: Any, other: Any) -> Any:
+    """A word with a bit for each lane in which `one != other`."""
+    return types.int64(one, other), partial(_compare, "!=")
+
+
+def _compare(operator: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    flags = builder.fcmp_ordered(operator, *arguments)
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
 
 
 def _call(builder: Any, name: str, kind: _VectorType, *vectors: Any) -> Any:

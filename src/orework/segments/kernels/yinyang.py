@@ -1,10 +1,10 @@
 """Lloyd's assignment for many centres in many dimensions: Yinyang bounds (Ding et al., 2015).
 
-Centres are held in groups of two vectors. Each row keeps a lower bound on its distance from each
-group, and meets only the groups that the bounds cannot rule out. That is a matrix product in
-blocks of six rows, twice as quick as squared differences but less accurate. Bounds allow for its
-rounding error, and a row with two centres within that error is decided by squared differences. So
-every label is the one that `scan_tile` gives.
+Centres are held in groups of two vectors. Each row keeps an upper bound on its distance from its
+centre and a lower one for each group, and meets only the groups that these cannot rule out. That is
+a matrix product in blocks of six rows. Bounds allow for its rounding error, and centres within that
+error of each other are told apart by squared differences. So every label is the one that
+`scan_tile` gives.
 """
 
 import math
@@ -12,19 +12,20 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from orework.kernels.arrays import Array, Codes, Floats, Ints, unsigned
+from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
+from orework.kernels.bits import lowest_bit, prefetch, without_lowest_bit
 from orework.kernels.jit import inlined, kernel, subroutine
 from orework.segments.kernels import vectors
-from orework.segments.kernels.hamerly import Assignment
-from orework.segments.kernels.tiles import TILE, add_row
+from orework.segments.kernels.assignment import NARROWED, WORN, Assignment, move_row, rows_in
+from orework.segments.kernels.tiles import TILE
 from orework.segments.kernels.vectors import Vector
 
 BLOCK = 6
 # The lines of `Scratch.rows`.
-REACH, BEST, SECOND, WINNER, ERROR, NORM = range(6)
-# Bounds are narrowed by far more than their own rounding error.
-_NARROWED = 1 - 1e-4
-_SETTLED = -1
+REACH, LEAST, BEST, SECOND, WINNER, ERROR, NORM = range(7)
+# So many bytes of each row, for all rows of a tile, stay in the first cache while groups pass.
+_BAND_BYTES = 256
+_FETCHED_A_COLUMN = 8
 
 Pair: TypeAlias = tuple[Vector, Vector]
 
@@ -33,22 +34,22 @@ class Groups(NamedTuple):
     """The centres, by group and then lane. Spare lanes have zeros, no label and an infinite norm.
 
     Attributes:
-        numbers: For each group and column, the values of its centres.
+        factors: For each group and column, the values of its centres times -2.
         norms: Their squared lengths.
         labels: Their labels.
-        homes: The group of each label, and then one that stands for no label.
-        drifts: For each group, the sum over all steps of its largest move.
-        moves: For each label the sum of its moves, and then infinity.
+        homes: The group of each label, and then any group for no label.
+        drifts: For each group, the largest move of this step.
+        moves: One line, with the move of each label and then 0 for none.
         longest: The largest squared length of a centre.
         error: The rounding error of a product, as a share of the two squared lengths.
     """
 
-    numbers: Array
+    factors: Array
     norms: Array
     labels: Ints
-    homes: Ints
-    drifts: Floats
-    moves: Floats
+    homes: Codes
+    drifts: Array
+    moves: Array
     longest: float
     error: float
 
@@ -59,16 +60,16 @@ class Scratch(NamedTuple):
     Attributes:
         distances: By group, row and lane.
         rows: A line for each of `REACH` to `NORM`.
-        homes: The group of each row's centre, or `_SETTLED` if its label is beyond doubt.
-        is_stale: For a flag on each row.
-        slots: For a list of rows, with room to fill its last block.
+        meetings: For each group, the set of rows that meet it.
+        slots: The same as lists, with room to fill the last block.
+        counts: The length of each list.
     """
 
     distances: Array
     rows: Array
-    homes: Ints
-    is_stale: Ints
+    meetings: Ints
     slots: Codes
+    counts: Ints
 
 
 @kernel
@@ -81,210 +82,209 @@ def group_size(numbers: Array) -> int:
 def reassign(assignment: Assignment, lower: Array, groups: Groups, scratch: Scratch) -> None:
     """Give each row to its nearest centre.
 
-    `lower` has by tile, group and row a lower bound plus the group's drift at that time. The
-    assignment's `bounds` are upper ones, less the centre's moves at that time.
+    The assignment's `bounds` are the upper ones, and `lower` is by tile, group and row.
     """
     for tile in range(len(lower)):
-        rows = slice(tile * TILE, (tile + 1) * TILE)
-        labels, upper = assignment.labels[rows], assignment.bounds[rows]
-        if not _open_rows(labels, upper, lower[tile], groups, scratch):
+        doubtful = _plan_meetings(assignment, tile, lower[tile], groups, scratch)
+        if not doubtful:
             continue
         numbers = assignment.tiles.numbers[tile]
         _measure_norms(numbers, groups, scratch.rows)
-        for group in range(len(groups.numbers)):
-            bounds, drift = lower[tile, group], groups.drifts[group]
-            listed = _list_stale(bounds[: len(labels)], drift, group, scratch)
-            centers, norms = groups.numbers[group], groups.norms[group]
-            _multiply(numbers, scratch.slots, listed, centers, norms, scratch.distances[group])
-            _rank(scratch.slots[:listed], group, bounds, drift, scratch)
-        for slot in range(len(labels)):
-            if scratch.homes[slot] != _SETTLED:
-                label = _decide(numbers, slot, upper, lower[tile], groups, scratch)
-                if label != labels[slot]:
-                    _move(assignment, tile, slot, label)
+        _meet(numbers, groups, scratch)
+        for group in range(len(groups.factors)):
+            if scratch.counts[group]:
+                _rank(group, lower[tile], scratch)
+        while doubtful:
+            slot, doubtful = lowest_bit(doubtful), without_lowest_bit(doubtful)
+            row = tile * TILE + slot
+            label, assignment.bounds[unsigned(row)] = _decide(
+                numbers, unsigned(slot), lower[tile], groups, scratch
+            )
+            if label != assignment.labels[unsigned(row)]:
+                move_row(assignment, row, label)
 
 
 @inlined
-def _open_rows(labels: Codes, upper: Floats, lower: Array, groups: Groups, scratch: Scratch) -> int:
-    """Mark the rows for which some bound fails, and count them."""
-    reach, is_open = scratch.rows[REACH], scratch.is_stale
-    for slot in range(len(labels)):
-        reach[slot], is_open[slot] = upper[slot] + groups.moves[labels[slot]], 0
+def _plan_meetings(
+    assignment: Assignment, tile: int, lower: Array, groups: Groups, scratch: Scratch
+) -> int:
+    """Loosen the bounds by this step's moves. Returns the rows for which one of them then fails."""
+    rows, lanes, real = scratch.rows, vectors.lane_count(lower), rows_in(assignment, tile)
+    grown, worn = vectors.splat(rows, 1 / WORN), vectors.splat(rows, WORN)
+    for slot in range(0, TILE, lanes):
+        at = (tile * TILE + slot,)
+        move = vectors.look_up(groups.moves, 0, assignment.labels, at)
+        reach = vectors.add_product(move, vectors.load(assignment.bounds, at), grown)
+        vectors.store(assignment.bounds, at, reach)
+        vectors.store(rows, (REACH, slot), reach)
+    doubtful = 0
     for group in range(len(lower)):
-        bounds, drift = lower[group], groups.drifts[group]
-        for slot in range(len(labels)):
-            is_open[slot] |= bounds[slot] - drift <= reach[slot]
-    count = 0
-    for slot in range(len(labels)):
-        scratch.homes[slot] = groups.homes[labels[slot]] if is_open[slot] else _SETTLED
-        count += is_open[slot]
-    return count
+        failed, loss = 0, vectors.splat(rows, -groups.drifts[group])
+        for slot in range(0, TILE, lanes):
+            bound = vectors.add_product(loss, vectors.load(lower, (group, slot)), worn)
+            vectors.store(lower, (group, slot), bound)
+            failed |= vectors.where_at_most(bound, vectors.load(rows, (REACH, slot))) << slot
+        scratch.meetings[group] = failed & real
+        doubtful |= failed & real
+    # A row in doubt always meets the group of its own centre.
+    left = doubtful
+    while left:
+        slot, left = lowest_bit(left), without_lowest_bit(left)
+        scratch.meetings[groups.homes[assignment.labels[unsigned(tile * TILE + slot)]]] |= 1 << slot
+    return doubtful
 
 
 @inlined
 def _measure_norms(numbers: Array, groups: Groups, rows: Array) -> None:
     lanes, zero = vectors.lane_count(numbers), vectors.splat(numbers, 0.0)
-    for start in range(0, TILE, 2 * lanes):
-        left = right = zero
+    for start in range(0, TILE, 4 * lanes):
+        a = b = c = d = zero
         for column in range(len(numbers)):
-            left = vectors.add_squared_gap(left, vectors.load(numbers, (column, start)), zero)
-            right = vectors.add_squared_gap(
-                right, vectors.load(numbers, (column, start + lanes)), zero
-            )
-        vectors.store(rows, (NORM, start), left)
-        vectors.store(rows, (NORM, start + lanes), right)
-    for slot in range(TILE):
-        rows[BEST, slot] = rows[SECOND, slot] = np.inf
-        rows[ERROR, slot] = groups.error * (rows[NORM, slot] + groups.longest)
+            a = vectors.add_squared_gap(a, vectors.load(numbers, (column, start)), zero)
+            b = vectors.add_squared_gap(b, vectors.load(numbers, (column, start + lanes)), zero)
+            c = vectors.add_squared_gap(c, vectors.load(numbers, (column, start + 2 * lanes)), zero)
+            d = vectors.add_squared_gap(d, vectors.load(numbers, (column, start + 3 * lanes)), zero)
+        _store((a, b), rows, NORM, start)
+        _store((c, d), rows, NORM, start + 2 * lanes)
+    far, share = vectors.splat(rows, np.inf), vectors.splat(rows, groups.error)
+    of_centers = vectors.splat(rows, groups.error * groups.longest)
+    for slot in range(0, TILE, lanes):
+        error = vectors.add_product(of_centers, vectors.load(rows, (NORM, slot)), share)
+        vectors.store(rows, (ERROR, slot), error)
+        vectors.store(rows, (BEST, slot), far)
+        vectors.store(rows, (SECOND, slot), far)
 
 
 @inlined
-def _list_stale(lower: Array, drift: float, group: int, scratch: Scratch) -> int:
-    """List the rows that must meet a group. An open row always meets that of its own centre."""
-    reach, homes, is_stale, slots = (
-        scratch.rows[REACH],
-        scratch.homes,
-        scratch.is_stale,
-        scratch.slots,
-    )
-    for slot in range(len(lower)):  # On vectors, unlike the loop that lists them.
-        is_stale[slot] = (homes[slot] == group) | (lower[slot] - drift <= reach[slot])
-    listed = 0
-    for slot in range(len(lower)):
-        slots[unsigned(listed)] = slot
-        listed += is_stale[slot]
-    for spare in range(BLOCK):
-        slots[unsigned(listed + spare)] = slots[0]
-    return listed
-
-
-@subroutine
-def _multiply(
-    numbers: Array, slots: Codes, listed: int, centers: Array, norms: Array, distances: Array
-) -> None:
-    """The distances of the listed rows from a group. The sums of a block stay in registers."""
-    lanes, zero = vectors.lane_count(numbers), vectors.splat(numbers, 0.0)
-    for start in range(0, listed, BLOCK):
-        block = slots[start:]
-        a, b, c, d, e, f = block[0], block[1], block[2], block[3], block[4], block[5]
-        of_a = of_b = of_c = of_d = of_e = of_f = (zero, zero)
-        for column in range(len(numbers)):
-            values = numbers[unsigned(column)]
-            pair = vectors.load(centers, (column, 0)), vectors.load(centers, (column, lanes))
-            of_a, of_b = _add(of_a, values, a, pair), _add(of_b, values, b, pair)
-            of_c, of_d = _add(of_c, values, c, pair), _add(of_d, values, d, pair)
-            of_e, of_f = _add(of_e, values, e, pair), _add(of_f, values, f, pair)
-        _store(of_a, norms, distances[a])
-        _store(of_b, norms, distances[b])
-        _store(of_c, norms, distances[c])
-        _store(of_d, norms, distances[d])
-        _store(of_e, norms, distances[e])
-        _store(of_f, norms, distances[f])
+def _meet(numbers: Array, groups: Groups, scratch: Scratch) -> None:
+    """Work out the distances of all planned meetings."""
+    for group in range(len(groups.factors)):
+        left, count, slot = scratch.meetings[group], 0, 0
+        norms, slots, distances = (
+            _load(groups.norms, group),
+            scratch.slots,
+            scratch.distances[group],
+        )
+        while left:
+            slot, left = lowest_bit(left), without_lowest_bit(left)
+            slots[group, unsigned(count)] = slot
+            _store(norms, distances, slot, 0)
+            count += 1
+        for spare in range(BLOCK):
+            slots[group, unsigned(count + spare)] = slot
+        scratch.counts[group] = count
+    band = _BAND_BYTES // numbers.itemsize
+    for first in range(0, len(numbers), band):
+        values, ahead = numbers[first : first + band], numbers.size
+        for group in range(len(groups.factors)):
+            factors, distances = groups.factors[group, first:], scratch.distances[group]
+            for start in range(0, scratch.counts[group], BLOCK):
+                _multiply(values, factors, scratch.slots[group, start:], distances, ahead)
+                # The first blocks fetch the same band of the next tile, which follows this one.
+                ahead = min(ahead + _FETCHED_A_COLUMN * len(values), numbers.size + values.size)
 
 
 @inlined
-def _add(totals: Pair, values: Array, slot: int, centers: Pair) -> Pair:
-    value = vectors.splat(values, values[slot])
-    return (
-        vectors.add_product(totals[0], value, centers[0]),
-        vectors.add_product(totals[1], value, centers[1]),
-    )
+def _multiply(values: Array, factors: Array, block: Codes, distances: Array, ahead: int) -> None:
+    """Add the products of six rows with a group to their distances. The sums stay in registers."""
+    a, b, c, d, e, f = block[0], block[1], block[2], block[3], block[4], block[5]
+    of_a, of_b, of_c = _load(distances, a), _load(distances, b), _load(distances, c)
+    of_d, of_e, of_f = _load(distances, d), _load(distances, e), _load(distances, f)
+    for column in range(len(values)):
+        prefetch(values, ahead + _FETCHED_A_COLUMN * column)
+        cells, pair = values[unsigned(column)], _load(factors, column)
+        of_a, of_b = _add(of_a, cells, a, pair), _add(of_b, cells, b, pair)
+        of_c, of_d = _add(of_c, cells, c, pair), _add(of_d, cells, d, pair)
+        of_e, of_f = _add(of_e, cells, e, pair), _add(of_f, cells, f, pair)
+    _store(of_a, distances, a, 0)
+    _store(of_b, distances, b, 0)
+    _store(of_c, distances, c, 0)
+    _store(of_d, distances, d, 0)
+    _store(of_e, distances, e, 0)
+    _store(of_f, distances, f, 0)
 
 
 @inlined
-def _store(products: Pair, norms: Array, distances: Array) -> None:
-    factor, lanes = vectors.splat(norms, -2.0), vectors.lane_count(norms)
-    left, right = vectors.load(norms, (0,)), vectors.load(norms, (lanes,))
-    vectors.store(distances, (0,), vectors.add_product(left, factor, products[0]))
-    vectors.store(distances, (lanes,), vectors.add_product(right, factor, products[1]))
-
-
-@inlined
-def _least(distances: Array) -> float:
-    left, right = (
-        vectors.load(distances, (0,)),
-        vectors.load(distances, (vectors.lane_count(distances),)),
-    )
-    least: float = vectors.least(vectors.if_less(left, right, left, right))
-    return least
-
-
-@inlined
-def _rank(slots: Codes, group: int, lower: Array, drift: float, scratch: Scratch) -> None:
+def _rank(group: int, lower: Array, scratch: Scratch) -> None:
     """Keep the two nearest groups so far of the rows that met this one, and renew their bounds."""
-    rows, distances = scratch.rows, scratch.distances[group]
-    for slot in slots:
-        least, best = _least(distances[slot]), rows[BEST, slot]
-        rows[SECOND, slot] = min(rows[SECOND, slot], max(best, least))
-        rows[WINNER, slot] += (least < best) * (group - rows[WINNER, slot])
-        rows[BEST, slot] = min(best, least)
-        lower[slot] = _lower_bound(least + rows[NORM, slot] - rows[ERROR, slot], drift)
-
-
-@inlined
-def _lower_bound(squared: float, drift: float) -> float:
-    return (math.sqrt(max(squared, 0.0)) + drift) * _NARROWED
+    rows, lanes = scratch.rows, vectors.lane_count(lower)
+    zero, far = vectors.splat(rows, 0.0), vectors.splat(rows, np.inf)
+    for slot in range(0, TILE, lanes):
+        vectors.store(rows, (LEAST, slot), far)
+    for slot in scratch.slots[group, : scratch.counts[group]]:
+        left, right = _load(scratch.distances[group], slot)
+        rows[LEAST, slot] = vectors.least(vectors.minimum(left, right))
+    for slot in range(0, TILE, lanes):
+        least, best = vectors.load(rows, (LEAST, slot)), vectors.load(rows, (BEST, slot))
+        second = vectors.minimum(vectors.load(rows, (SECOND, slot)), vectors.maximum(least, best))
+        winner = vectors.load(rows, (WINNER, slot))
+        winner = vectors.if_less(least, best, vectors.splat(rows, group), winner)
+        vectors.store(rows, (SECOND, slot), second)
+        vectors.store(rows, (WINNER, slot), winner)
+        vectors.store(rows, (BEST, slot), vectors.minimum(least, best))
+        own = vectors.subtract(vectors.load(rows, (NORM, slot)), vectors.load(rows, (ERROR, slot)))
+        distance = vectors.root(vectors.maximum(vectors.add(least, own), zero))
+        bound = vectors.add_product(zero, distance, vectors.splat(rows, NARROWED))
+        old = vectors.load(lower, (group, slot))
+        vectors.store(lower, (group, slot), vectors.if_less(least, far, bound, old))
 
 
 @inlined
 def _decide(
-    numbers: Array, slot: int, upper: Floats, lower: Array, groups: Groups, scratch: Scratch
-) -> int:
-    """A row's label, once it has met its groups. Its bounds are set to fit."""
-    rows, group = scratch.rows, int(scratch.rows[WINNER, slot])
-    distances, best, norm, error = (
-        scratch.distances[group, slot],
-        rows[BEST, slot],
-        rows[NORM, slot],
-        rows[ERROR, slot],
-    )
-    lane = 0
-    for place in range(len(distances)):
-        lane = max(lane, place * (distances[place] == best))
-    distances[lane] = np.inf
-    runner_up, label = _least(distances), groups.labels[group, lane]
-    if min(runner_up, rows[SECOND, slot]) - best > 4 * error:
-        lower[group, slot] = _lower_bound(runner_up + norm - error, groups.drifts[group])
+    numbers: Array, slot: int, lower: Array, groups: Groups, scratch: Scratch
+) -> tuple[int, float]:
+    """A row's label and upper bound, once it has met its groups."""
+    rows, lanes = scratch.rows, vectors.lane_count(lower)
+    group, best = np.uint32(rows[WINNER, slot]), rows[BEST, slot]
+    norm, error = rows[NORM, slot], rows[ERROR, slot]
+    limit, far = vectors.splat(rows, best + 4 * error), vectors.splat(rows, np.inf)
+    left, right = _load(scratch.distances[group], slot)
+    close = vectors.where_at_most(left, limit) | vectors.where_at_most(right, limit) << lanes
+    if without_lowest_bit(close) or rows[SECOND, slot] <= best + 4 * error:
+        label = _break_tie(numbers, slot, best + 4 * error, groups, scratch)
     else:
-        label = _exact_label(numbers, slot, groups, distances)
-    upper[slot] = math.sqrt(max(best + norm + 3 * error, 0.0)) - groups.moves[label]
-    return int(label)
+        label = groups.labels[group, unsigned(lowest_bit(close))]
+        left = vectors.if_less(limit, left, left, far)
+        runner_up = vectors.least(vectors.minimum(left, vectors.if_less(limit, right, right, far)))
+        lower[group, slot] = math.sqrt(max(runner_up + norm - error, 0.0)) * NARROWED
+    return label, math.sqrt(max(best + norm + 3 * error, 0.0))
 
 
 @subroutine
-def _exact_label(numbers: Array, slot: int, groups: Groups, distances: Array) -> int:
-    """The nearest centre by squared differences, and of equally near ones the first."""
-    best, label, lanes = np.inf, 0, vectors.lane_count(numbers)
-    for group in range(len(groups.numbers)):
-        left = right = vectors.splat(numbers, 0.0)
-        for column in range(len(numbers)):
-            value = vectors.splat(numbers, numbers[column, slot])
-            left = vectors.add_squared_gap(
-                left, value, vectors.load(groups.numbers, (group, column, 0))
-            )
-            right = vectors.add_squared_gap(
-                right, value, vectors.load(groups.numbers, (group, column, lanes))
-            )
-        vectors.store(distances, (0,), left)
-        vectors.store(distances, (lanes,), right)
-        for lane, other in enumerate(groups.labels[group]):
-            if other >= 0 and (
-                distances[lane] < best or (distances[lane] == best and other < label)
-            ):
-                best, label = distances[lane], other
+def _break_tie(numbers: Array, slot: int, limit: float, groups: Groups, scratch: Scratch) -> int:
+    """Of the centres within `limit` the nearest by squared differences, and then the first."""
+    best, label, zero = np.inf, 0, vectors.splat(numbers, 0.0)
+    for group in range(len(groups.factors)):
+        if not scratch.meetings[group] & 1 << signed(slot):
+            continue
+        for lane in range(groups.labels.shape[1]):
+            if scratch.distances[group, slot, lane] <= limit:
+                total, other = zero, groups.labels[group, lane]
+                for column in range(len(numbers)):
+                    center = vectors.splat(numbers, groups.factors[group, column, lane] * -0.5)
+                    value = vectors.splat(numbers, numbers[column, slot])
+                    total = vectors.add_squared_gap(total, value, center)
+                distance = vectors.least(total)
+                if distance < best or (distance == best and other < label):
+                    best, label = distance, other
     return label
 
 
 @inlined
-def _move(assignment: Assignment, tile: int, slot: int, label: int) -> None:
-    row = tile * TILE + slot
-    old, weight = (
-        assignment.labels[row],
-        assignment.weights[row] if len(assignment.weights) else 1.0,
+def _add(totals: Pair, cells: Array, slot: int, factors: Pair) -> Pair:
+    value = vectors.splat(cells, cells[slot])
+    return (
+        vectors.add_product(totals[0], value, factors[0]),
+        vectors.add_product(totals[1], value, factors[1]),
     )
-    if old < len(assignment.sizes):
-        add_row(assignment.tiles, tile, slot, -weight, assignment.sums, old)
-        assignment.sizes[old] -= 1
-    add_row(assignment.tiles, tile, slot, weight, assignment.sums, label)
-    assignment.sizes[label] += 1
-    assignment.labels[row] = label
+
+
+@inlined
+def _load(table: Array, line: int) -> Pair:
+    return vectors.load(table, (line, 0)), vectors.load(table, (line, vectors.lane_count(table)))
+
+
+@inlined
+def _store(pair: Pair, table: Array, line: int, start: int) -> None:
+    vectors.store(table, (line, start), pair[0])
+    vectors.store(table, (line, start + vectors.lane_count(table)), pair[1])
