@@ -6,25 +6,28 @@ owns all memory. That lets them compile without reference counting, which otherw
 atomic operations for each array that a helper is handed.
 """
 
+import gc
 import hashlib
 import pickle
 import re
 import sys
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import llvmlite
 import numba
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
@@ -50,18 +53,56 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined, and cached with its caller."""
-    return cast(Function, numba.extending.register_jitable(**_OPTIONS, forceinline=True)(function))
+    return _helper(function, forceinline=True)
 
 
 def subroutine(function: Function) -> Function:
     """Like `inlined`, for a function too large to be worth inlining."""
-    return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
+    return _helper(function, forceinline=False)
 
 
 def cache_folder() -> Path:
     """Where compiled kernels are kept: under `NUMBA_CACHE_DIR`, or else the user's cache."""
     root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path()
     return root / "orework"
+
+
+def _helper(function: Function, *, forceinline: bool) -> Function:
+    options = _OPTIONS | {"forceinline": forceinline, "pipeline_class": _HelperCompiler}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    """Numba's compiler, writing to a `_HelperLibrary`."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Holds a helper as plain LLVM IR, which is optimised only as part of a kernel.
+
+    Numba would optimise each helper and make machine code of it, and do both again in each caller
+    up to the kernel. Python never calls a helper, so that work is lost.
+    """
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 def _compile_aside(compile_here: Callable[[Any], Any], signature: Any) -> Any:
@@ -76,7 +117,9 @@ def _compile_aside(compile_here: Callable[[Any], Any], signature: Any) -> Any:
 
     def work() -> None:
         try:
-            outcome.set_result(compile_here(signature))
+            with _without_collections():
+                compiled = compile_here(signature)
+            outcome.set_result(compiled)
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -84,6 +127,18 @@ def _compile_aside(compile_here: Callable[[Any], Any], signature: Any) -> Any:
     while not wait([outcome], _POLL_SECONDS).done:
         progress.stop_if_cancelled()
     return outcome.result()
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Compiling makes millions of objects, and to search them for garbage takes an eighth of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _DiskCache(NullCache):  # type: ignore[misc]
