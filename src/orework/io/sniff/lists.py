@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from orework.engine import Blocks
@@ -12,6 +13,7 @@ from orework.errors import InputError
 from orework.io.columns import Joining, cells_of, shown
 from orework.io.parse.lists import PRINTED_LIST
 from orework.io.sniff.formats import MISSING
+from orework.tables.lists import flatten
 
 if TYPE_CHECKING:
     from orework.io.read import Source
@@ -74,14 +76,16 @@ def may_be_padded(rows: Sequence[Sequence[str]]) -> bool:
 def find_padding(lists: Blocks[pl.Series]) -> list[str]:
     """The values, such as `NaN`, that fill up shorter lists to one length, or to several."""
     lengths, lasts = zip(*lists.map(_lengths_and_lasts).collect(), strict=True)
-    if not any(lasts) or lists.map(len).reduce(sum) < 2:
+    are_even = len(set().union(*lengths)) == 1
+    suspects = sorted(x for x in set().union(*lasts) if are_even or x.lower() in MISSING)
+    if not suspects or lists.map(len).reduce(sum) < 2:
         return []
-    found, are_even = [], len(set().union(*lengths)) == 1
-    for value in sorted(set().union(*lasts)):
+    found = []
+    for value in suspects:
         places = lists.map(partial(_places_of, value)).collect()
         is_inside, repeats = map(any, zip(*places, strict=True))
         if not are_even:
-            found += [value] * (value.lower() in MISSING and repeats and not is_inside)
+            found += [value] * (repeats and not is_inside)
         elif value.lower() in MISSING:
             found += [value] * (repeats or not is_inside)
         elif not is_inside and (repeats or value != "0"):
@@ -118,16 +122,21 @@ def _separator_of(cells: Collection[str]) -> tuple[str, bool]:
 
 
 def _lengths_and_lasts(lists: pl.Series) -> tuple[set[int], set[str]]:
-    lengths = lists.list.len().to_numpy()
+    offsets, values = flatten(lists)
+    lengths = np.diff(offsets)
     ends = {int(lengths.min()), int(lengths.max())} if len(lengths) else set()
-    if max(ends, default=0) < 2:
+    # A number pads only lists of one length.
+    if max(ends, default=0) < 2 or (len(ends) > 1 and values.dtype.is_integer()):
         return ends, set()
-    lasts = lists.list.last().unique().cast(pl.String)
+    lasts = values.gather(offsets[1:][lengths > 0] - 1).unique().cast(pl.String)
     return ends, set(lasts.filter(lasts.str.to_lowercase().is_in(_PADDING)))
 
 
 def _places_of(value: str, lists: pl.Series) -> tuple[bool, bool]:
     """Whether another value follows this one in any list, and whether a list has it twice."""
-    marks = lists.list.eval(pl.element().cast(pl.String) == value)
-    is_inside = marks.list.eval(pl.element() > pl.element().shift(-1)).list.any()
-    return is_inside.any(), (marks.list.sum() > 1).any()
+    offsets, values = flatten(lists)
+    marks = values == int(value) if values.dtype.is_integer() else values.cast(pl.String) == value
+    places = marks.arg_true().to_numpy()
+    stops = offsets[np.searchsorted(offsets, places, "right")]
+    is_followed = (places + 1 < stops) & (np.diff(places, append=0) != 1)
+    return bool(is_followed.any()), bool((np.diff(stops) == 0).any())
