@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orework.engine.blas import one_blas_thread
 from orework.kernels.arrays import Floats
 from orework.progress import stop_if_cancelled
 from orework.segments.dataset.encoding import Encoding
@@ -34,11 +35,12 @@ class Subspace(NamedTuple):
             return None
         numbers, codes = sample.pick(np.arange(sample.count))
         basis = np.random.default_rng(0).normal(size=(numbers.shape[1], count))
-        for _ in range(_POWER_STEPS):
-            stop_if_cancelled()
-            weighted = (numbers @ basis) * sample.weights[:, None]
-            basis = np.linalg.qr(numbers.T @ weighted).Q
-        projected = numbers @ basis
+        with one_blas_thread():
+            for _ in range(_POWER_STEPS):
+                stop_if_cancelled()
+                weighted = (numbers @ basis) * sample.weights[:, None]
+                basis = np.linalg.qr((weighted.T @ numbers).T).Q
+            projected = numbers @ basis
         plain = replace(encoding.numbers[0], factor=1.0)
         axes = [
             replace(plain, name=f" {at}", spread=x) for at, x in enumerate(projected.std(axis=0))

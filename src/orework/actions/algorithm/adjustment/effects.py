@@ -8,7 +8,7 @@ import polars as pl
 
 from orework import memory
 from orework.actions.algorithm.adjustment.bases import Sample
-from orework.actions.algorithm.adjustment.regression import Regression, one_blas_thread
+from orework.actions.algorithm.adjustment.regression import Regression
 from orework.actions.algorithm.adjustment.selection import Selection
 from orework.actions.algorithm.adjustment.strata import Estimator
 from orework.actions.dataset.attributes import Attributes
@@ -20,6 +20,7 @@ from orework.actions.kernels.strata import Actions, Rules
 from orework.actions.model import sets
 from orework.actions.model.rules import RuleModel, RuleSet
 from orework.engine import Blocks, Engine
+from orework.engine.blas import one_blas_thread
 from orework.kernels.arrays import Csr, Floats, Ints
 from orework.lattice.trie import first_equals
 

@@ -1,12 +1,8 @@
 """Least squares on one set of features, for any target and without any of the columns."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from threading import Lock
+from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from orework.actions.algorithm.adjustment.bases import Sample
 from orework.actions.model.design import (
@@ -23,23 +19,6 @@ from orework.memory import require
 
 # In rows. It only makes the matrix invertible, as the features of each factor add up to 1.
 _RIDGE = 0.1
-# The limit is the whole process's, so calls that overlap could leave it in place.
-_BLAS_LOCK = Lock()
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS from starting threads, which would spin on the cores that kernels need next.
-
-    That also makes the last digits of a fit independent of the number of cores.
-    """
-    with _BLAS_LOCK, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
 
 
 class Regression:

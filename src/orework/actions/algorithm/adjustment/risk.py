@@ -6,13 +6,13 @@ import numpy as np
 
 from orework import progress
 from orework.actions.algorithm.adjustment.bases import Sample
-from orework.actions.algorithm.adjustment.regression import one_blas_thread
 from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals, aligned_zeros
 from orework.actions.algorithm.adjustment.selection import Selection
 from orework.actions.kernels.vectors import FLOATS
 from orework.actions.model.design import Factor, build_design, first_features, gram_matrix, multiply
 from orework.actions.model.risk import RiskModel, logistic
 from orework.engine import Threads
+from orework.engine.blas import one_blas_thread
 from orework.kernels.arrays import Array, Floats
 
 _ROUNDS, _NEWTON_STEPS, _PENALTY_STEPS = 6, 12, 9
