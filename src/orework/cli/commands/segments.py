@@ -139,7 +139,7 @@ def _remarks(found: "Segments") -> Iterator[str]:
     """What the table of segments has no room for."""
     from orework.plain_text import one_line
 
-    if "products" in (table := found.segments.head(_SHOWN)):
+    if "products" in (table := found.segments.head(_SHOWN)) and len(found.products):
         rows = table["segment", "products"].rows()
         lines = (f"  {at}: {'; '.join(map(one_line, names[:3])) or 'none'}" for at, names in rows)
         yield "\n".join(["The products that set each apart:", *lines])

@@ -1,17 +1,28 @@
 """The last pass: gives each row to its nearest centre, and numbers the segments."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from orework.engine import Blocks, Threads
-from orework.kernels.arrays import Array, Floats
+from orework.kernels.arrays import Array, Codes, Floats
 from orework.segments.algorithm import lloyd
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.points import Customers
-from orework.segments.dataset.rows import Nearest
 from orework.segments.model.matching import gaps_to, kept_numbers
 from orework.segments.model.partition import Partition, tasks_of
 from orework.tables.steps import Tables
+
+
+class _Assigned(NamedTuple):
+    """A block's rows, and for each centre their number and then their squared distances' sum."""
+
+    ids: pl.Series
+    labels: Codes
+    distances: Floats
+    sums: Floats
 
 
 def assign_all(
@@ -23,7 +34,8 @@ def assign_all(
 ) -> tuple[Partition, Tables]:
     """Give each row to its nearest centre. Numbers go by falling size, or are the `earlier`."""
     while True:
-        found, (sizes, errors) = _nearest_of_all(blocks, centers, threads)
+        found = blocks.map(partial(_assigned, centers=centers)).persist()
+        sizes, errors = found.map(lambda each: each.sums).reduce(lambda x: np.sum(x, axis=0))
         if not len(empty := np.flatnonzero(sizes == 0)):
             break
         # The row that an empty centre moves onto stays with it, so this ends within k rounds.
@@ -35,19 +47,17 @@ def assign_all(
     if earlier is not None:
         numbers = kept_numbers(gaps_to(centers, encoding, earlier), ranking)
     partition = Partition(encoding, centers, sizes.astype(np.int64), errors, numbers)
-    return partition, found.map(lambda pair: partition.members(*pair, threads))
+    return partition, found.map(lambda x: partition.members(x.ids, x.labels, x.distances, threads))
 
 
-def _nearest_of_all(
-    blocks: Blocks[Customers], centers: Floats, threads: Threads
-) -> tuple[Blocks[tuple[pl.Series, Nearest]], Floats]:
-    def sum_up(pair: tuple[pl.Series, Nearest]) -> Floats:
-        def of_part(rows: slice) -> list[Array]:
-            labels, k = pair[1].labels[rows].astype(np.int64), len(centers)
-            return [np.bincount(labels, None, k), np.bincount(labels, pair[1].best[rows], k)]
+def _assigned(block: Customers, centers: Floats) -> _Assigned:
+    labels, distances = block.rows.finish(centers)
 
-        sums: Floats = np.sum(threads.map(of_part, tasks_of(len(pair[0]))), axis=0, dtype=float)
+    def sum_up(rows: slice) -> list[Array]:
+        own, k = labels[rows].astype(np.int64), len(centers)
+        sums = [np.bincount(own, None, k), np.bincount(own, distances[rows], k)]
+        np.sqrt(distances[rows], out=distances[rows])
         return sums
 
-    found = blocks.map(lambda block: (block.ids, block.rows.nearest(centers))).persist()
-    return found, found.map(sum_up).reduce(lambda parts: np.sum(parts, axis=0))
+    sums = np.sum(block.rows.run(sum_up, tasks_of(len(labels))), axis=0, dtype=float)
+    return _Assigned(block.ids, labels, distances, sums)

@@ -110,7 +110,8 @@ def sizes_of(segments: pl.DataFrame, customers: int, k: int) -> Section:
 
 
 def _products(found: "Segments") -> list[Section]:
-    if found._purchases is None or (products := found._purchases.products) is None:
+    products = found._purchases.products if found._purchases else None
+    if products is None or products.is_empty():
         return []
 
     def card(row: dict[str, Any]) -> Card:

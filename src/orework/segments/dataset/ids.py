@@ -16,8 +16,8 @@ from orework.kernels.arrays import Array, Floats
 from orework.tables import steps
 from orework.tables.steps import Tables
 
-# The name of the ids in blocks. It is padded, unlike the names in any header.
-ID = " id"
+# The names of the ids and the segments in blocks. They are padded, unlike those in any header.
+ID, SEGMENT = " id", " segment"
 BLANKS = "some cells are blank or no ids"
 
 _HASHED_AT_ONCE = 1 << 18

@@ -136,12 +136,8 @@ class Rows:
         return found.head(limit)
 
     def nearest(self, centers: Floats, *, with_second: bool = False) -> Nearest:
-        """Compare every row with every centre that could be its nearest."""
-        state = self._state
+        """Compare every row with every centre."""
         k = len(centers)
-        if isinstance(state, grouped.YinyangState) and len(state.centers) == k and not with_second:
-            labels, best = state.nearest(centers, self.threads)
-            return Nearest(labels, best, _NONE)
         packed = self.pack_centers(centers, self.new_packed(k))
         found = Nearest(
             memory.empty(self.count, np.uint32),
@@ -171,6 +167,14 @@ class Rows:
         if isinstance(state, HamerlyState):
             return state.move_to(centers, self)
         return Totals.merge(state.move_to(centers, self.threads))
+
+    def finish(self, centers: Floats) -> tuple[Codes, Floats]:
+        """Each row's nearest centre and squared distance. What `totals` remembered is let go."""
+        state = self._state if isinstance(self._state, grouped.YinyangState) else None
+        self._state = None
+        if state is not None and len(state.centers) == len(centers):
+            return state.nearest(centers, self.threads)
+        return self.nearest(centers)[:2]
 
     def new_packed(self, k: int) -> PackedCenters:
         groups, encoding = -(-k // GROUP), self.encoding

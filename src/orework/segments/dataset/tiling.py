@@ -1,5 +1,7 @@
 """Puts the columns of a table into tiles."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
@@ -11,7 +13,8 @@ from orework.kernels.arrays import Array, writable
 from orework.segments.dataset.encoding import Encoding, Number, as_codes, as_numbers
 from orework.segments.kernels.tiles import TILE, Tiles, fill_levels, fill_numbers
 
-_ENCODED_AT_ONCE = 1 << 17
+# A task has so many rows and columns. With few rows, threads would only wait for the interpreter.
+_ENCODED_AT_ONCE, _BAND, _ROWS_FOR_THREADS = 1 << 17, 32, 1 << 15
 # Beyond these, the squares of coordinates may add up to infinity.
 _SINGLE_BOUND, _DOUBLE_BOUND = 1e16, 1e145
 
@@ -26,18 +29,21 @@ def encode_tiles(table: pl.DataFrame, encoding: Encoding, threads: Threads) -> T
         for category, start in zip(encoding.categories, encoding.level_starts, strict=False)
     ]
 
-    def fill(start: int) -> None:
+    def fill(task: tuple[int, int]) -> None:
+        start, first = task
         part = tiles_of(tiles, slice(start, start + _ENCODED_AT_ONCE))
-        for column, (number, cells) in enumerate(numbers):
+        for column, (number, cells) in enumerate(numbers[first : first + _BAND], first):
             values = writable(as_numbers(cells.slice(start, _ENCODED_AT_ONCE), number.log_unit))
             scaling = number.center, number.factor, *number.bounds
             if fill_numbers(values, *scaling, bound, column, part.numbers):
                 raise _too_far(number, cells)
-        for column, (levels, cells, first) in enumerate(categories):
+        for column, (levels, cells, least) in enumerate(categories[first : first + _BAND], first):
             codes = as_codes(cells.slice(start, _ENCODED_AT_ONCE), blank=len(levels) - 1)
-            fill_levels(codes, levels + first, column, part.codes)
+            fill_levels(codes, levels + least, column, part.codes)
 
-    threads.map(fill, range(0, len(table), _ENCODED_AT_ONCE))
+    bands = range(0, max(len(numbers), len(categories)), _BAND)
+    pool = threads if len(table) >= _ROWS_FOR_THREADS else Threads(1)
+    pool.map(fill, list(product(range(0, len(table), _ENCODED_AT_ONCE), bands)))
     return tiles
 
 

@@ -9,11 +9,11 @@ import polars as pl
 
 from orework import memory
 from orework.engine import Threads
-from orework.kernels.arrays import Floats, Ints
+from orework.kernels.arrays import Codes, Floats, Ints
 from orework.segments.dataset.encoding import Category, Encoding
-from orework.segments.dataset.rows import Nearest, Rows
+from orework.segments.dataset.rows import Rows
 
-_ROWS_A_TASK = 1 << 18
+_ROWS_A_TASK, _ENCODED_AT_ONCE = 1 << 18, 1 << 17
 
 
 @dataclass(frozen=True)
@@ -47,26 +47,44 @@ class Partition:
         """The centres in the order of their segments, in the space of another encoding."""
         return encoding.translate(self.points[self.order], self.encoding)
 
-    def members(self, ids: pl.Series, found: Nearest, threads: Threads) -> pl.DataFrame:
+    def members(
+        self, ids: pl.Series, labels: Codes, distances: Floats, threads: Threads
+    ) -> pl.DataFrame:
         """The rows of a result."""
-        segments, distances = memory.empty(len(ids), np.int64), memory.empty(len(ids), np.float64)
+        columns = ids.alias("id"), self._segments(labels, threads), pl.Series("distance", distances)
+        return pl.DataFrame(columns)
 
-        def fill(rows: slice) -> None:
-            self.numbers.take(found.labels[rows], out=segments[rows], mode="clip")
-            np.sqrt(found.best[rows], out=distances[rows])
-
-        threads.map(fill, tasks_of(len(ids)))
-        return pl.DataFrame(
-            [ids.alias("id"), pl.Series("segment", segments), pl.Series("distance", distances)]
-        )
-
-    def assign(self, ids: pl.Series, rows: Rows) -> pl.DataFrame:
-        return self.members(ids, rows.nearest(self.points), rows.threads)
+    def assign(self, ids: pl.Series, table: pl.DataFrame, threads: Threads) -> pl.DataFrame:
+        """The rows of a result, for a table that has the encoding's columns."""
+        distances = memory.empty(len(table), np.float64)
+        return self.members(ids, self._labels(table, threads, distances), distances, threads)
 
     def label(self, table: pl.DataFrame, threads: Threads) -> pl.Series:
         """The segment of each row of a table that has the encoding's columns."""
-        labels = Rows.encode(table, self.encoding, threads).nearest(self.points).labels
-        return pl.Series(self.numbers.take(labels))
+        return self._segments(self._labels(table, threads, None), threads)
+
+    def _labels(self, table: pl.DataFrame, threads: Threads, distances: Floats | None) -> Codes:
+        """The table is encoded in parts, so that its points are never all held."""
+        labels = memory.empty(len(table), np.uint32)
+        parts = Threads(1).slices(len(table), least=_ENCODED_AT_ONCE, most=_ENCODED_AT_ONCE)
+        of_part = Threads(max(threads.count // len(parts), 1))
+
+        def fill(rows: slice) -> None:
+            found = Rows.encode(table[rows], self.encoding, of_part).nearest(self.points)
+            labels[rows] = found.labels
+            if distances is not None:
+                np.sqrt(found.best, out=distances[rows])
+
+        threads.map(fill, parts)
+        return labels
+
+    def _segments(self, labels: Codes, threads: Threads) -> pl.Series:
+        segments = memory.empty(len(labels), np.int64)
+        threads.map(
+            lambda rows: self.numbers.take(labels[rows], out=segments[rows], mode="clip"),
+            tasks_of(len(labels)),
+        )
+        return pl.Series("segment", segments)
 
     def centers(self, means: Mapping[str, Floats]) -> pl.DataFrame:
         """Each segment's centre in the columns' own units, with a category's commonest level.

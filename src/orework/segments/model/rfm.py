@@ -7,7 +7,6 @@ import polars as pl
 
 from orework.engine import Threads
 from orework.orders.customers import with_scores
-from orework.segments.dataset.rows import Rows
 from orework.segments.model.partition import Partition
 
 
@@ -41,7 +40,6 @@ class Rfm:
         self, customers: pl.DataFrame, partition: Partition, threads: Threads
     ) -> pl.DataFrame:
         """The rows of a result: each customer's segment and its name, measures and scores."""
-        rows = Rows.encode(customers, partition.encoding, threads)
-        members = partition.assign(customers["customer"], rows)
+        members = partition.assign(customers["customer"], customers, threads)
         names = pl.Series("name", self.names).gather(members["segment"])
         return members.hstack([names, *with_scores(customers.drop("customer"), self.cutoffs)])

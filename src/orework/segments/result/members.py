@@ -12,16 +12,14 @@ from orework.io.columns import cells_of
 from orework.kernels.arrays import Floats
 from orework.segments.algorithm import stability
 from orework.segments.dataset.encoding import Category, Number, as_numbers
-from orework.segments.dataset.ids import ID, hash_fractions
+from orework.segments.dataset.ids import ID, SEGMENT, hash_fractions
 from orework.segments.dataset.rows import Rows
 from orework.segments.model.partition import Partition
-from orework.segments.result.aggregates import aggregate
-from orework.segments.result.profiles import SEGMENT
+from orework.segments.result.medians import medians_of
 from orework.tables import steps
 from orework.tables.steps import Tables
 
 _TESTED_ROWS, _TESTED_ROWS_A_SEGMENT = 4000, 40
-_BYTES_PER_CELL = 48
 
 
 class Averages(NamedTuple):
@@ -77,27 +75,21 @@ class Members:
             means = np.vstack([totals / counts, totals.sum(axis=0) / counts.sum(axis=0)])
         typical = means.copy()
         if skewed := [place for place, number in enumerate(numbers) if not number.is_linear]:
-            typical[:, skewed] = self.figures([numbers[place].name for place in skewed])["median"].T
+            typical[:, skewed] = self.medians([numbers[place].name for place in skewed])
         return Averages(means, typical)
 
-    def figures(self, names: Sequence[str]) -> dict[str, Floats]:
-        """The `mean` and `median` of these columns of numbers, in each segment and then in all."""
-        k, keys = self._partition.k, [str(place) for place in range(len(names))]
+    def medians(self, names: Sequence[str]) -> Floats:
+        """Of these columns of numbers: a line for each segment, and one for all."""
+        k, rows = self._partition.k, int(self._partition.sizes.sum())
+        return medians_of(self.labelled, names, k, rows, self._engine)
 
-        def twice(table: pl.DataFrame) -> pl.DataFrame:
-            cells = (as_numbers(cells_of(table, name)) for name in names)
-            own = pl.DataFrame(dict(zip(keys, cells, strict=True)), nan_to_null=True)
-            everyone = pl.lit(k, pl.Int64)
-            return pl.concat(own.with_columns(segment=x) for x in (table[SEGMENT], everyone))
-
-        size = _BYTES_PER_CELL * len(names) * int(self._partition.sizes.sum())
-        shards, threads = self._engine.shard_count(size), self._engine.threads
-        tables = aggregate(self.labelled.map(twice), "segment", keys, shards, threads).values()
-        figures = {kind: np.full((len(names), k + 1), np.nan) for kind in ("mean", "median")}
-        for kind, lines in figures.items():
-            for line, table in zip(lines, tables, strict=True):
-                line[table["segment"].to_numpy()] = table[kind].to_numpy()
-        return figures
+    def shares(self, name: str) -> Floats:
+        """How often a flag is set in each segment, and then among all."""
+        k, sizes = self._partition.k, self._partition.sizes[self._partition.order]
+        counts = self.labelled.map(
+            lambda table: np.bincount(table[SEGMENT].to_numpy(), table[name].to_numpy(), k)
+        ).reduce(lambda parts: np.sum(parts, axis=0))
+        return np.append(counts / sizes, counts.sum() / sizes.sum())
 
     def sample(self, shares: Floats) -> Rows:
         """About this share of each segment, drawn by a hash of the ids and weighted to fit."""

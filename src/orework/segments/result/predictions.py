@@ -87,7 +87,7 @@ def assign_new(
         names = pl.Series("name", rfm.names) if rfm else None
 
         def assign(table: pl.DataFrame) -> pl.DataFrame:
-            rows = partition.assign(table[ID], Rows.encode(table, partition.encoding, threads))
+            rows = partition.assign(table[ID], table, threads)
             return rows if names is None else rows.hstack([names.gather(rows["segment"])])
 
         return tables.map(assign), origin._replace(id=id_name)

@@ -13,6 +13,7 @@ from orework.io.read import Column, Source
 from orework.io.sniff.identifiers import is_id_name
 from orework.results.result import Result
 from orework.segments.dataset.customers import column_for, is_readable
+from orework.segments.dataset.ids import SEGMENT
 from orework.segments.result.aggregates import aggregate
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from orework.reports.story import Story
 
 # In blocks the profiled columns are called by their place, so that no name of the user's can clash.
-KEY, SEGMENT, CUSTOMERS = " key", " segment", " customers"
+KEY, CUSTOMERS = " key", " customers"
 _MEMBER = " member"
 HEAD = ["segment", "customers", "rows"]
 _BYTES_PER_CELL = 24

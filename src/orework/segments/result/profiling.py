@@ -11,10 +11,10 @@ from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.io.read import Column, Role, Source
 from orework.segments.dataset.customers import read_encoded
-from orework.segments.dataset.ids import ID
+from orework.segments.dataset.ids import ID, SEGMENT
 from orework.segments.params import ProfileParams
 from orework.segments.result.predictions import Origin
-from orework.segments.result.profiles import KEY, SEGMENT, Profile, Subject, attach, summarise
+from orework.segments.result.profiles import KEY, Profile, Subject, attach, summarise
 from orework.tables.steps import Tables
 
 

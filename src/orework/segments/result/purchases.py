@@ -81,10 +81,9 @@ def describe_purchases(
     members = Members(
         customers.tables.map(partial(naming.with_habits, span=customers.span)), partition, engine
     )
-    names = [*cutoffs, "interval", "is_new"]
-    averages = members.figures(names)
-    medians = pl.DataFrame(averages["median"], names, orient="col").with_columns(
-        is_new=averages["mean"][-1]
+    names = [*cutoffs, "interval"]
+    medians = pl.DataFrame(members.medians(names), names, orient="row").with_columns(
+        is_new=members.shares("is_new")
     )
     given = {x: name for x, name in orders.params.present().items() if x in ROLES}
     roles = {x: name if checks.is_single(name) else list(name) for x, name in given.items()}
