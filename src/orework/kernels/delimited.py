@@ -12,7 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from orework.kernels.arrays import Bytes, Ints, unsigned
-from orework.kernels.bits import WINDOW, copy_window, lowest_bit, mark_bytes, word_at
+from orework.kernels.bits import (
+    WINDOW,
+    copy_window,
+    lowest_bit,
+    mark_bytes,
+    without_lowest_bit,
+    word_at,
+)
 from orework.kernels.jit import inlined, kernel
 
 INLINE_BYTES = 12
@@ -36,6 +43,7 @@ class Syntax(NamedTuple):
         quote: The byte that encloses a cell, or -1 if there is none.
         escape: The byte before a quote within quotes. A doubled quote is always one quote.
         nulls: The cells that are missing, as they are written, each followed by a line feed.
+        null_starts: A bit for the first byte, modulo 64, of each of those.
         doubts_quotes: Whether to stop at a quoted cell whose lines could be rows of their own.
     """
 
@@ -45,6 +53,7 @@ class Syntax(NamedTuple):
     quote: int
     escape: int
     nulls: Bytes
+    null_starts: int
     doubts_quotes: bool
 
 
@@ -116,8 +125,7 @@ def split_table(
     """
     position = line = rows = used = empty = comments = 0
     is_simple = len(syntax.separator) == 1 and syntax.separator[0] != _SPACE
-    is_simple &= len(syntax.nulls) == 0
-    marks = syntax.separator[0], syntax.quote, syntax.escape
+    marks = syntax.separator[0], syntax.quote, syntax.escape, syntax.null_starts, len(syntax.nulls)
     while position < len(text):
         if is_simple:
             at, after = _store_plain_row(
@@ -189,18 +197,20 @@ def split_lines(
 def _store_plain_row(
     text: Bytes,
     at: int,
-    marks: tuple[int, int, int],
+    marks: tuple[int, int, int, int, int],
     slots: Ints,
     strings: Strings,
     stride: int,
     row: int,
     used: int,
 ) -> tuple[int, int]:
-    """Store a row as programs write it: no escape, padding or comment, and its first cell filled.
+    """Store a plain row: no escape, null, padding or comment, and its first cell filled.
 
     Returns where the next row starts and the part of the heap in use, or zeros for any other row.
     """
-    mark, quote, escape = marks
+    mark, quote, escape, null_starts, null_bytes = marks
+    # The stops in a window are found once, for all the cells that end in it.
+    window, stops = at - WINDOW, 0
     if _byte(text, at) == mark or _byte(text, at) <= _RETURN or _is_mark(_byte(text, at)):
         return 0, 0
     for column in range(len(slots)):
@@ -210,13 +220,19 @@ def _store_plain_row(
             if end + WINDOW >= len(text) or _byte(text, end) != quote or escape != quote:
                 return 0, 0
             at, is_odd = end + 1, (column == 0) & (end == start)
+            window, stops = at + 1 - WINDOW, 0
         else:
-            start, end = at, _next_stop(text, at, mark)
-            if end + WINDOW > len(text):
-                return 0, 0
+            while not stops:
+                window += WINDOW
+                if window + 2 * WINDOW > len(text):
+                    return 0, 0
+                stops = mark_bytes(text, window, mark, _RETURN)
+            start, end, stops = at, window + lowest_bit(stops), without_lowest_bit(stops)
             at, is_odd = end, first == _SPACE
         stop = _byte(text, at)
         is_odd |= _byte(text, end - (end > start)) == _SPACE
+        if null_starts:
+            is_odd |= (end - start < null_bytes) & ((null_starts >> (first & 63)) & 1 != 0)
         if is_odd | (not _is_line_end(stop) if column == len(slots) - 1 else stop != mark):
             return 0, 0
         if slots[column] >= 0:

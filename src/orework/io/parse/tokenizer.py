@@ -33,7 +33,9 @@ class Quoting(NamedTuple):
         quote, escape = (ord(mark) if self.quote else -1 for mark in (self.quote, self.escape))
         nulls = np.frombuffer("".join(f"{cell}\n" for cell in self.nulls).encode(), np.uint8)
         marks = _bytes(separator), _bytes(lead or separator)
-        return Syntax(*marks, comments, quote, escape, nulls, self.is_doubtful)
+        bits = {1 << (cell.encode()[0] & 63) for cell in self.nulls}
+        starts = int(np.uint64(sum(bits)).astype(np.int64))
+        return Syntax(*marks, comments, quote, escape, nulls, starts, self.is_doubtful)
 
 
 STANDARD_QUOTING = Quoting()

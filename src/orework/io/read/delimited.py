@@ -146,12 +146,10 @@ class PieceReader:
             return [replace(self.skipped(fault.row + 1), fault=fault)], end
         shares = self.threads.slices(end, least=LEAST_TASK_BYTES, most=max(end, 1))
         edges = [0, *(whole_lines(text, share.start) for share in shares[1:]), end]
-        # Text that has none of the null values takes the kernel's quick path.
         quoting = self.spec.quoting
-        nulls = [
-            cell for cell in quoting.nulls if cell[0].encode() in text and cell.encode() in text
-        ]
-        split_rows = partial(self._split_rows, quoting._replace(nulls=nulls))
+        if quoting.escape != quoting.quote and quoting.escape.encode() not in text:
+            quoting = quoting._replace(escape=quoting.quote)  # For the kernel's quick path.
+        split_rows = partial(self._split_rows, quoting)
         splits = self.threads.map(split_rows, [view[a:b] for a, b in pairwise(edges)])
         if any(split.scan.ending == OPEN_QUOTE for split in splits[:-1]):
             # A thread began inside a quoted cell.
