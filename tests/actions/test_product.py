@@ -8,12 +8,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import orework as ow
-from orework.actions.dataset.cells import ColumnSpec
-from orework.actions.dataset.reading import columns_to_read
-from orework.engine import Threads
-from orework.engine.local import LocalEngine
-from orework.engine.run import Run
-from orework.io.read import open_source
 from orework.results.models import Contents
 from tests.actions.samples import CHURN, T1, T1_ROLES, T2, T2_ROLES, customers
 
@@ -308,19 +302,3 @@ def test_an_empty_result_names_its_cause():
     assert "No rule was confirmed" in repr(mine().validate(customers(1)).confirmed())
     costly = mine(value=100, costs={"plan": 90})
     assert "No rule that promises a gain" in repr(costly.advise(customers(10)))
-
-
-def test_much_text_in_parquet_is_held_as_categories(tmp_path, monkeypatch):
-    table, path = customers(3000), tmp_path / "customers.parquet"
-    table = table.with_columns(pl.when(pl.col("age") > 25).then("support"))
-    table.write_parquet(path, row_group_size=1000)
-    options = CHURN | {"where": "plan <> 'none'", "min_confidence": 0}
-    plain = ow.action_rules(path, **options)
-    # The real bound takes 34 million cells to reach.
-    monkeypatch.setattr("orework.io.read.columnar._MOST_PLAIN_CELLS", 0)
-    source = open_source(path, Run.start(path, None, None), {})
-    [read] = source.read(columns_to_read(source, [ColumnSpec("support", False)])).collect()
-    assert read.dtypes == [pl.Categorical]
-    rules = ow.action_rules(path, **options, engine=LocalEngine(Threads(1), 3))
-    assert rules.table.equals(plain.table)
-    assert rules.advise(path, id="plan").table.equals(plain.advise(table, id="plan").table)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -14,11 +16,11 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-@dataclass(frozen=True)
 class LocalBlocks(Blocks[Block]):
     """Blocks in this process. Each step runs at once, and copies nothing."""
 
-    blocks: list[Block]
+    def __init__(self, blocks: list[Block]) -> None:
+        self.blocks = blocks
 
     def map(self, function: Callable[[Block], New]) -> Blocks[New]:
         return LocalBlocks([function(block) for block in self.blocks])
@@ -54,6 +56,26 @@ class LocalBlocks(Blocks[Block]):
         return self
 
 
+class _LazyBlocks(LocalBlocks[Block]):
+    """Blocks that pass through `map` and `stream` one at a time. Any other step makes them all."""
+
+    def __init__(self, make: Callable[[], Iterator[Block]]) -> None:
+        self._make = make
+
+    @cached_property
+    def blocks(self) -> list[Block]:  # type: ignore[override]
+        return list(self._make())
+
+    def map(self, function: Callable[[Block], New]) -> Blocks[New]:
+        return _LazyBlocks(lambda: map(function, self._make()))
+
+    def stream(self) -> Iterator[Block]:
+        return self._make()
+
+    def persist(self) -> Blocks[Block]:
+        return LocalBlocks(self.blocks)
+
+
 @dataclass(frozen=True)
 class LocalEngine:
     """Runs on this machine.
@@ -62,10 +84,12 @@ class LocalEngine:
         threads: The threads that kernels run on.
         shards: One shard needs no copy and no merge. Tests ask for more, to cover the merge steps
             on thousands of inputs without waiting for Spark.
+        block_bytes: The size of the batches in which an input is read.
     """
 
     threads: Threads
     shards: int = 1
+    block_bytes: int = 32 << 20
     name = "local"
     distributed = False
 
@@ -74,6 +98,11 @@ class LocalEngine:
 
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
         return LocalBlocks(list(blocks))
+
+    def generate(
+        self, tasks: Sequence[Piece], function: Callable[[Piece], Iterable[Block]]
+    ) -> Blocks[Block]:
+        return _LazyBlocks(lambda: chain.from_iterable(map(function, tasks)))
 
     def catalog_table(self, name: str) -> "DataFrame | None":
         return None

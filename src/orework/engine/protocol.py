@@ -75,11 +75,20 @@ class Engine(Protocol):
     def distributed(self) -> bool:
         """Whether blocks live in other processes, and so are written as a folder of parts."""
 
+    @property
+    def block_bytes(self) -> int:
+        """About how much of an input to read into one block."""
+
     def shard_count(self, size: int) -> int:
         """How many shards to cut `size` bytes of work into."""
 
     def spread(self, blocks: Sequence[Block]) -> Blocks[Block]:
         """Blocks from one or more values that are on the driver."""
+
+    def generate(
+        self, tasks: Sequence[Piece], function: Callable[[Piece], Iterable[Block]]
+    ) -> Blocks[Block]:
+        """Like `spread` and then `flat_map`, but a block is made only when a step asks for it."""
 
     def catalog_table(self, name: str) -> "DataFrame | None":
         """The table of this name, if the engine has a catalog that holds one."""

@@ -68,7 +68,8 @@ class Column(NamedTuple):
         advice: The next step for a user whose cell does not fit, if the miner knows a better one.
         joining: For `IDS`, how a cell of text holds its ids.
         may_be_blank: For `ID`, whether a row with a blank is kept.
-        may_be_encoded: For `RAW`, whether text may come as a Categorical, which takes less memory.
+        may_be_encoded: For `RAW` and `TEXT`, whether text may come as a Categorical.
+        dictionary: For `ID`, a name that lets much text come as codes. See `Source.read_encoded`.
     """
 
     name: str
@@ -77,6 +78,7 @@ class Column(NamedTuple):
     joining: Joining = Joining()
     may_be_blank: bool = False
     may_be_encoded: bool = False
+    dictionary: str = ""
 
 
 def find_column(wanted: str, names: Sequence[str], where: str, advice: str = "") -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import polars as pl
 
@@ -52,6 +52,10 @@ class BadCutError(Exception):
 
 class LateEscapeError(Exception):
     """Only below its head does a file show that it escapes quotes with a backslash."""
+
+
+class LostTextError(Exception):
+    """A column was parsed in early batches, and later ones show that it has another type."""
 
 
 class PartStats(NamedTuple):
@@ -216,25 +220,26 @@ def join_parts(
 
     After each `step` of bytes, `reserve` more must be free.
     """
-    waiting, held = [], 0.0
+    waiting, held, total = [], 0.0, 0.0
     for part in parts:
         waiting.append(part)
         # The estimate leaves out the view that each string has.
         more = part.table.estimated_size() + 16 * part.table.height * part.table.width
-        if (held + more) // step > held // step:
+        if (total + more) // step > total // step:
             advice = 'Use a part of the input, or engine="spark".'
             memory.require(reserve, f"Reading more of {part.spans[0].file}", advice)
-        held += more
+        held, total = held + more, total + more
         if part.fault:
             break
         if held >= size:
-            yield _join(waiting)
+            yield join(waiting)
             waiting, held = [], 0.0
     if waiting:
-        yield _join(waiting)
+        yield join(waiting)
 
 
-def _join(parts: list[Part]) -> Part:
+def join(parts: list[Part], how: Literal["vertical", "vertical_relaxed"] = "vertical") -> Part:
+    """Neighbours as one part, with no copy of their cells."""
     if len(parts) == 1:
         return parts[0]
     starts = [0, *accumulate(_length(part.spans) for part in parts[:-1])]
@@ -244,7 +249,7 @@ def _join(parts: list[Part]) -> Part:
     ]
     fault = parts[-1].fault
     return Part(
-        pl.concat((part.table for part in parts), rechunk=False),
+        pl.concat((part.table for part in parts), how=how, rechunk=False),
         [span for part in parts for span in part.spans],
         rows,
         sum((Counter(part.left_out) for part in parts), Counter()),

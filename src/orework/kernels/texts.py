@@ -116,6 +116,21 @@ def mark_changes(views: Words, buffers: Words, is_new: Flags) -> None:
         last_low, last_high = low, high
 
 
+@kernel
+def number_runs(is_new: Flags, earlier: int, codes: Codes) -> None:
+    """Give each row the number of its run, after so many `earlier` runs."""
+    for row in range(len(codes)):
+        earlier += is_new[row]
+        codes[row] = earlier - 1
+
+
+@kernel
+def move_keys(views: Words, buffers: Words, slots: Ints, keys: Words) -> None:
+    """Point the keys in these slots at copies of their strings."""
+    for row, slot in enumerate(slots):
+        keys[2 * slot + 1] = _key(views, buffers, row)[1]
+
+
 @inlined
 def _place(keys: Words, low: np.uint64, high: np.uint64, hashed: np.uint32) -> tuple[int, bool]:
     """The slot of a key, and whether this call filled it.

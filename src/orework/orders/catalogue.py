@@ -14,7 +14,7 @@ from orework.errors import ParameterError
 from orework.io.columns import listed
 from orework.io.read import clean_ids
 from orework.kernels.arrays import Array, Codes, Flags
-from orework.tables.ids import UNKNOWN, Vocabulary
+from orework.tables.ids import UNKNOWN, Vocabulary, decoded
 
 Ids: TypeAlias = str | int | Iterable[object]
 
@@ -31,11 +31,12 @@ def as_text(option: str, ids: Ids, *, ignore_case: bool = False) -> pl.Series:
     return clean_ids(values, ignore_case=ignore_case)
 
 
-def count_labels(lines: pl.DataFrame) -> pl.DataFrame | None:
+def count_labels(lines: pl.DataFrame, dictionary: pl.Series | None = None) -> pl.DataFrame | None:
     """The number of `lines` with each `item` and `label`, or None if they have no labels."""
     if "label" not in lines:
         return None
     counts = lines.group_by("item", "label").len("lines").cast({"lines": pl.Int64})
+    counts = counts.with_columns(decoded(counts["item"], dictionary))
     return counts.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
 
 

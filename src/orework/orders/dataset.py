@@ -48,6 +48,7 @@ class Orders(ForkAware):
         run: The reading of the lines.
         params: The options that named the columns, for a model to read new lines by.
         ignore_case: Whether the ids were put in lower case.
+        basket_ids: If `basket` was read as codes, the id of each.
     """
 
     tables: Tables
@@ -57,6 +58,7 @@ class Orders(ForkAware):
     run: Run
     params: OrderParams = OrderParams()
     ignore_case: bool = False
+    basket_ids: pl.Series | None = None
 
     @property
     def summary(self) -> Summary:

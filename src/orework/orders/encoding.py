@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from orework import checks
@@ -16,7 +15,7 @@ from orework.orders.catalogue import Catalogue, add_labels, count_labels
 from orework.orders.dataset import Orders
 from orework.orders.labels import with_labels
 from orework.orders.params import OrderParams
-from orework.tables.ids import Vocabulary, encode_ids, look_up
+from orework.tables.ids import Vocabulary, encode_ids, look_up, with_nulls
 from orework.tables.steps import Tables
 
 _TYPES = {
@@ -58,16 +57,24 @@ def encode_orders(
         name: f"kept_{n}" for n, name in enumerate(others) if keep or name not in named.values()
     }
     columns = {key: Column(name, Role.ID, may_be_blank=True) for key, name in keys.items()}
-    columns |= {key: Column(name, _TYPES[key], may_be_blank=True) for key, name in named.items()}
-    columns |= {key: Column(name, Role.RAW) for name, key in kept.items()}
-    tables = source.read(columns).map(partial(_derived, list(keys), daily_baskets))
+    columns |= {
+        key: Column(name, _TYPES[key], may_be_blank=True, may_be_encoded=key == "label")
+        for key, name in named.items()
+    }
+    columns |= {key: Column(name, Role.RAW, may_be_encoded=True) for name, key in kept.items()}
+    for key in columns.keys() & {"item", *(keys if len(keys) == 1 else ())}:
+        columns[key] = columns[key]._replace(dictionary=key)
+    tables, dictionaries = source.read_encoded(columns)
+    tables = tables.map(partial(_derived, list(keys), daily_baskets))
+    basket_ids = dictionaries.get("basket_0")
     if len(keys) == 1:
-        source.note_odd_ids(tables, "basket", "baskets")
+        source.note_odd_ids(tables, "basket", "baskets", basket_ids)
     if "customer" in named:
         source.note_odd_ids(tables, "customer", "customers")
     catalogue = Catalogue(Vocabulary(pl.Series("id", [], pl.String)))
     if "item" in named:
-        tables, catalogue = _with_item_codes(tables, source.run.engine.threads)
+        threads = source.run.engine.threads
+        tables, catalogue = _with_item_codes(tables, dictionaries.get("item"), threads)
         note_case_variants(catalogue.vocabulary.ids, "items", source.run.summary)
     if params.labels is not None:
         catalogue = with_labels(
@@ -77,7 +84,9 @@ def encode_orders(
         kept.setdefault(named["customer"], "customer")
     roles = _roles(named, list(keys.values()), daily_baskets)
     ignore_case = bool(source.reading.get("ignore_case"))
-    return Orders(tables.persist(), catalogue, roles, kept, source.run, params, ignore_case)
+    return Orders(
+        tables.persist(), catalogue, roles, kept, source.run, params, ignore_case, basket_ids
+    )
 
 
 def _named(source: Source, params: OrderParams) -> dict[str, str]:
@@ -133,14 +142,21 @@ def _joined(parts: Sequence[pl.Expr]) -> pl.Expr:
     return pl.concat_str(texts, separator="|")
 
 
-def _with_item_codes(tables: Tables, threads: Threads) -> tuple[Tables, Catalogue]:
+def _with_item_codes(
+    tables: Tables, dictionary: pl.Series | None, threads: Threads
+) -> tuple[Tables, Catalogue]:
     """Each block encodes its own items, and then takes the codes of the merged vocabulary."""
 
     def encode(table: pl.DataFrame) -> tuple[pl.DataFrame, Codes, _Items]:
-        codes, vocabulary = encode_ids(table["item"].drop_nulls(), threads)
+        codes, vocabulary = encode_ids(table["item"].drop_nulls(), threads, dictionary)
         # The name on a return is often a remark, such as "damaged".
-        labels = count_labels(table.remove("is_return")) if "label" in table else None
-        rest = table.drop("label", strict=False).with_columns(pl.col("item").is_not_null())
+        labels = (
+            count_labels(table["item", "label", "is_return"].remove("is_return"), dictionary)
+            if "label" in table
+            else None
+        )
+        is_known = pl.when(pl.col("item").is_not_null()).then(True)
+        rest = table.drop("label", strict=False).with_columns(item=is_known)
         return rest, codes, _Items(vocabulary, labels)
 
     encoded = tables.map(encode).persist()
@@ -150,11 +166,7 @@ def _with_item_codes(tables: Tables, threads: Threads) -> tuple[Tables, Catalogu
         table, codes, own = block
         if len(own.vocabulary) != len(vocabulary):
             codes = look_up(codes, vocabulary.encode(own.vocabulary.ids), threads)
-        items = pl.Series(codes)
-        if len(items) < len(table):
-            blank = pl.repeat(None, len(table), dtype=pl.UInt32, eager=True)
-            items = blank.scatter(np.flatnonzero(table["item"]), items)
-        return table.with_columns(item=items)
+        return table.with_columns(item=with_nulls(codes, table["item"]))
 
     return encoded.map(recode), Catalogue.labelled(vocabulary, labels)
 

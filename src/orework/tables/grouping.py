@@ -37,7 +37,7 @@ def group(keys: pl.Series, values: Codes, threads: Threads) -> tuple[pl.Series, 
 
 def _runs(keys: pl.Series, threads: Threads) -> tuple[pl.Series, Ints] | None:
     """The key and the offset of each run of equal keys, if it is sure that no key has two runs."""
-    is_new, parts = _changes(keys, threads), _parts(keys, threads)
+    is_new, parts = changes(keys, threads), _parts(keys, threads)
     counts = threads.map(lambda part: int(np.count_nonzero(is_new[part])), parts)
     places, offsets = offsets_of(np.array(counts)), memory.empty(sum(counts) + 1, np.int64)
 
@@ -55,7 +55,7 @@ def _runs(keys: pl.Series, threads: Threads) -> tuple[pl.Series, Ints] | None:
     return None
 
 
-def _changes(keys: pl.Series, threads: Threads) -> Flags:
+def changes(keys: pl.Series, threads: Threads) -> Flags:
     """Whether each key is the first, or differs from the one before."""
     is_new = memory.empty(len(keys), np.bool_)
     if keys.dtype == pl.String:

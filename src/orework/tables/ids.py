@@ -4,7 +4,7 @@ Codes follow the order of the ids, so a tie that goes to the smaller code goes t
 Ids that are all whole numbers order as numbers, also when they are text.
 """
 
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from orework.kernels import encoding, texts
 from orework.kernels.arrays import Array, Codes, Ints, writable
 from orework.tables import lists
 from orework.tables.categories import as_categories
-from orework.tables.views import ViewChunk, view_chunks
+from orework.tables.views import ViewChunk, detached, view_chunks
 
 UNKNOWN = np.uint32(0xFFFF_FFFF)
 
@@ -88,11 +88,15 @@ class Encoded(NamedTuple):
     vocabulary: Vocabulary
 
 
-def encode_ids(ids: pl.Series, threads: Threads) -> Encoded:
-    """Dictionary-encode a column of ids that has no nulls."""
-    if isinstance(ids.dtype, pl.Enum | pl.Categorical):
-        physical = encode_ids(ids.to_physical(), threads)
-        return _in_order(physical.codes, as_categories(physical.vocabulary.ids, ids.dtype), threads)
+def encode_ids(ids: pl.Series, threads: Threads, dictionary: pl.Series | None = None) -> Encoded:
+    """Dictionary-encode a column that has no nulls: of ids, or of places in a `dictionary`."""
+    if dictionary is not None:
+        return _encode_places(ids, dictionary.gather, threads)
+    if isinstance(dtype := ids.dtype, pl.Enum | pl.Categorical):
+        physical = ids.to_physical()
+        return _encode_places(
+            physical, lambda used: as_categories(used.cast(physical.dtype), dtype), threads
+        )
     if len(ids) and ids.dtype.is_integer() and ids.dtype != pl.Int128:
         return _encode_integers(ids, threads)
     if len(ids) and ids.dtype == pl.String:
@@ -111,6 +115,19 @@ def look_up(keys: Array, table: Array, threads: Threads, least: int = 0) -> Arra
         lambda part: encoding.look_up(keys[part], least, table, out[part]), _parts(keys, threads)
     )
     return out
+
+
+def decoded(cells: pl.Series, dictionary: pl.Series | None) -> pl.Series:
+    """The ids of a column that may have been read as places in a dictionary."""
+    return cells if dictionary is None else dictionary.gather(cells).alias(cells.name)
+
+
+def with_nulls(codes: Codes, like: pl.Series) -> pl.Series:
+    """The codes of a column's ids, with a null wherever it has one."""
+    if len(codes) == len(like):
+        return pl.Series(codes)
+    blank = pl.repeat(None, len(like), dtype=pl.UInt32, eager=True)
+    return blank.scatter(like.is_not_null().arg_true(), pl.Series(codes))
 
 
 def map_lists(code_lists: pl.Series, table: Array, threads: Threads) -> pl.Series:
@@ -177,30 +194,59 @@ def _encode_texts(ids: pl.Series, threads: Threads) -> Encoded:
     threads = Threads(min(threads.count, len(parts)))
     least = max(len(ids) // 32, min(2 * len(ids), 1 << 14), 4 * texts.BATCH * threads.count)
     size = 1 << (least - 1).bit_length()
-    while not (table := _fill_text_table(parts, size, codes, threads)):
+    while not fill_text_table(parts, table := new_text_table(size, threads), codes, threads):
         size *= 4
     slots = np.flatnonzero(table.keys[::2] != texts.UNSET)
-    # The sum is a copy, so that sorting does not jump about the whole column, or keep it alive.
-    distinct = pl.DataFrame({"id": ids.gather(table.rows[slots]) + "", "slot": slots})
+    # In a copy, sorting does not jump about the whole column.
+    vocabulary, ordered = _in_order(detached(ids.gather(table.rows[slots])), slots)
+    _number_slots(codes, ordered, size, threads)
+    return Encoded(codes, vocabulary)
+
+
+def _encode_places(
+    places: pl.Series, ids_at: Callable[[pl.Series], pl.Series], threads: Threads
+) -> Encoded:
+    """Ids that are encoded already, but in another order and perhaps with gaps."""
+    parts = threads.slices(len(places), least=200_000, most=1 << 18)
+
+    def words(rows: slice) -> Ints:
+        return writable(places[rows].cast(pl.Int64).to_numpy())
+
+    present = np.zeros(int(places.max() or 0) + 1, np.bool_)  # type: ignore[arg-type]
+    threads.map(lambda rows: encoding.mark_present(words(rows), 0, present), parts)
+    used = np.flatnonzero(present)
+    vocabulary, ordered = _in_order(without_dictionary(ids_at(pl.Series(used))), used)
+    table, codes = memory.empty(len(present), np.uint32), memory.empty(len(places), np.uint32)
+    table[ordered] = np.arange(len(ordered), dtype=np.uint32)
+    threads.map(lambda rows: encoding.look_up(words(rows), 0, table, codes[rows]), parts)
+    return Encoded(codes, vocabulary)
+
+
+def _in_order(distinct: pl.Series, slots: Array) -> tuple[Vocabulary, Array]:
+    """The vocabulary of distinct ids, and their slots in its order."""
+    table = pl.DataFrame({"id": distinct, "slot": slots})
     # With a second key, Polars sorts text that has long common prefixes several times faster.
-    distinct = distinct.sort(*order_keys("id", all_whole(distinct["id"])), "slot")
-    _number_slots(codes, distinct["slot"].to_numpy(), size, threads)
-    return Encoded(codes, Vocabulary(distinct["id"].rechunk()))
+    table = table.sort(*order_keys("id", all_whole(distinct)), "slot")
+    return Vocabulary(table["id"].rechunk()), table["slot"].to_numpy()
 
 
-def _fill_text_table(
-    parts: list[ViewChunk], size: int, slots: Codes, threads: Threads
-) -> texts.SharedTable | None:
-    """Give equal strings one slot of a table of this size, unless it is too small."""
+def new_text_table(size: int, threads: Threads) -> texts.SharedTable:
+    """An empty hash table of so many slots."""
     keys = memory.empty(2 * size, np.uint64)
     threads.map(lambda part: keys[part].fill(texts.UNSET), _parts(keys, threads))
-    table = texts.SharedTable(keys, memory.empty(size, np.int64), np.zeros(1, np.int64))
+    return texts.SharedTable(keys, memory.empty(size, np.int64), np.zeros(1, np.int64))
+
+
+def fill_text_table(
+    parts: list[ViewChunk], table: texts.SharedTable, slots: Codes, threads: Threads
+) -> bool:
+    """Give equal strings one slot of the table. False if it is too small."""
 
     def fill(part: ViewChunk) -> bool:
         rows, views, buffers, _ = part
         return texts.find_string_slots(views, buffers, rows.start, table, slots[rows])
 
-    return table if all(threads.map(fill, parts)) else None
+    return all(threads.map(fill, parts))
 
 
 def _fill_hash_table(
@@ -234,11 +280,6 @@ def _number_slots(codes: Codes, ordered: Array, size: int, threads: Threads) -> 
     threads.map(
         lambda part: encoding.look_up(codes[part], 0, table, codes[part]), _parts(codes, threads)
     )
-
-
-def _in_order(codes: Codes, distinct: pl.Series, threads: Threads) -> Encoded:
-    vocabulary = Vocabulary.of(distinct)
-    return Encoded(look_up(codes, vocabulary.encode(distinct), threads), vocabulary)
 
 
 def without_dictionary(ids: pl.Series) -> pl.Series:

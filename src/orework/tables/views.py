@@ -26,6 +26,11 @@ class ViewChunk(NamedTuple):
     owner: Any
 
 
+def detached(texts: pl.Series) -> pl.Series:
+    """A copy. Text that was sliced or gathered keeps all the text that it came from alive."""
+    return texts + ""
+
+
 def view_chunks(texts: pl.Series) -> list[ViewChunk]:
     """A column in tasks for threads. It must have no null, whose view may point anywhere."""
     found, row = [], 0

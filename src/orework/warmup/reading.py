@@ -9,6 +9,7 @@ import polars as pl
 import orework
 from orework.engine import Engine
 from orework.kernels import sheets
+from orework.tables.encoders import HashEncoder, RunEncoder
 from orework.tables.ids import look_up
 from orework.warmup.samples import ITEM_COUNTS, order_lines
 
@@ -30,6 +31,8 @@ def warm_up(engine: Engine) -> None:
     orework.frequent_itemsets(lines.sort("order"), basket="order", item="item", engine=engine)
     far_apart = {"order": ["a", "a", "b"], "item": [1, 10**12, 1]}
     orework.frequent_itemsets(far_apart, basket="order", item="item", engine=engine)
+    for encoder in (HashEncoder, RunEncoder):  # Only large inputs are read in batches.
+        encoder(engine.threads).encode(lines["item"])
     for count in ITEM_COUNTS:
         for dtype in _ID_TYPES:
             look_up(np.zeros(1, np.min_scalar_type(count)), np.zeros(1, dtype), engine.threads)

@@ -22,7 +22,7 @@ from orework.orders.dataset import Orders
 from orework.progress import stop_if_cancelled
 from orework.tables import lists, steps
 from orework.tables.grouping import group
-from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, look_up, order_keys
+from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, decoded, look_up, order_keys
 from orework.tables.steps import Tables
 
 _BEST_FIRST = [-pl.col("confidence"), -pl.col("lift"), -pl.col("count"), *TIES]
@@ -176,9 +176,10 @@ def make_offers(
     """The offers for what `read_baskets` gives, their columns and their number."""
     engine, threads = run.engine, run.engine.threads
     encode = partial(offer_index.items.encode, ignore_case=ignore_case)
-    carts, known = read, None
+    carts, known, basket_ids = read, None, None
     if isinstance(carts, Orders):
         carts.require(["basket", "item"], "carts")
+        basket_ids = carts.basket_ids
         carts, catalogue = carts.select(["basket", "item"])
         known = catalogue.vocabulary
 
@@ -189,7 +190,7 @@ def make_offers(
             ids, (offsets, values) = group(
                 table["basket"], writable(table["item"].to_numpy()), threads
             )
-            vocabulary = known
+            ids, vocabulary = decoded(ids, basket_ids), known
         assert ids is not None
         codes = encode(vocabulary.ids)
         rows = Csr(offsets, look_up(values, codes, threads))

@@ -8,7 +8,7 @@ import polars as pl
 from orework.communities.params import EdgeParams
 from orework.errors import InputError, ParameterError
 from orework.io.columns import find_column
-from orework.io.read import Column, Role, Source
+from orework.io.read import Column, EncodedRows, Role, Source
 from orework.io.sniff import graphs
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -26,6 +26,7 @@ class Edges(NamedTuple):
         has_weights: Whether the tables have a `weight`, which is never negative.
         weight_unit: What a weight of 1 stands for, once they are whole numbers.
         columns: The columns of the ends, unless it is certain that they hold one kind of thing.
+        dictionary: If the ends were read as codes, the id of each.
     """
 
     tables: Tables
@@ -36,6 +37,7 @@ class Edges(NamedTuple):
     has_weights: bool = False
     weight_unit: float | None = None
     columns: tuple[str, str] | None = None
+    dictionary: pl.Series | None = None
 
 
 def matrix_edges(tables: Tables, vertices: int) -> Edges:
@@ -55,7 +57,7 @@ def graph_edges(source: Source, attributes: list[str], weight: str | None) -> Ed
     if weight is None and (advice := graphs.weight_advice(attributes)):
         source.run.summary.notes.append(f"The edges' weights are not used.{advice}")
     ends = {name: Column(name, Role.ID) for name in ("source", "target")}
-    tables = _read(source, ends | {"is_lone": Column("is_lone", Role.FLAG)}, weight)
+    tables = _read(source, ends | {"is_lone": Column("is_lone", Role.FLAG)}, weight).tables
     lone = tables.map(lambda table: int(table["is_lone"].sum())).reduce(sum)
     tables, rows = tables.map(lambda table: table.drop("is_lone")), source.run.summary.rows_kept
     return Edges(tables, rows, lone, has_weights=weight is not None)
@@ -73,22 +75,28 @@ def table_edges(source: Source, columns: EdgeParams) -> Edges:
         if weight is not None:
             raise ParameterError(f"{end!r} holds lists, which have no weights.\nLeave out weight=.")
         return list_edges(source, start, end)
-    tables = _read(
-        source, {"source": Column(start, Role.ID), "target": Column(end, Role.ID)}, weight
+    ends = {"source": start, "target": end}
+    tables, dictionaries = _read(
+        source,
+        {key: Column(name, Role.ID, dictionary="ends") for key, name in ends.items()},
+        weight,
     )
     return Edges(
         tables.map(_with_one_type),
         source.run.summary.rows_kept,
         has_weights=weight is not None,
         columns=None if graphs.names_ends(start, end) else (start, end),
+        dictionary=dictionaries.get("source"),
     )
 
 
-def _read(source: Source, columns: dict[str, Column], weight: str | None) -> Tables:
+def _read(source: Source, columns: dict[str, Column], weight: str | None) -> EncodedRows:
     if weight is None:
-        return source.read(columns)
+        return source.read_encoded(columns)
     columns["weight"] = Column(weight, Role.NUMBER)
-    return source.read(columns, refuse=_weight_faults(pl.col("weight"), f", column {weight!r}"))
+    return source.read_encoded(
+        columns, refuse=_weight_faults(pl.col("weight"), f", column {weight!r}")
+    )
 
 
 def _with_attribute(lines: Source, name: str) -> Edges:

@@ -42,10 +42,12 @@ class Partitioner(NamedTuple):
     Attributes:
         ranges: The ranges of the ids.
         supernodes: The ids of the vertices with too many edges for one shard.
+        dictionary: If the ends are codes, the id of each. There is then only one shard.
     """
 
     ranges: Ranges
     supernodes: pl.Series
+    dictionary: pl.Series | None = None
 
     def split(self, edges: pl.DataFrame) -> list[Piece]:
         """An edge goes to the owners of both ends, but to a supernode's only if both are such."""
@@ -65,7 +67,7 @@ class Partitioner(NamedTuple):
     def encode(self, edges: pl.DataFrame, threads: Threads) -> tuple[Codes, Codes, pl.Series]:
         """The codes of a shard's edges' ends and of all supernodes, and the ids in their order."""
         columns = [*_ends(edges), self.supernodes] if len(self.supernodes) else _ends(edges)
-        codes, vocabulary = encode_ids(pl.concat(columns, rechunk=False), threads)
+        codes, vocabulary = encode_ids(pl.concat(columns, rechunk=False), threads, self.dictionary)
         ids = vocabulary.ids
         if self.ranges.shards > 1 and not self.ranges.as_numbers and all_whole(ids):
             # They order as text after all, because of an id in another shard.
@@ -94,7 +96,7 @@ def partitioner_for(
 ) -> Partitioner:
     """Ranges with about equal numbers of arcs, judged by a sample of the edges."""
     if shards == 1:
-        return Partitioner(Ranges(pl.Series()), pl.Series())
+        return Partitioner(Ranges(pl.Series()), pl.Series(), edges.dictionary)
     share = ranges.sample_share(shards, edges.rows)
 
     def sample(table: pl.DataFrame) -> tuple[bool, pl.DataFrame]:

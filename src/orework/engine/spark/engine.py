@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from orework import checks
-from orework.engine.protocol import Block, Blocks
+from orework.engine.protocol import Block, Blocks, Piece
 from orework.engine.spark.blocks import Envelopes, Lineage, SparkBlocks, partition_id
 from orework.engine.spark.chunks import Envelope, from_chunks, to_chunks
 from orework.engine.spark.failures import our_errors
@@ -27,6 +27,7 @@ class SparkEngine:
 
     name = "spark"
     distributed = True
+    block_bytes = 64 << 20
 
     def __init__(self, session: SparkSession, threads: int | None = None) -> None:
         self.session = session
@@ -54,6 +55,11 @@ class SparkEngine:
         with our_errors():
             chunks = self.transport.spread(self.session, list(to_chunks(envelopes)), len(blocks))
         return SparkBlocks((Lineage(chunks),), len(blocks))
+
+    def generate(
+        self, tasks: Sequence[Piece], function: Callable[[Piece], Iterable[Block]]
+    ) -> Blocks[Block]:
+        return self.spread(tasks).flat_map(function)
 
     def catalog_table(self, name: str) -> DataFrame | None:
         return self.session.table(name) if self.session.catalog.tableExists(name) else None

@@ -8,6 +8,15 @@ each against what was sniffed, chooses one format for each column, and converts.
 from orework.io.columns import Column, Role
 from orework.io.parse.cleaning import clean_ids, note_case_variants
 from orework.io.read.opening import Data, open_source
-from orework.io.read.source import Source
+from orework.io.read.source import EncodedRows, Source
 
-__all__ = ["Column", "Data", "Role", "Source", "clean_ids", "note_case_variants", "open_source"]
+__all__ = [
+    "Column",
+    "Data",
+    "EncodedRows",
+    "Role",
+    "Source",
+    "clean_ids",
+    "note_case_variants",
+    "open_source",
+]

@@ -1,6 +1,6 @@
 """The origin for Parquet, ORC and Arrow files, which are shared out by their groups of rows."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,8 +20,6 @@ from orework.io.read.pieces import Piece, partition_schema, read_files, require_
 from orework.io.sniff.file_formats import Format
 
 _SCAN_ROWS = 1 << 21
-# A cell of text takes 16 bytes or more, and a category 4. Fewer cells are not worth encoding.
-_MOST_PLAIN_CELLS = 1 << 25
 
 
 class _Groups(NamedTuple):
@@ -44,8 +42,6 @@ class ColumnarFiles:
         kind: Their format.
         stored: The columns of all files, each in a type that holds its values in all of them.
         first_columns: The columns of the first file.
-        row_count: The rows of all files, or 0 if their format does not state it.
-        encoded: The columns of text that are read as Categorical.
     """
 
     name: str
@@ -53,34 +49,22 @@ class ColumnarFiles:
     kind: Format
     stored: pl.Schema
     first_columns: Sequence[str]
-    row_count: int
-    encoded: Collection[str] = ()
 
     @classmethod
     def open(
         cls, name: str, files: Sequence[File], kind: Format, threads: Threads
     ) -> "ColumnarFiles":
-        def describe(file: File) -> tuple[pa.Schema, int]:
+        def describe(file: File) -> pa.Schema:
             with _open(file, kind) as opened:
-                return opened.schema.remove_metadata(), sum(opened.rows)
+                return opened.schema.remove_metadata()
 
-        stated, rows = zip(*threads.map(describe, files), strict=True)
-        schemas = [_types(schema) for schema, _ in groupby(stated)]
+        schemas = [_types(schema) for schema, _ in groupby(threads.map(describe, files))]
         stored: dict[str, Any] = {}
         for column, dtype in chain.from_iterable(schema.items() for schema in schemas):
             known = stored.get(column, dtype)
             # A column whose types do not meet is refused only if it is read.
             stored[column] = _common_type(known, dtype) or known
-        return cls(name, files, kind, pl.Schema(stored), list(schemas[0]), sum(rows))
-
-    def with_categories(self, names: Collection[str]) -> "ColumnarFiles":
-        """The same files, with the text of these columns encoded as it is read, if it is much."""
-        texts = [name for name in names if self.stored.get(name) == pl.String]
-        return (
-            replace(self, encoded=texts)
-            if self.row_count * len(texts) > _MOST_PLAIN_CELLS
-            else self
-        )
+        return cls(name, files, kind, pl.Schema(stored), list(schemas[0]))
 
     @cached_property
     def columns(self) -> Sequence[str]:
@@ -109,7 +93,7 @@ class ColumnarFiles:
 
     def _read(self, piece: Piece, names: list[str], limit: int | None = None) -> Iterator[Part]:
         file, types = piece.file, {name: self.stored[name] for name in names}
-        yield Part.of(self._encode(pl.DataFrame(schema=types)), file.name)
+        yield Part.of(pl.DataFrame(schema=types), file.name)
         with _open(file, self.kind) as opened:
             own = dict.fromkeys(filter(_is_data, opened.schema.names))
             require_columns(file, names, own, self.first_columns)
@@ -121,11 +105,7 @@ class ColumnarFiles:
                     if name in types
                 }
                 typed = with_types(pl.DataFrame(widened) if widened else table, types)
-                yield Part.of(self._encode(typed), file.name)
-
-    def _encode(self, table: pl.DataFrame) -> pl.DataFrame:
-        places = [place for place, name in enumerate(table.columns) if name in self.encoded]
-        return table.with_columns(pl.nth(places).cast(pl.Categorical)) if places else table
+                yield Part.of(typed, file.name)
 
 
 def parquet_tables(piece: Piece, names: list[str]) -> Iterator[tuple[int, pl.DataFrame]]:

@@ -19,8 +19,15 @@ from orework.io.parse.cleaning import (
     without_values,
 )
 from orework.io.parse.dates import COMPACT_DAY, shape_of
-from orework.io.parts import CellError, Fault, Part, RowIndex
-from orework.io.sniff.formats import Formats, FormatStats, formats_for, misfit, parse_plain
+from orework.io.parts import CellError, Fault, LostTextError, Part, RowIndex
+from orework.io.sniff.formats import (
+    Formats,
+    FormatStats,
+    ValueFormat,
+    formats_for,
+    misfit,
+    parse_plain,
+)
 from orework.io.sniff.null_ids import are_the_rest_numbered, null_words
 from orework.io.sniff.type_inference import (
     ColumnStats,
@@ -44,9 +51,10 @@ _FEW_ROWS = 50_000
 
 
 class Settled(NamedTuple):
-    """How to convert the columns, the formats' options, and the words that mean no id."""
+    """How to convert the columns, and to what; the formats' options; the words that mean no id."""
 
     converters: dict[str, Converter]
+    roles: dict[str, Role]
     formats: set[str]
     null_words: set[str]
 
@@ -111,7 +119,7 @@ class Conversion:
         self, parts: Blocks[Part], evidence: Sequence[Mapping[str, Evidence]], row_index: RowIndex
     ) -> Settled:
         """From the statistics of all parts, how to convert each column that needs it."""
-        settled = Settled({}, set(), set())
+        settled = Settled({}, {}, set(), set())
         evidence = self._with_full_stats(parts, evidence)
         for key in evidence[0]:
             column, found = self.columns[key], [each[key] for each in evidence]
@@ -129,13 +137,9 @@ class Conversion:
                     levels = clean_text if counts is None else Levels.of(counts).convert
                     settled.converters[key] = partial(convert_distinct, levels)
             if stats:
-                role = Role.NUMBER if column.role is Role.ANY else column.role
+                role = settled.roles[key] = Role.NUMBER if column.role is Role.ANY else column.role
                 chosen = self._formats[role].settle(column, stats, row_index)
-                settled.converters[key] = (
-                    parse_plain
-                    if all(each.are_plain for each in stats)
-                    else partial(convert_distinct, partial(_parse, role, chosen.parse))
-                )
+                settled.converters[key] = _converter(role, chosen, stats)
                 settled.formats.add(chosen.option)
             words = {word for each in found if isinstance(each, set) for word in each}
             if words and are_the_rest_numbered(parts.map(partial(_cells, key)), words):
@@ -144,6 +148,21 @@ class Conversion:
                 )
                 settled.null_words.update(words)
         return settled
+
+    def certain(self, key: str, evidence: Evidence | None) -> tuple[Role, Converter] | None:
+        """A column's role in one part, and its converter if all formats that fit there agree."""
+        role = self.columns[key].role
+        if isinstance(evidence, ColumnStats) and evidence.stats:
+            role = infer_role([evidence], self._formats)
+            evidence = evidence.stats.get(role)
+        if not isinstance(evidence, FormatStats) or evidence.conflicts:
+            return None
+        role = Role.NUMBER if role is Role.ANY else role
+        formats = self._formats[role]
+        fitting = [formats.choices[index] for index in formats.fitting([evidence])]
+        # Numbers such as 19971231 can still become dates later.
+        fitting.sort(key=lambda each: bool(each.shape))
+        return (role, _converter(role, fitting[0], [evidence])) if fitting else None
 
     def _threads_for(self, part: Part) -> Threads:
         return self.threads if part.table.height > _FEW_ROWS else Threads(1)
@@ -164,18 +183,24 @@ class Conversion:
         return None
 
     def _full_stats(self, part: Part, key: str) -> ColumnStats:
-        formats = {role: self._formats[role] for role in _INFERRED}
-        return column_stats(cells_of(part.table, key), part, formats)
+        if (cells := cells_of(part.table, key)).dtype != pl.String:
+            raise LostTextError
+        return column_stats(cells, part, {role: self._formats[role] for role in _INFERRED})
 
     def _with_full_stats(
         self, parts: Blocks[Part], evidence: Sequence[Mapping[str, Evidence]]
     ) -> Sequence[Mapping[str, Evidence]]:
-        """Look again at the columns that hold plain numbers in some parts, and more in others."""
+        """Look again at the columns that hold plain numbers in some parts, and words in others."""
 
         def is_mixed(key: str) -> bool:
             found = [each[key] for each in evidence]
-            has_more = any(isinstance(each, ColumnStats) and each.filled for each in found)
-            return has_more and any(isinstance(each, FormatStats) for each in found)
+            plain = [each for each in found if isinstance(each, FormatStats)]
+            more = [each for each in found if isinstance(each, ColumnStats) and each.filled]
+            if not (plain and more):
+                return False
+            stats = [*plain, *(each.stats[Role.NUMBER] for each in more)]
+            are_numbers = infer_role(more, self._formats) is Role.NUMBER
+            return not (are_numbers and self._formats[Role.NUMBER].fitting(stats))
 
         if not (keys := list(filter(is_mixed, evidence[0]))):
             return evidence
@@ -245,9 +270,17 @@ def _refuse(cells: pl.Series, misfits: pl.Series, expected: str) -> None:
         raise CellError(index, cells[index], expected)
 
 
+def _converter(role: Role, chosen: ValueFormat, stats: Sequence[FormatStats]) -> Converter:
+    if all(each.are_plain for each in stats):
+        return parse_plain
+    return partial(convert_distinct, partial(_parse, role, chosen.parse))
+
+
 def _parse(role: Role, parse: Converter, cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
         return parse(cells).cast(pl.Float64) if role is Role.NUMBER else parse(cells)
+    if role is not Role.TIME or not cells.dtype.is_numeric():  # It was parsed with its batch.
+        return cells
     are_dates = parse(_as_digits(cells.head(1))).dtype.is_temporal()
     return parse(_as_digits(cells)) if are_dates else cells
 

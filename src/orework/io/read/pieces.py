@@ -1,6 +1,5 @@
 """Shares files out between shards, and reads each share where its shard runs."""
 
-import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from orework.io.parts import Part, join_parts
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 
-_BLOCK_BYTES = 64 << 20
+_BLOCK_COLUMNS = 8
 _SMALL_BYTES = 128 << 10
 _BATCH_FILES = 100
 _WINDOW_BYTES = 64 << 10
@@ -65,7 +64,10 @@ def read_files(
     partitions = partition_schema(files)
     from_folders = [name for name in columns if name in partitions]
     stored = [name for name in columns if name not in from_folders] or [any_stored]
-    block_bytes = _BLOCK_BYTES if engine.distributed else math.inf
+    # Each column of each block has a fixed cost, so one machine reads a wide table in larger ones.
+    block_bytes = engine.block_bytes * (
+        1 if engine.distributed else max(len(columns) / _BLOCK_COLUMNS, 1)
+    )
 
     def read_pieces(pieces: list[Piece]) -> Iterator[Part]:
         for batch in _batches(pieces):
@@ -86,9 +88,7 @@ def read_files(
                 yield from _unless_changed(piece.file, partial(read, piece, stored))
 
     shards = _share_out(files, engine.shard_count(sum(file.size for file in files)), can_cut)
-    return engine.spread(shards).flat_map(
-        lambda pieces: join_parts(read_pieces(pieces), block_bytes)
-    )
+    return engine.generate(shards, lambda pieces: join_parts(read_pieces(pieces), block_bytes))
 
 
 def partition_schema(files: Sequence[File]) -> dict[str, pl.DataType]:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,12 +20,14 @@ from orework.io.parts import (
     BadCutError,
     Fault,
     LateEscapeError,
+    LostTextError,
     Origin,
     Part,
     PartStats,
     RowIndex,
     first_rows,
 )
+from orework.io.read.batches import Batches
 from orework.io.read.condition import Condition
 from orework.io.read.conversion import Conversion, Settled
 from orework.io.read.frames import ArrayFrame, Frame
@@ -34,17 +36,24 @@ from orework.io.sniff.footers import FOOTER_KINDS
 from orework.io.sniff.headers import is_figure
 from orework.io.sniff.null_ids import may_have_null_ids
 from orework.io.sniff.spec import ReadSpec
+from orework.tables.ids import decoded
 
 _WHOLE_OR_BLANK = re.compile(r"\s*(-?\d+(\.0*)?|NA|NaN|NULL|null)?\s*")
 _NOTED_ROWS = 10_000
 
 
-@runtime_checkable
-class _Categorizing(Protocol):
-    """An origin that can dictionary-encode text as it reads it."""
+class EncodedRows(NamedTuple):
+    """Blocks, and for each of their columns that holds codes in place of ids, the id of each."""
 
-    def with_categories(self, names: Collection[str]) -> Origin:
-        """The same rows, in which the text of these columns may be Categorical."""
+    tables: Blocks[pl.DataFrame]
+    dictionaries: Mapping[str, pl.Series]
+
+
+class _Outcome(NamedTuple):
+    parts: Blocks[Part]
+    part_stats: Sequence[PartStats]
+    settled: Settled
+    dictionaries: Mapping[str, pl.Series]
 
 
 @dataclass(frozen=True)
@@ -141,28 +150,49 @@ class Source:
         Returns:
             Persisted blocks of one schema, in row order. Some may be empty.
         """
+        return self.read_encoded(columns, leave_out, refuse, may_be_empty=may_be_empty).tables
+
+    def read_encoded(
+        self,
+        columns: Mapping[str, Column],
+        leave_out: Mapping[str, pl.Expr] | None = None,
+        refuse: Mapping[str, pl.Expr] | None = None,
+        *,
+        may_be_empty: bool = False,
+    ) -> EncodedRows:
+        """Like `read`, for columns of ids that name a `dictionary`.
+
+        If one machine reads much text, they come as UInt32 codes in no promised order. Columns that
+        name the same dictionary share their codes.
+        """
         named = {key: each._replace(name=self.resolve(each.name)) for key, each in columns.items()}
         self._refuse_doubts(list(named.values()))
-        try:
+        cut, may_infer, outcome = True, True, None
+        while outcome is None:
             try:
-                outcome = self._read(named, leave_out or {}, cut=True)
+                outcome = self._read(named, leave_out or {}, cut=cut, may_infer=may_infer)
             except BadCutError:
-                outcome = self._read(named, leave_out or {}, cut=False)
-        except LateEscapeError:
-            escaped = self.reopen({"escape": "\\"})
-            return escaped.read(columns, leave_out, refuse, may_be_empty=may_be_empty)
-        parts, part_stats, settled = outcome
+                cut = False
+            except LostTextError:
+                may_infer = False
+            except LateEscapeError:
+                escaped = self.reopen({"escape": "\\"})
+                return escaped.read_encoded(columns, leave_out, refuse, may_be_empty=may_be_empty)
+        parts, part_stats, settled, dictionaries = outcome
         if refuse:
             RowIndex(parts.map(lambda part: _refused(part, refuse).stats()).collect())
         left_out = sum((Counter(each.left_out) for each in part_stats), Counter[str]())
         self._record(sum(each.kept for each in part_stats), left_out, may_be_empty)
         self._record_options(settled, left_out)
         self._record_id_forms(named)
-        return parts.map(_table)
+        return EncodedRows(parts.map(_table), dictionaries)
 
-    def note_odd_ids(self, tables: Blocks[pl.DataFrame], key: str, noun: str) -> None:
+    def note_odd_ids(
+        self, tables: Blocks[pl.DataFrame], key: str, noun: str, dictionary: pl.Series | None = None
+    ) -> None:
         """Report the case variants in the first rows of a column whose ids are never gathered."""
         ids = first_rows(tables.map(lambda table: table.select(key)), _NOTED_ROWS)[key].drop_nulls()
+        ids = decoded(ids, dictionary)
         if not ids.dtype.is_numeric():
             note_case_variants(ids.unique(maintain_order=True), noun, self.run.summary)
 
@@ -186,19 +216,33 @@ class Source:
         return len(self.origin.files) if isinstance(self.origin, TextFiles) else 0
 
     def _read(
-        self, columns: Mapping[str, Column], leave_out: Mapping[str, pl.Expr], *, cut: bool
-    ) -> tuple[Blocks[Part], Sequence[PartStats], Settled]:
-        conversion = self._conversion(columns)
-        parts = self._parts(conversion, cut=cut).map(conversion.clean).persist()
-        reports = parts.map(lambda part: (part.stats(), conversion.check(part))).collect()
+        self,
+        columns: Mapping[str, Column],
+        leave_out: Mapping[str, pl.Expr],
+        *,
+        cut: bool,
+        may_infer: bool,
+    ) -> _Outcome:
+        conversion, engine = self._conversion(columns), self.run.engine
+        parts, batches = self._parts(conversion, cut=cut).map(conversion.clean), None
+        if engine.distributed or engine.shard_count(0) > 1:
+            parts = parts.persist()
+            reports = parts.map(lambda part: (part.stats(), conversion.check(part))).collect()
+        else:
+            batches = Batches(parts.stream(), conversion, may_infer=may_infer)
+            parts, reports = engine.spread(batches.parts), batches.reports
         row_index = RowIndex([stats for stats, _ in reports])
         settled = conversion.settle(parts, [evidence for _, evidence in reports], row_index)
-        if not settled.converters and not leave_out:
-            return parts, row_index.part_stats, settled
-        parts = parts.map(
-            lambda part: _leave_out(conversion.convert(part, settled.converters), leave_out)
-        ).persist()
-        return parts, parts.map(Part.stats).collect(), settled
+        if batches:
+            del parts  # So that each batch is let go as it is converted.
+            parts = engine.spread([batches.converted(settled)])
+        elif settled.converters:
+            parts = parts.map(partial(conversion.convert, converters=settled.converters))
+        elif not leave_out:
+            return _Outcome(parts, row_index.part_stats, settled, {})
+        parts = parts.map(partial(_leave_out, leave_out=leave_out)).persist()
+        dictionaries = batches.dictionaries if batches else {}
+        return _Outcome(parts, parts.map(Part.stats).collect(), settled, dictionaries)
 
     def _conversion(self, columns: Mapping[str, Column]) -> Conversion:
         spec, threads = self.spec, self.run.engine.threads
@@ -216,16 +260,6 @@ class Source:
             condition = Condition.parse(sql, self.resolve, self.reading, conversion.separator)
             names |= dict.fromkeys(condition.columns.values())
         origin, nulls = self.origin, as_list(self.reading.get("null_values"))
-        if isinstance(origin, _Categorizing) and not nulls:
-            columns = conversion.columns.values()
-            plain = {
-                each.name
-                for each in columns
-                if each.role is not Role.RAW or not each.may_be_encoded
-            }
-            origin = origin.with_categories(
-                names.keys() - plain - set(condition.columns.values() if condition else ())
-            )
         parts = origin.parts(list(names), self.run.engine, cut=cut)
         if not self.spec and nulls:
             parts = parts.map(partial(_with_nulls, nulls))

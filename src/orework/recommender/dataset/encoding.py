@@ -1,7 +1,7 @@
 """Dictionary-encodes the items of the input's lines, and groups the lines by user."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ from orework.tables.ids import (
     UNKNOWN,
     Vocabulary,
     all_whole,
+    decoded,
     encode_ids,
     look_up,
     order_keys,
@@ -44,12 +45,16 @@ _MOST_TASK_LINES = 1_000_000
 
 
 class EncodedLines(NamedTuple):
-    """Lines whose `item` is a code, the rows of each rating, and perhaps a sample of the users."""
+    """Lines whose `item` is a code, the rows of each rating, and perhaps a sample of the users.
+
+    With `user_ids`, each `user` is a place in those.
+    """
 
     tables: Tables
     catalogue: Catalogue
     levels: Counter[float]
     users: partitioning.UserSample | None = None
+    user_ids: pl.Series | None = None
 
 
 class _Statistics(NamedTuple):
@@ -62,7 +67,10 @@ class _Statistics(NamedTuple):
 
 
 def encode_items(
-    tables: Tables, run: Run, known: tuple[Catalogue, Callable[[pl.Series], Codes]] | None = None
+    tables: Tables,
+    run: Run,
+    known: tuple[Catalogue, Callable[[pl.Series], Codes]] | None = None,
+    dictionaries: Mapping[str, pl.Series] = {},
 ) -> EncodedLines:
     """Encode the rows that `read_lines` gives.
 
@@ -72,9 +80,10 @@ def encode_items(
         run: The run that read them.
         known: A model's items, and what finds their codes. All other items get the one code that
             follows them, and the summary counts their lines as left out.
+        dictionaries: For the columns that were read as codes, their ids.
     """
     threads, share = run.engine.threads, ranges.sample_share(_shards(run), run.summary.rows_read)
-    encoded = tables.map(partial(_encode_block, share, threads)).persist()
+    encoded = tables.map(partial(_encode_block, share, dictionaries.get("item"), threads)).persist()
     vocabulary, levels, users, labels = encoded.map(lambda pair: pair[1]).reduce(_merge)
     catalogue, codes = Catalogue.labelled(vocabulary, labels), None
     if known is None:
@@ -87,7 +96,7 @@ def encode_items(
     if known is not None:
         unknown = lines.map(lambda table: int((table["item"] == width).sum())).reduce(sum)
         run.summary.leave_out({"unknown items": unknown})
-    return EncodedLines(lines, catalogue, levels, users)
+    return EncodedLines(lines, catalogue, levels, users, dictionaries.get("user"))
 
 
 def group_by_user(lines: EncodedLines, calendar: Calendar | None, run: Run) -> Blocks[Ratings]:
@@ -107,7 +116,7 @@ def group_by_user(lines: EncodedLines, calendar: Calendar | None, run: Run) -> B
             users = tables.map(partial(partitioning.sample_users, share)).reduce(partitioning.merge)
         as_numbers = users.as_numbers
         tables = partitioning.by_user(tables, users, shards, partial(_thinned, day))
-    return tables.map(partial(_grouped, width, day, as_numbers, threads))
+    return tables.map(partial(_grouped, width, day, as_numbers, lines.user_ids, threads))
 
 
 def _shards(run: Run) -> int:
@@ -115,14 +124,14 @@ def _shards(run: Run) -> int:
 
 
 def _encode_block(
-    sampled_share: float, threads: Threads, table: pl.DataFrame
+    sampled_share: float, item_ids: pl.Series | None, threads: Threads, table: pl.DataFrame
 ) -> tuple[pl.DataFrame, _Statistics]:
-    codes, vocabulary = encode_ids(table["item"], threads)
+    codes, vocabulary = encode_ids(table["item"], threads, item_ids)
     levels = _count_levels(table["rating"]) if "rating" in table else Counter()
     if sampled_share:  # Each piece of an Enum would carry all of its ids.
         table = table.with_columns(without_dictionary(table["user"]))
     users = partitioning.sample_users(sampled_share, table)
-    statistics = _Statistics(vocabulary, levels, users, count_labels(table))
+    statistics = _Statistics(vocabulary, levels, users, count_labels(table, item_ids))
     return table.drop("label", strict=False).with_columns(item=pl.Series(codes)), statistics
 
 
@@ -182,7 +191,12 @@ def _one_line_a_basket(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _grouped(
-    width: int, day: float | None, as_numbers: bool | None, threads: Threads, table: pl.DataFrame
+    width: int,
+    day: float | None,
+    as_numbers: bool | None,
+    user_ids: pl.Series | None,
+    threads: Threads,
+    table: pl.DataFrame,
 ) -> Ratings:
     """The ratings in some users' lines. With no `as_numbers`, these are all the users."""
     if "basket" in table:
@@ -190,7 +204,7 @@ def _grouped(
     ratings, times = (_numbers(table, name) for name in ("rating", "time"))
     lines = Lines(writable(table["item"].to_numpy()), ratings, times)
     users, lines_of = group(table["user"], np.arange(len(table), dtype=np.uint32), threads)
-    users = without_dictionary(users).alias("user")
+    users = without_dictionary(decoded(users, user_ids)).alias("user")
     keys = order_keys("user", all_whole(users) if as_numbers is None else as_numbers)
     order = users.to_frame().select(pl.arg_sort_by(keys)).to_series().to_numpy().astype(np.int64)
     seen, kept = _by_item(lines_of, order, lines, width, threads)

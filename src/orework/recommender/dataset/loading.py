@@ -1,6 +1,7 @@
 """Makes the dataset of a public call, from any input or from `Orders`."""
 
 from collections import Counter
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +18,12 @@ from orework.orders.labels import with_labels
 from orework.recommender.dataset.calendar import Calendar, with_plain_times, without_misdated
 from orework.recommender.dataset.encoding import EncodedLines, encode_items, group_by_user
 from orework.recommender.dataset.ratings import Dataset
-from orework.recommender.dataset.reading import Columns, find_columns, open_ratings, read_lines
+from orework.recommender.dataset.reading import (
+    Columns,
+    find_columns,
+    open_ratings,
+    read_encoded_lines,
+)
 from orework.recommender.params import ColumnParams, FitParams, LabelParams
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -40,6 +46,7 @@ class _Lines(NamedTuple):
     columns: Columns
     calendar: Calendar | None
     encoded: EncodedLines | None = None
+    dictionaries: Mapping[str, pl.Series] = {}
 
 
 def start_run(
@@ -62,22 +69,24 @@ def load_dataset(
     labels = given.labels
     with run.summary.phase("read"):
         own_label = labels.present() if labels.labels is None else {}
-        train = _read(given.data, given.columns.present() | own_label, given.reading, run)
+        encoded = ["user", "item"] if given.test is None else []
+        train = _read(given.data, given.columns.present() | own_label, given.reading, run, encoded)
         if needs_ages:
             calendar = without_misdated(train.calendar, train.tables, run.summary)
             train = train._replace(calendar=calendar)
         if given.test is not None:
             lines = encode_items(_both_sides(train, given.test, given.reading, run), run)
         else:
-            lines = train.encoded or encode_items(train.tables, run)
+            lines = train.encoded or encode_items(train.tables, run, None, train.dictionaries)
+        columns, calendar = train.columns, train.calendar
+        del train  # Its tables hold the items as they were read.
         catalogue = lines.catalogue
         if labels.labels is not None:
-            where = labels.labels, train.columns["item"], labels.label
+            where = labels.labels, columns["item"], labels.label
             catalogue = with_labels(catalogue, *where, run, given.reading)
-        min_rating = _min_rating(params, lines.levels, train.columns, run)
-        blocks = group_by_user(lines, train.calendar, run)
-    columns = ColumnParams.of(train.columns).present()
-    return Dataset(blocks, catalogue, min_rating, train.calendar), columns
+        min_rating = _min_rating(params, lines.levels, columns, run)
+        blocks = group_by_user(lines, calendar, run)
+    return Dataset(blocks, catalogue, min_rating, calendar), ColumnParams.of(columns).present()
 
 
 def more_orders(orders: Orders, ignore_case: bool) -> tuple[Tables, Calendar | None]:
@@ -91,14 +100,16 @@ def more_orders(orders: Orders, ignore_case: bool) -> tuple[Tables, Calendar | N
     return _decoded(lines), lines.calendar
 
 
-def _read(data: "Data | Orders", named: Columns, reading: Reading, run: Run) -> _Lines:
+def _read(
+    data: "Data | Orders", named: Columns, reading: Reading, run: Run, encoded: Collection[str] = ()
+) -> _Lines:
     if isinstance(data, Orders):
         return _of_orders(data)
     source = open_ratings(data, run, reading)
     columns = find_columns(source, named)
-    tables = read_lines(source, columns)
+    tables, dictionaries = read_encoded_lines(source, columns, encoded)
     tables, calendar = with_plain_times(tables) if "time" in columns else (tables, None)
-    return _Lines(tables, columns, calendar)
+    return _Lines(tables, columns, calendar, None, dictionaries)
 
 
 def _of_orders(orders: Orders) -> _Lines:

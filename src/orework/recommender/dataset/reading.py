@@ -1,6 +1,6 @@
 """Finds the columns of users, items and ratings in an input, and reads them."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
 from orework.io.columns import listed
 from orework.io.params import Reading
-from orework.io.read import Column, Data, Role, Source, matrices, open_source
+from orework.io.read import Column, Data, EncodedRows, Role, Source, matrices, open_source
 from orework.io.sniff.ratings import is_rating_matrix, usual_columns
 from orework.tables.steps import Tables
 
@@ -52,6 +52,11 @@ def find_columns(source: Source, given: Columns) -> Columns:
 
 def read_lines(source: Source, columns: Columns) -> Tables:
     """Blocks with `item`, and those of `user`, `rating`, `time` and `label` that are named."""
+    return read_encoded_lines(source, columns, ()).tables
+
+
+def read_encoded_lines(source: Source, columns: Columns, encoded: Collection[str]) -> EncodedRows:
+    """The same, in which the ids of some roles may be codes."""
     named = {role: source.resolve(name) for role, name in columns.items()}
     if named.get("user") == named["item"]:
         raise ParameterError(f"user= and item= both name the column {columns['item']!r}.")
@@ -60,11 +65,14 @@ def read_lines(source: Source, columns: Columns) -> Tables:
         leave_out["returns"] = pl.col("quantity") <= 0
     if "rating" in named:
         leave_out[f"blank {named['rating']}"] = pl.col("rating").is_null()
-    wanted = {role: Column(name, _TYPES[role]) for role, name in named.items()}
-    lines = source.read(wanted, leave_out)
+    wanted = {
+        role: Column(name, _TYPES[role], dictionary=role * (role in encoded))
+        for role, name in named.items()
+    }
+    lines, dictionaries = source.read_encoded(wanted, leave_out)
     if "user" in named:
-        source.note_odd_ids(lines, "user", "users")
-    return lines.map(lambda table: table.drop("quantity", strict=False))
+        source.note_odd_ids(lines, "user", "users", dictionaries.get("user"))
+    return EncodedRows(lines.map(lambda table: table.drop("quantity", strict=False)), dictionaries)
 
 
 def read_history(
