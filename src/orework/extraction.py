@@ -33,6 +33,9 @@ def extract(
     run = Run.start(data, engine, threads)
     with run.summary.phase("read"):
         source = open_source(data, run, reading)
+        if (spec := source.spec) and spec.shown_nulls:  # A copy keeps the words as they are.
+            nulls = [word for word in spec.quoting.nulls if word not in spec.shown_nulls]
+            source = source.reopen({"null_values": nulls})
         columns = {name: Column(name, Role.RAW) for name in source.columns}
         tables = source.read(columns, may_be_empty=True)
     return Result(tables, source.schema, run.summary.rows_kept, run)

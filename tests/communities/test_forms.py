@@ -92,7 +92,8 @@ def test_the_cells_of_a_matrix_are_its_weights(save):
     [
         (FRAME[:-1].to_csv(), {}, "7 rows and 8 columns"),
         (FRAME.set_axis(list("abcdefgh")).to_csv(), {"layout": "matrix"}, "no row for 'ash'"),
-        (FRAME.set_axis(list("abcdefgh")).to_csv(index_label="id"), {}, "holds flags"),
+        (FRAME.set_axis(list("abcdefgh")).to_csv(index_label="id"), {}, "no row for 'ash'"),
+        (FRAME[:5].to_csv(index=False), {}, "holds flags"),
         ("0,1\n1,0\n1,1\n" * 50, {}, "at most two ids"),
         ("graph G {\n a -- b\n}", {}, "a DOT file"),
         ("c a note\np edge 3 2\ne 1 2\ne 2 3\n", {}, "a DIMACS file"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from orework.baskets.params import Period
-from orework.io.sniff.days import as_dates
+from orework.io.sniff.times import as_dates
 from orework.orders.customers import net_amount
 from orework.orders.dataset import Orders
 from orework.tables import steps

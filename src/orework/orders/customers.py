@@ -10,7 +10,7 @@ import polars as pl
 
 from orework.engine import Engine, Threads
 from orework.errors import InputError, ParameterError
-from orework.io.sniff.days import as_dates
+from orework.io.sniff.times import as_dates
 from orework.kernels.arrays import Codes, Ints, offsets_of, writable
 from orework.orders.dataset import Orders
 from orework.orders.kernels import add_lines

@@ -3,6 +3,7 @@
 import ast
 import re
 from datetime import datetime
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -172,7 +173,7 @@ def test_lines_above_the_rows_that_skip_rows_leaves_out(save):
     graph = save("4\n5\n1 2\n2 3\n3 4\n4 1\n1 3\n")
     options = advice(lambda: ow.find_communities(graph), "skip_rows")
     assert len(ow.find_communities(graph, **options)) == 4
-    rows = "".join(f"{at} {order} {item[-3:]}\n" for at, (order, item) in enumerate(LINES, 1))
+    rows = "".join(f"r{at} {order} {item[-3:]}\n" for at, (order, item) in enumerate(LINES, 1))
     unquoted = save("order item\n" + rows)
     with pytest.raises(ow.InputError, match=r"skip_rows=1 and names=\['row', 'order', 'item'\]"):
         counts(unquoted, **ORDERS)
@@ -335,6 +336,85 @@ def test_the_tables_of_r(save):
     path = save('"","user","country"\n"1",NA,"NA"\n"2","ann",NA\n')
     assert rows(path) == [("1", None, "NA"), ("2", "ann", None)]
     assert rows(path, null_values=['"NA"']) == [("1", "NA", None), ("2", "ann", "NA")]
+
+
+@pytest.mark.parametrize("word", ["NA", "NULL", "\\N"])
+def test_a_word_among_figures_is_missing_in_every_column(save, local_engine, word):
+    path = save(as_text([["order", "item"], *LINES, (word, "tea"), (1, word)]))
+    assert counts(path, **ORDERS, engine=local_engine) == counts(CARTS)
+    assert rows(path)[-1] == ("1", word)
+
+
+def test_namibia_stays_beside_missing_figures(save):
+    path = save("order,item\n1,DE\n1,NA\n2,FR\nNA,FR\n")
+    assert counts(path, **ORDERS)[frozenset(["DE", "NA"])] == 1
+
+
+def boxed(table):
+    rule, (header, *body) = "+-----+-----+\n", table.to_csv(index=False, sep="|").splitlines()
+    return f"{rule}|{header}|\n{rule}" + "".join(f"|{row}|\n" for row in body) + rule
+
+
+# The ways in which a table comes to have a column of row labels, or a frame.
+SAVERS = {
+    "saved twice": lambda table: table.reset_index(names="Unnamed: 0").to_csv(),
+    "reset index": lambda table: table.reset_index().to_csv(index=False),
+    "r without quotes": lambda table: table.set_axis(table.index + 1).to_csv(sep="\t")[1:],
+    "json": lambda table: table.set_axis(table.index * 2).to_json(),
+    "boxed": boxed,
+}
+EDGES = pd.DataFrame([*combinations(range(10, 15), 2), (14, 15), (15, 16)], columns=["a", "b"])
+
+
+def graph(data, **options):
+    found = ow.find_communities(data, **options)
+    return sorted(map(str, found.table["vertex"])), found.summary.counts["edges"]
+
+
+@pytest.mark.parametrize("saver", SAVERS.values(), ids=SAVERS)
+def test_row_labels_are_no_items_and_no_vertices(save, saver):
+    assert graph(save(saver(EDGES))) == graph(EDGES)
+    for table in pd.DataFrame(COUNTS, columns=NAMES), padded_frame(CARTS).add_prefix("V"):
+        path = save(saver(table))
+        repeated = ow.frequent_itemsets(path, min_count=1).summary.reading
+        assert counts(path) == counts(path, **repeated) == counts(CARTS)
+
+
+def test_row_numbers_without_a_name(save):
+    for text in EDGES.to_csv(header=False), EDGES.to_csv(index_label="edge"):
+        options = advice(lambda: graph(save(text)), "source", "target")  # noqa: B023
+        assert graph(save(text), **options) == graph(EDGES)
+    path = save(pd.DataFrame(LINES).to_csv(header=False))
+    model = ow.fit_recommender(path, **advice(lambda: ow.fit_recommender(path), "user", "item"))
+    assert (model.summary.counts["users"], model.summary.counts["items"]) == (6, 4)
+    for ids in range(100, 220, 3), range(718_034_063, 800_000_000, 2_049_171):
+        path = save(as_text((id, row % 2, row % 3) for row, id in enumerate(ids)))
+        assert ow.find_segments(path, k=2).table["id"].to_list() == list(ids)
+
+
+def test_matrices_that_name_only_their_rows_or_their_columns(save):
+    ring, names = np.roll(np.eye(6, dtype=int), 1, axis=0), list("abcdef")
+    by_r = pd.DataFrame(ring + ring.T, range(1, 7), names).to_csv(quoting=2)
+    for text in by_r, pd.DataFrame(ring + ring.T, names).to_csv(header=False):
+        assert graph(save(text)) == (names, 6)
+
+
+def test_a_padded_table_with_ids(save):
+    table = padded_frame(CARTS).set_axis(["first", "second", "third"], axis=1)
+    path = save(table.to_csv(index_label="order"))
+    options = advice(lambda: counts(path, basket="order"), "header")
+    assert counts(path, basket="order", layout="lines", **options) == counts(CARTS)
+
+
+def test_a_column_of_joined_items_under_its_name(save):
+    path = save(as_text([["items"], *([",".join(cart)] for cart in CARTS)]))
+    options = advice(lambda: counts(path), "layout")
+    assert counts(path, **options, header=True) == counts(CARTS)
+
+
+def test_a_vertex_that_may_mean_none_is_reported():
+    [note] = ow.find_communities([("ann", "bob"), ("bob", "NULL")]).summary.notes
+    assert note.endswith("pass null_values=['NULL'].")
 
 
 def test_a_word_for_none_among_numbered_ids(save, local_engine):

@@ -16,7 +16,7 @@ from orework.io.columns import Joining, cells_of, listed
 from orework.io.parse.cleaning import cut_into_lists, without_values
 from orework.io.read import Column, Data, Role, Source, clean_ids, matrices, open_source
 from orework.io.read.frames import Frame
-from orework.io.sniff.baskets import NAME_THE_COLUMNS, BasketLayout, sniff_baskets
+from orework.io.sniff.baskets import NAME_THE_COLUMNS, BasketLayout, as_table, sniff_baskets
 from orework.io.sniff.lists import doubtful_lists, find_padding, may_be_padded, sniff_lists
 from orework.orders.dataset import Orders
 from orework.orders.encoding import encode_orders
@@ -49,7 +49,9 @@ def read_baskets(
         matrices.as_baskets(data) if matrices.is_sparse(data) else data, run, reading
     )
     if keys and source.spec and layout == "lines":
-        raise ParameterError("Basket lines have no columns.\nFor ids, pass leading_id=True.")
+        source = as_table(source)
+        if source.spec and len({*map(len, source.spec.head)}) > 1:
+            raise ParameterError("Basket lines have no columns.\nFor ids, pass leading_id=True.")
     basket = source.resolve(keys[0]) if keys else None
     only_for_lines = [f"{name}=" for name in columns.present() if name not in ("basket", "item")]
     only_for_lines += ["by="] * bool(keep) + ["A basket= of several columns"] * (len(keys) > 1)

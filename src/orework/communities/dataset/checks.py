@@ -2,7 +2,7 @@
 
 from orework.communities.dataset.edges import Edges
 from orework.errors import InputError
-from orework.io.sniff import graphs
+from orework.io.sniff import roles
 from orework.kernels.arrays import Ints
 
 # Among fewer vertices, a graph may well have none at both ends of edges.
@@ -23,7 +23,7 @@ def check_graph(edges: Edges, vertices: int, sides: Ints) -> None:
             '\nName the ends with source= and target=. If they are right, pass layout="edges".'
         )
     if _are_two_kinds(edges, *sides.tolist()):
-        is_reversed = graphs.names_products(source) and not graphs.names_products(target)
+        is_reversed = roles.names_products(source) and not roles.names_products(target)
         basket, item = (target, source) if is_reversed else (source, target)
         raise InputError(
             f"The columns {source!r} and {target!r} hold two kinds of thing, such as customers and"
@@ -36,8 +36,8 @@ def check_graph(edges: Edges, vertices: int, sides: Ints) -> None:
 def _are_two_kinds(edges: Edges, sources: int, targets: int, both: int) -> bool:
     """The names say so, or hardly any id is at both ends while each side has many, often used."""
     assert edges.columns is not None
-    products = [graphs.names_products(name) for name in edges.columns]
-    buyers = [graphs.names_buyers(name) for name in edges.columns]
+    products = [roles.names_products(name) for name in edges.columns]
+    buyers = [roles.names_buyers(name) for name in edges.columns]
     if products[0] != products[1] and any(buyers):
         return True
     fewer = min(sources, targets)

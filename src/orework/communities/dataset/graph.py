@@ -25,6 +25,7 @@ from orework.engine import Threads
 from orework.engine.messages import Shards
 from orework.engine.run import Run
 from orework.errors import LimitError
+from orework.io.parse.cleaning import NO_ID, note_stand_ins
 from orework.kernels.arrays import Codes, Ints, offsets_of, writable
 from orework.tables import steps
 
@@ -127,16 +128,21 @@ def _record(statistics: _Statistics, edges: Edges, run: Run) -> None:
 
 
 def _note_case_variants(ids: steps.Tables, shards: int, run: Run) -> None:
-    """Say so if ids differ only by case. They may be too many to bring to the driver."""
+    """Note ids that differ only by case, or mean none. They may be too many for the driver."""
     lower = pl.col("id").str.to_lowercase()
 
-    def variants_in(table: pl.DataFrame) -> tuple[int, pl.DataFrame]:
+    def variants_in(table: pl.DataFrame) -> tuple[int, pl.DataFrame, pl.Series]:
         variants = table.filter(lower.is_duplicated())
-        return len(variants), variants.sort(lower, "id").head(2)
+        return (
+            len(variants),
+            variants.sort(lower, "id").head(2),
+            table.filter(lower.is_in(NO_ID))["id"],
+        )
 
-    counts, examples = zip(
+    counts, examples, words = zip(
         *steps.shuffle(ids, [lower], shards).map(variants_in).collect(), strict=True
     )
+    note_stand_ins(pl.concat(words).sort(), "vertices", run.summary)
     if sum(counts):
         first, second = steps.concat(examples).sort(lower, "id")["id"].head(2)
         run.summary.notes.append(

@@ -1,5 +1,6 @@
 """Opens a graph, settles which form it has, and reads it in that form."""
 
+import traceback
 from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,7 @@ from orework.io.params import ReadParams
 from orework.io.read import Data, Source, open_source
 from orework.io.read.graphs import GraphFrame
 from orework.io.sniff import graph_counts, graphs
+from orework.io.sniff.basket_rows import repeat_values
 from orework.io.sniff.graph_matrices import sniff_matrix
 from orework.kernels.arrays import Array
 
@@ -55,7 +57,11 @@ def read_edges(data: GraphData, run: Run, columns: EdgeParams, reading: Mapping[
         edges = _below_counts(opened, columns, may_be_lists=not layout and columns.weight is None)
     else:
         edges = table_edges(opened, columns)
-    return edges._replace(columns=None) if given == "edges" else edges
+    if given == "edges":
+        return edges._replace(columns=None)
+    if is_unnamed and edges.columns:
+        graphs.refuse_edge_ids(opened, *edges.columns)
+    return edges
 
 
 def _check_layout(layout: str, columns: EdgeParams) -> None:
@@ -103,7 +109,8 @@ def _unnamed_text(table: Source, columns: EdgeParams, *, may_be_lists: bool) -> 
         table = graphs.with_header_settled(table, lists.spec.head)
     assert table.spec
     firsts = [row[0] for row in lists.spec.head]
-    if not may_be_lists or table.spec.has_header or len(set(firsts)) < len(firsts):
+    has_repeats = len(set(firsts)) < len(firsts) or repeat_values(lists.spec.head)
+    if not may_be_lists or table.spec.has_header or has_repeats:
         return table_edges(table, columns)
     return _edges_or_lists(table, lists)
 
@@ -125,6 +132,7 @@ def _attempt(source: Source, read: Callable[[Source], Edges]) -> tuple[Edges | I
     try:
         return read(replace(source, run=trial)), trial
     except InputError as error:
+        traceback.clear_frames(error.__traceback__)  # They hold the rows that were read.
         return error, trial
 
 

@@ -22,7 +22,7 @@ _EDGES = r"^[\s\x00\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
 _WIDE_SPACE = r"[\x{a0}\x{2007}\x{202f}]"
 _ROUNDED = r"^-?[0-9][.,][0-9]+[eE]\+(1[1-9]|[2-9][0-9])$"
 _AS_TEXT = "Its last digits are lost. Export the ids again, as text."
-_NO_ID = ("na", "null", "\\n", "nan", "none", "n/a", "#n/a", "<na>")
+NO_ID = ("na", "null", "\\n", "nan", "none", "n/a", "#n/a", "<na>")
 
 
 def clean_ids(values: Iterable[object], *, ignore_case: bool = False) -> pl.Series:
@@ -44,17 +44,22 @@ def note_case_variants(ids: pl.Series, noun: str, summary: Summary) -> None:
         return
     texts = ids.cast(pl.String)
     lower = texts.str.to_lowercase()
-    if len(stand_ins := texts.filter(lower.is_in(_NO_ID))):
-        summary.notes.append(
-            f"One of the {noun} is {stand_ins[0]!r}. "
-            f"If that means none, pass null_values={stand_ins.to_list()!r}."
-        )
+    note_stand_ins(texts.filter(lower.is_in(NO_ID)), noun, summary)
     if lower.n_unique() < len(lower):
         variants = texts.filter(lower.is_duplicated()).sort()
         first, second, *_ = variants.filter(variants.str.to_lowercase() == variants[0].lower())
         summary.notes.append(
             f"{len(variants):,} {noun} differ only by case, such as {first!r} and {second!r}. "
             "To merge them, pass ignore_case=True."
+        )
+
+
+def note_stand_ins(words: pl.Series, noun: str, summary: Summary) -> None:
+    """Say in the summary that these ids, which are among `NO_ID`, may mean none."""
+    if len(words):
+        summary.notes.append(
+            f"One of the {noun} is {words[0]!r}. "
+            f"If that means none, pass null_values={words.to_list()!r}."
         )
 
 

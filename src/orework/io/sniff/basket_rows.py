@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise, zip_longest
 
 from orework.io.sniff.formats import FLAGS, MARKS, MISSING
-from orework.io.sniff.headers import Row, is_figure, names_figures
+from orework.io.sniff.headers import Row, counts_up, is_figure, names_figures
 
 # Fewer rows than these can look like a count of lines, or like a table, by chance.
 _LEAST_COUNTED_ROWS = 3
@@ -21,12 +21,11 @@ _DATE_OR_AMOUNT = re.compile(r"\d+[-/.]\d\d?[-/.]\d+.*|\d\d?:\d\d.*|-?\d+[.,]\d+
 def is_one_hot(rows: Sequence[Row]) -> bool:
     """Whether the rows below the first are all as wide as it is, and hold only flags."""
     first, *body = rows
-    has_index = not first[0]
-    cells = {*map(str.lower, set().union(*(row[has_index:] for row in body)))} - {"", *MISSING}
+    cells = {*map(str.lower, set().union(*body))} - {"", *MISSING}
     if not cells or not cells <= MARKS.keys() or any(len(row) != len(first) for row in body):
         return False
     # `0 1` and `f t` can be baskets. Rows of three flags cannot, for they name an item twice.
-    has_repeats = len(first) - has_index > 2 and len(body) > 1 and len(cells) <= 2
+    has_repeats = len(first) > 2 and len(body) > 1 and len(cells) <= 2
     has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
     return has_repeats or (has_names and (len(cells) == 1 or cells <= {"0", "1", "true", "false"}))
 
@@ -76,8 +75,7 @@ def look_like_counts(rows: Sequence[Row]) -> bool:
 def are_numbered(names: Sequence[str]) -> bool:
     """Whether columns are called 0, 1, 2 or V1, V2, V3, and so have no meaning of their own."""
     stem = names[0].removesuffix("0").removesuffix("1") if names else ""
-    counts = (range(start, start + len(names)) for start in (0, 1))
-    return len(names) > 1 and any(list(names) == [f"{stem}{n}" for n in each] for each in counts)
+    return len(names) > 1 and counts_up(names, stem)
 
 
 def repeat_values(rows: Sequence[Row]) -> bool:
@@ -96,10 +94,7 @@ def repeat_values(rows: Sequence[Row]) -> bool:
 
 def counts_lines(rows: Sequence[Row]) -> bool:
     """Whether the first cells count the rows, from 0 or 1."""
-    firsts = [row[0] for row in rows]
-    return len(rows) >= _LEAST_COUNTED_ROWS and any(
-        firsts == [str(start + index) for index in range(len(rows))] for start in (0, 1)
-    )
+    return len(rows) >= _LEAST_COUNTED_ROWS and counts_up([row[0] for row in rows])
 
 
 def starts_with_title(rows: Sequence[Row], is_set_apart: bool) -> bool:

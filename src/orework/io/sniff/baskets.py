@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,8 +13,9 @@ from orework.io.columns import Joining, listed
 from orework.io.parse.lists import PRINTED_LIST
 from orework.io.sniff import basket_rows
 from orework.io.sniff.footers import ends_with_totals
-from orework.io.sniff.formats import FLAGS
+from orework.io.sniff.formats import FLAGS, MISSING
 from orework.io.sniff.headers import Row, has_index, is_figure
+from orework.io.sniff.indexes import saved_index
 from orework.io.sniff.lists import sniff_lists
 from orework.io.sniff.quoting import HIVE_SEPARATOR
 
@@ -59,15 +61,32 @@ def sniff_baskets(source: "Source", basket: str | None, leading_id: bool | None)
         if is_open and layout == "one-hot" and not set(source.spec.head[0]) <= FLAGS.keys():
             source = source.reopen({"header": True})
     elif source.spec and basket is None:
-        return _of_text(source, leading_id)
+        may_be_table = leading_id is None and (layout is None or source.reading.get("header"))
+        if not (may_be_table and _is_plainly_table(table := as_table(source))):
+            return _of_text(source, leading_id)
+        source = table
     return _of_table(source, basket)
+
+
+def as_table(source: "Source") -> "Source":
+    """Text with `layout="lines"` as a table that has an item in each cell."""
+    if not source.spec or source.spec.is_table:
+        return source
+    return replace(source.reopen({"layout": "table"}), reading=source.reading)
+
+
+def _is_plainly_table(table: "Source") -> bool:
+    """Whether text has a SQL client's rule under its header, or a filled index before its cells."""
+    assert table.spec
+    rows = table.spec.head
+    has_labels = len({*map(len, rows)}) == 1 and all(row[0] for row in rows[1:])
+    return "rule" in table.spec.left_out or (has_labels and bool(saved_index(table)))
 
 
 def _of_table(source: "Source", basket: str | None) -> BasketLayout:
     layout = source.reading.get("layout")
-    types = {name: dtype for name, dtype in source.schema.items() if name != basket}
-    if (spec := source.spec) and spec.has_header and not spec.header[0]:
-        types.pop("column_1", None)  # The index that pandas and R save.
+    others = {basket, *saved_index(source)}
+    types = {name: dtype for name, dtype in source.schema.items() if name not in others}
     names, lists = list(types), [name for name in types if types[name] in (pl.List, pl.Array)]
     if _MEASURES_OF_ITEMSETS & types.keys() and (lists or _SETS & types.keys()):
         raise InputError(
@@ -110,17 +129,17 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
             )
         if _has_numbered_columns(table) and layout is None:
             lines = table.reopen({"layout": "lines", "header": True})
-            return BasketLayout(lines, "lists", ["cells" if rows[0][0] else "rest"])
+            return BasketLayout(lines, "lists", ["cells"])
     are_itemsets = _MEASURES_OF_ITEMSETS & {*rows[0]} and _SETS & {*rows[0]}
-    is_series = len(rows[0]) == 2 and has_index(rows)
-    is_table = layout is None and (header or are_itemsets or is_series)
+    is_table = layout is None and (header or are_itemsets)
     if layout == "table" or "names" in table.reading or (is_table and header is not False):
         return _of_table(table, None)
     lines = table.reopen({"layout": "lines"})
     assert lines.spec
     body = lines.spec.head[lines.spec.has_header :]
     are_printed = all(re.match(PRINTED_LIST, " ".join(row)) for row in body)
-    is_one_column = len(table.columns) == 1 and lines.spec.separator == " " and layout is None
+    is_unsplit = lines.spec.separator == " " and (layout is None or header)
+    is_one_column = is_unsplit and _has_one_column(as_table(table))
     if not leading_id and (are_printed or is_one_column):
         # A spreadsheet with a basket in each cell of one column saves each line in quotes.
         column = table.reopen(
@@ -136,11 +155,15 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
     )
 
 
+def _has_one_column(table: "Source") -> bool:
+    return table.spec is not None and len(table.spec.columns) == 1
+
+
 def _is_one_hot(table: "Source") -> bool:
     assert table.spec
     rows = table.spec.head
     if not basket_rows.is_one_hot(rows):
-        body = [row[not rows[0][0] :] for row in rows[1:]]
+        body = rows[1:]
         is_table = table.spec.has_header and {*map(len, rows)} == {len(rows[0])} and len(body) > 1
         is_named = is_table and len(body[0]) > 1 and not _has_numbered_columns(table)
         return is_named and basket_rows.are_counts(body)
@@ -154,16 +177,20 @@ def _is_one_hot(table: "Source") -> bool:
 
 
 def _has_numbered_columns(table: "Source") -> bool:
-    """Whether pandas or R saved padded baskets, under a header that numbers the columns."""
+    """Whether pandas saved padded baskets, under a header that numbers the columns."""
     assert table.spec
     first, *body = table.spec.head
     if table.reading.get("header") is False or {*map(len, body)} != {len(first)}:
         return False
-    has_index = not first[0]
-    is_proven = table.spec.has_header or not all(map(all, body))
-    names, rows = first[has_index:], [row[has_index:] for row in body]
-    is_numbered = basket_rows.are_numbered(names) and (has_index or (names[0] == "0" and is_proven))
-    return is_numbered and _are_padded_baskets(rows)
+    is_proven = table.spec.has_header or any(
+        cell.lower() in ("", *MISSING) for row in body for cell in row
+    )
+    return (
+        first[0] == "0"
+        and basket_rows.are_numbered(first)
+        and is_proven
+        and _are_padded_baskets(body)
+    )
 
 
 def _are_padded_baskets(rows: Sequence[Row]) -> bool:
@@ -238,8 +265,9 @@ def _unnamed_columns(source: "Source", names: Sequence[str], rows: Sequence[Row]
         and "one-hot" not in advice
     ):
         advice += ' If it has a column of counts for each item, pass layout="one-hot".'
-    if not source.spec and "basket=" not in advice and all(row[0] != "0" for row in rows):
-        advice += ' With an item in each cell, pass layout="lines".'
+    if "basket=" not in advice and all(row[0] != "0" for row in rows):
+        header = " and header=True" * bool(source.spec and source.spec.has_header)
+        advice += f' With an item in each cell, pass layout="lines"{header}.'
     return InputError(
         f"{source.name} is a table with the columns {listed(source.columns)}.\n"
         f"{NAME_THE_COLUMNS} For one basket a row, name the list column with item=. "

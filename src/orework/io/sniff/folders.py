@@ -32,6 +32,8 @@ def sniff_later_file(file: File, first: ReadSpec, reading: Reading) -> ReadSpec 
         settled = settled | {"header": True}
     if (own := sniff_text(file, settled)) is None:
         return None
+    nulls = list(dict.fromkeys([*first.quoting.nulls, *own.quoting.nulls]))
+    own = replace(own, quoting=own.quoting._replace(nulls=nulls))
     if not first.is_table:
         return _of_lines(file, own, first, reading)
     if first.has_header and "names" not in reading:

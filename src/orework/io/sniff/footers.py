@@ -12,7 +12,7 @@ from orework.io.parse.cleaning import clean_text
 from orework.io.parse.lines import filled_length, tail_bytes, whole_lines
 from orework.io.parse.numbers import parse_numbers
 from orework.io.parse.tokenizer import split_lines
-from orework.io.sniff.headers import Row, is_figure
+from orework.io.sniff.headers import Row, is_closing, is_figure
 from orework.io.sniff.spec import ReadSpec
 
 FOOTER_KINDS = ("totals row", "footnote", "closing line", "footer")
@@ -22,7 +22,6 @@ _TOTAL = re.compile(
     r"|totaal|totale|somme|suma|average|合計|合计|总计|итого)( ?\(.*\))? ?:?"
 )
 _LABEL = re.compile(rf"(?i)^(grand|sub|{_TOTAL.pattern.removeprefix('(?i)')})|[ :]")
-_CLOSING = re.compile(rb"```|\(\d+ rows?( affected)?\)|\d+ rows? selected\.")
 _CENT = 0.01
 
 
@@ -132,7 +131,7 @@ def _compare(row: Row, place: int, mark: str, column: dict[str, float]) -> tuple
 
 def _kind_of(line: bytes, spec: ReadSpec) -> tuple[str, Row]:
     """Why a line is no data, or else a blank; and its cells if it looks like totals."""
-    if _CLOSING.fullmatch(line.strip(spec.blanks)):
+    if is_closing(line.strip(spec.blanks)):
         return "closing line", []
     if not (spec.is_table and spec.has_header) or line.count(b'"') % 2:
         return "", []

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from orework.io.sniff.headers import Row
+from orework.io.sniff.headers import Row, counts_up
+from orework.io.sniff.indexes import saved_index
 
 if TYPE_CHECKING:
     from orework.io.read import Source
@@ -16,10 +17,11 @@ _LEAST_WIDTH = 5
 
 
 class MatrixSpec(NamedTuple):
-    """Whether a matrix names its vertices in its first row, and in its first column."""
+    """Whether a matrix names its vertices above and before the cells, and the columns to skip."""
 
     has_column_names: bool
     has_row_names: bool
+    index_columns: int = 0
 
 
 def sniff_matrix(source: "Source", *, is_sure: bool) -> MatrixSpec | None:
@@ -27,24 +29,34 @@ def sniff_matrix(source: "Source", *, is_sure: bool) -> MatrixSpec | None:
     if len(source.columns) < 3 and not is_sure:
         return None
     rows, length = _first_rows(source)
-    names, firsts = rows[0], [row[0] for row in rows[1:]]
-    are_labels = len(set(names[1:])) == len(names) - 1 >= length - 1 and set(firsts) <= set(
-        names[1:]
-    )
-    is_corner = _number(names[0]) is None and len(set(firsts)) == len(firsts)
-    if is_corner and are_labels and (body := _numbers([row[1:] for row in rows[1:]])):
-        # pandas numbers the rows and the columns of any table, also of a few edges.
-        are_places = names[1:] == [str(place) for place in range(len(names) - 1)]
-        if is_sure or not are_places or _is_adjacency(body, length - 1):
-            return MatrixSpec(True, True)
+    index = len(saved_index(source))
+    for skipped in range(index + 1):
+        if _is_labelled([row[skipped:] for row in rows], length, is_sure):
+            return MatrixSpec(True, True, skipped)
     # pandas writes the numbers of the columns above a matrix, which makes one row too many.
-    is_numbered = names == [str(place) for place in range(len(names))] and length != len(names)
+    is_numbered = rows[0][0] == "0" and counts_up(rows[0]) and length != len(rows[0])
     is_open = source.spec is not None and "header" not in source.reading
     has_names = source.has_header or (is_numbered and is_open)
-    cells = _numbers(rows[has_names:])
-    if is_sure:
-        return MatrixSpec(has_names, has_names and (not cells or not names[0]))
-    return MatrixSpec(has_names, False) if _is_adjacency(cells, length - has_names) else None
+    body = rows[has_names:]
+    index -= index > 0 and not _numbers([row[:index] for row in body])
+    has_row_names = not _numbers([row[index : index + 1] for row in body])
+    cells = _numbers([row[index + has_row_names :] for row in body])
+    is_matrix = is_sure or _is_adjacency(cells, length - has_names)
+    return MatrixSpec(has_names, has_row_names, index) if is_matrix else None
+
+
+def _is_labelled(rows: Sequence[Row], length: int, is_sure: bool) -> bool:
+    """Whether the first row and the first column have the same names, around numbers."""
+    if not all(rows):
+        return False
+    (corner, *names), firsts = rows[0], [row[0] for row in rows[1:]]
+    are_distinct = len(set(names)) == len(names) >= length - 1 and len(set(firsts)) == len(firsts)
+    if _number(corner) is not None or not are_distinct or not set(firsts) <= set(names):
+        return False
+    cells = _numbers([row[1:] for row in rows[1:]])
+    # pandas numbers the rows and the columns of any table, also of a few edges.
+    are_places = names[:1] == ["0"] and counts_up(names)
+    return bool(cells) and (is_sure or not are_places or _is_adjacency(cells, length - 1))
 
 
 def holds_flags(source: "Source", column: str) -> bool:

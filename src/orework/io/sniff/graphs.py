@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,8 @@ import polars as pl
 from orework.errors import InputError, ParameterError
 from orework.io.columns import listed
 from orework.io.sniff.graph_matrices import holds_flags
-from orework.io.sniff.headers import Row, is_figure, names_figures
+from orework.io.sniff.headers import Row, counts_up, is_figure, names_figures
+from orework.io.sniff.indexes import saved_index
 from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
@@ -29,16 +30,10 @@ _ROLE_NAME = re.compile(
     r"|receiver|recipient|(follow|pay|call|referr?)e[er]|buyer|seller)"
     r"[ _]?(node|vertex|user)?[ _]?(id)?[ _]?[12ab]?"
 )
-_PRODUCT_WORD, _BUYER_WORD = (
-    re.compile(rf"(?i)({words})s?(id|no|nr|num|number|code|name|key)?")
-    for words in (
-        "item|product|prod|sku|stock|article|movie|film|book|song|track|description|isbn|asin|upc",
-        "customer|cust|user|client|buyer|shopper|member|household|order|basket|invoice|transaction",
-    )
-)
 _WEIGHT_NAME = re.compile(r"(?i)weights?|value")
 # An edge list seldom has more than two ends, a weight and a time.
 _WIDEST_EDGE = 4
+_MANY_EDGES = 10
 _SAMPLE_ROWS = 100_000
 
 
@@ -91,12 +86,13 @@ def find_ends(
     if named == [None, None]:
         named = _ends_by_name(source) or named
     others = [name for name in source.columns if name not in (*named, weight)]
-    if (layout := source.spec) and layout.has_header and not layout.head[0][0]:
-        others = [name for name in others if name != "column_1"]  # The index that pandas saves.
+    if None in named:
+        index = saved_index(source)
+        others = [name for name in others if name not in index]
     if len(others) < named.count(None):
         raise InputError(
             f"{source.name} has only the column {listed(source.columns)}, but an edge has two ends."
-            + "\nIf the cells are divided in some other way, pass separator=." * bool(layout)
+            + "\nIf the cells are divided in some other way, pass separator=." * bool(source.spec)
         )
     start, end = (others.pop(0) if name is None else name for name in named)
     if named[1] is None and holds_flags(source, end):
@@ -112,6 +108,27 @@ def find_ends(
     return start, end
 
 
+def refuse_edge_ids(source: "Source", start: str, end: str) -> None:
+    """The first of two guessed ends may number the edges, if the next two hold one kind of id."""
+    columns = list(source.columns)
+    names = columns[columns.index(start) :][:3] if start in columns else []
+    if len(names) < 3 or names[1] != end or any(source.type_of(x).is_nested() for x in names):
+        return
+    ids, one, other = (list(map(str, cells)) for cells in source.head(names))
+    if not len(set(one)) < len(set(ids)) == len(ids) >= _MANY_EDGES or weight_advice(names[2:]):
+        return
+    are_shared = 2 * len({*one} & {*other}) >= len({*one, *other})
+    if are_shared or (counts_up(ids) and _shapes(one) == _shapes(other)):
+        raise InputError(
+            f"The column {start!r} of {source.name} may number the edges.\nIf so, pass "
+            f'source={end!r} and target={names[2]!r}. If it holds vertices, pass layout="edges".'
+        )
+
+
+def _shapes(cells: Iterable[str]) -> set[str]:
+    return {re.sub(r"\d+", "0", cell) for cell in cells}
+
+
 def weight_advice(columns: Sequence[str]) -> str:
     """What to pass if one of these unused columns is called like a weight."""
     name = next(filter(_WEIGHT_NAME.fullmatch, columns), None)
@@ -123,16 +140,6 @@ def names_ends(start: str, end: str) -> bool:
     return bool(_START_NAME.fullmatch(start) and _END_NAME.fullmatch(end))
 
 
-def names_products(column: str) -> bool:
-    """Whether a column is called like one of products, such as `StockCode`."""
-    return bool(_PRODUCT_WORD.fullmatch(re.sub(r"[\W_]", "", column)))
-
-
-def names_buyers(column: str) -> bool:
-    """Whether a column is called like one of customers or of orders."""
-    return bool(_BUYER_WORD.fullmatch(re.sub(r"[\W_]", "", column)))
-
-
 def _ends_by_name(source: "Source") -> list[str | None] | None:
     """The columns that are called as the ends of edges are, wherever they stand."""
     starts, ends = (
@@ -140,9 +147,8 @@ def _ends_by_name(source: "Source") -> list[str | None] | None:
     )
     if len(starts) != 1 or len(ends) != 1:
         return None
-    if [starts[0].lower(), ends[0].lower()] == ["from", "to"] and not {*starts, *ends} & {
-        *source.columns[:2]
-    }:
+    firsts = source.columns[len(saved_index(source)) :][:2]
+    if [starts[0].lower(), ends[0].lower()] == ["from", "to"] and not {*starts, *ends} & {*firsts}:
         # They may just as well say from when to when.
         raise InputError(
             f"{source.name} has the columns {listed(source.columns)}.\n"
@@ -158,8 +164,8 @@ def with_header_settled(table: "Source", lines: Sequence[Row]) -> "Source":
     ends, has_no_title = rows[0][:2], table.spec.title_lines == 0
     below = lines[1:] if lines[0][:2] == ends or has_no_title else rows[1:]
     cells = {cell for row in below if row != rows[0] for cell in row}
-    numbered = {re.sub(r"\d+", "0", cell) for cell in cells if not is_figure(cell)}
-    are_ids = any(re.sub(r"\d+", "0", end) in numbered for end in [*ends, lines[0][0]])
+    numbered = _shapes(cell for cell in cells if not is_figure(cell))
+    are_ids = not numbered.isdisjoint(_shapes([*ends, lines[0][0]]))
     are_unseen = not are_ids or (cells.isdisjoint(ends) and len(rows) > 3)
     if not ends[0] or (are_unseen and all(map(_ROLE_NAME.fullmatch, ends))):
         return table

@@ -17,6 +17,7 @@ _DECIMAL = re.compile(r"-?\d+[.,]\d+")
 _PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?")
 _DIGIT = re.compile(r"\d")
 _RULE = re.compile(r"[-=+:| ]*(---|===|:--|--:)[-=+:| ]*")
+_CLOSING = re.compile(rb"```|\+[-+]+\+|\(\d+ rows?( affected)?\)|\d+ rows? (selected|in set).*")
 _UNIT = re.compile(
     r"\[.+\]|\(.+\)|(in )?[kM]?([%$€£¥]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
     r"|(year|month|week|day|hour|minute|second|unit|piece|pc)s|[mk]?g|[mck]m|m?l|min|kWh"
@@ -28,6 +29,23 @@ _SEVERAL = 3
 def is_figure(cell: str) -> bool:
     """Whether a cell is a number, an amount, a date or a time of day."""
     return _FIGURE.fullmatch(cell) is not None
+
+
+def counts_up(cells: Sequence[str], stem: str = "") -> bool:
+    """Whether the cells count from 0 or from 1, each after the `stem`."""
+    start = int(bool(cells) and cells[0] != f"{stem}0")
+    return bool(cells) and all(cell == f"{stem}{n}" for n, cell in enumerate(cells, start))
+
+
+def are_rising(cells: Sequence[str]) -> bool:
+    """Whether the cells are whole numbers, each above the last."""
+    are_whole = all(cell.isdecimal() and len(cell) < 20 for cell in cells)
+    return are_whole and sorted({*cells}, key=int) == list(cells)
+
+
+def is_closing(line: bytes) -> bool:
+    """Whether a line is what a SQL client or a chat puts below a table."""
+    return _CLOSING.fullmatch(line) is not None
 
 
 def is_rule(row: Row, above: Row) -> bool:
@@ -94,23 +112,15 @@ def has_header(rows: Sequence[Row], names: Sequence[str] | None) -> bool:
 
 def has_index(rows: Sequence[Row]) -> bool:
     """Whether a blank stands above a count of the rows, as pandas and R write their index."""
-    firsts = [row[0] for row in rows[1:] if row[0]]
-    is_counted = firsts in ([str(start + at) for at in range(len(rows) - 1)] for start in (0, 1))
-    return (
-        len(rows) > 1
-        and not rows[0][0]
-        and all(rows[0][1:])
-        and is_counted
-        and (firsts[0] == "0" or not any(map(is_figure, rows[0])))
-    )
+    (corner, *names), firsts = rows[0], [row[0] for row in rows[1:]]
+    is_indexed = not corner and all(names) and counts_up(firsts)
+    return is_indexed and (firsts[0] == "0" or not any(map(is_figure, names)))
 
 
 def has_stray_figures(header: Row) -> bool:
     """Whether a header has figures that are neither periods nor a rising row of numbers."""
     figures = list(filter(is_figure, _unperiodic(header)))
-    numbers = [int(cell) for cell in figures if cell.isdecimal() and len(cell) < 20]
-    is_rising = len(numbers) == len(figures) and numbers == sorted(set(numbers))
-    is_rising &= len(numbers) >= _SEVERAL or numbers == [0, 1]
+    is_rising = are_rising(figures) and (len(figures) >= _SEVERAL or figures == ["0", "1"])
     return bool(figures) and bool(header[0]) and not is_rising
 
 
@@ -136,7 +146,7 @@ def numbers_columns(first: Row, others: Sequence[Row]) -> bool:
     """Whether the columns are called 0, 1, 2, as pandas calls those that have no names."""
     is_indexed = not is_figure(first[0])
     numbers = first[is_indexed:]
-    if len(numbers) < 2 or numbers != [str(place) for place in range(len(numbers))] or not others:
+    if len(numbers) < 2 or numbers[0] != "0" or not counts_up(numbers) or not others:
         return False
     if is_indexed:
         return not first[0] or names_figures([first, *others])

@@ -41,9 +41,6 @@ _PHONE = re.compile(
     "(.* )?((tele|cell|home|work|mobile)?phone|tel|telefon[eo]?|mobile|cell|fax|msisdn|whatsapp"
     f"|contact|ssn|iban|passport|(loyalty|credit) card){_WHICH}"
 )
-_ROW_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|level_0|\.\.\.1|_c0")
-# Where the second column has no name either, the first is no index but data.
-_SECOND_UNNAMED = {"Unnamed: 1", "...2", "_c1", "column_2"}
 _MEASURE = re.compile(
     r"\b(age|amount|avg|balance|bill|by|calls|cost|count|days|income|mean|minutes|of|per|price"
     r"|rate|revenue|sales|score|share|spend|spent|sum|total|turnover|value|visits|years)\b"
@@ -106,17 +103,16 @@ def _are_most(flags: pl.Series) -> bool:
     return bool(flags.sum() > len(flags) / 2)
 
 
-def sniff_keys(names: Sequence[str], head: Head, unnamed: str | None) -> dict[str, Kind]:
+def sniff_keys(names: Sequence[str], head: Head, index: Sequence[str]) -> dict[str, Kind]:
     """The columns that hold ids or codes, with the likeliest ids of the customers first.
 
     Args:
         names: The columns to judge, whose cells are single values.
         head: Gives the first rows of some columns.
-        unnamed: The first column, if the header has a blank for it as that of pandas has.
+        index: The columns in which pandas or R saved the labels of the rows.
     """
     patterns = _ID, _OWNER_KEY, _CODE, _NUMBERED, _POSTCODE, _PHONE
-    indexes = [name for name in names if name == unnamed or _ROW_INDEX.fullmatch(name)]
-    indexes = indexes if _SECOND_UNNAMED.isdisjoint(names) else []
+    indexes = [name for name in names if name in index]
     named = [name for name in names if any(each.fullmatch(_words(name)) for each in patterns)]
     suspects = list(dict.fromkeys([*filter(is_id_name, named), *named, *indexes]))
     table = head(suspects) if suspects else pl.DataFrame()
@@ -189,6 +185,14 @@ def sniff_order_lines(names: Sequence[str], head: Head) -> Mapping[str, str]:
         signs & roles.keys() and _Form.of(cells_of(head([key]), key)).distinct_share < _MOSTLY
     )
     return roles if is_likely else {}
+
+
+def may_be_serials(least: float, greatest: float, rows: int) -> bool:
+    """Whether distinct whole numbers in this range are ids, in a column that has no name.
+
+    Measurements would repeat, with odds of over a hundred to one, or would vary more in length.
+    """
+    return rows**2 > 10 * (greatest - least) or _LEAST_PHONE <= least <= greatest < 10 * least
 
 
 def is_id_name(name: str) -> bool:

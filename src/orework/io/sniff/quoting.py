@@ -1,16 +1,20 @@
 """Detects how a text file quotes its cells, and so which bare words in it are missing values."""
 
 import re
-from itertools import islice
+from collections.abc import Callable, Sequence
+from itertools import islice, zip_longest
 
 from orework.checks import as_list
 from orework.io.params import Reading
 from orework.io.parse.tokenizer import Quoting
+from orework.io.sniff.headers import Row, is_figure
 
 HIVE_SEPARATOR = "\x01"
 
 _SPARK_PART = re.compile(r"part-\d+-(tid-\d+-)?[0-9a-f]{8}-[-0-9a-f]{27}[^/]*$")
 _SAMPLED_LINES = 20
+_NULL_WORDS = ("\\N", "NA", "NULL", "null")
+_CODE = re.compile(r"(?!TRUE|FALSE)[A-Z]{2,5}")  # Of countries or regions, such as DE or EMEA.
 _WITH_BACKSLASH, _DOUBLED = (
     re.compile(rb'(?:(?<![^,;|\t ])"(?:%s)*+"(?![^,;|\t \r])|[^"])*+' % inside)
     for inside in (rb'[^"\\]++|\\.', rb'[^"]++|""')
@@ -34,6 +38,24 @@ def sniff_nulls(head: bytes, separator: str, reading: Reading) -> list[str]:
     if quotes_all_text(head):
         return ["NA"]
     return ["\\N"] if separator in ("\t", HIVE_SEPARATOR) else []
+
+
+def shown_nulls(rows: Sequence[Row]) -> list[str]:
+    """The words that a table's cells show to be missing. A writer has one for all columns."""
+    words = [word for word in _NULL_WORDS if any(word in row for row in rows)]
+    columns = [set(cells) - {""} for cells in zip_longest(*rows, fillvalue="")] if words else []
+    return [word for word in words if word == "\\N" or _is_shown_missing(word, columns)]
+
+
+def _is_shown_missing(word: str, columns: Sequence[set[str]]) -> bool:
+    """Whether a word stands among figures, and no column has codes of which it could be one."""
+
+    def has_only(test: Callable[[str], object], cells: set[str]) -> bool:
+        return len(cells - {word}) > 1 and all(map(test, cells - {word}))
+
+    if word == "NA" and any(has_only(_CODE.fullmatch, cells) for cells in columns):
+        return False
+    return any(word in cells and has_only(is_figure, cells) for cells in columns)
 
 
 def find_escape(text: bytes) -> str | None:

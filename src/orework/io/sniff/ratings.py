@@ -1,11 +1,10 @@
-"""Guesses about a table of ratings: its columns, the unit of its times, and its scale."""
+"""Guesses about a table of ratings: its columns, its scale, and whether it is a matrix."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from orework.errors import InputError
 from orework.plain_text import counted
@@ -18,10 +17,6 @@ _LEAST_LIKED = 0.15
 _LEAST_ONES = 0.4
 # Values above a scale's top are strays if the top alone has this many times their rows.
 _STRAY_RARITY = 20
-_UNIX_TIMES = 3e8, 4e9  # From 1979 to 2096, in seconds.
-# The last rows are misdated if they are this rare, after a pause of both these lengths.
-_MOST_MISDATED = 0.01
-_LEAST_PAUSE_DAYS, _LEAST_USUAL_PAUSES = 60, 10
 _USUAL_NAMES = {
     "user": re.compile(r"(user|customer)[ _]?(id)?", re.IGNORECASE),
     "item": re.compile(r"(item|product|movie)[ _]?(id)?", re.IGNORECASE),
@@ -38,32 +33,6 @@ def usual_columns(columns: Sequence[str], *, has_header: bool) -> dict[str, str]
         return dict(zip(["item"] if len(columns) == 1 else _USUAL_NAMES, columns, strict=False))
     matches = {role: [*filter(name.fullmatch, columns)] for role, name in _USUAL_NAMES.items()}
     return {role: names[0] for role, names in matches.items() if len(names) == 1}
-
-
-def as_seconds(ends: pl.Series) -> pl.Expr | None:
-    """How to get seconds since 1970 from the column with these extremes. None for a plain count."""
-    time = pl.col(ends.name)
-    if ends.dtype.is_temporal():
-        return time.dt.epoch("us") / 1e6
-    _, last = ends
-    for ticks in (1, 1e3, 1e6, 1e9):
-        if _UNIX_TIMES[0] <= last / ticks <= _UNIX_TIMES[1]:
-            return time / float(ticks)
-    return None
-
-
-def last_real_day(days: pl.Series, rows: pl.Series) -> int:
-    """The place, among ascending days with this many rows each, of the last that is no slip.
-
-    A typo, or 9999-12-31 for "open", lies far beyond all other days.
-    """
-    if len(days) < 2:
-        return 0
-    total = int(rows.sum())
-    pauses, later = np.diff(days.to_numpy()), total - rows.cum_sum().to_numpy()[:-1]
-    least = max(_LEAST_PAUSE_DAYS, _LEAST_USUAL_PAUSES * np.sort(pauses)[(len(pauses) - 1) // 2])
-    ends = np.flatnonzero((pauses > least) & (later <= _MOST_MISDATED * total))
-    return int(ends[0]) if len(ends) else len(pauses)
 
 
 def least_like(counts: Mapping[float, int], column: str) -> float | None:

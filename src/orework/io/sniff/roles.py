@@ -1,6 +1,6 @@
 """Guesses from a header which column plays which role, in order lines and in a table of outcomes.
 
-The guess is only ever proposed to the user, and never acted on.
+The guess is only ever proposed to the user, or is a reason to refuse. No column is read on it.
 """
 
 import re
@@ -11,13 +11,17 @@ import polars as pl
 _KEY = "(id|no|nr|num|number|code|key)"
 _BUYER = "(customer|cust|client|household|member|user|buyer|shopper|account)"
 _ORDER = "(invoice|order|basket|transaction|receipt|ticket|bill|cart|session)"
-_PRODUCT = "(stock|product|item|article|sku|movie|lineitem)"
+_PRODUCT = "((stock|prod(uct)?|(line)?item|article|sku|movie|film|book|song|track)s?)"
 # For each role, the patterns of its column's name from the likeliest down. A role that comes
 # earlier has the first pick.
 _NAMES = {
     "customer": [f"{_BUYER}{_KEY}", _BUYER, f"{_BUYER}?e?mail", f"{_BUYER}name"],
     "basket": [f"{_ORDER}{_KEY}", _ORDER],
-    "item": [f"{_PRODUCT}{_KEY}|(lineitem)?sku|ean|upc", _PRODUCT, f"{_PRODUCT}(name|description)"],
+    "item": [
+        f"{_PRODUCT}{_KEY}|(lineitem)?sku|ean|upc|isbn|asin",
+        _PRODUCT,
+        f"{_PRODUCT}(name|description)",
+    ],
     "label": [f"{_PRODUCT}?(description|title)", f"{_PRODUCT}name"],
     "time": [f"{_ORDER}(date|datetime|timestamp|time)", "date|datetime|timestamp|createdat|day"],
     "quantity": [f"{_PRODUCT}?(quantity|qty)(ordered)?", "units|count"],
@@ -51,6 +55,16 @@ def propose_roles(columns: Sequence[str]) -> dict[str, str]:
     if "price" in roles:
         roles.pop("amount", None)
     return roles
+
+
+def names_products(column: str) -> bool:
+    """Whether a column is called like one of products, such as `StockCode`."""
+    return bool(propose_roles([column]).keys() & {"item", "label"})
+
+
+def names_buyers(column: str) -> bool:
+    """Whether a column is called like one of customers or of orders."""
+    return bool(propose_roles([column.removesuffix("s")]).keys() & {"customer", "basket"})
 
 
 def propose_decisions(head: pl.DataFrame) -> dict[str, str]:

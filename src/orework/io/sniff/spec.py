@@ -25,6 +25,7 @@ from orework.io.sniff.quoting import (
     HIVE_SEPARATOR,
     is_spark_part,
     quotes_all_text,
+    shown_nulls,
     sniff_nulls,
     sniff_quoting,
 )
@@ -36,7 +37,7 @@ _HEAD_BYTES = 64 << 10
 _HEAD_LINES = 8
 _LONG_HEAD_BYTES = 4 << 20
 _SAMPLE_CELLS = 1 << 20
-_COMMENT = re.compile(rb"[#%]([ #%-]|$)|```\w*$|$")
+_COMMENT = re.compile(rb"[#%]([ #%-]|$)|```\w*$|\+[-+]+\+$|$")
 _ROW = re.compile(rb"(?<![^\r\n])[ \t]*+(?![#%][\s#%-])[^\r\n]*?[^\s,;|]")
 _QUOTED_NAMES = re.compile(rb'"[^"\n]*"( "[^"\n]*")+\r?\n')
 _SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?')
@@ -52,6 +53,7 @@ class ReadSpec:
         is_table: Whether cells stand in columns, or lines may hold any number of them.
         separator: What stands between cells.
         quoting: How cells are quoted, and which are missing.
+        shown_nulls: Those of the missing cells that were told from the values, not the format.
         header: The row of names that stands above the data. Empty if there is none.
         columns: The names of a table's columns.
         widths: How many cells a table's rows may have.
@@ -70,6 +72,7 @@ class ReadSpec:
     is_table: bool
     separator: str
     quoting: Quoting
+    shown_nulls: Sequence[str]
     header: Row
     columns: Sequence[str]
     widths: range
@@ -127,7 +130,7 @@ def sniff_text(file: File, reading: Reading) -> ReadSpec | None:
     lines = head.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     named, comments = _read_comments(lines)
     comments = given if (given := reading.get("skip_rows")) is not None else comments
-    kind, body = reading.get("layout"), b"".join(lines[comments:])
+    kind, body = reading.get("layout"), _without_closing(lines[comments:])
     is_table, is_graph = kind not in ("lines", "adjacency"), kind in ("edges", "adjacency")
     mark, quoting = reading.get("separator") or named, sniff_quoting(body, file.name, reading)
     text, separator, dialect = _find_syntax(body, mark, quoting, is_table, is_graph)
@@ -137,8 +140,8 @@ def sniff_text(file: File, reading: Reading) -> ReadSpec | None:
             raise InputError(f"{file.name}: the first row {UNCLOSED_QUOTE}")
         return None
     is_quoted = quotes_all_text(body)
-    if is_table and is_quoted:
-        sample = _with_row_names(sample)
+    if is_table:
+        sample = _with_row_names(sample, is_quoted)
     if comments and given is None and not is_graph and separator != " ":
         sample = _with_last_comment(sample, lines[comments - 1], separator, is_table, file.name)
     is_hive = separator == HIVE_SEPARATOR
@@ -153,11 +156,14 @@ def sniff_text(file: File, reading: Reading) -> ReadSpec | None:
         columns, widths = columns[:3], graph_text.WIDTHS_WITH_ATTRIBUTES
     body_line = min(top.body_line, len(lines))
     is_spaced = separator == " " != mark and not dialect.takes_commas and not is_quoted
-    nulls = sniff_nulls(body, separator, reading)
+    nulls, is_open = sniff_nulls(body, separator, reading), "null_values" not in reading
+    shown = shown_nulls(top.rows[bool(top.header) :]) if is_table and is_open else []
+    shown = [word for word in shown if word not in nulls and not is_quoted]
     return ReadSpec(
         is_table=is_table,
         separator=separator,
-        quoting=quoting._replace(nulls=nulls, is_doubtful="quote" not in reading),
+        quoting=quoting._replace(nulls=[*nulls, *shown], is_doubtful="quote" not in reading),
+        shown_nulls=shown,
         header=top.header,
         columns=columns,
         widths=widths,
@@ -201,6 +207,14 @@ def _read_head(file: File, encoding: str | None, skipped: int) -> bytes:
             'If it is text, name its encoding, as in encoding="utf-16-le".'
         )
     return head
+
+
+def _without_closing(lines: list[bytes]) -> bytes:
+    """The text without a SQL client's last lines, which a short file has in its head."""
+    end = len(lines)
+    while end > 1 and (not (line := lines[end - 1].strip()) or headers.is_closing(line)):
+        end -= 1
+    return b"".join(lines[:end])
 
 
 def _find_syntax(
@@ -272,13 +286,16 @@ def _has_one_gap(lines: Sequence[int]) -> bool:
     return first and not any(others)
 
 
-def _with_row_names(sample: _Sample) -> _Sample:
+def _with_row_names(sample: _Sample, is_quoted: bool) -> _Sample:
     """R's `write.table` gives the column of row names no cell in the header."""
     first, *body = sample.rows
     is_short = {*map(len, body)} == {len(first) + 1} and any(row[-1] for row in body)
-    if not is_short or len({row[0] for row in body}) < len(body):
-        return sample
-    return _Sample([["", *first], *body], sample.lines)
+    labels = [row[0] for row in body]
+    are_numbers = (
+        len(body) > 2 and headers.counts_up(labels) and not any(map(headers.is_figure, first))
+    )
+    are_labels = len(set(labels)) == len(labels) and (is_quoted or are_numbers)
+    return _Sample([["", *first], *body], sample.lines) if is_short and are_labels else sample
 
 
 def _with_last_comment(

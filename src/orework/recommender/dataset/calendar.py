@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from orework.io.sniff.ratings import as_seconds, last_real_day
+from orework.io.sniff.times import as_seconds, last_real_day
 from orework.plain_text import counted
 from orework.summary import Summary
 from orework.tables.steps import Tables

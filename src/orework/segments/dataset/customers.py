@@ -10,6 +10,7 @@ from orework.errors import InputError, ParameterError
 from orework.io.columns import MAX_LEVELS, listed, shown
 from orework.io.read import Column, Role, Source
 from orework.io.sniff import identifiers
+from orework.io.sniff.indexes import saved_index
 from orework.segments.dataset import ids
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.ids import ID
@@ -143,8 +144,7 @@ def _keys(source: Source, options: ColumnOptions) -> Mapping[str, str]:
     names = [
         name for name, dtype in source.schema.items() if name not in taken and is_readable(dtype)
     ]
-    is_unnamed = source.spec and source.spec.has_header and source.columns[0] == "column_1"
-    return identifiers.sniff_keys(names, source.head, "column_1" if is_unnamed else None)
+    return identifiers.sniff_keys(names, source.head, saved_index(source))
 
 
 def _note_on_id(name: str | None, faults: Mapping[str, str], options: ColumnOptions) -> str:
@@ -208,7 +208,11 @@ def _may_be_id(name: str, statistics: Statistics, source: Source) -> bool:
     if not isinstance(statistic, Moments):
         is_distinct = statistic is None or (statistic.max() == 1 and statistics.rows > 2)
         return is_distinct and (is_first or identifiers.may_be_id_name(name))
-    is_counter = is_first and statistics.rows > _MANY and statistic.is_a_run
+    is_unnamed = bool(source.spec) and not source.has_header
+    is_serial = is_unnamed and identifiers.may_be_serials(
+        statistic.least, statistic.greatest, statistics.rows
+    )
+    is_counter = is_first and statistics.rows > _MANY and (statistic.is_a_run or is_serial)
     is_plain = statistics.schema[name].is_numeric()
     return is_counter and is_plain and not identifiers.is_measure_name(name)
 
