@@ -27,6 +27,7 @@ from orework import cgroups
 from orework.errors import LimitError
 
 _ALWAYS_FITS = 16 << 20
+_LARGE = 48 << 20
 _ADVICE = 'Allow it more memory, use a part of the input or stricter settings, or engine="spark".'
 # A call stops while this share of what it has taken is still free, since the library call that is
 # running cannot be interrupted. An rlimit counts memory as it is reserved, often in one piece.
@@ -49,7 +50,14 @@ class Cap(NamedTuple):
 
 def empty(length: int, dtype: DTypeLike) -> NDArray[Any]:
     """Like `np.empty`, but from Arrow's pool, which aligns to a cache line and reuses its pages."""
-    return np.frombuffer(pa.allocate_buffer(int(length) * np.dtype(dtype).itemsize), dtype)
+    if (size := int(length) * np.dtype(dtype).itemsize) >= _LARGE:
+        release()
+    return np.frombuffer(pa.allocate_buffer(size), dtype)
+
+
+def release() -> None:
+    """Give the pool's idle pages back, as they would add to the peak of a large job."""
+    pa.default_memory_pool().release_unused()
 
 
 def require(size: int, what: str, advice: str) -> None:
@@ -105,7 +113,7 @@ def guarded(watchdog: "Watchdog | None" = None) -> Iterator[None]:
             raise
         # A notebook keeps the last error, and with its frames all that the call had taken.
         traceback.clear_frames(error.__traceback__)
-        pa.default_memory_pool().release_unused()
+        release()
         raise LimitError(watchdog.finding()) from error
 
 

@@ -75,6 +75,7 @@ def find_communities(
         edges = read_edges(data, run, columns, reading)
     with run.summary.phase("build"):
         graph = build_graph(edges, run, for_sweep=epsilon is None)
+        del edges  # They are as large as the graph.
     model = fit(graph, params, run.summary)
     with run.summary.phase("finish"):
         return Communities(model, run)

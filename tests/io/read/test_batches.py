@@ -69,7 +69,7 @@ CALLS = {
         path, user="customer", item="item", label="label", method="cosine", **engine
     ).recommend(),
     "graph": lambda path, **engine: ow.find_communities(
-        path, source="customer", target="item", weight="price", layout="edges", **engine
+        path, source="customer", target="item", weight="quantity", layout="edges", **engine
     ),
     "families": lambda path, **engine: ow.find_communities(
         path, basket="basket", item="item", label="label", **engine

@@ -128,7 +128,8 @@ def _read(data: Data, spec: BasketSpec, reading: Mapping[str, Any], run: Run) ->
     if columns.labels is not None:
         columns = replace(columns, label=None, labels=None)
     keep = [scope.by] if isinstance(scope.by, str) and scope.groups is None else []
-    return read_baskets(data, run, columns, keep=keep, leading_id=spec.leading_id, reading=reading)
+    read = read_baskets(data, run, columns, keep=keep, leading_id=spec.leading_id, reading=reading)
+    return replace(read, basket_ids=None) if isinstance(read, Orders) else read  # No rule has one.
 
 
 def _encode(

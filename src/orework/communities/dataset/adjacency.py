@@ -87,27 +87,13 @@ def _merge(
         return partial(merge, scratch=scratch)
 
     starts = offsets_of(np.array(threads.map_with(new_worker, range(len(bounds) - 1))))
-    neighbors = _closed_up(arcs.ends, bounds, starts, threads)
-    return neighbors, _closed_up_in_place(arcs.weights, bounds, starts), degrees, forward
+    neighbors, weights = (_closed_up(each, bounds, starts) for each in (arcs.ends, arcs.weights))
+    return neighbors, weights, degrees, forward
 
 
-def _closed_up(values: Array, bounds: Ints, starts: Ints, threads: Threads) -> Array:
-    """The values that each bucket kept, moved from `bounds` to `starts`."""
-    if len(values) == starts[-1]:
-        return values
-    kept = memory.empty(starts[-1], values.dtype)
-
-    def copy(bucket: int) -> None:
-        target = kept[starts[bucket] : starts[bucket + 1]]
-        target[:] = values[bounds[bucket] :][: len(target)]
-
-    threads.map(copy, range(len(bounds) - 1))
-    return kept
-
-
-def _closed_up_in_place(weights: Ints, bounds: Ints, starts: Ints) -> Ints:
-    """Likewise, but on one thread, since a copy of the weights would set the peak of memory."""
-    if len(weights) > starts[-1]:
+def _closed_up(values: Array, bounds: Ints, starts: Ints) -> Array:
+    """The values that each bucket kept, moved from `bounds` to `starts` in place."""
+    if len(values) > starts[-1]:
         for bound, start, stop in zip(bounds, starts, starts[1:], strict=False):
-            weights[start:stop] = weights[bound : bound + stop - start]
-    return weights[: starts[-1]]
+            values[start:stop] = values[bound : bound + stop - start]
+    return values[: starts[-1]]

@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 
 from orework.communities.params import EdgeParams
+from orework.engine import Engine
 from orework.errors import InputError, ParameterError
 from orework.io.columns import find_column
 from orework.io.read import Column, EncodedRows, Role, Source
 from orework.io.sniff import graphs
 from orework.tables import steps
+from orework.tables.ids import Encoded, encode_ids
 from orework.tables.steps import Tables
 
 
@@ -26,7 +28,7 @@ class Edges(NamedTuple):
         has_weights: Whether the tables have a `weight`, which is never negative.
         weight_unit: What a weight of 1 stands for, once they are whole numbers.
         columns: The columns of the ends, unless it is certain that they hold one kind of thing.
-        dictionary: If the ends were read as codes, the id of each.
+        encoded: If the ends were read as codes: the sources, then the targets, and their ids.
     """
 
     tables: Tables
@@ -37,7 +39,7 @@ class Edges(NamedTuple):
     has_weights: bool = False
     weight_unit: float | None = None
     columns: tuple[str, str] | None = None
-    dictionary: pl.Series | None = None
+    encoded: Encoded | None = None
 
 
 def matrix_edges(tables: Tables, vertices: int) -> Edges:
@@ -81,13 +83,25 @@ def table_edges(source: Source, columns: EdgeParams) -> Edges:
         {key: Column(name, Role.ID, dictionary="ends") for key, name in ends.items()},
         weight,
     )
+    encoded = None
+    if dictionaries:
+        tables, encoded = _in_order(tables, dictionaries["source"], source.run.engine)
     return Edges(
         tables.map(_with_one_type),
         source.run.summary.rows_kept,
         has_weights=weight is not None,
         columns=None if graphs.names_ends(start, end) else (start, end),
-        dictionary=dictionaries.get("source"),
+        encoded=encoded,
     )
+
+
+def _in_order(tables: Tables, dictionary: pl.Series, engine: Engine) -> tuple[Tables, Encoded]:
+    """Give the ends their final codes now, so that those of the reader are not held beside them."""
+    [table] = tables.collect()
+    ends = pl.concat([table["source"], table["target"]], rechunk=False)
+    encoded = encode_ids(ends, engine.threads, dictionary)
+    sources, targets = np.split(encoded.codes, 2)
+    return engine.spread([table.with_columns(source=sources, target=targets)]), encoded
 
 
 def _read(source: Source, columns: dict[str, Column], weight: str | None) -> EncodedRows:

@@ -15,7 +15,14 @@ from orework.engine import Threads, ranges
 from orework.engine.ranges import Ranges
 from orework.kernels.arrays import Codes, Flags
 from orework.tables import steps
-from orework.tables.ids import Vocabulary, all_whole, encode_ids, look_up, without_dictionary
+from orework.tables.ids import (
+    Encoded,
+    Vocabulary,
+    all_whole,
+    encode_ids,
+    look_up,
+    without_dictionary,
+)
 
 
 class Piece(NamedTuple):
@@ -42,12 +49,12 @@ class Partitioner(NamedTuple):
     Attributes:
         ranges: The ranges of the ids.
         supernodes: The ids of the vertices with too many edges for one shard.
-        dictionary: If the ends are codes, the id of each. There is then only one shard.
+        encoded: The ends of all edges, if they are encoded already. There is then only one shard.
     """
 
     ranges: Ranges
     supernodes: pl.Series
-    dictionary: pl.Series | None = None
+    encoded: Encoded | None = None
 
     def split(self, edges: pl.DataFrame) -> list[Piece]:
         """An edge goes to the owners of both ends, but to a supernode's only if both are such."""
@@ -67,7 +74,7 @@ class Partitioner(NamedTuple):
     def encode(self, edges: pl.DataFrame, threads: Threads) -> tuple[Codes, Codes, pl.Series]:
         """The codes of a shard's edges' ends and of all supernodes, and the ids in their order."""
         columns = [*_ends(edges), self.supernodes] if len(self.supernodes) else _ends(edges)
-        codes, vocabulary = encode_ids(pl.concat(columns, rechunk=False), threads, self.dictionary)
+        codes, vocabulary = self.encoded or encode_ids(pl.concat(columns, rechunk=False), threads)
         ids = vocabulary.ids
         if self.ranges.shards > 1 and not self.ranges.as_numbers and all_whole(ids):
             # They order as text after all, because of an id in another shard.
@@ -96,7 +103,7 @@ def partitioner_for(
 ) -> Partitioner:
     """Ranges with about equal numbers of arcs, judged by a sample of the edges."""
     if shards == 1:
-        return Partitioner(Ranges(pl.Series()), pl.Series(), edges.dictionary)
+        return Partitioner(Ranges(pl.Series()), pl.Series(), edges.encoded)
     share = ranges.sample_share(shards, edges.rows)
 
     def sample(table: pl.DataFrame) -> tuple[bool, pl.DataFrame]:

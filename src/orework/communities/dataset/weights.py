@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import polars as pl
 
 from orework.communities.dataset.edges import Edges
@@ -29,8 +30,13 @@ def with_whole_weights(edges: Edges, summary: Summary) -> Edges:
             table = pl.concat([table.filter(weight > 0), *loops])
         return table.with_columns((weight / unit).round().cast(pl.Int64).clip(1))
 
+    tables, encoded = edges.tables.map(scaled), edges.encoded
+    if zeros and encoded:
+        [table] = tables.collect()
+        encoded = encoded._replace(codes=np.append(table["source"], table["target"]))
     return edges._replace(
-        tables=edges.tables.map(scaled),
+        tables=tables,
+        encoded=encoded,
         rows=edges.rows + zeros,
         lone_vertices=edges.lone_vertices + 2 * zeros,
         weight_unit=unit,

@@ -12,6 +12,7 @@ from itertools import chain, islice
 
 import polars as pl
 
+from orework import memory
 from orework.io.columns import Role, cells_of
 from orework.io.parts import LostTextError, Part, PartStats, join
 from orework.io.read.conversion import Conversion, Evidence, Settled
@@ -54,6 +55,8 @@ class Batches:
             self.parts.append(self._shrunk(part, evidence) if is_large else part)
         while self._encoders:
             self._finish(*self._encoders.popitem())
+        if is_large:
+            memory.release()
 
     def converted(self, settled: Settled) -> Part:
         """All batches as one part, in the types that were settled on."""
@@ -89,7 +92,8 @@ class Batches:
             for key in keys:
                 codes = encoder.encode(table[key].drop_nulls())
                 shrunk.append(with_nulls(codes, table[key]).alias(key))
-        return replace(part, table=table.with_columns(shrunk))
+        # Polars would copy the whole table to line up columns that are cut in different places.
+        return replace(part, table=table.with_columns(shrunk).rechunk())
 
     def _shrunk_column(
         self, table: pl.DataFrame, evidence: Mapping[str, Evidence], key: str

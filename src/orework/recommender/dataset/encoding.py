@@ -140,8 +140,9 @@ def _count_levels(ratings: pl.Series) -> Counter[float]:
     # Most columns that are not a scale show it in their first rows.
     if (first := ratings.head(10_000)).n_unique() > MOST_LEVELS:
         ratings = pl.concat([first, ratings.bottom_k(1)])
-    counts = ratings.alias("rating").value_counts().sort("rating").head(MOST_LEVELS + 1)
-    return Counter(dict(counts.rows()))
+    # The streaming engine counts without a list of each group's rows.
+    counts = ratings.to_frame("rating").lazy().group_by("rating").len().sort("rating")
+    return Counter(dict(counts.head(MOST_LEVELS + 1).collect(engine="streaming").rows()))
 
 
 def _merge(parts: list[_Statistics]) -> _Statistics:
