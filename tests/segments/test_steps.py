@@ -73,6 +73,17 @@ def test_wide_tables_with_many_centres_match_the_oracle(local_engine, dtype, apa
     assert oracle.same_groups(found.table["segment"], labels)
 
 
+@pytest.mark.parametrize(("dtype", "unit"), [(np.float32, 1), (np.float64, 1e60)])
+@pytest.mark.parametrize(("width", "k"), [(3, 9), (70, 37)])
+def test_bounds_change_no_label_and_no_digit_even_among_ties(dtype, unit, width, k):
+    random = np.random.default_rng(width)
+    table = pl.DataFrame(random.integers(3, size=(1500, width)).astype(dtype) * unit)
+    options = {"init": table.unique(maintain_order=True).head(k), "tol": 0, "scale": "none"}
+    for steps in (1, 12):
+        found = ow.find_segments(table, max_iter=steps, **options)
+        assert found.table.equals(found.predict(table).table["id", "segment", "distance"])
+
+
 def test_tol_means_what_it_does_in_scikit_learn():
     table, _ = blobs(5000, 3, 4, apart=1)
     theirs = KMeans(6, init=table.head(6).to_numpy(), tol=1e-3).fit(table.to_numpy())
