@@ -258,7 +258,7 @@ def _numbers_as_stored(cells: pl.Series) -> pl.Series:
 
 def _finite(cells: pl.Series) -> pl.Series:
     numbers = cells.cast(pl.Float64)
-    if not cells.dtype.is_float() or numbers.is_finite().all():
+    if not cells.dtype.is_float() or math.isfinite(numbers.sum()):
         return numbers
     _refuse(cells, numbers.is_infinite(), "a finite number")
     return numbers.fill_nan(None)
