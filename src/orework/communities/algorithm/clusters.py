@@ -9,7 +9,7 @@ import numpy as np
 
 from orework import memory
 from orework.communities.algorithm.thresholds import thresholds_of
-from orework.communities.dataset.shards import GraphShards, Shard, chunks, share
+from orework.communities.dataset.shards import GraphShards, Shard, chunks, share, span_of
 from orework.communities.distributed import supernodes
 from orework.communities.distributed.components import Links, least_labels
 from orework.communities.kernels import clusters as kernels
@@ -79,7 +79,7 @@ def _grade(shard: Shard, thresholds: Thresholds, mu: int, threads: Threads) -> C
     clusters = unlabelled(levels, np.zeros(len(shard.codes), np.uint8), settings)
 
     def grade(task: tuple[int, int]) -> None:
-        grade_arcs(shard.graph, *task, thresholds, levels)
+        grade_arcs(shard.graph, span_of(shard.graph, task), thresholds, levels)
         kernels.grade_vertices(shard.graph, *task, mu, clusters)
 
     threads.map(grade, shard.tasks)
@@ -176,8 +176,9 @@ def _relabel(
 
 def _attach_borders(shard: Shard, clusters: Clusters, threads: Threads) -> Clusters:
     def attach(task: tuple[int, int]) -> None:
-        best = np.empty(clusters.labels.shape[1], np.int64)
-        kernels.attach_borders(shard.graph, *task, clusters, best)
+        span, best = span_of(shard.graph, task), np.empty(clusters.labels.shape[1], np.int64)
+        listed = memory.empty(len(span.starts), np.uint32)
+        kernels.attach_borders(shard.graph, span, clusters, listed, best)
 
     threads.map(attach, shard.tasks)
     return clusters

@@ -20,13 +20,15 @@ def find_roles(clusters: GraphShards[Clusters], setting: int) -> GraphShards[Ass
 
     def assignment(shard: Shard, found: Clusters) -> Assignment:
         codes = memory.empty(len(shard.codes), np.uint8)
+        labels, is_core = (
+            np.ascontiguousarray(found.labels[:, setting]),
+            found.core_levels > setting,
+        )
+        flags = is_core, found.overlaps & 1 << setting != 0
         threads.map(
-            lambda task: roles.find_roles(shard.graph, *task, found, setting, codes), shard.tasks
+            lambda task: roles.find_roles(shard.graph, *task, labels, *flags, codes), shard.tasks
         )
-        labels = np.ascontiguousarray(found.labels[:, setting])
         codes[shard.supernodes[are_hubs & (labels[shard.supernodes] == NONE)]] = roles.HUB
-        return Assignment(
-            labels, codes[shard.own], found.core_levels > setting, found.levels, setting
-        )
+        return Assignment(labels, codes[shard.own], is_core, found.levels, setting)
 
     return clusters.map(assignment)

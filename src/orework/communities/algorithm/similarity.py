@@ -8,10 +8,11 @@ import numpy as np
 
 from orework import memory
 from orework.communities.dataset.ghosts import ListExports
-from orework.communities.dataset.shards import GraphShards, Shard
+from orework.communities.dataset.shards import GraphShards, Shard, span_of
 from orework.communities.distributed.similarity import count_in_batches
 from orework.communities.kernels import similarity
 from orework.communities.kernels.graph import Graph
+from orework.communities.kernels.probing import PROBED
 from orework.communities.kernels.similarity import LOOK_AHEAD, Scratch
 from orework.engine import Threads
 from orework.kernels.arrays import Codes
@@ -35,16 +36,18 @@ def with_similarities(shards: GraphShards[ListExports]) -> GraphShards[None]:
 
 def _count(shard: Shard, graph: Graph, end_weights: Codes, threads: Threads, effort: int) -> None:
     """Count the edges whose heavier end is the shard's own."""
+    if len(graph.neighbors) < PROBED:  # The kernel reads whole blocks.
+        graph = graph._replace(neighbors=np.pad(graph.neighbors, (0, PROBED)))
 
     def count(task: tuple[int, int], scratch: Scratch) -> None:
-        arcs = similarity.list_lighter(graph, end_weights, *task, scratch)
-        vertex, done = task[0], 0
+        span = span_of(graph, task)
+        arcs, done = similarity.list_lighter(graph, end_weights, span, scratch), 0
         while done < arcs:
             stop_if_cancelled()
-            vertex, done = similarity.count_shared(graph, vertex, done, arcs, effort, scratch)
+            done = similarity.count_shared(graph, span, done, arcs, effort, scratch)
 
     def new_worker() -> Callable[[tuple[int, int]], None]:
-        room = (memory.empty(shard.task_arcs + LOOK_AHEAD, np.int64) for _ in range(3))
+        room = (memory.empty(shard.task_arcs + LOOK_AHEAD, kind) for kind in ("u4", "i8", "i8"))
         return partial(count, scratch=Scratch(np.zeros(len(shard.codes) + 1, np.uint8), *room))
 
     threads.map_with(new_worker, shard.tasks)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from orework.communities.kernels.similarity import STEPS, Thresholds
+from orework.communities.kernels.similarity import STEPS, UNSURE, Thresholds
 
 # A squared similarity is a fraction whose denominator is a product of two sizes.
 _MAX_DENOMINATOR = 2**62
@@ -16,9 +16,10 @@ _MAX_DENOMINATOR = 2**62
 def thresholds_of(epsilons: Sequence[Fraction]) -> Thresholds:
     """What the kernel needs to compare similarities with these rising values, exactly."""
     bounds = [*(_just_below(epsilon**2) for epsilon in epsilons), Fraction(1)]
-    # A step to spare covers the rounding of the kernel's partitioner.
-    passed = [int(epsilon**2 * STEPS) + 2 for epsilon in epsilons]
-    least_levels = np.searchsorted(passed, np.arange(STEPS + 1), side="right").astype(np.uint8)
+    # A step to spare on each side covers the kernel's rounding.
+    steps, own = np.arange(STEPS + 1), [int(epsilon**2 * STEPS) for epsilon in epsilons]
+    least, most = np.searchsorted(own, steps - 1), np.searchsorted(own, steps + 2)
+    least_levels = (least + UNSURE * (most > least)).astype(np.uint8)
     numerators, denominators = np.array([bar.as_integer_ratio() for bar in bounds]).T.copy()
     return Thresholds(numerators, denominators, least_levels)
 

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
-from orework.communities.kernels.graph import NONE, Graph
+from orework import memory
+from orework.communities.kernels.graph import NONE, Graph, Span, fill_starts
 from orework.communities.params import WorkSizes
 from orework.engine import Threads
 from orework.engine.messages import Shards
@@ -219,6 +220,14 @@ def exported(shard: Shard, values: Array) -> list[Array]:
         values[shard.own] if to == shard.number else values.take(vertices, axis=0)
         for to, vertices in enumerate(shard.exports)
     ]
+
+
+def span_of(graph: Graph, task: tuple[int, int]) -> Span:
+    """The arcs of a range of vertices."""
+    first, stop = (int(graph.offsets[vertex]) for vertex in task)
+    starts = memory.empty(stop - first + 1, np.uint32)
+    fill_starts(graph.offsets, *task, starts)
+    return Span(first, starts[:-1])
 
 
 def with_arcs(graph: Graph, starts: Codes, is_kept: Flags) -> Graph:

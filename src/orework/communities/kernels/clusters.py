@@ -7,9 +7,9 @@ union-find serves all settings if it meets the edges from the highest level down
 
 from typing import NamedTuple
 
-from orework.communities.kernels.graph import NONE, Graph, arcs_of
+from orework.communities.kernels.graph import NONE, Graph, Span, arcs_of
 from orework.kernels.arrays import Array, Bytes, Codes, Ints, signed, unsigned
-from orework.kernels.bits import product_exceeds
+from orework.kernels.bits import prefetch, product_exceeds
 from orework.kernels.jit import inlined, kernel
 from orework.kernels.union_find import link
 
@@ -112,25 +112,30 @@ def label_cores(codes: Codes, first: int, last: int, forest: Forest, clusters: C
 
 
 @kernel
-def attach_borders(graph: Graph, first: int, last: int, clusters: Clusters, best: Ints) -> None:
-    """Label each border as its most similar core. `best` has room for an arc for each setting.
+def attach_borders(graph: Graph, span: Span, clusters: Clusters, listed: Codes, best: Ints) -> None:
+    """Label each border as its most similar core.
 
-    Only cores' labels are read and only borders' are written, so threads can share them.
+    Only cores' labels are read and only borders' are written, so threads can share them. `listed`
+    has room for the span's arcs, and `best` for an arc for each setting.
     """
-    labels, core_levels = clusters.labels, clusters.core_levels
-    for vertex in range(first, last):
-        own, own_level, overlaps = unsigned(vertex), core_levels[vertex], 0
-        if own_level == labels.shape[1]:
-            continue
-        for arc in arcs_of(graph, vertex):
-            # The vertex stands in for a neighbour that cannot matter, which saves a cache miss.
-            core = graph.neighbors[arc] if clusters.levels[arc] > own_level else own
-            for setting in range(own_level, min(clusters.levels[arc], core_levels[core])):
-                held, label = labels[vertex, setting], labels[core, setting]
-                overlaps |= signed((held != NONE) & (held != label)) << setting
-                if held == NONE or _is_closer(graph, signed(arc), best[setting]):
-                    labels[vertex, setting], best[setting] = label, arc
-        clusters.overlaps[vertex] = overlaps
+    levels, core_levels, labels, overlaps = clusters
+    count = unsigned(0)
+    for at in range(len(span.starts)):
+        arc = unsigned(span.first + at)
+        listed[count], level = at, min(levels[arc], core_levels[graph.neighbors[arc]])
+        count += unsigned(level > core_levels[span.starts[at]])
+    for index in range(signed(count)):
+        later = unsigned(span.first + listed[unsigned(min(index + 8, signed(count) - 1))])
+        prefetch(labels, signed(graph.neighbors[later]) * labels.shape[1])
+        prefetch(graph.sizes, signed(graph.neighbors[later]))
+        vertex, arc = span.starts[listed[index]], unsigned(span.first + listed[index])
+        core, differing = graph.neighbors[arc], 0
+        for setting in range(core_levels[vertex], min(levels[arc], core_levels[core])):
+            held, label = labels[vertex, setting], labels[core, setting]
+            differing |= signed((held != NONE) & (held != label)) << setting
+            if held == NONE or _is_closer(graph, arc, unsigned(best[setting])):
+                labels[vertex, setting], best[setting] = label, arc
+        overlaps[vertex] |= differing
 
 
 @inlined
@@ -139,6 +144,6 @@ def _is_closer(graph: Graph, arc: int, rival: int) -> bool:
     end, other_end = graph.neighbors[arc], graph.neighbors[rival]
     square, other = signed(graph.shared[arc]) ** 2, signed(graph.shared[rival]) ** 2
     size, other_size = graph.sizes[end], graph.sizes[other_end]
-    if end < other_end:
-        return not product_exceeds(other, size, square, other_size)
-    return product_exceeds(square, other_size, other, size)  # type: ignore[no-any-return]
+    is_above = product_exceeds(square, other_size, other, size)
+    is_below = product_exceeds(other, size, square, other_size)
+    return is_above | ((end < other_end) > is_below)  # type: ignore[no-any-return]

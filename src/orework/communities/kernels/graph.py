@@ -6,7 +6,7 @@ import numpy as np
 
 from orework.kernels.arrays import Array, Codes, Ints, signed, unsigned
 from orework.kernels.bits import prefetch
-from orework.kernels.jit import inlined
+from orework.kernels.jit import inlined, kernel
 
 # The label of a vertex that is in no community.
 NONE = 0xFFFF_FFFF
@@ -28,6 +28,27 @@ class Graph(NamedTuple):
     neighbors: Codes
     sizes: Codes
     shared: Codes
+
+
+class Span(NamedTuple):
+    """The arcs of some consecutive vertices: arc `first + i` starts at the vertex `starts[i]`.
+
+    One loop over them is faster than a loop for each vertex, whose end is mispredicted.
+    """
+
+    first: int
+    starts: Codes
+
+
+@kernel
+def fill_starts(offsets: Ints, first: int, last: int, starts: Codes) -> None:
+    """Write the start of each arc of the vertices first..last. `starts` has one place to spare."""
+    for at in range(len(starts)):
+        starts[at] = 0
+    for vertex in range(unsigned(first + 1), unsigned(last)):
+        starts[unsigned(offsets[vertex] - offsets[unsigned(first)])] += 1
+    for at in range(len(starts)):
+        first = starts[at] = first + starts[at]
 
 
 @inlined

@@ -1,8 +1,7 @@
 """What follows from one setting's communities: roles, votes and sizes."""
 
-from orework.communities.kernels.clusters import Clusters
 from orework.communities.kernels.graph import NONE, Graph, arcs_of, fetch_ahead, similarity
-from orework.kernels.arrays import Bytes, Codes, Ints, signed
+from orework.kernels.arrays import Bytes, Codes, Flags, Ints, signed, unsigned
 from orework.kernels.jit import inlined, kernel
 
 CORE, BORDER, HUB, OUTLIER = range(4)
@@ -13,28 +12,34 @@ VOTE_SCALE = 2.0**31
 
 @kernel
 def find_roles(
-    graph: Graph, first: int, last: int, clusters: Clusters, setting: int, roles: Bytes
+    graph: Graph,
+    first: int,
+    last: int,
+    labels: Codes,
+    is_core: Flags,
+    overlaps: Flags,
+    roles: Bytes,
 ) -> None:
-    """Give each vertex its role."""
-    for vertex in range(first, last):
-        if clusters.labels[vertex, setting] != NONE:
-            roles[vertex] = CORE if setting < clusters.core_levels[vertex] else BORDER
+    """Give each vertex its role. `overlaps` marks the borders of several communities."""
+    for vertex in range(unsigned(first), unsigned(last)):
+        if labels[vertex] != NONE:
+            roles[vertex] = CORE if is_core[vertex] else BORDER
         else:
-            roles[vertex] = HUB if _is_hub(graph, vertex, clusters, setting) else OUTLIER
+            roles[vertex] = HUB if _is_hub(graph, vertex, labels, overlaps) else OUTLIER
 
 
 @inlined
-def _is_hub(graph: Graph, vertex: int, clusters: Clusters, setting: int) -> bool:
-    least, greatest, overlaps = NONE, -1, 0
+def _is_hub(graph: Graph, vertex: int, labels: Codes, overlaps: Flags) -> bool:
+    least, above = NONE, 0
     for arc in arcs_of(graph, vertex):
-        fetch_ahead(graph, arc, clusters.labels, clusters.labels.shape[1])
-        label = signed(clusters.labels[graph.neighbors[arc], setting])
-        least, greatest = min(least, label), max(greatest, label if label != NONE else -1)
-    if least != greatest:
-        return least < greatest
-    for arc in arcs_of(graph, vertex):
-        overlaps |= clusters.overlaps[graph.neighbors[arc]]
-    return overlaps >> setting & 1 == 1
+        fetch_ahead(graph, arc, labels, 1)
+        neighbor = graph.neighbors[arc]
+        label = signed(labels[neighbor])
+        # One more than `NONE` is zero, and a border of several stands for one more than its own.
+        least, above = min(least, label), max(above, (label + 1 + overlaps[neighbor]) & NONE)
+        if least + 1 < above:
+            return True
+    return False
 
 
 @kernel

@@ -2,13 +2,18 @@
 
 from typing import NamedTuple
 
-from orework.communities.kernels.graph import Graph, arcs_of, fetch_ahead
+import numpy as np
+
+from orework.communities.kernels.graph import Graph, Span, arcs_of, fetch_ahead
+from orework.communities.kernels.probing import MARKED, PROBED, probe
 from orework.kernels.arrays import Bytes, Codes, Ints, signed, unsigned
-from orework.kernels.bits import prefetch, product_exceeds
+from orework.kernels.bits import lowest_bit, prefetch, product_exceeds
 from orework.kernels.jit import inlined, kernel
 
 # Squared similarities are cut into this many steps, to look up a level that is nearly right.
 STEPS = 4096
+# Is added to the level of a step in which an epsilon may lie.
+UNSURE = 0x80
 LOOK_AHEAD = 16
 
 
@@ -16,7 +21,7 @@ class Scratch(NamedTuple):
     """Per thread: a zero for each vertex, and for each arc of a task `LOOK_AHEAD` more."""
 
     marks: Bytes
-    arcs: Ints
+    arcs: Codes
     starts: Ints
     stops: Ints
 
@@ -28,7 +33,8 @@ class Thresholds(NamedTuple):
         numerators: With `denominators`, for each epsilon the greatest fraction below its square
             that a squared similarity can be. A last one is out of reach.
         denominators: See `numerators`.
-        least_levels: For each of the `STEPS`, and for 1, a level that no edge there is below.
+        least_levels: For each of the `STEPS`, and for 1, a level that no edge there is below,
+            and `UNSURE` if one may be above.
     """
 
     numerators: Ints
@@ -37,73 +43,82 @@ class Thresholds(NamedTuple):
 
 
 @kernel
-def list_lighter(graph: Graph, end_weights: Codes, first: int, last: int, scratch: Scratch) -> int:
-    """List the arcs of first..last that lead to a lighter vertex, each with that vertex's own arcs.
+def list_lighter(graph: Graph, end_weights: Codes, span: Span, scratch: Scratch) -> int:
+    """List the span's arcs that lead to a lighter vertex, each with that vertex's own arcs.
 
     A vertex weighs its size at the start of an arc, and its value in `end_weights` at the end.
-    Returns the number of arcs, and leaves the neighbours of `first` marked if there are any.
+    Returns the number of arcs.
     """
-    count = unsigned(0)
-    for vertex in range(first, last):
+    count, ends = unsigned(0), graph.neighbors[span.first :]
+    for at in range(len(span.starts)):
+        fetch_ahead(graph, span.first + at, end_weights, 1)
+        vertex, neighbor = span.starts[at], ends[at]
         weight = signed(graph.sizes[vertex]) << 32 | vertex
-        for arc in arcs_of(graph, vertex):
-            fetch_ahead(graph, arc, end_weights, 1)
-            neighbor = graph.neighbors[arc]
-            scratch.arcs[count] = arc
-            count += unsigned(signed(end_weights[neighbor]) << 32 | neighbor < weight)
+        scratch.arcs[count] = at
+        count += unsigned(signed(end_weights[neighbor]) << 32 | neighbor < weight)
     for index in range(count):
-        neighbor = graph.neighbors[unsigned(scratch.arcs[index])]
+        later = min(index + unsigned(2 * LOOK_AHEAD), count - unsigned(1))
+        prefetch(graph.offsets, signed(ends[scratch.arcs[later]]))
+        neighbor = ends[scratch.arcs[index]]
         scratch.starts[index] = graph.offsets[neighbor]
         scratch.stops[index] = graph.offsets[neighbor + unsigned(1)]
-    if count:
-        _mark(graph, first, scratch.marks, 1)
     return signed(count)
 
 
 @kernel
 def count_shared(
-    graph: Graph, vertex: int, done: int, count: int, effort: int, scratch: Scratch
-) -> tuple[int, int]:
+    graph: Graph, span: Span, done: int, count: int, effort: int, scratch: Scratch
+) -> int:
     """Fill `graph.shared`, in both directions, for the listed arcs from `done` on.
 
     Only the lighter end's neighbours are read for each edge, so a hub costs no more than its
     leaves. Each edge has one heavier end, so no two threads write to one place. It pauses after
-    reading `effort` of them, and returns the `vertex` that is marked and the arcs that are `done`.
+    reading `effort` of them, and returns the arcs that are done.
     """
     while done < count and effort > 0:
-        if scratch.arcs[done] >= graph.offsets[vertex + 1]:
-            _mark(graph, vertex, scratch.marks, 0)
-            while scratch.arcs[done] >= graph.offsets[vertex + 1]:
-                vertex += 1
-            _mark(graph, vertex, scratch.marks, 1)
-        ahead = scratch.starts[unsigned(done + LOOK_AHEAD)]
-        prefetch(graph.neighbors, ahead)
-        prefetch(graph.neighbors, ahead + 16)
-        prefetch(graph.shared, ahead)
-        prefetch(graph.shared, ahead + 16)
-        _count_edge(graph, vertex, scratch, unsigned(done))
-        effort -= scratch.stops[unsigned(done)] - scratch.starts[unsigned(done)] + LOOK_AHEAD
-        done += 1
-    if done == count:
+        vertex, spent = span.starts[scratch.arcs[unsigned(done)]], 0
+        # To mark a hub again after each pause must not take longer than the work in between.
+        effort = max(effort, graph.sizes[vertex])
+        _mark(graph, vertex, scratch.marks, MARKED)
+        while (
+            done < count and spent < effort and span.starts[scratch.arcs[unsigned(done)]] == vertex
+        ):
+            index, ahead = unsigned(done), unsigned(done + LOOK_AHEAD)
+            start, stop = scratch.starts[index], scratch.stops[index]
+            _fetch_list(graph.neighbors, scratch.starts[ahead], scratch.stops[ahead])
+            _count_edge(graph, vertex, span.first + scratch.arcs[index], start, stop, scratch.marks)
+            done, spent = done + 1, spent + stop - start + LOOK_AHEAD
         _mark(graph, vertex, scratch.marks, 0)
-    return vertex, done
+        effort -= spent
+    return done
 
 
 @inlined
 def _mark(graph: Graph, vertex: int, marks: Bytes, mark: int) -> None:
-    for arc in arcs_of(graph, vertex):
-        marks[graph.neighbors[arc]] = mark
+    last = graph.offsets[vertex + unsigned(1)] - 1
+    for block in range(graph.offsets[vertex], last + 1, PROBED):
+        for at in range(PROBED):
+            marks[graph.neighbors[unsigned(min(block + at, last))]] = mark
 
 
 @inlined
-def _count_edge(graph: Graph, vertex: int, scratch: Scratch, index: int) -> None:
-    forth = unsigned(scratch.arcs[index])
+def _fetch_list(neighbors: Codes, start: int, stop: int) -> None:
+    """Start to load a list, as far as its blocks reach. The processor follows a longer one."""
+    last = start + ((stop - start - 1) | (PROBED - 1))
+    for line in range(4):
+        prefetch(neighbors, min(start + 16 * line, last))
+
+
+@inlined
+def _count_edge(graph: Graph, vertex: int, forth: int, start: int, stop: int, marks: Bytes) -> None:
     shared, back = 2, forth  # A supernode may have no arc back.
-    for arc in range(unsigned(scratch.starts[index]), unsigned(scratch.stops[index])):
-        neighbor = graph.neighbors[arc]
-        shared += scratch.marks[neighbor]
-        back = arc if neighbor == vertex else back
-    graph.shared[forth] = graph.shared[back] = shared
+    while start < stop:
+        at = min(start, len(graph.neighbors) - PROBED)
+        wanted = ((1 << min(stop - start, PROBED)) - 1) << (start - at)
+        marked, is_back = probe(graph.neighbors, at, wanted, marks, vertex)
+        back = at + lowest_bit(is_back | 1 << PROBED) if is_back else back
+        shared, start = shared + marked, start + PROBED
+    graph.shared[unsigned(forth)] = graph.shared[unsigned(back)] = shared
 
 
 @kernel
@@ -142,17 +157,17 @@ def _note_supernodes(graph: Graph, vertex: int, arc_to: Ints) -> bool:
 
 
 @kernel
-def grade_arcs(graph: Graph, first: int, last: int, thresholds: Thresholds, levels: Bytes) -> None:
-    """Give each arc of the vertices first..last its level."""
-    for vertex in range(first, last):
-        size = signed(graph.sizes[vertex])
-        for arc in arcs_of(graph, vertex):
-            fetch_ahead(graph, arc, graph.sizes, 1)
-            square = signed(graph.shared[arc]) * graph.shared[arc]
-            sizes = size * graph.sizes[graph.neighbors[arc]]
-            level = thresholds.least_levels[unsigned(signed(square / sizes * STEPS))]
-            while product_exceeds(
-                square, thresholds.denominators[level], sizes, thresholds.numerators[level]
-            ):
+def grade_arcs(graph: Graph, span: Span, thresholds: Thresholds, levels: Bytes) -> None:
+    """Give each arc of the span its level."""
+    numerators, denominators, least_levels = thresholds
+    for at in range(len(span.starts)):
+        arc = unsigned(span.first + at)
+        shared = signed(graph.shared[arc])
+        sizes = signed(graph.sizes[span.starts[at]]) * graph.sizes[graph.neighbors[arc]]
+        step = np.float32(shared * shared) / np.float32(sizes) * np.float32(STEPS)
+        level = unsigned(least_levels[unsigned(signed(step))])
+        if level >= UNSURE:
+            level -= unsigned(UNSURE)
+            while product_exceeds(shared * shared, denominators[level], sizes, numerators[level]):
                 level += unsigned(1)
-            levels[arc] = level
+        levels[arc] = level
