@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import combinations
-from math import sqrt
+from math import inf, sqrt
 
 
 class NaiveScan:
@@ -122,13 +122,13 @@ class NaiveLeiden:
         return inside - Fraction(self.scale) * sum(volume**2 for volume in volumes)
 
     def iterate(self, arcs, strengths, labels, seed):
-        active = set(arcs)
+        active, least = set(arcs), -inf if self.is_serial(arcs) else 0
         for number in range(16):
             moves = 0
             for turn in self.turns(arcs, strengths, seed, number):
                 due = [u for u in turn if u in active]
                 active -= set(due)
-                chosen = {u: self.best(u, arcs[u], strengths, labels, ()) for u in due}
+                chosen = {u: self.best(u, arcs[u], strengths, labels, (), least) for u in due}
                 moved = {u: label for u, label in chosen.items() if label != labels[u]}
                 active |= {*moved, *(v for u in moved for v in arcs[u] if labels[v] != moved[u])}
                 labels, moves = labels | moved, moves + len(moved)
@@ -151,20 +151,24 @@ class NaiveLeiden:
         above = self.iterate(coarse, self.volumes(parts, strengths), start, seed + 1)
         return {u: above[parts[u]] for u in arcs}
 
+    def is_serial(self, arcs):
+        return sum(map(len, arcs.values())) <= self.serial_arcs
+
     def turns(self, arcs, strengths, seed, number):
         """The groups of vertices that choose at once."""
-        if sum(map(len, arcs.values())) <= self.serial_arcs:
+        if self.is_serial(arcs):
             keys = sorted((strengths[u].bit_length(), self.hash(u, seed) % 4, u) for u in arcs)
             return [[u] for *_, u in keys]
         return [[u for u in arcs if self.hash(u, seed) // 4**number % 4 == n] for n in range(4)]
 
-    def best(self, u, arcs, strengths, labels, closed):
+    def best(self, u, arcs, strengths, labels, closed, least=0):
         towards, volumes = Counter(), self.volumes(labels, strengths)
         volumes[labels[u]] -= strengths[u]
         for v, weight in arcs.items():
             towards[labels[v]] += weight
-        choices = [labels[u], *sorted(set(towards) - set(closed))]
-        return max(choices, key=lambda c: towards[c] - self.scale * strengths[u] * volumes[c])
+        gains = {c: towards[c] - self.scale * strengths[u] * volumes[c] for c in volumes}
+        choices = [c for c in sorted(set(towards) - set(closed)) if gains[c] > least]
+        return max([labels[u], *choices], key=gains.get)
 
     @staticmethod
     def volumes(labels, strengths):

@@ -82,12 +82,16 @@ def test_a_graph_that_fits_no_shard_matches_the_oracle(serial_arcs, is_weighted)
     assert found.similarities.equals(find(edges, sharded(1), SMALL_TASKS, **options).similarities)
 
 
-def test_shards_and_the_order_of_rows_do_not_change_the_chosen_resolution():
+@pytest.mark.parametrize("large_edges", [0, 10**6])
+def test_shards_and_the_order_of_rows_do_not_change_the_chosen_resolution(monkeypatch, large_edges):
+    monkeypatch.setattr("orework.communities.algorithm.leiden.resolution._LARGE_EDGES", large_edges)
     edges = planted(60, 8, 0.8, 1)
     one = find(edges, sharded(1), WorkSizes(), serial_arcs=2000)
     many = find(edges[::-1, ::-1], Crowded(Threads(1)), SMALL_TASKS, serial_arcs=2000)
     assert one.resolution == many.resolution > 1
     assert one.table.equals(many.table)
+    given = find(edges, sharded(1), WorkSizes(), serial_arcs=2000, resolution=one.resolution)
+    assert one.table.equals(given.table)
 
 
 def test_every_engine_gives_the_same_answer_with_scans_roles(engine):

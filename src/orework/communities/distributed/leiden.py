@@ -53,10 +53,13 @@ class ShardedLevel:
         return is_small or bool(self.arcs <= self.schedule.serial_arcs)
 
     def restarted(self, labels: Labels | None, schedule: Schedule) -> "ShardedLevel":
-        """The first level again, with these communities or with each vertex on its own."""
-        if labels is None:
-            return ShardedLevel(self._shards, schedule)
-        return ShardedLevel(with_labels(self._shards, labels), schedule)
+        """This level again, with these communities or with each vertex on its own."""
+        if labels is not None:
+            return ShardedLevel(with_labels(self._shards, labels), schedule)
+        alone = self._shards.map(
+            lambda shard, state: state._replace(labels=shard.codes, is_active=state.strengths > 0)
+        )
+        return ShardedLevel(alone, schedule)
 
     def move(self, round_number: int) -> int:
         """One round of local moving. Returns the number of moves."""

@@ -81,7 +81,7 @@ def choose_communities(
         _fetch_ahead(graph, step.vertices, index, labels)
         if index + 1 < len(step.vertices):
             _fetch_sums(graph, step.vertices[index + 1], partition, sums)
-        best = step.chosen[index] = _best_community(graph, vertex, step.scale, partition, sums)
+        best = step.chosen[index] = _best_community(graph, vertex, step, partition, sums)
         if best != labels[vertex]:
             moves += 1
             is_active[vertex] = True
@@ -248,7 +248,7 @@ def _gather(graph: WeightedGraph, vertex: int, labels: Codes, sums: Accumulator)
 
 @inlined
 def _best_community(
-    graph: WeightedGraph, vertex: int, scale: float, partition: Partition, sums: Accumulator
+    graph: WeightedGraph, vertex: int, step: Step, partition: Partition, sums: Accumulator
 ) -> int:
     own, strength = partition.labels[vertex], graph.strengths[vertex]
     first, degree = unsigned(graph.starts[vertex]), _gather(graph, vertex, partition.labels, sums)
@@ -256,12 +256,17 @@ def _best_community(
     for at in range(degree):
         total += _weight(graph, first + at)
         inside += _weight(graph, first + at) * (sums.labels[at] == own)
-    staying = inside - scale * strength * (partition.volumes[own] - strength)
+    cost = step.scale * strength
+    staying = inside - cost * (partition.volumes[own] - strength)
+    if not step.is_serial:
+        # Or all who gain nothing where they are would crowd into the same small communities, and
+        # out of them again, without end. Refinement sets them apart instead.
+        staying = max(staying, 0.0)
     if total - inside <= staying:  # Not even all other arcs together would outweigh these.
         return own  # type: ignore[no-any-return]
     for at in range(degree):
         sums.weights[sums.labels[at]] += _weight(graph, first + at)
-    return _best(sums, degree, partition, scale * strength, own, staying)
+    return _best(sums, degree, partition, cost, own, staying)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The course of Leiden, for a level in one process and for one in shards."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from orework.communities.algorithm.leiden.level import Level
@@ -33,6 +34,16 @@ def first_iteration(level: AnyLevel, resolution: float) -> Solution:
     return Solution(resolution, *_iterate(level.restarted(None, schedule)))
 
 
+def first_iteration_and_level(level: AnyLevel) -> tuple[Solution, AnyLevel]:
+    """`first_iteration` at the level's own resolution, and the first contraction that it made."""
+    level = level.restarted(None, level.schedule)
+    if not (coarser := _contracted(level)):
+        return Solution(level.schedule.resolution, *level.as_communities()), level
+    coarse, expand = coarser
+    labels, quality = _iterate(coarse)
+    return Solution(level.schedule.resolution, expand(labels), quality), coarse
+
+
 def improve(level: AnyLevel, solution: Solution) -> Solution:
     """More iterations, each from the communities of the last. None may lower the modularity."""
     resolution = solution.resolution
@@ -59,14 +70,19 @@ def _iterate(level: AnyLevel) -> tuple[Any, Quality]:
         if isinstance(level, ShardedLevel) and level.fits_one_shard:
             labels, quality = level.solve(_iterate)
             break
-        for round_number in range(_MOST_ROUNDS):
-            if level.move(round_number) <= _SETTLED * level.vertices:
-                break
-        if not level.refine():
+        if not (coarser := _contracted(level)):
             labels, quality = level.as_communities()
             break
-        level, expand = level.aggregate()
+        level, expand = coarser
         expansions.append(expand)
     for expand in reversed(expansions):
         labels = expand(labels)
     return labels, quality
+
+
+def _contracted(level: AnyLevel) -> tuple[AnyLevel, Callable[[Any], Any]] | None:
+    """The next level and how its labels become those of this one, unless nothing merges."""
+    for round_number in range(_MOST_ROUNDS):
+        if level.move(round_number) <= _SETTLED * level.vertices:
+            break
+    return level.aggregate() if level.refine() else None

@@ -47,9 +47,9 @@ class Level:
         self._is_active = np.ones(len(labels), np.bool_)
 
     def restarted(self, labels: Codes | None, schedule: Schedule) -> "Level":
-        """The first level again, with these communities or with each vertex on its own."""
-        start = self.contraction.codes if labels is None else labels
-        return Level(self.contraction, start.copy(), schedule, self.workers)
+        """This level again, with these communities or with each vertex on its own."""
+        start = np.arange(self.vertices, dtype=np.uint32) if labels is None else labels.copy()
+        return Level(self.contraction, start, schedule, self.workers)
 
     def move(self, round_number: int) -> int:
         """One round of local moving. Returns the number of moves."""

@@ -5,7 +5,12 @@ point (2016) parts them, but also splits real communities ever more finely, as t
 gains by that. So it only proposes each step, and the description length decides.
 """
 
-from orework.communities.algorithm.leiden.iterations import AnyLevel, Solution, first_iteration
+from orework.communities.algorithm.leiden.iterations import (
+    AnyLevel,
+    Solution,
+    first_iteration,
+    first_iteration_and_level,
+)
 from orework.communities.algorithm.leiden.quality import Quality
 
 _MOST_STEPS = 8
@@ -24,9 +29,18 @@ _KEPT_MODULARITY = 0.8
 
 def choose_resolution(level: AnyLevel, edges: int) -> tuple[Solution, dict[float, Quality]]:
     """The first iteration at the best resolution, and the quality at each that was tried."""
-    best = plain = first_iteration(level, 1.0)
-    tried = {1.0: plain.quality}
-    least_step = _LEAST_STEP
+    plain, parts = first_iteration_and_level(level)
+    # In a large graph the first level takes most of the time, and hardly depends on the resolution.
+    is_large = edges > _LARGE_EDGES
+    best, tried = _search(parts if is_large else level, plain, edges)
+    del parts
+    if is_large and best is not plain:
+        best = first_iteration(level, best.resolution)
+    return best, tried
+
+
+def _search(level: AnyLevel, plain: Solution, edges: int) -> tuple[Solution, dict[float, Quality]]:
+    best, tried, least_step = plain, {plain.resolution: plain.quality}, _LEAST_STEP
     for _ in range(_MOST_STEPS):
         if (proposal := _proposal(best, edges, least_step)) is None:
             break

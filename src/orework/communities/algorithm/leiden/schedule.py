@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
 
     strength: int
     serial_arcs: int = SERIAL_ARCS
-    resolution: float = 1
+    resolution: float = 1.0
     seed: int = 0
 
     @property
