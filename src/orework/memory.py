@@ -27,7 +27,7 @@ from orework import cgroups
 from orework.errors import LimitError
 
 _ALWAYS_FITS = 16 << 20
-_LARGE = 48 << 20
+_LARGE, _WORTH_TRIMMING = 48 << 20, 128 << 20
 _ADVICE = 'Allow it more memory, use a part of the input or stricter settings, or engine="spark".'
 # A call stops while this share of what it has taken is still free, since the library call that is
 # running cannot be interrupted. An rlimit counts memory as it is reserved, often in one piece.
@@ -58,6 +58,13 @@ def empty(length: int, dtype: DTypeLike) -> NDArray[Any]:
 def release() -> None:
     """Give the pool's idle pages back, as they would add to the peak of a large job."""
     pa.default_memory_pool().release_unused()
+
+
+def trim(freed: int) -> None:
+    """After a step that freed many bytes, `release` them, and those in NumPy's heap too."""
+    if freed >= _WORTH_TRIMMING:
+        release()
+        pa.system_memory_pool().release_unused()
 
 
 def require(size: int, what: str, advice: str) -> None:

@@ -164,6 +164,12 @@ def test_the_communities_of_a_random_graph_are_called_chance(vertices, edges):
     assert ow.find_communities(nx.karate_club_graph()).beats_chance
 
 
+def test_a_random_tree_is_called_chance_and_a_chain_of_triangles_is_not():
+    for tree in nx.random_labeled_tree(2000, seed=0), nx.barabasi_albert_graph(2000, 1, seed=0):
+        assert not ow.find_communities(tree).beats_chance
+    assert ow.find_communities(nx.ring_of_cliques(10, 3)).beats_chance
+
+
 @pytest.mark.parametrize("unit", [1, 1e-300, 1e300])
 def test_weights_of_any_size_decide_and_zero_is_no_edge(local_engine, unit):
     edges = [(u, v, weight * float(unit)) for u, v, weight in [*TWO_CLIQUES, (8, 9, 0)]]

@@ -89,23 +89,27 @@ def _grade(shard: Shard, thresholds: Thresholds, mu: int, threads: Threads) -> C
 def _join_own_cores(
     shard: Shard, clusters: Clusters, threads: Threads, thread_pairs: int
 ) -> Clusters:
+    forest = _forest_of_cores(shard, clusters, threads, thread_pairs)
+    memory.trim(shard.graph.neighbors.nbytes)  # The pairs took up to as much.
+    for part in chunks(len(shard.ids)):
+        first, last = shard.own.start + part.start, shard.own.start + part.stop
+        kernels.label_cores(shard.codes, first, last, forest, clusters)
+    return clusters
+
+
+def _forest_of_cores(
+    shard: Shard, clusters: Clusters, threads: Threads, thread_pairs: int
+) -> Forest:
     vertices, settings = clusters.labels.shape
     parents = np.arange(vertices, dtype=np.uint32)
     forest = Forest(parents, memory.empty(vertices, np.uint32), np.zeros(vertices, np.uint8))
     lists = threads.map_with(partial(_pair_lister, shard, clusters), shard.tasks)
     for level in range(settings, 0, -1):
         parts = [pairs[:, stops[level - 1] : stops[level]] for pairs, stops in lists]
+        parts = [part for part in parts if part.size]
         are_many = sum(part.shape[1] for part in parts) >= thread_pairs
-        _join(
-            [part for part in parts if part.size],
-            level,
-            forest,
-            threads if are_many else Threads(1),
-        )
-    for part in chunks(len(shard.ids)):
-        first, last = shard.own.start + part.start, shard.own.start + part.stop
-        kernels.label_cores(shard.codes, first, last, forest, clusters)
-    return clusters
+        _join(parts, level, forest, threads if are_many else Threads(1))
+    return forest
 
 
 def _join(parts: list[Codes], level: int, forest: Forest, threads: Threads) -> None:

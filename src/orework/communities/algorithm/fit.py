@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
+from orework import memory
 from orework.communities.algorithm import sweep, votes
 from orework.communities.algorithm.clusters import find_clusters
 from orework.communities.algorithm.leiden.fit import find_labels, with_communities
@@ -18,6 +19,9 @@ from orework.communities.model import LeidenFit, Model
 from orework.communities.params import LEAST_MU, CommunityParams
 from orework.engine import Threads
 from orework.summary import Summary
+
+# What the build, or Leiden, leaves freed.
+_BYTES_PER_EDGE = 16
 
 
 def fit(
@@ -51,6 +55,7 @@ def _leiden_and_scan(
     graph: GraphShards[ListExports], params: CommunityParams, summary: Summary, serial_arcs: int
 ) -> Model:
     def leiden() -> tuple[Labels, LeidenFit]:
+        memory.trim(_BYTES_PER_EDGE * graph.info.edges)
         with summary.phase("leiden"):
             return find_labels(graph, params.resolution, serial_arcs)
 
@@ -63,6 +68,7 @@ def _leiden_and_scan(
 
 def _scan(graph: GraphShards[ListExports], params: CommunityParams, summary: Summary) -> Model:
     """SCAN (Xu, Yuruk, Feng and Schweiger, 2007)."""
+    memory.trim(_BYTES_PER_EDGE * graph.info.edges)
     with summary.phase("compare"):
         compared = with_similarities(graph)
     with summary.phase("cluster"):

@@ -12,7 +12,7 @@ from orework.communities.algorithm.leiden.quality import surprise
 from orework.communities.dataset.shards import GraphShards, Shard, chunks, distinct, with_arcs
 from orework.communities.kernels import scores
 from orework.communities.kernels.clusters import Clusters
-from orework.communities.kernels.graph import Graph
+from orework.communities.kernels.graph import NONE, Graph
 from orework.communities.kernels.scores import SETTINGS
 from orework.engine import Threads
 from orework.engine.requests import key_owners, rows_by_shard
@@ -109,10 +109,14 @@ def _totals(shard: Shard, clusters: Clusters, threads: Threads) -> _Totals:
     own_levels, sizes = levels[shard.own], shard.graph.sizes[shard.own]
     names, places = shard.dense(clusters.labels[shard.own])
     volumes = memory.empty(len(names) * SETTINGS, np.uint32).reshape(-1, SETTINGS)
-    threads.map(lambda part: volumes[part].fill(0), chunks(len(names)))
+    rows, used = np.full(len(names), NONE, np.uint32), 0
     for part in chunks(len(places)):
-        scores.add_volumes(places[part], own_levels[part], sizes[part], volumes)
-    return np.array(_sums(shard, clusters.labels, levels, threads), np.uint64), names, volumes
+        used = scores.add_volumes(places[part], own_levels[part], sizes[part], rows, used, volumes)
+    sums, is_used = (
+        np.array(_sums(shard, clusters.labels, levels, threads), np.uint64),
+        rows != NONE,
+    )
+    return sums, names[is_used], volumes[rows[is_used]]
 
 
 def _compare_ends(

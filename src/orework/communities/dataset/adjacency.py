@@ -57,7 +57,7 @@ def _scatter(
     arcs = Arcs(
         memory.empty(starts[-1], np.uint16),
         memory.empty(starts[-1], np.uint32),
-        memory.empty(starts[-1] if len(weights) else 0, np.int64),
+        np.empty(starts[-1] if len(weights) else 0, np.int64),  # NumPy's own can shrink in place.
     )
     threads.map(
         lambda at: adjacency.scatter_arcs(*tasks[at], weights[parts[at]], arcs), range(len(parts))
@@ -87,13 +87,14 @@ def _merge(
         return partial(merge, scratch=scratch)
 
     starts = offsets_of(np.array(threads.map_with(new_worker, range(len(bounds) - 1))))
-    neighbors, weights = (_closed_up(each, bounds, starts) for each in (arcs.ends, arcs.weights))
-    return neighbors, weights, degrees, forward
+    for values in arcs.ends, arcs.weights:
+        _close_up(values, bounds, starts)
+    arcs.weights.resize(starts[-1] * has_weights, refcheck=False)
+    return arcs.ends[: starts[-1]], arcs.weights, degrees, forward
 
 
-def _closed_up(values: Array, bounds: Ints, starts: Ints) -> Array:
-    """The values that each bucket kept, moved from `bounds` to `starts` in place."""
+def _close_up(values: Array, bounds: Ints, starts: Ints) -> None:
+    """Move what each bucket kept from `bounds` to `starts`. A copy would set the peak of memory."""
     if len(values) > starts[-1]:
         for bound, start, stop in zip(bounds, starts, starts[1:], strict=False):
             values[start:stop] = values[bound : bound + stop - start]
-    return values[: starts[-1]]

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import polars as pl
 
+from orework import memory
 from orework.communities.dataset.edges import Edges
+from orework.communities.dataset.shards import chunks
 from orework.summary import Summary
 
 # The weights of all arcs together stay below 2 to this power.
@@ -28,7 +30,11 @@ def with_whole_weights(edges: Edges, summary: Summary) -> Edges:
             absent = table.filter(weight == 0)
             loops = absent.with_columns(source="target"), absent.with_columns(target="source")
             table = pl.concat([table.filter(weight > 0), *loops])
-        return table.with_columns((weight / unit).round().cast(pl.Int64).clip(1))
+        # In pieces, as each step of an expression would make a whole column.
+        given, whole = table["weight"], memory.empty(len(table), np.int64)
+        for part in chunks(len(table)):
+            whole[part] = np.rint(given[part].to_numpy() / unit).clip(1)
+        return table.with_columns(weight=whole)
 
     tables, encoded = edges.tables.map(scaled), edges.encoded
     if zeros and encoded:

@@ -57,7 +57,7 @@ def first_level(graph: GraphShards[State]) -> GraphShards[Vertices]:
 def graph_of(shard: Shard, state: Vertices) -> WeightedGraph:
     """The shard as the kernels see it."""
     offsets, neighbors, *_ = shard.graph
-    return WeightedGraph(offsets[:-1], offsets[1:], neighbors, shard.weights, state.strengths)
+    return WeightedGraph(offsets, neighbors, shard.weights, state.strengths)
 
 
 def contracted(shards: GraphShards[Vertices]) -> GraphShards[Vertices]:

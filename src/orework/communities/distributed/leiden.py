@@ -241,7 +241,7 @@ def _as_one(pieces: list[tuple[Shard, Vertices]], schedule: Schedule, threads: T
     ]
     weights = np.concatenate([shard.weights for shard, _ in pieces])
     strengths = joined(lambda _, state: state.strengths)
-    graph = WeightedGraph(offsets[:-1], offsets[1:], np.concatenate(ends), weights, strengths)
+    graph = WeightedGraph(offsets, np.concatenate(ends), weights, strengths)
     contraction = Contraction(graph, codes, joined(lambda _, state: state.sizes))
     _, labels = distinct(joined(lambda _, state: state.labels))
     workers = Workers.of(threads, pieces[0][0].task_size, len(codes))

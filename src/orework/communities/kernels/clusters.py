@@ -8,7 +8,7 @@ union-find serves all settings if it meets the edges from the highest level down
 from typing import NamedTuple
 
 from orework.communities.kernels.graph import NONE, Graph, Span, arcs_of
-from orework.kernels.arrays import Array, Bytes, Codes, Ints, signed, unsigned
+from orework.kernels.arrays import Array, Bytes, Codes, Flags, Ints, signed, unsigned
 from orework.kernels.bits import prefetch, product_exceeds
 from orework.kernels.jit import inlined, kernel
 from orework.kernels.union_find import link
@@ -97,6 +97,16 @@ def join_pairs(lefts: Codes, rights: Codes, level: int, forest: Forest) -> None:
         stays, goes = link(forest.parents, lefts[index], rights[index])
         if stays != goes:
             forest.went_under[goes], forest.went_at[goes] = stays, level
+
+
+@kernel
+def find_cycles(parents: Codes, lefts: Codes, rights: Codes, closes: Flags) -> None:
+    """Note whether each edge closes a cycle, and point each vertex at the root of its component."""
+    for index in range(len(lefts)):
+        stays, goes = link(parents, lefts[index], rights[index])
+        closes[index] = stays == goes
+    for vertex in range(len(parents)):
+        parents[vertex] = parents[parents[vertex]]
 
 
 @kernel

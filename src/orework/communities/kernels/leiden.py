@@ -13,21 +13,20 @@ from orework.kernels.jit import inlined, kernel
 
 # A fixed number, since a loop whose length varies ends in a mispredicted branch.
 _FETCHED_ARCS = 8
+_LINES = 3
 
 
 class WeightedGraph(NamedTuple):
-    """An undirected graph without loops. The arcs of v are `starts[v]` to `stops[v]`.
+    """An undirected graph without loops.
 
     Attributes:
-        starts: Where each vertex's arcs begin.
-        stops: Where they end. There may be gaps between the lists.
+        offsets: The arcs of vertex v are `offsets[v]` to `offsets[v + 1]`.
         neighbors: Where each arc ends.
         weights: The positive weight of each arc. Empty if all are 1.
         strengths: Each vertex's strength, which includes the edges contracted into it.
     """
 
-    starts: Ints
-    stops: Ints
+    offsets: Ints
     neighbors: Codes
     weights: Ints
     strengths: Ints
@@ -112,7 +111,7 @@ def choose_parts(
             _fetch_sums(graph, step.vertices[index + 1], parts, sums)
         if step.is_serial and parts.volumes[own] != strength:
             continue
-        first, community = unsigned(graph.starts[vertex]), communities[vertex]
+        first, community = unsigned(graph.offsets[vertex]), communities[vertex]
         for arc in _arcs_of(graph, vertex):  # List the arcs inside the community, without a branch.
             sums.labels[count] = arc - first
             count += unsigned(communities[graph.neighbors[arc]] == community)
@@ -144,19 +143,17 @@ def group_vertices(groups: Codes, cursors: Ints, members: Codes) -> None:
 
 @kernel
 def contract(
-    graph: WeightedGraph,
-    members: Codes,
-    groups: Codes,
-    start: int,
-    coarse: WeightedGraph,
-    sums: Accumulator,
+    graph: WeightedGraph, members: Codes, groups: Codes, coarse: WeightedGraph, sums: Accumulator
 ) -> int:
-    """Write the arcs of each group in `members` to `coarse`, from `start` on, and count them."""
-    begin = stop = unsigned(start)
+    """Write the arcs of each group in `members` to `coarse`, and return their number.
+
+    In the place of its offset, a group gets its degree.
+    """
+    begin = stop = unsigned(0)
     for index, vertex in enumerate(members):
         _fetch_ahead(graph, members, index, groups)
         group = groups[vertex]
-        first = unsigned(graph.starts[vertex])
+        first = unsigned(graph.offsets[vertex])
         for at in range(_gather(graph, vertex, groups, sums)):
             other = sums.labels[at]
             before = sums.weights[other]
@@ -166,9 +163,8 @@ def contract(
             for arc in range(begin, stop):
                 other = coarse.neighbors[arc]
                 coarse.weights[arc], sums.weights[other] = sums.weights[other], 0
-            coarse.starts[group], coarse.stops[group], sums.weights[group] = begin, stop, 0
-            begin = stop
-    return signed(stop) - start
+            coarse.offsets[group], sums.weights[group], begin = stop - begin, 0, stop
+    return signed(stop)
 
 
 @kernel
@@ -190,7 +186,8 @@ def add_weights(graph: WeightedGraph, totals: Ints) -> None:
 
 @inlined
 def _arcs_of(graph: WeightedGraph, vertex: int) -> range:
-    return range(unsigned(graph.starts[vertex]), unsigned(graph.stops[vertex]))
+    at = unsigned(vertex)
+    return range(unsigned(graph.offsets[at]), unsigned(graph.offsets[at + unsigned(1)]))
 
 
 @inlined
@@ -203,21 +200,27 @@ def _fetch_ahead(graph: WeightedGraph, vertices: Codes, index: int, labels: Code
     """A pipeline of loads: the bounds of a far vertex, a nearer one's arcs, and the next labels."""
     if index + 8 < len(vertices):
         far = signed(vertices[unsigned(index + 8)])
-        prefetch(graph.starts, far)
-        prefetch(graph.stops, far)
+        prefetch(graph.offsets, far)
+        prefetch(graph.strengths, far)
         prefetch(labels, far)
-        start = graph.starts[vertices[unsigned(index + 4)]]
-        prefetch(graph.neighbors, start)
-        prefetch(graph.neighbors, start + 16)
+        start, last = _bounds(graph, vertices[unsigned(index + 4)])
+        for line in range(_LINES):
+            prefetch(graph.neighbors, min(start + 16 * line, last))
         if len(graph.weights):
-            prefetch(graph.weights, start)
-            prefetch(graph.weights, start + 8)
+            for line in range(_LINES + 1):
+                prefetch(graph.weights, min(start + 8 * line, last))
         _fetch_labels(graph, vertices[unsigned(index + 2)], labels)
 
 
 @inlined
+def _bounds(graph: WeightedGraph, vertex: int) -> tuple[int, int]:
+    """A vertex's first arc and its last."""
+    return graph.offsets[vertex], graph.offsets[vertex + unsigned(1)] - 1
+
+
+@inlined
 def _fetch_labels(graph: WeightedGraph, vertex: int, labels: Codes) -> None:
-    first, last = graph.starts[vertex], graph.stops[vertex] - 1
+    first, last = _bounds(graph, vertex)
     if first <= last:
         for at in range(_FETCHED_ARCS):
             prefetch(labels, signed(graph.neighbors[unsigned(min(first + at, last))]))
@@ -225,7 +228,7 @@ def _fetch_labels(graph: WeightedGraph, vertex: int, labels: Codes) -> None:
 
 @inlined
 def _fetch_sums(graph: WeightedGraph, vertex: int, partition: Partition, sums: Accumulator) -> None:
-    first, last = graph.starts[vertex], graph.stops[vertex] - 1
+    first, last = _bounds(graph, vertex)
     if first <= last:
         for at in range(_FETCHED_ARCS):
             label = signed(partition.labels[graph.neighbors[unsigned(min(first + at, last))]])
@@ -239,8 +242,8 @@ def _gather(graph: WeightedGraph, vertex: int, labels: Codes, sums: Accumulator)
 
     In a loop of its own, the cache misses overlap.
     """
-    first = unsigned(graph.starts[vertex])
-    degree = unsigned(graph.stops[vertex]) - first
+    first = unsigned(graph.offsets[vertex])
+    degree = unsigned(graph.offsets[vertex + unsigned(1)]) - first
     for at in range(degree):
         sums.labels[at] = labels[graph.neighbors[first + at]]
     return degree
@@ -251,7 +254,7 @@ def _best_community(
     graph: WeightedGraph, vertex: int, step: Step, partition: Partition, sums: Accumulator
 ) -> int:
     own, strength = partition.labels[vertex], graph.strengths[vertex]
-    first, degree = unsigned(graph.starts[vertex]), _gather(graph, vertex, partition.labels, sums)
+    first, degree = unsigned(graph.offsets[vertex]), _gather(graph, vertex, partition.labels, sums)
     inside = total = 0
     for at in range(degree):
         total += _weight(graph, first + at)

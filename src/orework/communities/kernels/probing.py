@@ -25,7 +25,7 @@ def probe(_: Any, vertices: Any, at: Any, wanted: Any, marks: Any, sought: Any) 
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block = lanes_of(context, builder, vertices, *arguments[:2], PROBED)(_WORD(0))
+        block = lanes_of(context, builder, vertices, arguments[0], arguments[1], PROBED)(_WORD(0))
         mark_at = lanes_of(context, builder, marks, arguments[3], _WORD(0), 1)
         first = builder.bitcast(block, cgutils.int32_t.as_pointer())
         found = nothing = ir.VectorType(cgutils.int8_t, PROBED)(None)

@@ -46,12 +46,23 @@ def tally_vertices(levels: Bytes, sizes: Codes, counts: Ints, squares: Ints) -> 
 
 
 @kernel
-def add_volumes(labels: Codes, levels: Bytes, sizes: Codes, volumes: Codes) -> None:
-    """Add each member's degree to `volumes[label, setting]`."""
+def add_volumes(
+    labels: Codes, levels: Bytes, sizes: Codes, rows: Codes, used: int, volumes: Codes
+) -> int:
+    """Add each member's degree to `volumes[rows[label], setting]`. Returns the rows now `used`.
+
+    A label whose row is `NONE` takes the next one, so that most of `volumes` is never touched.
+    """
     for vertex, level in enumerate(levels):
         degree = sizes[vertex] - 1
         for setting in range(level):
-            volumes[labels[vertex, setting], setting] += degree
+            label = labels[vertex, setting]
+            if rows[label] == NONE:
+                for each in range(SETTINGS):
+                    volumes[used, each] = 0
+                rows[label], used = used, used + 1
+            volumes[rows[label], setting] += degree
+    return used
 
 
 @kernel

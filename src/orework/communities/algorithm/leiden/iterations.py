@@ -36,9 +36,8 @@ def first_iteration(level: AnyLevel, resolution: float) -> Solution:
 
 def first_iteration_and_level(level: AnyLevel) -> tuple[Solution, AnyLevel]:
     """`first_iteration` at the level's own resolution, and the first contraction that it made."""
-    level = level.restarted(None, level.schedule)
-    if not (coarser := _contracted(level)):
-        return Solution(level.schedule.resolution, *level.as_communities()), level
+    if not (coarser := _contracted(level.restarted(None, level.schedule))):
+        return first_iteration(level, level.schedule.resolution), level
     coarse, expand = coarser
     labels, quality = _iterate(coarse)
     return Solution(level.schedule.resolution, expand(labels), quality), coarse

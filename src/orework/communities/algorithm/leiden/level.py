@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orework import progress
+from orework import memory, progress
 from orework.communities.algorithm.leiden.quality import Quality, quality_sums
 from orework.communities.algorithm.leiden.schedule import SUB_ROUNDS, Schedule, sub_rounds_of
 from orework.communities.algorithm.leiden.workers import (
@@ -18,6 +18,8 @@ from orework.communities.algorithm.leiden.workers import (
 from orework.communities.kernels import leiden as kernels
 from orework.communities.kernels.leiden import Partition, Step, WeightedGraph
 from orework.kernels.arrays import Array, Codes, Flags, Ints
+
+_BYTES_PER_ARC = 12
 
 
 class Contraction(NamedTuple):
@@ -42,9 +44,8 @@ class Level:
     ) -> None:
         self.contraction, self.schedule, self.workers = contraction, schedule, workers
         graph = self._graph = contraction.graph
-        self.vertices, self.arcs = len(labels), int(graph.stops.sum() - graph.starts.sum())
-        self._communities = Partition(labels, totals_by_label(labels, graph.strengths, len(labels)))
-        self._is_active = np.ones(len(labels), np.bool_)
+        self.vertices, self.arcs = len(labels), len(graph.neighbors)
+        self._labels, self._is_active = labels, np.ones(len(labels), np.bool_)
 
     def restarted(self, labels: Codes | None, schedule: Schedule) -> "Level":
         """This level again, with these communities or with each vertex on its own."""
@@ -85,6 +86,7 @@ class Level:
 
     def aggregate(self) -> tuple["Level", Callable[[Codes], Codes]]:
         """The level with a vertex for each part, and how its labels become those of this one."""
+        memory.trim(_BYTES_PER_ARC * self.arcs)
         leaders, groups = _compacted(self._parts.labels, self.vertices)
         coarse = Contraction(
             self.workers.contract(self._graph, groups, len(leaders)),
@@ -100,6 +102,11 @@ class Level:
         (graph, codes, sizes), strength = self.contraction, self.schedule.strength
         sums = quality_sums(graph.strengths, sizes, arc_weights(graph), strength)
         return codes, Quality.of(sums, strength)
+
+    @cached_property
+    def _communities(self) -> Partition:
+        volumes = totals_by_label(self._labels, self._graph.strengths, self.vertices)
+        return Partition(self._labels, volumes)
 
     @cached_property
     def _hashes(self) -> Codes:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Array, Codes, Ints, offsets_of
 
+Outcome = TypeVar("Outcome")
 Chooser = Callable[[WeightedGraph, Step, Partition, Array, Accumulator], int]
 
 
@@ -48,46 +51,57 @@ class Workers:
             return kernel(graph, some, *state, sums)
 
         tasks = [slice(length * at // count, length * (at + 1) // count) for at in range(count)]
-        return self._add_up(choose, tasks)
+        return sum(self._map(choose, tasks))
 
     def contract(self, graph: WeightedGraph, groups: Codes, count: int) -> WeightedGraph:
         """The graph with a vertex for each of `count` groups."""
         firsts = offsets_of(np.bincount(groups, minlength=count))
         members = np.empty(len(groups), np.uint32)
         kernels.group_vertices(groups, firsts[:-1].copy(), members)
-        # A task writes from where its arcs would begin if none merged, so nothing is copied.
-        degrees = totals_by_label(groups, graph.stops - graph.starts, count)
-        starts = offsets_of(degrees)
-        arcs = memory.empty(starts[-1], np.uint32), memory.empty(starts[-1], np.int64)
-        bounds = np.zeros(count, np.int64), np.zeros(count, np.int64)
-        coarse = WeightedGraph(*bounds, *arcs, totals_by_label(groups, graph.strengths, count))
+        arcs = totals_by_label(groups, np.diff(graph.offsets), count)
+        degrees, strengths = np.zeros_like(arcs), totals_by_label(groups, graph.strengths, count)
 
-        def contract(task: slice, sums: Accumulator) -> int:
-            some = members[firsts[task.start] : firsts[task.stop]]
-            return kernels.contract(graph, some, groups, starts[task.start], coarse, sums)
+        # Only the pages that are written take memory.
+        ends, weights = (memory.empty(len(graph.neighbors), kind) for kind in (np.uint32, np.int64))
+        starts, used = offsets_of(arcs), 0
 
-        tasks = self._task_count(starts[-1])
-        self._add_up(contract, slices_by_cost(degrees, tasks) if tasks > 1 else [slice(0, count)])
-        return coarse
+        def contract(task: slice, sums: Accumulator, shift: int) -> slice:
+            some, start = (
+                members[firsts[task.start] : firsts[task.stop]],
+                starts[task.start] - shift,
+            )
+            room = WeightedGraph(degrees, ends[start:], weights[start:], strengths)
+            return slice(start, start + kernels.contract(graph, some, groups, room, sums))
+
+        # A task writes where its arcs would begin if none merged. After some, the gaps are closed.
+        tasks, step = slices_by_cost(arcs, self._task_count(starts[-1])), 16 * self.threads.count
+        for first in range(0, len(tasks), step):
+            work = partial(contract, shift=starts[tasks[first].start] - used)
+            for written in self._map(work, tasks[first : first + step]):
+                place = slice(used, used := used + written.stop - written.start)
+                ends[place], weights[place] = ends[written], weights[written]
+        return WeightedGraph(offsets_of(degrees), ends[:used], weights[:used], strengths)
 
     def _task_count(self, arcs: float) -> int:
         return int(arcs / (2 * self.task_arcs)) + 1
 
-    def _add_up(self, work: Callable[[slice, Accumulator], int], tasks: list[slice]) -> int:
+    def _map(
+        self, work: Callable[[slice, Accumulator], Outcome], tasks: list[slice]
+    ) -> list[Outcome]:
         if len(tasks) == 1:
-            return work(tasks[0], self.accumulators[0])
+            return [work(tasks[0], self.accumulators[0])]
         unused = iter(self.accumulators)
 
-        def new_worker() -> Callable[[slice], int]:
+        def new_worker() -> Callable[[slice], Outcome]:
             sums = next(unused)
             return lambda task: work(task, sums)
 
-        return sum(self.threads.map_with(new_worker, tasks))
+        return self.threads.map_with(new_worker, tasks)
 
 
 def weighted_graph(offsets: Ints, neighbors: Codes, weights: Ints) -> WeightedGraph:
     """The graph of these adjacency lists, in which nothing is contracted yet."""
-    graph = WeightedGraph(offsets[:-1], offsets[1:], neighbors, weights, np.diff(offsets))
+    graph = WeightedGraph(offsets, neighbors, weights, np.diff(offsets))
     return graph._replace(strengths=arc_weights(graph)) if len(weights) else graph
 
 
