@@ -412,6 +412,53 @@ def test_a_column_of_joined_items_under_its_name(save):
     assert counts(path, **options, header=True) == counts(CARTS)
 
 
+@pytest.mark.parametrize("printer", ["list", "postgresql", "joined"])
+def test_lists_in_text_are_no_vertices_and_no_rated_items(save, printer):
+    neighbors = EDGES.astype(str).groupby("a")["b"].apply(lambda ids: PRINTERS[printer](list(ids)))
+    assert graph(save(neighbors.to_csv())) == graph(EDGES)
+    path = save(as_text([["user", "item"], *enumerate(map(PRINTERS[printer], CARTS))]))
+    options = advice(lambda: ow.fit_recommender(path), "item_separator")
+    assert ow.fit_recommender(path, **options).summary.counts["items"] == 6
+
+
+def test_vertices_whose_names_have_marks(save):
+    for edges in [("Ann", "Acme, Inc"), ("Bob", "Ann"), ("Cy", "Oak, Ltd")], [("(0, 1)", "(1, 1)")]:
+        found = graph(save(as_text([["source", "target"], *edges])))
+        assert found == (sorted({end for edge in edges for end in edge}), len(edges))
+
+
+def test_what_holds_no_rows_of_edges_or_ratings(save):
+    with pytest.raises(ow.InputError, match="hardly any rows"):
+        graph(EDGES.to_numpy().T)
+    with pytest.raises(ow.InputError, match="printed tuples"):
+        graph(save("".join(f"({a}, {b})\n" for a, b in EDGES.to_numpy())))
+    with pytest.raises(ow.InputError, match="printed as tuples"):
+        counts(save("".join(f"({order},{item})\n" for order, item in LINES)))
+    with pytest.raises(ow.InputError, match="is not a list"):
+        counts(save("".join(f"{pair}\n" for pair in enumerate(CARTS))))
+    with pytest.raises(ow.InputError, match="flags or counts, and no items"):
+        ow.fit_recommender(save(as_text(np.hstack([COUNTS, COUNTS]) // 2)))
+
+
+@pytest.mark.parametrize("id", ["T{}", "50{:02}"])
+def test_basket_lines_that_begin_with_any_id(save, id):
+    path = save(as_text([id.format(at), *cart] for at, cart in enumerate(CARTS * 2)))
+    assert counts(path, **advice(lambda: counts(path), "leading_id")) == counts(CARTS * 2)
+
+
+def test_counts_under_numbers_or_under_no_header(save):
+    path = save(as_text(COUNTS))
+    places = [[f"column_{item + 1}" for item in cart] for cart in NUMBERS]
+    assert counts(path, **advice(lambda: counts(path), "layout")) == counts(places)
+    path = save(pd.DataFrame(COUNTS, columns=range(70, 74)).to_csv(index_label="order"))
+    options = advice(lambda: counts(path), "layout", "basket")
+    assert counts(path, **options) == counts([[item + 70 for item in cart] for cart in NUMBERS])
+
+
+def test_the_distinct_items_of_each_order_in_pandas():
+    assert counts(pd.DataFrame(LINES).groupby(0)[1].unique()) == counts(CARTS)
+
+
 def test_a_vertex_that_may_mean_none_is_reported():
     [note] = ow.find_communities([("ann", "bob"), ("bob", "NULL")]).summary.notes
     assert note.endswith("pass null_values=['NULL'].")

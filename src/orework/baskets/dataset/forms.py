@@ -100,6 +100,7 @@ def _read_lists(spec: BasketLayout) -> Tables:
     """Baskets that are the lists of one column."""
     source, [name], summary = spec.source, spec.columns, spec.source.run.summary
     advice = "If each row is one item of a basket, name the baskets' column with basket=."
+    advice += " If a cell holds several, say what divides them with item_separator=."
     items = Column(name, Role.IDS, "" if spec.basket else advice, spec.joining)
     tables = source.read(_id(spec.basket) | {"items": items})
     if source.spec and not source.spec.is_table:

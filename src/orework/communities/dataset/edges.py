@@ -8,12 +8,14 @@ import polars as pl
 from orework.communities.params import EdgeParams
 from orework.engine import Engine
 from orework.errors import InputError, ParameterError
-from orework.io.columns import find_column
+from orework.io.columns import Joining, find_column
 from orework.io.read import Column, EncodedRows, Role, Source
 from orework.io.sniff import graphs
 from orework.tables import steps
 from orework.tables.ids import Encoded, encode_ids
 from orework.tables.steps import Tables
+
+_TYPED = Joining()  # For a column that holds lists already.
 
 
 class Edges(NamedTuple):
@@ -73,10 +75,10 @@ def table_edges(source: Source, columns: EdgeParams) -> Edges:
         )
     weight = None if columns.weight is None else source.resolve(columns.weight)
     start, end = graphs.find_ends(source, columns.source, columns.target, weight)
-    if source.schema[end] in (pl.List, pl.Array):
+    if joining := graphs.sniff_neighbors(source, start, end):
         if weight is not None:
             raise ParameterError(f"{end!r} holds lists, which have no weights.\nLeave out weight=.")
-        return list_edges(source, start, end)
+        return list_edges(source, start, end, joining)
     ends = {"source": start, "target": end}
     tables, dictionaries = _read(
         source,
@@ -137,15 +139,17 @@ def _weight_faults(weight: pl.Expr, where: str) -> dict[str, pl.Expr]:
     }
 
 
-def list_edges(source: Source, vertex: str, neighbors: str) -> Edges:
+def list_edges(source: Source, vertex: str, neighbors: str, joining: Joining = _TYPED) -> Edges:
     """Edges from a column of vertices and one of their neighbours."""
-    return edges_of_lists(read_lists(source, vertex, neighbors))
+    return edges_of_lists(read_lists(source, vertex, neighbors, joining))
 
 
-def read_lists(source: Source, vertex: str, neighbors: str) -> Tables:
+def read_lists(source: Source, vertex: str, neighbors: str, joining: Joining = _TYPED) -> Tables:
     """Each `source` with its list `target`."""
     source.run.summary.settings["layout"] = "adjacency"
-    return source.read({"source": Column(vertex, Role.ID), "target": Column(neighbors, Role.IDS)})
+    return source.read(
+        {"source": Column(vertex, Role.ID), "target": Column(neighbors, Role.IDS, joining=joining)}
+    )
 
 
 def edges_of_lists(lists: Tables) -> Edges:

@@ -55,7 +55,7 @@ def _inner(cells: pl.Series, joining: Joining) -> tuple[pl.Series, pl.Series]:
     bare = inner.str.replace_all(_QUOTED, "").set(~is_list.fill_null(True), "")
     # R prints a run of whole numbers as 1:3.
     is_single = ~cells.str.contains(r"^\d+:\d+$") & joining.may_be_bare
-    is_unfit = ~(is_list | is_single | cells.is_in(_NULLS)) | bare.str.contains(r"^\s*[\[{]")
+    is_unfit = ~(is_list | is_single | cells.is_in(_NULLS)) | bare.str.contains(r"(^|,)\s*[\[{]")
     for misfits, expected, advice in (
         (is_unfit, 'a list such as ["tea", "jam"]', ""),
         (cells.str.contains(_MAPPING), "a list", "Save the items alone, or as order lines."),

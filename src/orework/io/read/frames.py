@@ -212,10 +212,10 @@ def _series(values: Any) -> pl.Series:
         raise InputError(f"{MEMORY} holds values that do not make a column: {error}") from error
 
 
-def _as_text(value: object) -> object:
+def _as_text(value: Any) -> object:
     if isinstance(value, dict):
         return {key: _as_text(each) for key, each in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, list | tuple | set | frozenset) or getattr(value, "ndim", 0) == 1:
         return [_as_text(each) for each in value]
     is_missing = not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
     return None if is_missing else str(value)

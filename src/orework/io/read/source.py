@@ -199,7 +199,10 @@ class Source:
     def _refuse_doubts(self, columns: Sequence[Column]) -> None:
         roles = {column.role for column in columns}
         if self.reading.get("item_separator") and Role.IDS not in roles:
-            raise ParameterError("item_separator= is for a basket in each row.\nLeave it out.")
+            raise ParameterError(
+                "item_separator= is for a basket in each row, and these are read as single items.\n"
+                "Leave it out, or pass the input itself to the mining of itemsets or rules."
+            )
         if not (self.spec and self.spec.is_header_doubtful) or self._file_count > 1:
             return
         # To ask for a column by a word of the first row is to say that it is the header.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise, zip_longest
 
 from orework.io.sniff.formats import FLAGS, MARKS, MISSING
-from orework.io.sniff.headers import Row, counts_up, is_figure, names_figures
+from orework.io.sniff.headers import Row, are_rising, counts_up, is_figure, names_figures
 
 # Fewer rows than these can look like a count of lines, or like a table, by chance.
 _LEAST_COUNTED_ROWS = 3
@@ -28,6 +28,13 @@ def is_one_hot(rows: Sequence[Row]) -> bool:
     has_repeats = len(first) > 2 and len(body) > 1 and len(cells) <= 2
     has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
     return has_repeats or (has_names and (len(cells) == 1 or cells <= {"0", "1", "true", "false"}))
+
+
+def may_name_items(first: Row) -> bool:
+    """Whether the first row of a one-hot table is its header. Counts repeat, or have a zero."""
+    is_numbered = len(first) > 2 and counts_up(first)
+    are_counts = set(first) <= FLAGS.keys() or not _ZEROS.isdisjoint(first[1:]) or first[0] == "0"
+    return is_numbered or (len(set(first)) == len(first) and not are_counts)
 
 
 def starts_with_header(rows: Sequence[Row]) -> bool:
@@ -95,6 +102,14 @@ def repeat_values(rows: Sequence[Row]) -> bool:
 def counts_lines(rows: Sequence[Row]) -> bool:
     """Whether the first cells count the rows, from 0 or 1."""
     return len(rows) >= _LEAST_COUNTED_ROWS and counts_up([row[0] for row in rows])
+
+
+def start_with_ids(rows: Sequence[Row]) -> bool:
+    """Whether no first cell occurs again, although the other cells mostly do."""
+    firsts, others = {row[0] for row in rows}, [cell for row in rows for cell in row[1:] if cell]
+    are_apart = firsts.isdisjoint(others) or are_rising([row[0] for row in rows])
+    has_repeats = 0 < 2 * len(set(others)) <= len(others)
+    return len(firsts) == len(rows) >= _LEAST_TABLE_ROWS / 2 and are_apart and has_repeats
 
 
 def starts_with_title(rows: Sequence[Row], is_set_apart: bool) -> bool:

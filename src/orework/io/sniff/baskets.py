@@ -14,7 +14,7 @@ from orework.io.parse.lists import PRINTED_LIST
 from orework.io.sniff import basket_rows
 from orework.io.sniff.footers import ends_with_totals
 from orework.io.sniff.formats import FLAGS, MISSING
-from orework.io.sniff.headers import Row, has_index, is_figure
+from orework.io.sniff.headers import Row, has_index, names_figures
 from orework.io.sniff.indexes import saved_index
 from orework.io.sniff.lists import sniff_lists
 from orework.io.sniff.quoting import HIVE_SEPARATOR
@@ -57,8 +57,8 @@ def sniff_baskets(source: "Source", basket: str | None, leading_id: bool | None)
     """The layout that the options and the first rows give. In doubt, an error names the options."""
     layout = source.reading.get("layout")
     if source.spec and layout in ("one-hot", "attributes"):
-        is_open = not {"header", "names"} & source.reading.keys() and not source.spec.has_header
-        if is_open and layout == "one-hot" and not set(source.spec.head[0]) <= FLAGS.keys():
+        is_open = not {"header", "names"} & source.reading.keys() and basket is None
+        if is_open and layout == "one-hot" and basket_rows.may_name_items(source.spec.head[0]):
             source = source.reopen({"header": True})
     elif source.spec and basket is None:
         may_be_table = leading_id is None and (layout is None or source.reading.get("header"))
@@ -139,7 +139,7 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
     body = lines.spec.head[lines.spec.has_header :]
     are_printed = all(re.match(PRINTED_LIST, " ".join(row)) for row in body)
     is_unsplit = lines.spec.separator == " " and (layout is None or header)
-    is_one_column = is_unsplit and _has_one_column(as_table(table))
+    is_one_column = is_unsplit and (spec := as_table(table).spec) and len(spec.columns) == 1
     if not leading_id and (are_printed or is_one_column):
         # A spreadsheet with a basket in each cell of one column saves each line in quotes.
         column = table.reopen(
@@ -147,6 +147,11 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
         )
         found = sniff_lists(column, column.columns[0], None)
         if found and found.joining.separator != " ":
+            if layout is None and are_printed and basket_rows.are_order_lines(body):
+                raise InputError(
+                    f"{table.name} seems to hold order lines, printed as tuples.\n"
+                    'Save them as CSV. If each line is a basket, pass layout="lines".'
+                )
             _refuse_title(lines)
             return BasketLayout(column, "lists", column.columns[:1], None, found.joining)
     _refuse_doubtful(table, lines, leading_id)
@@ -155,18 +160,12 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
     )
 
 
-def _has_one_column(table: "Source") -> bool:
-    return table.spec is not None and len(table.spec.columns) == 1
-
-
 def _is_one_hot(table: "Source") -> bool:
     assert table.spec
     rows = table.spec.head
     if not basket_rows.is_one_hot(rows):
-        body = rows[1:]
-        is_table = table.spec.has_header and {*map(len, rows)} == {len(rows[0])} and len(body) > 1
-        is_named = is_table and len(body[0]) > 1 and not _has_numbered_columns(table)
-        return is_named and basket_rows.are_counts(body)
+        is_table = table.spec.has_header and len({*map(len, rows)}) == 1 and len(rows[0]) > 1
+        return is_table and len(rows) > 2 and basket_rows.are_counts(rows[1:])
     is_unnamed = table.reading.get("header") is False or set(rows[0]) <= FLAGS.keys()
     if is_unnamed and "names" not in table.reading:
         raise InputError(
@@ -206,20 +205,23 @@ def _refuse_doubtful(table: "Source", lines: "Source", leading_id: bool | None) 
     assert table.spec
     assert lines.spec
     head, body = table.spec.head, lines.spec.head[lines.spec.has_header :]
+    is_table = basket_rows.are_order_lines(head) or basket_rows.repeat_values(head)
+    is_table &= leading_id is None and "layout" not in table.reading
     has_header = basket_rows.starts_with_header(head) or has_index(head)
+    has_header |= is_table and table.spec.has_header and names_figures(head)
     if has_header and "header" not in table.reading:
         raise InputError(
             f"{table.name} looks like a table with the header {listed(head[0])}.\n"
             f"{NAME_THE_COLUMNS} {_advice(head[0], head[1:]) or _IF_OTHER}"
         )
     _refuse_title(lines)
-    if leading_id is None and basket_rows.counts_lines(body):
+    has_ids = basket_rows.counts_lines(body) or (not is_table and basket_rows.start_with_ids(body))
+    if leading_id is None and has_ids:
         raise InputError(
-            f"The first column of {lines.name} counts the lines.\n"
+            f"The first column of {lines.name} counts the lines, or names them.\n"
             "Pass leading_id=True if it is the basket's id, or leading_id=False if it is an item."
         )
-    is_settled = has_header or leading_id is not None or "layout" in table.reading
-    if not is_settled and (basket_rows.are_order_lines(head) or basket_rows.repeat_values(head)):
+    if is_table and not has_header:
         raise InputError(
             f"{table.name} looks like a table without a header: {listed(head[0])}.\n"
             'For order lines, name the columns by their place, as in basket="column_1" and '
@@ -258,16 +260,11 @@ def _first_rows(source: "Source", names: Sequence[str]) -> list[Row]:
 
 
 def _unnamed_columns(source: "Source", names: Sequence[str], rows: Sequence[Row]) -> InputError:
-    advice = _advice(names, rows) or _IF_ATTRIBUTES
-    if (
-        rows
-        and all(is_figure(cell) for row in rows for cell in row if cell)
-        and "one-hot" not in advice
-    ):
-        advice += ' If it has a column of counts for each item, pass layout="one-hot".'
-    if "basket=" not in advice and all(row[0] != "0" for row in rows):
-        header = " and header=True" * bool(source.spec and source.spec.has_header)
-        advice += f' With an item in each cell, pass layout="lines"{header}.'
+    header = " and header=True" * bool(source.spec and source.spec.has_header)
+    advice = _advice(names, rows) or (
+        f'{_IF_ATTRIBUTES} With a column of counts for each item, pass layout="one-hot". '
+        f'With an item in each cell, pass layout="lines"{header}.'
+    )
     return InputError(
         f"{source.name} is a table with the columns {listed(source.columns)}.\n"
         f"{NAME_THE_COLUMNS} For one basket a row, name the list column with item=. "

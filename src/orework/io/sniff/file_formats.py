@@ -42,6 +42,7 @@ _REFUSED = {
     rb"SEQ[\x01-\x06]": (
         "a Hadoop SequenceFile.\nCopy its rows from their database with: orework extract"
     ),
+    rb"(?s)7z\xbc\xaf|Rar!\x1a|.{257}ustar[ \0]": "an archive.\nUnpack it first.",
 }
 _TO_CSV = ".\nSave its rows as CSV or Parquet."
 _REFUSED |= {
@@ -63,7 +64,7 @@ _REFUSED |= {
         rb"(?s).{8}DUCK.\0": "a DuckDB database",
         rb"\{\\rtf": "an RTF document",
     }.items()
-} | {rb"(?s)7z\xbc\xaf|Rar!\x1a|.{257}ustar[ \0]": "an archive.\nUnpack it first."}
+}
 _SPMF_NAMES = re.compile(rb"([#%][^\n]*\n\s*)*(@(CONVERTED_FROM_|ITEM=)[^\n]*\n)+")
 _HADOOP_CODEC = (
     "compressed in a form that only Hadoop reads.\n"

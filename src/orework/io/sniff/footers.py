@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from orework.io.columns import cells_of
 from orework.io.parse.cleaning import clean_text
 from orework.io.parse.lines import filled_length, tail_bytes, whole_lines
 from orework.io.parse.numbers import parse_numbers
@@ -37,6 +38,24 @@ class Footer(NamedTuple):
     start: int
     left_out: dict[str, int]
     totals: Sequence[Row] = ()
+
+
+class _Sums(NamedTuple):
+    """Of a column's numbers. `fractions` counts those that are not whole."""
+
+    total: float = 0
+    filled: int = 0
+    fractions: int = 0
+    greatest: float = 0
+
+    def plus(self, cells: pl.Series) -> "_Sums":
+        numbers = cells.drop_nulls().to_numpy()
+        return _Sums(
+            self.total + numbers.sum(),
+            self.filled + len(numbers),
+            self.fractions + int((numbers % 1 != 0).sum()),
+            abs(numbers).max(initial=self.greatest),
+        )
 
 
 def find_footer(text: bytes, spec: ReadSpec, *, has_totals: bool = True) -> Footer:
@@ -69,18 +88,12 @@ def check_totals(
     places = {at for row in rows for at, cell in enumerate(row[: len(columns)]) if is_figure(cell)}
     if len({_label(row) for row in rows}) < len(rows) or not places:
         return False
-    parts = [
-        _statistics(table.get_column(columns[at]), at, mark)
-        for table in body
-        for at in places
-        for mark in ".,"
-    ]
-    totals = (
-        pl.DataFrame(parts)
-        .group_by("place", "mark")
-        .agg(pl.sum("sum", "count", "fractions"), pl.max("max"))
-    )
-    found = {(each["place"], each["mark"]): each for each in totals.to_dicts()}
+    found = {(at, mark): _Sums() for at in places for mark in ".,"}
+    for table in body:
+        for (at, mark), sums in found.items():
+            found[at, mark] = sums.plus(
+                parse_numbers(clean_text(cells_of(table, columns[at])), mark)
+            )
     are_data = True
     for row in rows:
         figures = [at for at in places if any(map(is_figure, row[at : at + 1]))]
@@ -105,28 +118,16 @@ def _label(row: Row) -> str:
     return next(filter(None, row)).lower()
 
 
-def _statistics(cells: pl.Series, place: int, mark: str) -> dict[str, object]:
-    numbers = parse_numbers(clean_text(cells.rename("cell")), mark).drop_nulls()
-    return {
-        "place": place,
-        "mark": mark,
-        "sum": float(numbers.sum()),
-        "count": len(numbers),
-        "fractions": int((numbers != numbers.round()).sum()),
-        "max": float(numbers.abs().to_numpy().max(initial=0)),
-    }
-
-
-def _compare(row: Row, place: int, mark: str, column: dict[str, float]) -> tuple[bool, bool]:
+def _compare(row: Row, place: int, mark: str, column: _Sums) -> tuple[bool, bool]:
     """Whether a figure is the sum or mean of its column as rounded, and whether it is in range."""
     if (figure := parse_numbers(pl.Series([row[place]]), mark)[0]) is None:
         return False, False
-    expected = column["sum"] / (max(column["count"], 1) if "average" in _label(row) else 1)
+    expected = column.total / (max(column.filled, 1) if "average" in _label(row) else 1)
     last_digit = 10.0 ** -len(f"{figure:f}".partition(".")[2].rstrip("0"))
     # The rows may be shown rounded, and their errors add up as those of a random walk.
-    slack = last_digit / 2 + _CENT * math.sqrt(column["fractions"]) + 1e-9 * abs(figure)
-    adds_up = column["count"] > 1 and figure != 0 and abs(figure - expected) <= slack
-    return adds_up, abs(figure) <= column["max"]
+    slack = last_digit / 2 + _CENT * math.sqrt(column.fractions) + 1e-9 * abs(figure)
+    adds_up = column.filled > 1 and figure != 0 and abs(figure - expected) <= slack
+    return adds_up, abs(figure) <= column.greatest
 
 
 def _kind_of(line: bytes, spec: ReadSpec) -> tuple[str, Row]:

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from orework.errors import InputError, ParameterError
-from orework.io.columns import listed
+from orework.io.columns import Joining, listed
 from orework.io.sniff.graph_matrices import holds_flags
 from orework.io.sniff.headers import Row, counts_up, is_figure, names_figures
 from orework.io.sniff.indexes import saved_index
+from orework.io.sniff.lists import sniff_lists
 from orework.tables.steps import Tables
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _ROLE_NAME = re.compile(
     r"|receiver|recipient|(follow|pay|call|referr?)e[er]|buyer|seller)"
     r"[ _]?(node|vertex|user)?[ _]?(id)?[ _]?[12ab]?"
 )
+_OPEN_BRACKET = re.compile(r"[(\[][^)\]]*")
+_LIST_MARK = re.compile(r"[,;|(\[{]")
 _WEIGHT_NAME = re.compile(r"(?i)weights?|value")
 # An edge list seldom has more than two ends, a weight and a time.
 _WIDEST_EDGE = 4
@@ -91,21 +94,52 @@ def find_ends(
         others = [name for name in others if name not in index]
     if len(others) < named.count(None):
         raise InputError(
-            f"{source.name} has only the column {listed(source.columns)}, but an edge has two ends."
+            f"{source.name} has only the column {listed(others)}, but an edge has two ends."
             + "\nIf the cells are divided in some other way, pass separator=." * bool(source.spec)
         )
     start, end = (others.pop(0) if name is None else name for name in named)
-    if named[1] is None and holds_flags(source, end):
-        raise InputError(
-            f"The column {end!r} of {source.name} holds flags or counts, and no vertices.\nName the"
-            ' ends with source= and target=, or for an adjacency matrix pass layout="matrix".'
-        )
+    if named[1] is None:
+        _check_guessed_end(source, end)
     if others:
         how, advice = (", without weights", weight_advice(others)) if weight is None else ("", "")
         source.run.summary.notes.append(
             f"Edges go between {start!r} and {end!r}{how}. Not used: {listed(others)}.{advice}"
         )
     return start, end
+
+
+def _check_guessed_end(source: "Source", end: str) -> None:
+    if holds_flags(source, end):
+        raise InputError(
+            f"The column {end!r} of {source.name} holds flags or counts, and no vertices.\nName the"
+            ' ends with source= and target=, or for an adjacency matrix pass layout="matrix".'
+        )
+    if len(source.columns) > 2 * _WIDEST_EDGE and len(source.head([end])) <= 2:
+        raise InputError(
+            f"{source.name} has {len(source.columns):,} columns, but hardly any rows.\n"
+            "Give each edge a row. If it has one, name the ends with source= and target=."
+        )
+
+
+def sniff_neighbors(source: "Source", start: str, end: str) -> Joining | None:
+    """How the cells of `end` hold lists of vertices, or None if each is one."""
+    if source.type_of(end) in (pl.List, pl.Array):
+        return Joining()
+    if not source.spec or source.spec.dialect.has_attributes:
+        return None
+    starts = set(source.head([start]).to_series().drop_nulls())
+    if starts and all(map(_OPEN_BRACKET.fullmatch, starts)):
+        raise InputError(f"{source.name} holds printed tuples.\nSave its edges without brackets.")
+    # A vertex may itself be called `Lee, Ann` or `(3, 4)`.
+    if any(map(_LIST_MARK.search, starts)) and "item_separator" not in source.reading:
+        return None
+    lists = sniff_lists(source, end, start)
+    if lists is None or lists.joining.has_brackets or "item_separator" in source.reading:
+        return lists.joining if lists else None
+    # A mark within names does not cut out those of other vertices.
+    cells = source.head([end]).to_series().drop_nulls().str.split(lists.joining.separator)
+    parts = {part.strip() for parts in cells.to_list() if len(parts) > 1 for part in parts}
+    return lists.joining if len(parts & starts) > 1 else None
 
 
 def refuse_edge_ids(source: "Source", start: str, end: str) -> None:

@@ -13,7 +13,7 @@ from orework.io.columns import listed
 from orework.io.params import Reading
 from orework.io.read import Column, Data, EncodedRows, Role, Source, matrices, open_source
 from orework.io.sniff.ratings import is_rating_matrix, usual_columns
-from orework.recommender.dataset.checks import refuse_row_numbers
+from orework.recommender.dataset.checks import check_first_columns, refuse_lists
 from orework.tables.steps import Tables
 
 History: TypeAlias = "Data | Iterable[str | int] | Mapping[str, float] | Mapping[int, float]"
@@ -44,12 +44,13 @@ def find_columns(source: Source, given: Columns) -> Columns:
     if {"user", "item"} & given.keys():
         usual = {role: name for role, name in usual.items() if role == "rating"}
     elif not source.has_header:
-        refuse_row_numbers(source)
+        check_first_columns(source)
     if guessed := {role: name for role, name in usual.items() if role not in given}:
         source.run.summary.settings |= guessed
     columns = {role: name for role, name in (usual | given).items() if name != ""}
     if not {"user", "item"} <= columns.keys():
         raise _name_them(source, "user= and item=")
+    refuse_lists(source, source.resolve(columns["user"]), source.resolve(columns["item"]))
     return columns
 
 
