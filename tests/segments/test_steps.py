@@ -84,6 +84,14 @@ def test_bounds_change_no_label_and_no_digit_even_among_ties(dtype, unit, width,
         assert found.table.equals(found.predict(table).table["id", "segment", "distance"])
 
 
+def test_more_levels_than_16_bits_can_number():
+    levels = pl.int_range(9_500, eager=True).cast(pl.String)
+    table = pl.DataFrame({name: levels.shuffle(at) for at, name in enumerate("abcdefg")})
+    options = {"columns": table.columns, "categories": table.columns, "scale": "none"}
+    found = ow.find_segments(table, init=table.head(1), max_iter=0, **options)
+    assert found.table["distance"].to_list() == pytest.approx([0] + [14**0.5] * 9_499)
+
+
 def test_tol_means_what_it_does_in_scikit_learn():
     table, _ = blobs(5000, 3, 4, apart=1)
     theirs = KMeans(6, init=table.head(6).to_numpy(), tol=1e-3).fit(table.to_numpy())

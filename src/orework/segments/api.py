@@ -18,7 +18,7 @@ from orework.orders.labels import Labels
 from orework.orders.params import OrderParams
 from orework.public import public
 from orework.results.models import SavedModel
-from orework.segments.algorithm.fit import Fit, fit
+from orework.segments.algorithm.fit import fit
 from orework.segments.dataset import orders as rolling
 from orework.segments.dataset.points import encode_customers
 from orework.segments.params import (
@@ -118,10 +118,14 @@ def _of_table(
     run, earlier = source.run, like._partition if like else None
     with run.summary.phase("read"):
         dataset = encode_customers(source, columns, earlier.encoding if earlier else None)
-    fitted, table = fit(dataset, params, earlier, run), dataset.table
+    (partition, assigned, scores), table = fit(dataset, params, earlier, run), dataset.table
+    del dataset  # The rows of the result can have the memory of the points.
+    threads = run.engine.threads
+    with run.summary.phase("finish"):
+        rows = assigned.map(lambda x: partition.members(x.ids, x.labels, x.distances, threads))
     schema = pl.Schema({"id": table.id_type, "segment": pl.Int64(), "distance": pl.Float64()})
-    members = Members(table.tables, fitted.partition, run.engine)
-    return Segments(fitted, schema, table.id, run, source, members)
+    members = Members(table.tables, partition, run.engine)
+    return Segments(partition, rows, schema, table.id, scores, run, source, members)
 
 
 def _of_orders(
@@ -142,7 +146,7 @@ def _of_orders(
         purchases, rows = describe_purchases(orders, customers, partition, kept)
     members = Members(dataset.table.tables, partition, run.engine)
     schema, id_name = steps.schema_of(rows), orders.roles["customer"]
-    return Segments(Fit(partition, rows, scores), schema, id_name, run, source, members, purchases)
+    return Segments(partition, rows, schema, id_name, scores, run, source, members, purchases)
 
 
 def _opened(like: Earlier, run: Run) -> Segments | None:

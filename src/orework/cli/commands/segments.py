@@ -171,7 +171,10 @@ def segments(
         )
 
     def find_and_profile(data: str, **shared: Any) -> "Segments":
+        from orework import memory
+
         found = job.find_segments(data, **options, **shared)
+        memory.release()
         if "like" in options:
             earlier: Any = orework.load(options["like"], engine=shared["engine"])
             if job.moves is not None or (found._id and earlier._id):

@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.engine import Blocks, Threads
+from orework.engine import Blocks
 from orework.kernels.arrays import Array, Codes, Floats
 from orework.segments.algorithm import lloyd
 from orework.segments.dataset.encoding import Encoding
 from orework.segments.dataset.points import Customers
 from orework.segments.model.matching import gaps_to, kept_numbers
 from orework.segments.model.partition import Partition, tasks_of
-from orework.tables.steps import Tables
 
 
-class _Assigned(NamedTuple):
+class Assigned(NamedTuple):
     """A block's rows, and for each centre their number and then their squared distances' sum."""
 
     ids: pl.Series
@@ -30,8 +29,7 @@ def assign_all(
     centers: Floats,
     encoding: Encoding,
     earlier: Partition | None,
-    threads: Threads,
-) -> tuple[Partition, Tables]:
+) -> tuple[Partition, Blocks[Assigned]]:
     """Give each row to its nearest centre. Numbers go by falling size, or are the `earlier`."""
     while True:
         found = blocks.map(partial(_assigned, centers=centers)).persist()
@@ -46,11 +44,10 @@ def assign_all(
     numbers = np.argsort(ranking)
     if earlier is not None:
         numbers = kept_numbers(gaps_to(centers, encoding, earlier), ranking)
-    partition = Partition(encoding, centers, sizes.astype(np.int64), errors, numbers)
-    return partition, found.map(lambda x: partition.members(x.ids, x.labels, x.distances, threads))
+    return Partition(encoding, centers, sizes.astype(np.int64), errors, numbers), found
 
 
-def _assigned(block: Customers, centers: Floats) -> _Assigned:
+def _assigned(block: Customers, centers: Floats) -> Assigned:
     labels, distances = block.rows.finish(centers)
 
     def sum_up(rows: slice) -> list[Array]:
@@ -60,4 +57,4 @@ def _assigned(block: Customers, centers: Floats) -> _Assigned:
         return sums
 
     sums = np.sum(block.rows.run(sum_up, tasks_of(len(labels))), axis=0, dtype=float)
-    return _Assigned(block.ids, labels, distances, sums)
+    return Assigned(block.ids, labels, distances, sums)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from orework.engine import Blocks
 from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io.read import Column, Data, Role, open_source
 from orework.kernels.arrays import Floats
 from orework.segments.algorithm import lloyd
-from orework.segments.algorithm.assignment import assign_all
+from orework.segments.algorithm.assignment import Assigned, assign_all
 from orework.segments.algorithm.breathing import MOMENTUM, search
 from orework.segments.algorithm.canopy import Thresholds, find_canopies
 from orework.segments.algorithm.choosing import choose_k
@@ -24,16 +25,15 @@ from orework.segments.dataset.rows import HamerlyState, Rows
 from orework.segments.model.partition import Partition, center_name
 from orework.segments.params import FitParams
 from orework.tables import steps
-from orework.tables.steps import Tables
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_A_SEGMENT = 10_000, 200
 
 
 class Fit(NamedTuple):
-    """The segments, each customer's `id`, `segment` and `distance`, and the scores of each k."""
+    """The segments, the centre of each customer, and the scores of each k."""
 
     partition: Partition
-    members: Tables
+    assigned: Blocks[Assigned]
     scores: pl.DataFrame | None
 
 
@@ -80,7 +80,7 @@ def fit(dataset: Dataset, params: FitParams, earlier: Partition | None, run: Run
     if earlier is not None and len(centers) < earlier.k:
         summary.notes.append(f"Only the earlier numbers below {len(centers)} can be kept.")
     with summary.phase("finish"):
-        return Fit(*assign_all(blocks, centers, encoding, earlier, run.engine.threads), scores)
+        return Fit(*assign_all(blocks, centers, encoding, earlier), scores)
 
 
 def _search(

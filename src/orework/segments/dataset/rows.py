@@ -54,7 +54,7 @@ class RowBatch(NamedTuple):
     """Some rows, one after the other, on their way to another block."""
 
     numbers: Array
-    codes: Codes
+    codes: Array
 
     @classmethod
     def merge(cls, parts: Sequence["RowBatch"]) -> "RowBatch":
@@ -114,7 +114,7 @@ class Rows:
         numbers, codes = self.pick(rows)
         points = np.zeros((len(rows), len(self.encoding.metric)))
         points[:, : numbers.shape[1]] = numbers
-        points[np.arange(len(rows))[:, np.newaxis], codes + numbers.shape[1]] = 1
+        points[:, numbers.shape[1] :][np.arange(len(rows))[:, np.newaxis], codes] = 1
         return points
 
     def sum(self, rows: Ints) -> Floats:
@@ -159,7 +159,7 @@ class Rows:
         if state is None or len(state.centers) != k:
             if grouped.suits(self.tiles, k):
                 parts = self.tasks(k, _LONGER_WITH_GROUPS)
-                state = grouped.YinyangState([_new_assignment(self, x, k) for x in parts], centers)
+                state = grouped.YinyangState(_new_assignments(self, parts, k), centers)
             else:
                 state = HamerlyState(self, k)
                 state.restart(centers, self)
@@ -220,10 +220,8 @@ class HamerlyState:
         copying, scanning = rows.costs(most)
         self.scan_from = max(int(TILE * scanning / (copying + scanning)), 1)
         self.drifts = np.zeros((1, most + 1), rows.encoding.dtype)
-        self.tasks = rows.run(
-            lambda part: (_new_assignment(rows, part, most), _new_scratch(rows.encoding)),
-            rows.tasks(most),
-        )
+        assignments = _new_assignments(rows, rows.tasks(most), most)
+        self.tasks = [(each, _new_scratch(rows.encoding)) for each in assignments]
 
     def restart(self, centers: Floats, rows: Rows) -> None:
         """Put every label in doubt. The sums stay, so a row that keeps its label costs less."""
@@ -237,13 +235,22 @@ class HamerlyState:
         return Totals.merge([assignment for assignment, _ in self.tasks])
 
 
-def _new_assignment(rows: Rows, part: slice, k: int) -> Assignment:
-    tiles, count = tiles_of(rows.tiles, part), part.stop - part.start
-    labels = memory.empty(len(tiles.numbers) * TILE, np.uint32)
-    labels[:count], labels[count:] = k, 0
-    bounds = memory.empty(len(labels), rows.encoding.dtype)
-    sums, sizes = np.zeros((k, len(rows.encoding.metric) + 1)), np.zeros(k, np.int64)
-    return Assignment(tiles, count, rows.weights[part], labels, bounds, sums, sizes)
+def _new_assignments(rows: Rows, parts: Sequence[slice], k: int) -> list[Assignment]:
+    """They share two arrays, whose memory can later serve the last pass."""
+    length = len(rows.tiles.numbers) * TILE
+    labels, bounds = memory.empty(length, np.uint32), memory.empty(length, rows.encoding.dtype)
+    labels[rows.count :] = 0
+
+    def new(part: slice) -> Assignment:
+        labels[part] = k
+        tiles, count = tiles_of(rows.tiles, part), part.stop - part.start
+        filled = slice(part.start, part.start + len(tiles.numbers) * TILE)
+        sums, sizes = np.zeros((k, len(rows.encoding.metric) + 1)), np.zeros(k, np.int64)
+        return Assignment(
+            tiles, count, rows.weights[part], labels[filled], bounds[filled], sums, sizes
+        )
+
+    return rows.run(new, parts)
 
 
 def _new_scratch(encoding: Encoding) -> Scratch:

@@ -56,8 +56,9 @@ def new_tiles(count: int, encoding: Encoding) -> Tiles:
         array[-1:] = 0
         return array
 
+    of_codes = np.uint16 if encoding.level_starts[-1] <= 1 << 16 else np.uint32
     return Tiles(
-        new(len(encoding.numbers), encoding.dtype), new(len(encoding.categories), np.uint32)
+        new(len(encoding.numbers), encoding.dtype), new(len(encoding.categories), of_codes)
     )
 
 

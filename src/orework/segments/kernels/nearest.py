@@ -138,7 +138,7 @@ def _add_gaps(totals: Four, values: Vector, group: Four) -> Four:
 
 
 @inlined
-def _add_costs(totals: Four, costs: Array, first: int, codes: Codes, at: tuple[int, ...]) -> Four:
+def _add_costs(totals: Four, costs: Array, first: int, codes: Array, at: tuple[int, ...]) -> Four:
     return (
         vectors.add(totals[0], vectors.look_up(costs, first, codes, at)),
         vectors.add(totals[1], vectors.look_up(costs, first + 1, codes, at)),

@@ -13,11 +13,12 @@ class Tiles(NamedTuple):
 
     Attributes:
         numbers: Centred and scaled, as float32 or float64.
-        codes: For each category the row's level. The levels of all categories share one numbering.
+        codes: For each category the row's level. The levels of all categories share one numbering,
+            in 16 bits unless it needs 32.
     """
 
     numbers: Array
-    codes: Codes
+    codes: Array
 
 
 @kernel
@@ -87,7 +88,7 @@ def fill_numbers(
 
 
 @kernel
-def fill_levels(cells: Codes, levels: Codes, column: int, codes: Codes) -> None:
+def fill_levels(cells: Codes, levels: Codes, column: int, codes: Array) -> None:
     """Look up the level of each cell, into one column of the tiles."""
     for tile in range(len(codes)):
         source, target = cells[tile * TILE : (tile + 1) * TILE], codes[tile, column]

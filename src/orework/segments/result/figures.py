@@ -11,8 +11,7 @@ from orework.errors import ParameterError
 from orework.io.read import Source
 from orework.plain_text import counted
 from orework.results.result import Result
-from orework.segments.algorithm.fit import Fit
-from orework.segments.model.partition import center_name
+from orework.segments.model.partition import Partition, center_name
 from orework.segments.result import descriptions, profiles
 from orework.segments.result.members import Averages, Members
 from orework.segments.result.predictions import (
@@ -20,6 +19,7 @@ from orework.segments.result.predictions import (
 )
 from orework.segments.result.purchases import Purchases
 from orework.tables import display
+from orework.tables.steps import Tables
 
 _SHOWN = 20
 _PREVIEWED = ["segment", "name", "size", "share", "revenue_share", "stability", "description"]
@@ -30,18 +30,20 @@ class SegmentFigures(Result):
 
     def __init__(
         self,
-        fit: Fit,
+        partition: Partition,
+        rows: Tables,
         schema: pl.Schema,
         id_name: str | None,
+        scores: pl.DataFrame | None,
         run: Run,
         source: Source | None = None,
         members: Members | None = None,
         purchases: Purchases | None = None,
     ) -> None:
-        super().__init__(fit.members, schema, int(fit.partition.sizes.sum()), run)
-        self.scores, self._partition, self._id = fit.scores, fit.partition, id_name
+        super().__init__(rows, schema, int(partition.sizes.sum()), run)
+        self.scores, self._partition, self._id = scores, partition, id_name
         self._source, self._members, self._purchases = source, members, purchases
-        self._origin = Origin(fit.partition, id_name, purchases.rfm.names if purchases else None)
+        self._origin = Origin(partition, id_name, purchases.rfm.names if purchases else None)
         self._profiled = pl.DataFrame({"segment": range(self.k)})
 
     @property

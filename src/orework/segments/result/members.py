@@ -14,7 +14,7 @@ from orework.segments.algorithm import stability
 from orework.segments.dataset.encoding import Category, Number, as_numbers
 from orework.segments.dataset.ids import ID, SEGMENT, hash_fractions
 from orework.segments.dataset.rows import Rows
-from orework.segments.model.partition import Partition
+from orework.segments.model.partition import Partition, tasks_of
 from orework.segments.result.medians import medians_of
 from orework.tables import steps
 from orework.tables.steps import Tables
@@ -68,9 +68,14 @@ class Members:
     def averages(self) -> Averages:
         """Exact, over all members."""
         partition, numbers = self._partition, self._partition.encoding.numbers
-        totals, counts = self.labelled.map(lambda table: _totals(table, partition)).reduce(
-            lambda parts: np.sum(parts, axis=0)
-        )
+        threads = self._engine.threads
+
+        def add_up(table: pl.DataFrame) -> Floats:
+            parts = threads.map(lambda rows: _totals(table[rows], partition), tasks_of(len(table)))
+            sums: Floats = np.sum(parts, axis=0)
+            return sums
+
+        totals, counts = self.labelled.map(add_up).reduce(lambda parts: np.sum(parts, axis=0))
         with np.errstate(invalid="ignore"):
             means = np.vstack([totals / counts, totals.sum(axis=0) / counts.sum(axis=0)])
         typical = means.copy()
@@ -94,6 +99,7 @@ class Members:
     def sample(self, shares: Floats) -> Rows:
         """About this share of each segment, drawn by a hash of the ids and weighted to fit."""
         encoding, names = self._partition.encoding, [*self._partition.encoding.places, SEGMENT]
+        threads = self._engine.threads
 
         def draw(table: pl.DataFrame) -> pl.DataFrame:
             draws = hash_fractions(table[ID], 1)
@@ -101,9 +107,12 @@ class Members:
             columns = (table.get_column(name) for name in names)
             return pl.DataFrame([pl.Series(ID, draws), *columns])[rows]
 
-        drawn = steps.concat(self.labelled.map(draw).collect())
+        def draw_from(table: pl.DataFrame) -> pl.DataFrame:
+            return steps.concat(threads.map(lambda rows: draw(table[rows]), tasks_of(len(table))))
+
+        drawn = steps.concat(self.labelled.map(draw_from).collect())
         drawn = drawn[drawn[ID].arg_sort()]
-        rows = Rows.encode(drawn, encoding, self._engine.threads)
+        rows = Rows.encode(drawn, encoding, threads)
         rows.weights = 1 / np.minimum(shares, 1)[drawn[SEGMENT].to_numpy()]
         return rows
 

@@ -18,7 +18,6 @@ from orework.kernels.arrays import Floats
 from orework.orders.dataset import Orders
 from orework.public import public
 from orework.results.models import Contents, Model, SavedModel
-from orework.segments.algorithm.fit import Fit
 from orework.segments.model import storing
 from orework.segments.params import Day, Names, PredictParams, ProfileParams
 from orework.segments.result import exports, profiles
@@ -242,10 +241,10 @@ class Segments(SegmentFigures, Model):
         partition = storing.restore_partition(saved)
         k, parts = partition.k, saved.manifest["tables"]
         members, schema = storing.restore_members(saved, k, run.engine)
-        fit = Fit(partition, members, saved.table("scores") if "scores" in parts else None)
+        scores = saved.table("scores") if "scores" in parts else None
         purchases = Purchases.restore(saved, partition) if "purchases" in parts else None
         id_name = saved.value("id", str | None)
-        segments = cls(fit, schema, id_name, run, purchases=purchases)
+        segments = cls(partition, members, schema, id_name, scores, run, purchases=purchases)
         segments._profiled = storing.restore_profile(saved, k)
         if "averages" in parts:
             segments._averages = Averages(*storing.restore_averages(saved, partition))
