@@ -16,6 +16,13 @@ FILES = {
     "groceries": "groceries.csv",
     "Online Retail": "online_retail.csv.gz",
 }
+# For `drawn`: the baskets, the items, a basket's mean length, the skew, and whether ids are text.
+SHAPES = {
+    "names": (300_000, 5000, 8, 0.9, True),
+    "long tail": (300_000, 1_000_000, 8, 1.0, False),
+    "short baskets": (2_000_000, 2000, 2.5, 0.8, False),
+    "long baskets": (20_000, 1000, 40, 0.6, False),
+}
 
 
 def is_at_hand(name):
@@ -27,6 +34,8 @@ def load(name):
         return shop(1_000_000)
     if name == "survey":
         return survey(100_000)
+    if name in SHAPES:
+        return drawn(*SHAPES[name])
     path = public_data() / "baskets" / FILES[name]
     if name == "Online Retail":
         lines = pl.read_csv(path, infer_schema=False).filter(pl.col("Quantity").cast(int) > 0)
@@ -60,3 +69,22 @@ def survey(people, questions=24, seed=2):
     answers = np.where(random.random(usual.shape) < 0.8, usual, random.integers(0, 4, usual.shape))
     items = 4 * np.arange(questions) + answers
     return pl.DataFrame({"basket": np.arange(people).repeat(questions), "item": items.ravel()})
+
+
+def drawn(baskets, items, mean_length, skew, as_text, seed=3):
+    """Items fall off as a power of their rank, and a third of a basket's follow the one before."""
+    random = np.random.default_rng(seed)
+    lengths = random.geometric(1 / mean_length, baskets)
+    popularity = np.cumsum(np.arange(5, items + 5) ** -skew)
+    ranks = np.searchsorted(popularity, random.random(lengths.sum()) * popularity[-1])
+    follows = np.flatnonzero(random.random(len(ranks)) < 1 / 3)
+    ranks[follows] = ranks[follows - 1] ^ 1
+    item = pl.Series(random.permutation(items)[ranks])
+    lines = pl.DataFrame({"basket": np.arange(baskets).repeat(lengths), "item": item})
+    return lines.with_columns(item=pl.format("product no. {}", "item")) if as_text else lines
+
+
+def as_lists(name):
+    """One row a basket, with its distinct items in the column `item`."""
+    baskets = load(name).group_by("basket", maintain_order=True)
+    return baskets.agg(pl.col("item").unique(maintain_order=True)).drop("basket").rechunk()

@@ -1,5 +1,7 @@
 """Counts the sets that families stand for, and writes them out as tables."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
@@ -56,7 +58,8 @@ def to_table(
     For rules, `items` is the antecedent, and `cover` and `consequent` follow.
     """
     code_type = np.min_scalar_type(code_count)
-    measures = [_count_sets(chunk, sizes) for chunk in chunks]
+    is_long = sum(len(chunk.heads) for chunk in chunks) >= _LEAST_ITEMS_TO_SHARE
+    measures = (threads if is_long else Threads(1)).map(partial(_count_sets, sizes=sizes), chunks)
     rows = offsets_of(np.array([sets.sum() for sets, _ in measures], np.int64))
     cells = offsets_of(np.array([items for _, items in measures], np.int64))
     cap.check_memory(int(rows[-1]) * _BYTES_PER_SET + int(cells[-1]) * _BYTES_PER_ITEM)

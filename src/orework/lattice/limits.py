@@ -14,6 +14,8 @@ from orework.lattice.pace import Pace
 
 _BUDGET_FOR_TOP = 10_000_000
 _GROWTH_BETWEEN_PROBINGS = 4
+# To ask the system for its free memory takes as long as a thousand visits.
+_BYTES_BETWEEN_LOOKS = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Monitor:
         self._cap = cap
         self._floors = floors
         self._lock = Lock()
-        self._sets = self._visits = self._bytes = 0
+        self._sets = self._visits = self._bytes = self._next_look = 0
         self._next_probing = pace.visits_before_probing
         self._best = Histogram.of_nothing()
 
@@ -96,7 +98,9 @@ class Monitor:
                 self._cap.check(self._sets)
             self._cap.check_visits(self._visits, self._budget)
             # Writing the sets out will take at least as much again.
-            self._cap.check_memory(self._bytes)
+            if self._bytes >= self._next_look:
+                self._cap.check_memory(self._bytes)
+                self._next_look = self._bytes + _BYTES_BETWEEN_LOOKS
 
     def look_ahead(self, probe: Probe) -> None:
         """Now and then, stop a search that is sure to pass a limit, long before it does."""

@@ -10,6 +10,7 @@ from orework.kernels.sorter import new_sorter
 from orework.lattice import families
 from orework.lattice.kernels import state
 from orework.lattice.kernels.families import FAMILY, Families
+from orework.lattice.kernels.selection import new_batch
 from orework.lattice.kernels.state import Arenas, Query, Scratch
 from orework.lattice.limits import Monitor
 from orework.lattice.pace import Pace
@@ -46,6 +47,7 @@ class Workspace:
             nodes=np.zeros(item_count + 2, state.NODE),
             tally=np.zeros(item_count, np.int64),
             touched=np.empty(item_count + 1, np.uint32),
+            batch=new_batch(item_count),
             sorter=new_sorter(item_count),
             free_bits=np.empty(32, np.int64),
         )

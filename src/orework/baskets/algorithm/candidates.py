@@ -12,9 +12,11 @@ from orework.baskets.kernels.apriori import Indexed, Scratch
 from orework.engine import Threads
 from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Codes, Csr
+from orework.kernels.bits import BLOCK
 from orework.lattice import database
 from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
 from orework.lattice.kernels.rows import END, bitset_width, set_row_bits
+from orework.lattice.kernels.selection import new_batch
 
 # From this share of all items in a basket, bitsets of all rows beat projecting at every pass.
 _DENSE = 1 / 32
@@ -79,11 +81,12 @@ class Counter:
                 indexed, part.start, part.stop, candidates, counts
             )
         scratch = Scratch(
-            rows=memory.empty(len(indexed.database.rows), np.uint32),
+            rows=memory.empty(len(indexed.database.rows) + BLOCK, np.uint32),
             words=memory.empty((self._item_count + 1) * widest, np.int64),
             paths=paths,
             homes=np.zeros(self._item_count, np.int64),
             used_items=np.empty(self._item_count, np.uint32),
+            batch=new_batch(self._item_count),
             free_bits=np.empty(32, np.int64),
         )
         return lambda part: kernels.count_projected(

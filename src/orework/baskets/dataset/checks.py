@@ -43,8 +43,10 @@ def check_baskets(
 
 def refuse_rows_of_flags(lists: pl.Series, name: str) -> None:
     """Check the first lists of an input: a one-hot table has names for its items, and they none."""
+    if len(lists) < 3 or lists[0] is None or len({*map(str, lists[0][:9].drop_nulls())}) > 2:
+        return
     lengths = lists.list.len() if lists.dtype == pl.List else lists.arr.len()
-    if len(lists) > 2 and lengths.n_unique() == 1 and (lengths[0] or 0) > 2:
+    if lengths[0] > 2 and lengths.n_unique() == 1:
         values = lists.explode().drop_nulls()
         if not values.dtype.is_nested() and values.n_unique() == 2 and _are_flags(values.unique()):
             raise InputError(
@@ -55,4 +57,4 @@ def refuse_rows_of_flags(lists: pl.Series, name: str) -> None:
 
 def _are_flags(items: pl.Series) -> bool:
     few = items.head(len(FLAGS) + len(MISSING)).cast(pl.String)
-    return bool(few.str.to_lowercase().is_in([*FLAGS, *MISSING]).all())
+    return {*FLAGS, *MISSING}.issuperset(map(str.lower, few.to_list()))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
 from orework.kernels.jit import inlined, kernel, subroutine
 from orework.lattice.kernels.counting import Bitsets, count_in_bitsets
-from orework.lattice.kernels.rows import END, Selection, bitset_width, project_rows, set_row_bits
+from orework.lattice.kernels.rows import END, bitset_width, set_row_bits
+from orework.lattice.kernels.selection import Batch, Selection, project_rows
 from orework.lattice.kernels.state import Database
 
 
@@ -117,6 +118,7 @@ class Scratch(NamedTuple):
     paths: Ints
     homes: Ints
     used_items: Codes
+    batch: Batch
     free_bits: Ints
 
 
@@ -143,7 +145,8 @@ def count_projected(
                 weight += rows[row]
             stride = bitset_width(len(chosen), weight)
             used = _give_homes(sets, first, stop, candidates, stride, scratch)
-            end = project_rows(Selection(rows, chosen, signed(END)), scratch.homes, scratch.rows, 0)
+            whole = Selection(rows, chosen, signed(END))
+            end = project_rows(whole, scratch.homes, scratch.batch, scratch.rows, signed(0))
             for word in range((used + 1) * stride):
                 scratch.words[word] = 0
             width = set_row_bits(

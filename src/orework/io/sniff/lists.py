@@ -23,7 +23,7 @@ _SEPARATORS = "\x02,;| "
 _LIST = re.compile(PRINTED_LIST)
 # A name between two tags, such as `[A1] desk [oak]`.
 _TAGGED = re.compile(r"""\[[^]['"]*\].|\([^)('"]*\).""")
-_PADDING = [*MISSING, "-1", "0"]
+_PADDING = {*MISSING, "-1", "0"}
 
 
 class ListSpec(NamedTuple):
@@ -128,8 +128,11 @@ def _lengths_and_lasts(lists: pl.Series) -> tuple[set[int], set[str]]:
     # A number pads only lists of one length.
     if max(ends, default=0) < 2 or (len(ends) > 1 and values.dtype.is_integer()):
         return ends, set()
-    lasts = values.gather(offsets[1:][lengths > 0] - 1).unique().cast(pl.String)
-    return ends, set(lasts.filter(lasts.str.to_lowercase().is_in(_PADDING)))
+    lasts = values.gather(offsets[1:][lengths > 0] - 1)
+    if lasts.dtype == pl.String:
+        lasts = lasts.filter(lasts.str.len_bytes().to_numpy() <= max(map(len, _PADDING)))
+    texts = lasts.unique().cast(pl.String).to_list() if len(lasts) else []
+    return ends, {text for text in texts if text.lower() in _PADDING}
 
 
 def _places_of(value: str, lists: pl.Series) -> tuple[bool, bool]:

@@ -1,17 +1,12 @@
 """Cuts the rows of a node down to its candidates, for the nodes below it."""
 
 from orework.kernels.arrays import Struct
-from orework.kernels.bits import LANE
+from orework.kernels.bits import BLOCK, LANE
 from orework.kernels.jit import subroutine
 from orework.lattice.kernels import state
 from orework.lattice.kernels.nodes import is_dense, lacks
-from orework.lattice.kernels.rows import (
-    Selection,
-    bitset_width,
-    list_occurrences,
-    project_rows,
-    set_row_bits,
-)
+from orework.lattice.kernels.rows import bitset_width, list_occurrences, set_row_bits
+from orework.lattice.kernels.selection import Selection, project_rows
 from orework.lattice.kernels.state import Arenas, Scratch
 
 
@@ -26,7 +21,7 @@ def project(rows: Selection, read: int, node: Struct, arenas: Arenas, scratch: S
     for candidate in candidates:
         candidate.start = home
         home += stride if as_bits else min(candidate.count, len(rows.starts))
-    if lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(rows.starts)):
+    if lacks(scratch, state.ROWS, arenas.rows, start + read + 2 * len(rows.starts) + BLOCK):
         return False
     # After the bitsets come the paths, one for each depth below.
     if as_bits and lacks(scratch, state.WORDS, arenas.words, 2 * home + stride):
@@ -36,7 +31,7 @@ def project(rows: Selection, read: int, node: Struct, arenas: Arenas, scratch: S
 
     for candidate in candidates:
         homes[candidate.item] = candidate.start
-    stop = node.rows_end = project_rows(rows, homes, arenas.rows, start)
+    stop = node.rows_end = project_rows(rows, homes, scratch.batch, arenas.rows, start)
     if as_bits:
         node.path = home
         for word in range(home + stride):

@@ -5,28 +5,19 @@ A row is then one cache miss away, and a scan of the items below some item needs
 An item's occurrences are the positions of the rows that hold it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from orework.kernels.arrays import Codes, Csr, Ints, signed, unsigned
-from orework.kernels.bits import BLOCK, LANE, lowest_bit, prefetch
+from orework.kernels.bits import BLOCK, LANE, lowest_bit
 from orework.kernels.jit import inlined, kernel
 from orework.kernels.sorter import Sorter, add, drain
-from orework.lattice.kernels.ranking import count_below
+from orework.lattice.kernels.vectors import count_below
 
 END = np.uint32(0xFFFF_FFFF)
 
-_PREFETCH_DISTANCE = 12
+# Merging ends once fewer than one row in so many, beyond the first few, has found a twin.
+_ROWS_PER_TWIN, _ROWS_ON_TRIAL = 8, 8192
 _HASH_FACTOR = 0x2545_F491_4F6C_DD1D
-
-
-class Selection(NamedTuple):
-    """The rows that begin at `starts`, each read only as far as its items are below `below`."""
-
-    rows: Codes
-    starts: Codes
-    below: int
 
 
 @kernel
@@ -43,10 +34,10 @@ def pack_rows(
     """Write rows first..last with each code replaced by its rank, and return the cells used.
 
     Codes whose rank is `END` are left out, repeats count once, and equal rows become one row with
-    a weight. `seen` is a hash table of `END`s whose length is a power of two, above `last - first`.
-    `block` is scratch for twice `BLOCK` ranks.
+    a weight, as long as that pays. `seen` is a hash table of `END`s whose length is a power of two,
+    above `last - first`. `block` is scratch for twice `BLOCK` ranks.
     """
-    used = 0
+    used, patience = signed(0), _ROWS_ON_TRIAL
     for row in range(first, last):
         codes = source.values[source.offsets[row] : source.offsets[row + 1]]
         if len(codes) <= BLOCK:
@@ -54,7 +45,8 @@ def pack_rows(
         else:
             stop = _rank_many(codes, ranks, sorter, rows, used + 1)
         rows[used], rows[stop] = 1, END
-        twin = _find_or_note(rows, used, stop, seen)
+        twin = _find_or_note(rows, used, stop, seen) if patience > 0 else used
+        patience += (twin != used) * _ROWS_PER_TWIN - 1
         if twin == used:
             used = stop + 1
         else:
@@ -164,68 +156,6 @@ def list_occurrences(rows: Codes, start: int, stop: int, cursors: Ints, occurren
             cursors[item] += 1
             cell += unsigned(1)
         row = signed(cell) + 1
-
-
-@inlined
-def _prefetch_later(rows: Codes, starts: Codes, index: int) -> None:
-    """Start to load the row that a pass over `starts` will soon reach."""
-    if index + _PREFETCH_DISTANCE < len(starts):
-        row = starts[unsigned(index + _PREFETCH_DISTANCE)]
-        prefetch(rows, row)
-        prefetch(rows, row + 8)
-
-
-@inlined
-def tally_rows(selection: Selection, tally: Ints, touched: Codes) -> tuple[int, int]:
-    """Add each row's weight to the tally of its items.
-
-    `tally` must be zero. Lists in `touched` the items that were met, and returns their number and
-    that of the items read.
-    """
-    rows, starts, below = selection
-    # With many rows, it is cheaper to look at every item afterwards than to notice each new one.
-    possible = min(below, len(tally))
-    looks_after = 4 * len(starts) > possible
-    listed, read = unsigned(0), 0
-    for index, row in enumerate(starts):
-        _prefetch_later(rows, starts, index)
-        weight, cell = rows[row], row + unsigned(1)
-        while rows[cell] < below:
-            item = rows[cell]
-            if not looks_after:
-                touched[listed] = item
-                listed += unsigned(tally[item] == 0)
-            tally[item] += weight
-            cell += unsigned(1)
-        read += signed(cell - row) - 1
-    if looks_after:
-        for item in range(possible):
-            touched[listed] = item
-            listed += unsigned(tally[item] != 0)
-    return signed(listed), read
-
-
-@inlined
-def project_rows(selection: Selection, marks: Ints, into: Codes, used: int) -> int:
-    """Append the rows to `into[used:]`, cut down to the items whose mark is not zero.
-
-    Rows left with fewer than two items are dropped: single items have been counted already.
-    Returns the position after the last row.
-    """
-    rows, starts, below = selection
-    start = unsigned(used)
-    for index, row in enumerate(starts):
-        _prefetch_later(rows, starts, index)
-        into[start] = rows[row]
-        cell, stop = row + unsigned(1), start + unsigned(1)
-        while rows[cell] < below:
-            item = rows[cell]
-            into[stop] = item
-            stop += unsigned(marks[item] != 0)
-            cell += unsigned(1)
-        into[stop] = END
-        start = stop + unsigned(1) if stop - start > 2 else start
-    return signed(start)
 
 
 @kernel

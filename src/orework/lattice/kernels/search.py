@@ -24,10 +24,12 @@ from orework.lattice.kernels.nodes import (
 )
 from orework.lattice.kernels.projection import project
 from orework.lattice.kernels.reporting import report
-from orework.lattice.kernels.rows import END, Selection, tally_rows
+from orework.lattice.kernels.rows import END
+from orework.lattice.kernels.selection import Selection, tally_rows
 from orework.lattice.kernels.state import (
     ALL,
     MAXIMAL,
+    RULES,
     WORK_PER_CALL,
     WORK_PER_NODE,
     Arenas,
@@ -126,15 +128,19 @@ def _count_in_bitsets(
     first = parent.next + 1 if query.target == ALL else parent.first
     if query.are_classes:
         first = parent.next if _count_classes(parent, node, query, arenas) else parent.end
-    path, width, own = node.path, node.width, parent.next
+    path, width, own, least = node.path, node.width, parent.next, query.min_count
+    # Whether a sibling is frequent cannot be predicted, so those that are get listed with no branch.
+    candidates, listed = arenas.candidates, unsigned(node.end)
     for index in range(first, parent.end):
-        if index != own:
-            sibling = arenas.candidates[unsigned(index)]
-            count = count_common(words, sibling.start, words, path, width)
-            if count >= query.min_count:
-                consider(node, sibling.item, count, sibling.start, index > own, query, arenas)
-                if not node.count:
-                    break
+        count = count_common(words, candidates[unsigned(index)].start, words, path, width)
+        candidates[listed].item, candidates[listed].count = index, count
+        listed += unsigned((count >= least) & (index != own))
+        if (index < own) & (count == node.count) & (query.target != RULES):
+            break  # The set is not closed.
+    for frequent in candidates[node.end : listed]:
+        index = frequent.item
+        sibling = candidates[unsigned(index)]
+        consider(node, sibling.item, frequent.count, sibling.start, index > own, query, arenas)
     return signed((parent.end - first + 2) * (node.width // 16 + 2))
 
 
@@ -156,16 +162,13 @@ def _count_in_rows(
     rows: Selection, node: Struct, chosen: Struct, query: Query, arenas: Arenas, scratch: Scratch
 ) -> int:
     tally, touched = scratch.tally, scratch.touched
-    distinct, read = tally_rows(rows, tally, touched)
+    distinct, read = tally_rows(rows, query.min_count, scratch.batch, tally, touched)
     # Sorted, so that the order of the results does not depend on the order of the rows.
     for item in touched[:distinct]:
-        if tally[item] >= query.min_count and item != chosen.item:
-            add(scratch.sorter, item)
-        else:
-            tally[item] = 0
+        add(scratch.sorter, item)
     for place in range(drain(scratch.sorter, touched, 0) - 1, -1, -1):
         item = signed(touched[place])
-        if node.count:
+        if node.count and item != chosen.item:
             consider(node, item, tally[item], 0, item < chosen.item, query, arenas)
         tally[item] = 0
     return read

@@ -11,6 +11,7 @@ import numpy as np
 from orework.kernels.arrays import Codes, Flags, Floats, Ints, Structs, struct
 from orework.kernels.sorter import Sorter
 from orework.lattice.kernels.families import Sizes
+from orework.lattice.kernels.selection import Batch
 
 ALL, CLOSED, MAXIMAL, RULES = range(4)
 
@@ -111,6 +112,7 @@ class Scratch(NamedTuple):
         nodes: The stack. The candidates of node 0 are the roots to search from.
         tally: A number for each item, all zero between nodes.
         touched: Room for a list of items.
+        batch: For the rows that are being read.
         sorter: Empty between nodes.
         free_bits: For `set_row_bits`.
     """
@@ -120,5 +122,6 @@ class Scratch(NamedTuple):
     nodes: Structs
     tally: Ints
     touched: Codes
+    batch: Batch
     sorter: Sorter
     free_bits: Ints

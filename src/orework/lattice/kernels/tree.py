@@ -22,7 +22,7 @@ from orework.lattice.kernels.nodes import (
 )
 from orework.lattice.kernels.projection import project
 from orework.lattice.kernels.reporting import report
-from orework.lattice.kernels.rows import Selection, tally_rows
+from orework.lattice.kernels.selection import Selection, tally_rows
 from orework.lattice.kernels.state import (
     MAXIMAL,
     WORK_PER_CALL,
@@ -195,7 +195,7 @@ def _count_in_rows(
     for index in range(length):
         below = max(below, signed(guide[_sibling(step, chosen, index)].item) + 1)
     rows = Selection(source.rows, starts, below)
-    distinct, read = tally_rows(rows, tally, scratch.touched)
+    distinct, read = tally_rows(rows, signed(1), scratch.batch, tally, scratch.touched)
     for index in range(length):
         sibling = _sibling(step, chosen, index)
         if step.place == ON_THE_WAY:
