@@ -1,5 +1,6 @@
 import math
 from fractions import Fraction
+from itertools import product
 
 import polars as pl
 import pytest
@@ -92,17 +93,19 @@ def test_antecedent_keeps_exactly_the_rules_that_start_from_it(local_engine, bas
     }
 
 
-@pytest.mark.parametrize(
-    "cart", [["1"], ["2", "6", "2"], [" 1"], [1], ["1", "new"], list("123456")]
-)
-def test_one_cart_gets_the_offers_that_it_gets_among_others(cart):
-    rules = ow.association_rules([list(map(str, basket)) for basket in SIX], min_count=1)
-    among_others = rules.apply([cart, cart], n=3).table.filter(basket=0)
-    assert_frame_equal(rules.apply(cart, n=3).table, among_others)
+@pytest.mark.parametrize("ignore_case", [False, True])
+def test_one_cart_gets_the_offers_that_it_gets_among_others(ignore_case):
+    baskets = [["Tea" if item == 3 else str(item) for item in basket] for basket in SIX]
+    rules = ow.association_rules(baskets, min_count=1, ignore_case=ignore_case)
+    carts = [["1"], ["2", "6", "2"], [" 1"], ["1.0"], [1], ["1", "new"], ["new"], ["TEA"]]
+    for cart, exclude in product([*carts, list("12456")], [["2", "tea"], None]):
+        alone, among_others = (rules.apply(x, n=3, exclude=exclude) for x in (cart, [cart, cart]))
+        assert_frame_equal(alone.table, among_others.table.filter(basket=0))
+        assert alone.summary.notes == among_others.summary.notes
 
 
 def test_an_excluded_offer_makes_room_for_the_next():
-    rules, carts = ow.association_rules(SIX, min_count=1, min_confidence=0), [[1], [2], [1, 6]]
+    rules, carts = ow.association_rules(SIX, min_count=1, min_confidence=0), [[2], [1], [1, 6]]
     offers = rules.apply(carts, n=2, exclude=[2, 5]).table["basket", "item"].rows()
     assert offers == [
         (number, item)

@@ -1,8 +1,8 @@
 """Applies rules to carts."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import polars as pl
 from orework.baskets.algorithm.pruning import TIES, without_redundant
 from orework.baskets.dataset.blocks import encode_lists, whole_baskets
 from orework.baskets.dataset.items import Items
-from orework.baskets.kernels.matching import HELD, NO_RULE, CartScratch, RuleIndex, find_offers
+from orework.baskets.kernels.matching import EXCLUDED, NO_RULE, CartScratch, RuleIndex, find_offers
 from orework.baskets.params import ItemNames
 from orework.engine import Threads
 from orework.engine.run import Run
@@ -20,6 +20,7 @@ from orework.kernels.sorter import new_sorter
 from orework.lattice.trie import Trie, build_trie
 from orework.orders.dataset import Orders
 from orework.progress import stop_if_cancelled
+from orework.summary import Summary
 from orework.tables import lists, steps
 from orework.tables.grouping import group
 from orework.tables.ids import UNKNOWN, Vocabulary, all_whole, decoded, look_up, order_keys
@@ -55,86 +56,48 @@ class OfferIndex:
         index = RuleIndex(trie.edges, rules_at, codes.to_numpy().astype(np.uint32))
         return cls(offers.rechunk(), index, trie, items)
 
-    def without(self, exclude: ItemNames | None) -> "OfferIndex":
-        """An index whose rules for these items offer a spare one, which every cart holds."""
-        if exclude is None:
-            return self
-        consequents = self.index.consequents.copy()
-        consequents[np.isin(consequents, self.items.find("exclude", exclude))] = len(self.items)
-        return replace(self, index=self.index._replace(consequents=consequents))
-
-    def for_one_cart(self, cart: Iterable[object], most: int) -> pl.DataFrame | None:
-        """The offers for a cart whose ids need no cleaning, being spelled as the items are."""
-        codes = [self._codes.get(item) if type(item) in (str, int) else None for item in cart]
-        if not codes or None in codes:
-            return None
-        rows = Csr(np.array([0, len(codes)]), np.array(codes, np.uint32))
-        _, rules = self._new_worker(rows, min(most, len(self.items)))(slice(0, 1))
-        return _with_ranks(self._of_first_cart[pl.Series(rules)], self._ranks.slice(0, len(rules)))
-
-    @cached_property
-    def schema(self) -> pl.Schema:
-        """The columns that `for_one_cart` gives."""
-        return _with_ranks(self._of_first_cart.clear(), self._ranks.clear()).schema
-
-    @cached_property
-    def _ranks(self) -> pl.Series:
-        return pl.Series("rank", np.arange(1, len(self.items) + 1))
-
-    @cached_property
-    def _codes(self) -> dict[object, int]:
-        ids = self.items.vocabulary.ids
-        is_plain = self.items.members is None and (ids.dtype.is_integer() or ids.dtype == pl.String)
-        return dict(zip(ids.to_list(), range(len(ids)), strict=True)) if is_plain else {}
-
-    @cached_property
-    def _of_first_cart(self) -> pl.DataFrame:
-        return self.offers.select(
-            pl.Series("basket", np.zeros(len(self.offers), np.int64)), pl.all()
-        )
-
-    def match(self, ids: pl.Series, rows: Csr, most: int, threads: Threads) -> pl.DataFrame:
+    def match(
+        self, ids: pl.Series, rows: Csr, most: int, excluded: Codes, threads: Threads
+    ) -> pl.DataFrame:
         """Each `basket` that a rule fits, and its best `rules`."""
-        most = min(most, len(self.items))
-        parts = threads.slices(rows.row_count, least=100, most=5000)
-        found = threads.map_with(lambda: self._new_worker(rows, most), parts)
+
+        def new_worker() -> Callable[[slice], tuple[Ints, Codes]]:
+            scratch = self.new_scratch()
+            scratch.best[excluded] = EXCLUDED
+            return partial(self.best_rules, rows, most, scratch)
+
+        found = threads.map_with(new_worker, threads.slices(rows.row_count, least=100, most=5000))
         lengths, rules = (np.concatenate(column) for column in zip(*found, strict=True))
         fitted = np.flatnonzero(lengths)
         best = lists.from_arrays(offsets_of(lengths[fitted]), rules)
         return pl.DataFrame({"basket": ids[fitted], "rules": best})
 
-    def _new_worker(self, carts: Csr, most: int) -> Callable[[slice], tuple[Ints, Codes]]:
+    def new_scratch(self) -> CartScratch:
+        """One thread's memory."""
         item_count = len(self.items)
-        best = np.full(item_count + 1, NO_RULE)
-        best[-1] = HELD
-        scratch = CartScratch(
+        return CartScratch(
             walk=self.trie.new_walk(),
             item_sorter=new_sorter(item_count),
             rule_sorter=new_sorter(len(self.offers)),
             held=np.empty(item_count, np.uint32),
             offered=np.empty(item_count + 1, np.uint32),
-            best=best,
+            best=np.full(item_count, NO_RULE),
         )
 
-        def work(part: slice) -> tuple[Ints, Codes]:
-            lengths = np.empty(part.stop - part.start, np.int64)
-            rules = np.empty(len(lengths) * most, np.uint32)
-            done = used = 0
-            while done < len(lengths):
-                stop_if_cancelled()
-                more_carts, more_rules = find_offers(
-                    carts,
-                    part.start + done,
-                    self.index,
-                    most,
-                    scratch,
-                    lengths[done:],
-                    rules[used:],
-                )
-                done, used = done + more_carts, used + more_rules
-            return lengths, rules[:used].copy()
-
-        return work
+    def best_rules(
+        self, carts: Csr, most: int, scratch: CartScratch, part: slice
+    ) -> tuple[Ints, Codes]:
+        """For some of the carts, the number of their offers, and the rules behind those."""
+        most, lengths = min(most, len(scratch.best)), np.empty(part.stop - part.start, np.int64)
+        rules = np.empty(len(lengths) * most, np.uint32)
+        done = used = 0
+        while done < len(lengths):
+            stop_if_cancelled()
+            more_carts, more_rules = find_offers(
+                carts, part.start + done, self.index, most, scratch, lengths[done:], rules[used:]
+            )
+            done, used = done + more_carts, used + more_rules
+        return lengths, rules[:used].copy()
 
 
 def _spell_out(matches: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
@@ -142,10 +105,11 @@ def _spell_out(matches: pl.DataFrame, offers: pl.DataFrame) -> pl.DataFrame:
     offsets, rules = lists.to_csr(matches["rules"])
     cart = np.arange(len(matches)).repeat(np.diff(offsets))
     table = offers[rules].insert_column(0, matches["basket"][cart])
-    return _with_ranks(table, pl.Series("rank", np.arange(1, len(rules) + 1) - offsets[cart]))
+    return with_ranks(table, pl.Series("rank", np.arange(1, len(rules) + 1) - offsets[cart]))
 
 
-def _with_ranks(offers: pl.DataFrame, ranks: pl.Series) -> pl.DataFrame:
+def with_ranks(offers: pl.DataFrame, ranks: pl.Series) -> pl.DataFrame:
+    """Put the column of ranks in its place."""
     return offers.insert_column(offers.get_column_index("confidence"), ranks)
 
 
@@ -170,11 +134,29 @@ class _MatchStatistics(NamedTuple):
         return cls(sum(rows), sum(sizes), empties[0], all(are_whole), Vocabulary.merge(unknown))
 
 
+def note_offers(
+    summary: Summary, rows: int, most: int, unknown: pl.Series | Sequence[object]
+) -> None:
+    """Put the number of offers in the summary, and the carts' items that no rule has met."""
+    if len(unknown):
+        summary.notes.append(
+            f"The rules have never met {len(unknown):,} of the carts' items,"
+            f" such as {unknown[0]!r}."
+        )
+    summary.settings["n"], summary.counts["offers"] = most, rows
+
+
 def make_offers(
-    read: Orders | Tables, offer_index: OfferIndex, most: int, ignore_case: bool, run: Run
+    read: Orders | Tables,
+    offer_index: OfferIndex,
+    most: int,
+    exclude: ItemNames | None,
+    ignore_case: bool,
+    run: Run,
 ) -> tuple[Tables, pl.Schema, int]:
     """The offers for what `read_baskets` gives, their columns and their number."""
     engine, threads = run.engine, run.engine.threads
+    excluded = offer_index.items.find("exclude", [] if exclude is None else exclude)
     encode = partial(offer_index.items.encode, ignore_case=ignore_case)
     carts, known, basket_ids = read, None, None
     if isinstance(carts, Orders):
@@ -194,7 +176,8 @@ def make_offers(
         assert ids is not None
         codes = encode(vocabulary.ids)
         rows = Csr(offsets, look_up(values, codes, threads))
-        return offer_index.match(ids, rows, most, threads), vocabulary.ids.filter(codes == UNKNOWN)
+        matches = offer_index.match(ids, rows, most, excluded, threads)
+        return matches, vocabulary.ids.filter(codes == UNKNOWN)
 
     with run.summary.phase("match"):
         if "basket" not in steps.schema_of(carts):
@@ -208,11 +191,5 @@ def make_offers(
             served.map(lambda pair: pair[0]), order_keys("basket", as_numbers), shards
         )
         tables = matches.map(partial(_spell_out, offers=offer_index.offers))
-    if len(unknown):
-        run.summary.notes.append(
-            f"The rules have never met {len(unknown):,} of the carts' items,"
-            f" such as {unknown.ids[0]!r}."
-        )
-    run.summary.settings["n"] = most
-    run.summary.counts["offers"] = rows
+    note_offers(run.summary, rows, most, unknown.ids)
     return tables, _spell_out(empty, offer_index.offers).schema, rows

@@ -23,7 +23,10 @@ class RuleIndex(NamedTuple):
 
 
 class CartScratch(NamedTuple):
-    """One thread's memory. `best` is each item's best rule so far, and `NO_RULE` between carts."""
+    """One thread's memory. `best` is each item's best rule so far.
+
+    Between carts it is `NO_RULE`, or `EXCLUDED` for an item that is never to be offered.
+    """
 
     walk: Walk
     item_sorter: Sorter
@@ -34,7 +37,7 @@ class CartScratch(NamedTuple):
 
 
 NO_RULE = 1 << 62
-HELD = -1
+HELD, EXCLUDED = -1, -2
 _WORK_PER_CALL = 10_000_000
 
 
@@ -60,7 +63,7 @@ def find_offers(
         for item in carts.values[carts.offsets[first + cart] : carts.offsets[first + cart + 1]]:
             if item < len(best):  # Any other is an item that the rules have never met.
                 add(scratch.item_sorter, item)
-                best[item] = HELD
+                best[item] = min(best[item], HELD)
         held = scratch.held[: drain(scratch.item_sorter, scratch.held, 0)]
         offered, matched = _match(held, index, scratch)
         work += (matched + 1) * len(held)
@@ -68,7 +71,8 @@ def find_offers(
             add(scratch.rule_sorter, best[item])
             best[item] = NO_RULE
         for item in held:
-            best[item] = NO_RULE
+            if best[item] == HELD:
+                best[item] = NO_RULE
         lengths[cart] = min(drain(scratch.rule_sorter, scratch.offered, 0), most)
         for rule in scratch.offered[: lengths[cart]]:
             rules[used] = rule

@@ -9,7 +9,8 @@ import polars as pl
 from orework import checks
 from orework.baskets.algorithm import comparison
 from orework.baskets.algorithm.measures import COUNT_COLUMNS, SIDES, with_baseline
-from orework.baskets.algorithm.offers import OfferIndex, make_offers
+from orework.baskets.algorithm.offers import OfferIndex, make_offers, note_offers
+from orework.baskets.algorithm.one_cart import OneCart
 from orework.baskets.algorithm.validation import recount, spec_for
 from orework.baskets.dataset.encoding import Baskets, BasketSpec, load_baskets
 from orework.baskets.dataset.forms import read_baskets
@@ -74,6 +75,8 @@ class Rules(Result, Model):
             super().__init__(tables.map(finish), schema, found.rows, run)
         run.summary.counts["rules"] = found.rows
         self._rules, self._offer_indexes = rules, dict[int | None, OfferIndex]()
+        self._one_cart = dict[int | None, OneCart]()
+        self._group_codes = dict[str | int | None, int | None]()
         self._highlights = Highlights(rules, run.engine)
         # Only a comparison of groups needs the baskets again.
         self._baskets = baskets if codebook.groups is not None else None
@@ -120,25 +123,26 @@ class Rules(Result, Model):
             >>> rules.apply([["tea"], ["tea", "jam"]]).table["basket", "item", "rank"].rows()
             [(0, 'jam', 1)]
         """
-        n, index = checks.whole_number("n", n), self._offer_index(group).without(exclude)
+        n, code = checks.whole_number("n", n), self._group_code(group)
         if isinstance(carts, list | tuple | set) and all(isinstance(x, str | int) for x in carts):
             carts = [list(carts)]
         if all(x is None for x in (basket, item, quantity, leading_id, engine, threads, *reading)):
-            offers = self._for_one_cart(carts, index, n) if exclude is None else None
+            offers = self._for_one_cart(carts, code, n, exclude)
             if offers is not None:
                 return offers
+        index = self._offer_index(code)
         columns = OrderParams(basket=basket, item=item, quantity=quantity)
         if isinstance(carts, Orders):
             given = {**columns.present(), "leading_id": leading_id, **reading}
             orders = carts.for_call(given, engine, threads)
-            offered = make_offers(orders, index, n, orders.ignore_case, orders.run)
+            offered = make_offers(orders, index, n, exclude, orders.ignore_case, orders.run)
             return Offers(*offered, orders.run)
         if reading.get("ignore_case") is None:
             reading["ignore_case"] = self._rules.spec.ignore_case
         run = self._run.follow_up(carts, engine, threads)
         with run.summary.phase("read"):
             read = read_baskets(carts, run, columns, leading_id=leading_id, reading=reading)
-        return Offers(*make_offers(read, index, n, bool(reading["ignore_case"]), run), run)
+        return Offers(*make_offers(read, index, n, exclude, bool(reading["ignore_case"]), run), run)
 
     @public(OrderParams, FormParams, ScopeParams)
     def validate(
@@ -229,27 +233,38 @@ class Rules(Result, Model):
     def _restore(cls, saved: SavedModel, run: Run) -> Self:
         return cls(RuleSet.from_saved(saved, run.engine), run)
 
-    def _for_one_cart(self, carts: object, index: OfferIndex, n: int) -> Offers | None:
-        """A shop asks for one cart at a time, and reading it would take twenty times as long."""
-        is_one = isinstance(carts, list) and len(carts) == 1 and isinstance(carts[0], list)
-        if not is_one or self._run.engine.distributed:
+    def _for_one_cart(
+        self, carts: object, code: int | None, n: int, exclude: ItemNames | None
+    ) -> Offers | None:
+        """The offers, if `carts` is one list of ids that need no reader."""
+        if self._run.engine.distributed or not (isinstance(carts, list) and len(carts) == 1):
             return None
-        if (offers := index.for_one_cart(carts[0], n)) is None:  # type: ignore[index]
+        if code not in self._one_cart:
+            ignore_case = self._rules.spec.ignore_case
+            self._one_cart[code] = OneCart(self._offer_index(code), ignore_case=ignore_case)
+        one_cart = self._one_cart[code]
+        if not isinstance(carts[0], list) or (encoded := one_cart.encode(carts[0])) is None:
             return None
+        offers = one_cart.offers(encoded[0], n, exclude)
         run = self._run.follow_up(None, None, None)
-        run.summary.rows_read, run.summary.counts["offers"] = 1, len(offers)
-        run.summary.settings["n"] = n
-        return Offers(run.engine.spread([offers]), index.schema, len(offers), run)
+        run.summary.rows_read = 1
+        note_offers(run.summary, len(offers), n, encoded[1])
+        return Offers(run.engine.spread([offers]), one_cart.schema, len(offers), run)
 
-    def _offer_index(self, group: str | int | None) -> OfferIndex:
-        codebook, threads = self._rules.codebook, self._run.engine.threads
+    def _group_code(self, group: str | int | None) -> int | None:
+        codebook = self._rules.codebook
         if group is None and codebook.groups is not None:
             raise ParameterError(
                 "Each group has rules of its own.\n"
                 f"Say whose to apply, as in group={codebook.groups[0]!r}."
             )
         checks.expect(checks.is_single(group), "group", group, "one group")
-        code = None if group is None else int(codebook.find_groups(group)[0])
+        if group is not None and group not in self._group_codes:
+            self._group_codes[group] = int(codebook.find_groups(group)[0])
+        return self._group_codes.get(group)
+
+    def _offer_index(self, code: int | None) -> OfferIndex:
+        codebook, threads = self._rules.codebook, self._run.engine.threads
         if code not in self._offer_indexes:
             is_used = (pl.col("count") > 0) & (True if code is None else pl.col("group") == code)
             rules = self._collect(self._rules.found.tables.map(lambda x: x.filter(is_used)))

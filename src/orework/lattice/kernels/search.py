@@ -129,7 +129,7 @@ def _count_in_bitsets(
     if query.are_classes:
         first = parent.next if _count_classes(parent, node, query, arenas) else parent.end
     path, width, own, least = node.path, node.width, parent.next, query.min_count
-    # Whether a sibling is frequent cannot be predicted, so those that are get listed with no branch.
+    # Whether a sibling is frequent cannot be predicted, so the list is made with no branch.
     candidates, listed = arenas.candidates, unsigned(node.end)
     for index in range(first, parent.end):
         count = count_common(words, candidates[unsigned(index)].start, words, path, width)
