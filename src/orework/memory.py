@@ -27,7 +27,7 @@ from orework import cgroups
 from orework.errors import LimitError
 
 _ALWAYS_FITS = 16 << 20
-_LARGE, _WORTH_TRIMMING = 48 << 20, 128 << 20
+_WORTH_TRIMMING = 128 << 20
 _ADVICE = 'Allow it more memory, use a part of the input or stricter settings, or engine="spark".'
 # A call stops while this share of what it has taken is still free, since the library call that is
 # running cannot be interrupted. An rlimit counts memory as it is reserved, often in one piece.
@@ -50,9 +50,7 @@ class Cap(NamedTuple):
 
 def empty(length: int, dtype: DTypeLike) -> NDArray[Any]:
     """Like `np.empty`, but from Arrow's pool, which aligns to a cache line and reuses its pages."""
-    if (size := int(length) * np.dtype(dtype).itemsize) >= _LARGE:
-        release()
-    return np.frombuffer(pa.allocate_buffer(size), dtype)
+    return np.frombuffer(pa.allocate_buffer(int(length) * np.dtype(dtype).itemsize), dtype)
 
 
 def release() -> None:

@@ -16,6 +16,9 @@ _USUAL_READING = [
 ]
 
 
+_MANY_ROWS = 1 << 22
+
+
 @dataclass(repr=False)
 class Summary:
     """What was read, what was left out and why, which settings were used, and the time taken.
@@ -55,6 +58,10 @@ class Summary:
         progress.listener().phase(name)
         start = time.perf_counter()
         yield
+        if self.rows_read >= _MANY_ROWS:
+            from orework import memory  # Only now, as it would slow down `--help`.
+
+            memory.release()
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
     def to_dict(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from orework.lattice.kernels.state import Database
 # Equal rows are merged within a run of this many, whose hash table stays in the cache.
 _MOST_ROWS_PER_RUN = 1 << 17
 _LEAST_CELLS_TO_SHARE = 1 << 22
+_MOST_CELLS_IN_RUNS = 1 << 24
 
 
 class Transactions(NamedTuple):
@@ -53,9 +54,13 @@ def pack(source: Csr, ranks: Codes, threads: Threads) -> list[Codes]:
         used = kernels.pack_rows(source, run.start, run.stop, ranks, sorter, block, seen, rows)
         return rows[:used] if used > room // 2 else rows[:used].copy()
 
-    return threads.map(
+    runs = threads.map(
         pack_run, threads.slices(source.row_count, least=2000, most=_MOST_ROWS_PER_RUN)
     )
+    if _MOST_CELLS_IN_RUNS < sum(map(len, runs)) < END:
+        runs = [concatenate(runs, threads)]  # Or they would be held beside their copy.
+        memory.release()
+    return runs
 
 
 def concatenate(runs: list[Codes], threads: Threads) -> Codes:

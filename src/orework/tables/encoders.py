@@ -11,7 +11,7 @@ from orework.kernels import texts
 from orework.kernels.arrays import Array, Codes
 from orework.tables.grouping import changes
 from orework.tables.ids import encode_ids, fill_text_table, look_up, new_text_table
-from orework.tables.views import ViewChunk, detached, view_chunks
+from orework.tables.views import ViewChunk, gathered, view_chunks
 
 _FIRST_SLOTS = 1 << 18
 _NO_ROW = -1
@@ -39,7 +39,7 @@ class HashEncoder:
         while not fill_text_table(chunks, self._table, slots, self._threads):
             self._renew(2 * len(self._codes))
         taken = np.flatnonzero(self._table.rows != _NO_ROW)
-        new = detached(ids.gather(self._table.rows[taken]))
+        new = gathered(ids, self._table.rows[taken])
         for chunk in view_chunks(new):
             texts.move_keys(chunk.views, chunk.buffers, taken[chunk.rows], self._table.keys)
             self._chunks.append(chunk)
@@ -85,12 +85,16 @@ class RunEncoder:
             is_new = changes(ids, self._threads)
             is_new[0] = not len(self._firsts) or ids[0] != self._firsts[-1]
             texts.number_runs(is_new, len(self._firsts), codes)
-            self._firsts.append(detached(ids.gather(np.flatnonzero(is_new))))
+            self._firsts.append(gathered(ids, np.flatnonzero(is_new)))
         return codes
 
     def finish(self) -> Dictionary:
         # Ids with different hashes differ, and hashes are sorted far faster than text.
-        hashes = self._firsts.hash().to_numpy(writable=True)
+        hashes = memory.empty(len(self._firsts), np.uint64)
+        self._threads.map(
+            lambda part: np.copyto(hashes[part], self._firsts[part].hash().to_numpy()),
+            self._threads.slices(len(hashes), least=100_000, most=200_000),
+        )
         hashes.sort()
         if not np.any(hashes[1:] == hashes[:-1]):
             return Dictionary(self._firsts)

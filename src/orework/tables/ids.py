@@ -17,7 +17,7 @@ from orework.kernels import encoding, texts
 from orework.kernels.arrays import Array, Codes, Ints, writable
 from orework.tables import lists
 from orework.tables.categories import as_categories
-from orework.tables.views import ViewChunk, detached, view_chunks
+from orework.tables.views import ViewChunk, gathered, view_chunks
 
 UNKNOWN = np.uint32(0xFFFF_FFFF)
 
@@ -198,7 +198,7 @@ def _encode_texts(ids: pl.Series, threads: Threads) -> Encoded:
         size *= 4
     slots = np.flatnonzero(table.keys[::2] != texts.UNSET)
     # In a copy, sorting does not jump about the whole column.
-    vocabulary, ordered = _in_order(detached(ids.gather(table.rows[slots])), slots)
+    vocabulary, ordered = _in_order(gathered(ids, table.rows[slots]), slots)
     _number_slots(codes, ordered, size, threads)
     return Encoded(codes, vocabulary)
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from orework.kernels.arrays import Words, writable
+from orework.kernels.arrays import Array, Words, writable
 
 _TASK_ROWS = 1 << 17
 
@@ -27,8 +27,15 @@ class ViewChunk(NamedTuple):
 
 
 def detached(texts: pl.Series) -> pl.Series:
-    """A copy. Text that was sliced or gathered keeps all the text that it came from alive."""
+    """A copy, which keeps nothing alive of the table that the text was cut from."""
     return texts + ""
+
+
+def gathered(texts: pl.Series, rows: Array) -> pl.Series:
+    """Some rows, detached. Short texts lie in their views, which `gather` copies anyway."""
+    some = texts.gather(rows).rechunk()
+    _, _, *buffers = some.to_arrow(compat_level=pl.CompatLevel.newest()).buffers()
+    return detached(some) if any(each and each.size for each in buffers) else some
 
 
 def view_chunks(texts: pl.Series) -> list[ViewChunk]:

@@ -8,6 +8,7 @@ from orework.baskets.dataset.blocks import BasketBlock
 from orework.baskets.kernels.counting import count_items
 from orework.engine import Threads
 from orework.kernels.arrays import Codes, Ints
+from orework.kernels.encoding import count_codes
 
 
 class SizeHistogram(NamedTuple):
@@ -61,7 +62,8 @@ class Statistics(NamedTuple):
 
 def _histogram(block: BasketBlock, sizes: Codes) -> SizeHistogram:
     if block.groups is None and block.later_sizes is None:
-        baskets = np.bincount(sizes)
+        baskets = np.zeros(sizes.max(initial=0) + 1, np.int64)
+        count_codes(sizes, baskets)
         met = np.flatnonzero(baskets)
         return SizeHistogram(np.zeros_like(met), met, np.zeros_like(met), baskets[met])
     zeros = np.zeros(len(sizes), np.int64)

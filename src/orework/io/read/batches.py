@@ -89,9 +89,11 @@ class Batches:
         shrink = partial(self._shrunk_column, table, evidence)
         shrunk = self._conversion.threads.map(shrink, [key for key in texts if key not in ids])
         for keys, encoder in self._encoders.items():
-            for key in keys:
-                codes = encoder.encode(table[key].drop_nulls())
-                shrunk.append(with_nulls(codes, table[key]).alias(key))
+            cells = pl.concat([table[key] for key in keys], rechunk=False)
+            codes = with_nulls(encoder.encode(cells.drop_nulls()), cells)
+            shrunk += [
+                codes.slice(at * len(table), len(table)).alias(key) for at, key in enumerate(keys)
+            ]
         # Polars would copy the whole table to line up columns that are cut in different places.
         return replace(part, table=table.with_columns(shrunk).rechunk())
 
