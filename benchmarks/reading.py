@@ -1,5 +1,7 @@
 """Times each hand-written piece of the reader against the library call that could replace it.
 
+It also times whole reads of inputs whose shape, not size, makes the cost.
+
 Run it with `python -m benchmarks.reading`. Every figure is the least CPU time of three runs, with
 one thread on both sides.
 """
@@ -10,9 +12,11 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 
 import io
 import json
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from xml.parsers import expat
 
 import numpy as np
@@ -21,8 +25,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from orework.engine import Threads
+from orework.engine.local import LocalEngine
+from orework.engine.run import Run
 from orework.io.parse.cleaning import clean_id_column
 from orework.io.parse.tokenizer import split_table, utf8_error
+from orework.io.read import Column, Role, open_source
 from orework.kernels import records, sheets
 from orework.tables.grouping import group
 from orework.tables.ids import encode_ids
@@ -125,6 +132,22 @@ def encoding(lines: pl.DataFrame) -> Iterator[Race]:
         )
 
 
+def awkward_shapes(lines: pl.DataFrame, folder: Path) -> dict[str, Callable[[], object]]:
+    def read(path: Path, role: Role) -> object:
+        source = open_source(path, Run(LocalEngine(ONE_THREAD)), {})
+        return source.read({name: Column(name, role) for name in source.columns})
+
+    wide, parts = folder / "wide.csv", folder / "parts"
+    pl.DataFrame(np.random.default_rng(0).normal(size=(5000, 2000)).round(4)).write_csv(wide)
+    parts.mkdir()
+    for number, rows in enumerate(lines.head(1_000_000).iter_slices(200)):
+        rows.write_csv(parts / f"{number:04}.csv")
+    return {
+        "5,000 rows of 2,000 numbers, with their types inferred": lambda: read(wide, Role.ANY),
+        "5,000 files of 200 order lines": lambda: read(parts, Role.ID),
+    }
+
+
 def milliseconds(call: Callable[[], object]) -> float:
     def once() -> float:
         start = time.process_time()
@@ -140,6 +163,9 @@ def main() -> None:
         own = milliseconds(ours)
         time_taken, peer = min((milliseconds(call), name) for name, call in peers.items())
         print(f"| {title} | {own:.0f} ms | {peer}, {time_taken:.0f} ms | {time_taken / own:.1f}x |")
+    with tempfile.TemporaryDirectory() as folder:
+        for title, call in awkward_shapes(lines, Path(folder)).items():
+            print(f"| {title} | {milliseconds(call):,.0f} ms |")
 
 
 if __name__ == "__main__":

@@ -531,6 +531,18 @@ def test_later_files_of_text_are_checked(save, tmp_path):
             counts(tmp_path)
 
 
+def test_later_files_of_basket_lines(save, tmp_path):
+    save(as_text(NUMBERS, " "), "a.txt")
+    save("2\n", "b.txt")
+    assert counts(tmp_path) == counts([*NUMBERS, [2]])
+    save("read me\n", "b.txt")
+    options = advice(lambda: counts(tmp_path), "header")
+    assert counts(tmp_path, **options) == counts([*NUMBERS, ["read", "me"]])
+    save(as_text(CARTS), "a.txt")
+    save("whole milk\n", "b.txt")
+    assert counts(tmp_path) == counts([*CARTS, ["whole milk"]])
+
+
 REPEATED = [
     (
         "Sales\n\norder;item;n\n1;tea;1,5\n1;jam;2\nNA;jam;1\nTotal;;4,5\n",

@@ -19,6 +19,7 @@ from orework.io.parse.cleaning import (
     without_values,
 )
 from orework.io.parse.dates import COMPACT_DAY, shape_of
+from orework.io.parse.levels import Levels, convert_distinct
 from orework.io.parts import CellError, Fault, LostTextError, Part, RowIndex
 from orework.io.sniff.formats import (
     Formats,
@@ -31,9 +32,7 @@ from orework.io.sniff.formats import (
 from orework.io.sniff.null_ids import are_the_rest_numbered, null_words
 from orework.io.sniff.type_inference import (
     ColumnStats,
-    Levels,
     column_stats,
-    convert_distinct,
     infer_role,
     merged_counts,
     plain_stats,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise, zip_longest
 
+from orework.io.parse.numbers import may_be_number
 from orework.io.sniff.formats import FLAGS, MARKS, MISSING
 from orework.io.sniff.headers import Row, are_rising, counts_up, is_figure, names_figures
 
@@ -13,8 +14,7 @@ _LEAST_COUNTED_ROWS = 3
 _LEAST_TABLE_ROWS = 20
 _MOST_LINES_AN_ORDER = 50
 _NAME_OF_BASKETS = re.compile(r"(?i)(item|product|basket|transaction)s?([ _]?list)?")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_ZEROS = {"", "0", "0.0", "0.00", "false", *MISSING}
+_ZERO = re.compile(r"(0([.,]0*)?(e\+00)?|false)?")
 _DATE_OR_AMOUNT = re.compile(r"\d+[-/.]\d\d?[-/.]\d+.*|\d\d?:\d\d.*|-?\d+[.,]\d+")
 
 
@@ -33,7 +33,7 @@ def is_one_hot(rows: Sequence[Row]) -> bool:
 def may_name_items(first: Row) -> bool:
     """Whether the first row of a one-hot table is its header. Counts repeat, or have a zero."""
     is_numbered = len(first) > 2 and counts_up(first)
-    are_counts = set(first) <= FLAGS.keys() or not _ZEROS.isdisjoint(first[1:]) or first[0] == "0"
+    are_counts = set(first) <= FLAGS.keys() or any(map(_is_zero, filter(None, first)))
     return is_numbered or (len(set(first)) == len(first) and not are_counts)
 
 
@@ -66,17 +66,24 @@ def are_counts(rows: Sequence[Row]) -> bool:
     cells = set().union(*columns) - {"", *MISSING}
     if cells <= MARKS.keys():
         return bool(columns)
-    are_numbers = all(cell in FLAGS or _NUMBER.fullmatch(cell) for cell in cells)
     # A column whose values all differ holds ids, which may start at 0.
-    are_sparse = all(each & _ZEROS and len(each) < max(len(rows), 5) for each in columns)
-    return len(columns) > 1 and are_numbers and are_sparse
+    are_sparse = all(any(map(_is_zero, each)) and len(each) < max(len(rows), 5) for each in columns)
+    return len(columns) > 1 and are_sparse and all(map(_is_count, cells))
 
 
 def look_like_counts(rows: Sequence[Row]) -> bool:
     """Whether all cells are numbers, and a fifth of them zero."""
-    cells = [cell.lower() for row in rows for cell in row]
-    are_numbers = all(cell in _ZEROS or cell in FLAGS or _NUMBER.fullmatch(cell) for cell in cells)
-    return are_numbers and 5 * sum(cell in _ZEROS for cell in cells) >= len(cells) > 0
+    cells = Counter(cell.lower() for row in rows for cell in row)
+    zeros = sum(count for cell, count in cells.items() if _is_zero(cell))
+    return all(map(_is_count, cells)) and 5 * zeros >= cells.total() > 0
+
+
+def _is_zero(cell: str) -> bool:
+    return cell in MISSING or _ZERO.fullmatch(cell) is not None
+
+
+def _is_count(cell: str) -> bool:
+    return _is_zero(cell) or cell in FLAGS or may_be_number(cell)
 
 
 def are_numbered(names: Sequence[str]) -> bool:

@@ -5,14 +5,14 @@ which rows came first, or on how the input was cut.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from orework.io.columns import FAILED_FORMULA, MAX_LEVELS, Role
-from orework.io.parse.cleaning import clean_text
+from orework.io.parse.levels import REPEATS
 from orework.io.parse.numbers import NUMBER_LIKE
 from orework.io.parts import Part
 from orework.io.sniff.formats import EXACT, MISSING, Cell, Formats, FormatStats
@@ -36,8 +36,6 @@ _NEARLY_ALL = 0.95
 _FEW_VALUES = 12
 # So few words among many numbers stand for missing ones, however often they occur.
 _STAND_INS = 3
-# With this many cells for each value, it pays to find the distinct ones first.
-_REPEATS = 16
 _FEW_WORDS = _LONGEST_WORD = 64
 _TESTS = (*_SHAPES.values(), _BROKEN_NUMBER)
 _TOTALS = [
@@ -160,7 +158,7 @@ def _traits(texts: pl.Series, numbers: pl.Series) -> frozenset[str]:
 def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Values in order of appearance, and their counts. Too many for levels, they may repeat."""
     if cells.dtype == pl.String:
-        if levels := encode_texts(cells, max(MAX_LEVELS + 1, len(cells) // _REPEATS)):
+        if levels := encode_texts(cells, max(MAX_LEVELS + 1, len(cells) // REPEATS)):
             values, counts = levels.values, pl.Series("count", np.bincount(levels.codes))
             if cells.has_nulls():
                 values, counts = values.filter(values != ""), counts.filter(values != "")
@@ -171,14 +169,6 @@ def _tally(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         return values.cast(pl.String), counts.cast(pl.Int64)
     values = cells.drop_nulls().cast(pl.String)
     return values, pl.Series(np.ones(len(values), np.int64))
-
-
-def convert_distinct(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
-    """`convert(cells)`, which looks at each distinct text once if they repeat much."""
-    if cells.dtype != pl.String or not (levels := encode_texts(cells, len(cells) // _REPEATS)):
-        return convert(cells)
-    values = levels.values.replace("", None) if cells.has_nulls() else levels.values
-    return convert(values).gather(pl.Series(levels.codes))
 
 
 def infer_role(parts: Sequence[ColumnStats], formats: Mapping[Role, Formats]) -> Role:
@@ -213,32 +203,3 @@ def merged_counts(parts: Sequence[ColumnStats]) -> pl.DataFrame | None:
         return None
     counts = tables[0] if len(tables) == 1 else pl.concat(tables).group_by("value").sum()
     return counts if len(counts) <= MAX_LEVELS else None
-
-
-def _usual_spellings(values: pl.Series, counts: pl.Series) -> pl.Series:
-    """For each value, the commonest of those that differ from it only by case or width."""
-    lower = values.str.normalize("NFKC").str.to_lowercase()
-    if lower.n_unique() == len(lower):
-        return values
-    table = pl.DataFrame({"value": values, "lower": lower, "count": counts})
-    usual = pl.col("value").sort_by("count", "value", descending=[True, False]).first()
-    totals = table.with_columns(pl.col("count").sum().over("value"))
-    return totals.select(usual.over("lower")).to_series()
-
-
-class Levels(NamedTuple):
-    """Turns the cells of a column into an Enum of its levels, in sort order."""
-
-    values: pl.Series
-    levels: pl.Series
-
-    @classmethod
-    def of(cls, counts: pl.DataFrame) -> "Levels":
-        """Values that differ only by case or padding take their commonest spelling."""
-        levels = _usual_spellings(clean_text(counts["value"]), counts["count"])
-        return cls(counts["value"], levels.cast(pl.Enum(levels.drop_nulls().unique().sort())))
-
-    def convert(self, cells: pl.Series) -> pl.Series:
-        if (self.values == self.levels.cast(pl.String)).all(ignore_nulls=False):
-            return cells.cast(self.levels.dtype)
-        return self.levels.gather(cells.cast(pl.Enum(self.values)).to_physical())
