@@ -54,6 +54,7 @@ class Model(NamedTuple):
         sweep: The scores of all values of epsilon, if it was chosen.
         is_voted: Whether hubs and outliers have their neighbours' community.
         leiden: If the communities are Leiden's, the rest of what it found.
+        is_pruned: Whether the shared neighbours were counted in full only for the similar edges.
     """
 
     shards: GraphShards[Assignment]
@@ -62,3 +63,4 @@ class Model(NamedTuple):
     sweep: pl.DataFrame | None
     is_voted: bool = False
     leiden: LeidenFit | None = None
+    is_pruned: bool = False

@@ -69,10 +69,12 @@ def _leiden_and_scan(
 def _scan(graph: GraphShards[ListExports], params: CommunityParams, summary: Summary) -> Model:
     """SCAN (Xu, Yuruk, Feng and Schweiger, 2007)."""
     memory.trim(_BYTES_PER_EDGE * graph.info.edges)
+    # Votes weigh every edge. Otherwise it only matters that an edge is not similar, as in pSCAN.
+    least = 0 if params.assign_all or graph.count > 1 else float(params.epsilon or 0)
     with summary.phase("compare"):
-        compared = with_similarities(graph)
+        compared = with_similarities(graph, least)
     with summary.phase("cluster"):
-        return _cluster(compared, params)
+        return _cluster(compared, params)._replace(is_pruned=least > 0)
 
 
 def _cluster(graph: GraphShards[None], params: CommunityParams) -> Model:

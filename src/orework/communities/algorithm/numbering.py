@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from orework import memory
 from orework.communities.dataset.shards import GraphShards, Shard, chunks, distinct
 from orework.communities.kernels import roles
 from orework.communities.kernels.graph import NONE
 from orework.communities.model import Assignment
-from orework.engine import Threads
 from orework.engine.requests import Pending, Requests, answer, ask, key_owners
 from orework.kernels.arrays import Codes, Ints, offsets_of
 
@@ -34,17 +32,17 @@ def number_communities(found: GraphShards[Assignment]) -> GraphShards[Assignment
     else:
         ranked = answer(ask(wholes, _to_least).exchange(_tell_sizes).map(_ranks_among_all))
     answered = answer(ranked.map(lambda _, state: (state[0][0], state[1][state[0][1]])))
-    return answered.map(partial(_renumber, threads=found.engine.threads))
+    return answered.map(_renumber)
 
 
 def _parts(shard: Shard, assignment: Assignment, owners: int) -> Requests:
     """Each label that the shard knows, with its own vertices' number and its least vertex here."""
     names, places = shard.dense(assignment.labels)
-    sizes, leasts = np.zeros(len(names), np.uint32), np.full(len(names), NONE, np.uint32)
+    sizes, leasts = np.zeros(len(names) + 1, np.uint32), np.full(len(names) + 1, NONE, np.uint32)
     for part in chunks(len(places)):
         own = shard.own
         roles.measure_communities(places[part], part.start, own.start, own.stop, sizes, leasts)
-    used = np.flatnonzero(leasts != NONE)
+    used = np.flatnonzero(leasts[:-1] != NONE)
     fields = np.array([names[used], sizes[used], shard.codes[leasts[used]]])
     to = key_owners(fields[0], owners)
     return Requests(fields, to, (assignment._replace(labels=places), len(names), used))
@@ -95,14 +93,8 @@ def _ranks_among_all(
     return pending, _ranks(wholes) + ahead.astype(np.uint32)
 
 
-def _renumber(
-    _: Shard, answered: tuple[tuple[Assignment, int, Ints], Codes], threads: Threads
-) -> Assignment:
+def _renumber(_: Shard, answered: tuple[tuple[Assignment, int, Ints], Codes]) -> Assignment:
     (assignment, names, used), numbers = answered
-    table, labels = memory.empty(names, np.uint32), memory.empty(len(assignment.labels), np.uint32)
+    table = np.full(names + 1, NONE, np.uint32)
     table[used] = numbers
-    threads.map(
-        lambda part: roles.translate(assignment.labels[part], table, labels[part]),
-        chunks(len(labels)),
-    )
-    return assignment._replace(labels=labels)
+    return assignment._replace(labels=table.take(assignment.labels, mode="clip"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from orework import memory
 from orework.communities.kernels import adjacency
-from orework.communities.kernels.adjacency import Arcs, Scratch
+from orework.communities.kernels.adjacency import LANES, Arcs, Scratch
 from orework.engine import Threads
 from orework.kernels.arrays import Array, Codes, Ints, offsets_of
 
@@ -46,22 +46,30 @@ def _scatter(
 ) -> tuple[Arcs, Ints, int]:
     """The arcs in buckets, where each bucket starts, and the logarithm of its vertices."""
     sources, targets = ends
-    buckets = min(2 * len(sources) // bucket_arcs + 1, _MOST_BUCKETS)
-    shift = min((vertices // buckets).bit_length(), 16)
+    wanted = min(2 * len(sources) // bucket_arcs + 1, _MOST_BUCKETS)
+    shift = min((vertices // wanted).bit_length(), 16)
+    buckets = (vertices >> shift) + 1
     parts = threads.slices(len(sources), least=100_000, most=4_000_000)
-    counts = np.zeros((len(parts), (vertices >> shift) + 1), np.int64)
-    tasks = [(sources[part], targets[part], shift, counts[at]) for at, part in enumerate(parts)]
-    threads.map(lambda task: adjacency.count_arcs(*task), tasks)
-    starts = offsets_of(counts.T.ravel())
-    counts[:] = starts[:-1].reshape(-1, len(parts)).T
+
+    def count(part: slice) -> Ints:
+        counts = np.zeros((buckets, LANES), np.int64)
+        adjacency.count_arcs(sources[part], targets[part], shift, counts.ravel())
+        totals: Ints = counts.sum(axis=1)
+        return totals
+
+    def scatter(at: int) -> None:
+        # The pool's arrays are aligned, so no two threads' cursors share a cache line.
+        part, cursors = parts[at], memory.empty(buckets, np.int64)
+        cursors[:] = starts[at : -1 : len(parts)]
+        adjacency.scatter_arcs(sources[part], targets[part], shift, cursors, weights[part], arcs)
+
+    starts = offsets_of(np.column_stack(threads.map(count, parts)).ravel())
     arcs = Arcs(
         memory.empty(starts[-1], np.uint16),
         memory.empty(starts[-1], np.uint32),
         np.empty(starts[-1] if len(weights) else 0, np.int64),  # NumPy's own can shrink in place.
     )
-    threads.map(
-        lambda at: adjacency.scatter_arcs(*tasks[at], weights[parts[at]], arcs), range(len(parts))
-    )
+    threads.map(scatter, range(len(parts)))
     return arcs, starts[:: len(parts)], shift
 
 

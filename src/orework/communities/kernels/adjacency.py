@@ -10,6 +10,9 @@ from typing import NamedTuple
 from orework.kernels.arrays import Array, Bytes, Codes, Ints, signed, unsigned
 from orework.kernels.jit import inlined, kernel
 
+# Sorted edges add to one bucket's count time after time, and each would wait for the last.
+LANES = 4
+
 
 class Arcs(NamedTuple):
     """Arcs in buckets of `1 << shift` vertices.
@@ -37,12 +40,11 @@ class Scratch(NamedTuple):
 
 @kernel
 def count_arcs(sources: Codes, targets: Codes, shift: int, counts: Ints) -> None:
-    """Add to `counts` the arcs that each bucket gets. A loop has none."""
+    """Add to `counts` the arcs that each bucket gets, in `LANES` parts. A loop has none."""
     for index in range(len(sources)):
-        source, target = sources[index], targets[index]
-        if source != target:
-            counts[unsigned(source >> shift)] += 1
-            counts[unsigned(target >> shift)] += 1
+        source, target, lane = sources[index], targets[index], index & (LANES - 1)
+        counts[unsigned((source >> shift) * LANES + lane)] += source != target
+        counts[unsigned((target >> shift) * LANES + lane)] += source != target
 
 
 @kernel

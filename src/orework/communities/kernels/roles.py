@@ -80,16 +80,9 @@ def measure_communities(
 ) -> None:
     """For each label, count its vertices in first..last, and lower `leasts` to its least of all.
 
-    `labels` are those of the vertices from `start` on.
+    `labels` are those of the vertices from `start` on. The last place stands for `NONE`.
     """
     for index, label in enumerate(labels):
-        if label != NONE:
-            sizes[label] += first <= start + index < last
-            leasts[label] = min(leasts[label], start + index)
-
-
-@kernel
-def translate(labels: Codes, table: Codes, out: Codes) -> None:
-    """Look up each label other than `NONE`."""
-    for vertex, label in enumerate(labels):
-        out[vertex] = NONE if label == NONE else table[label]
+        place = min(unsigned(label), unsigned(len(sizes) - 1))
+        sizes[place] += (first <= start + index) & (start + index < last)
+        leasts[place] = min(leasts[place], start + index)

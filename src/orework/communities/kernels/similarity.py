@@ -1,5 +1,6 @@
 """Counts the neighbours that the ends of each edge share, and grades the edges by similarity."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -43,19 +44,22 @@ class Thresholds(NamedTuple):
 
 
 @kernel
-def list_lighter(graph: Graph, end_weights: Codes, span: Span, scratch: Scratch) -> int:
+def list_lighter(
+    graph: Graph, end_weights: Codes, span: Span, least: float, scratch: Scratch
+) -> int:
     """List the span's arcs that lead to a lighter vertex, each with that vertex's own arcs.
 
     A vertex weighs its size at the start of an arc, and its value in `end_weights` at the end.
-    Returns the number of arcs.
+    An arc is left out if its ends' sizes are too unequal for the `least` similarity. Returns the
+    number of arcs.
     """
-    count, ends = unsigned(0), graph.neighbors[span.first :]
+    count, ends, share = unsigned(0), graph.neighbors[span.first :], signed(least**2 * 2**30)
     for at in range(len(span.starts)):
         fetch_ahead(graph, span.first + at, end_weights, 1)
         vertex, neighbor = span.starts[at], ends[at]
-        weight = signed(graph.sizes[vertex]) << 32 | vertex
-        scratch.arcs[count] = at
-        count += unsigned(signed(end_weights[neighbor]) << 32 | neighbor < weight)
+        size, other = signed(graph.sizes[vertex]), signed(end_weights[neighbor])
+        scratch.arcs[count], is_lighter = at, other << 32 | neighbor < size << 32 | vertex
+        count += unsigned(is_lighter & (other << 30 >= share * size))
     for index in range(count):
         later = min(index + unsigned(2 * LOOK_AHEAD), count - unsigned(1))
         prefetch(graph.offsets, signed(ends[scratch.arcs[later]]))
@@ -67,13 +71,16 @@ def list_lighter(graph: Graph, end_weights: Codes, span: Span, scratch: Scratch)
 
 @kernel
 def count_shared(
-    graph: Graph, span: Span, done: int, count: int, effort: int, scratch: Scratch
+    graph: Graph, span: Span, least: float, done: int, count: int, effort: int, scratch: Scratch
 ) -> int:
     """Fill `graph.shared`, in both directions, for the listed arcs from `done` on.
 
     Only the lighter end's neighbours are read for each edge, so a hub costs no more than its
     leaves. Each edge has one heavier end, so no two threads write to one place. It pauses after
     reading `effort` of them, and returns the arcs that are done.
+
+    The count of an edge that cannot reach the `least` similarity stays too low, and may be written
+    in only one direction.
     """
     while done < count and effort > 0:
         vertex, spent = span.starts[scratch.arcs[unsigned(done)]], 0
@@ -86,7 +93,9 @@ def count_shared(
             index, ahead = unsigned(done), unsigned(done + LOOK_AHEAD)
             start, stop = scratch.starts[index], scratch.stops[index]
             _fetch_list(graph.neighbors, scratch.starts[ahead], scratch.stops[ahead])
-            _count_edge(graph, vertex, span.first + scratch.arcs[index], start, stop, scratch.marks)
+            needed = signed(least * math.sqrt(signed(graph.sizes[vertex]) * (stop - start + 1)))
+            forth = span.first + scratch.arcs[index]
+            _count_edge(graph, vertex, forth, start, stop, needed, scratch.marks)
             done, spent = done + 1, spent + stop - start + LOOK_AHEAD
         _mark(graph, vertex, scratch.marks, 0)
         effort -= spent
@@ -110,9 +119,11 @@ def _fetch_list(neighbors: Codes, start: int, stop: int) -> None:
 
 
 @inlined
-def _count_edge(graph: Graph, vertex: int, forth: int, start: int, stop: int, marks: Bytes) -> None:
+def _count_edge(
+    graph: Graph, vertex: int, forth: int, start: int, stop: int, needed: int, marks: Bytes
+) -> None:
     shared, back = 2, forth  # A supernode may have no arc back.
-    while start < stop:
+    while (start < stop) & (shared + stop - start >= needed):
         at = min(start, len(graph.neighbors) - PROBED)
         wanted = ((1 << min(stop - start, PROBED)) - 1) << (start - at)
         marked, is_back = probe(graph.neighbors, at, wanted, marks, vertex)

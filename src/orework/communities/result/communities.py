@@ -9,6 +9,7 @@ import polars as pl
 from orework.communities.algorithm import sweep
 from orework.communities.algorithm.clusters import find_clusters
 from orework.communities.algorithm.numbering import number_communities
+from orework.communities.algorithm.similarity import counted_alone
 from orework.communities.dataset.shards import GraphShards, Shard
 from orework.communities.kernels.graph import NONE
 from orework.communities.model import ROLES, Assignment, Model
@@ -58,6 +59,12 @@ class Communities(Result):
     def _found(self) -> GraphShards[Assignment]:
         """The graph, with the numbers of the communities as its labels."""
         return number_communities(self._model.shards).checkpoint()
+
+    @cached_property
+    def _compared(self) -> GraphShards[Assignment]:
+        """The graph, with the similarity of every edge."""
+        shards = self._model.shards
+        return counted_alone(shards).checkpoint() if self._model.is_pruned else shards
 
     @property
     def method(self) -> str:
@@ -110,7 +117,7 @@ class Communities(Result):
         schema = pl.Schema({"source": ids, "target": ids, "similarity": pl.Float64()})
         if self._model.shards.info.weight_unit is not None:
             schema["weight"] = pl.Float64()
-        tables = views.all_edges(self._model.shards)
+        tables = views.all_edges(self._compared)
         return Result(tables, schema, self.summary.counts["edges"], self._run)
 
     @cached_property
@@ -122,7 +129,7 @@ class Communities(Result):
         """
         if self._model.sweep is not None:
             return self._model.sweep
-        clusters = find_clusters(self._model.shards, sweep.EPSILONS, self.mu)
+        clusters = find_clusters(self._compared, sweep.EPSILONS, self.mu)
         return sweep.score_settings(clusters, self.mu)
 
     @property

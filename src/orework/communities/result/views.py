@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from orework.communities.dataset.shards import GraphShards, Shard, chunks
 from orework.communities.kernels.graph import NONE
@@ -19,11 +20,13 @@ from orework.tables.steps import Tables, concat
 
 def vertices(shard: Shard, assignment: Assignment) -> pl.DataFrame:
     """Each own `vertex`, its `community` and its `role`."""
-    labels = pl.Series(assignment.labels[shard.own])
+    labels = assignment.labels[shard.own]
+    parts = np.packbits(labels != NONE, bitorder="little"), labels.astype(np.int64)
+    communities = pa.Array.from_buffers(pa.int64(), len(labels), list(map(pa.py_buffer, parts)))
     return pl.DataFrame(
         {
             "vertex": shard.ids,
-            "community": labels.cast(pl.Int32, strict=False).cast(pl.Int64),  # `NONE` is too large.
+            "community": pl.Series(communities),
             "role": as_categories(pl.Series(assignment.roles), ROLES),
         }
     )
