@@ -112,6 +112,7 @@ def test_no_shard_grows_with_the_cases(monkeypatch, vote):
     random = np.random.default_rng(0)
     noise = {f"noise {number}": random.integers(0, 6, 60_000) for number in range(8)}
     options = CHURN | {"stable": list(noise), "min_support": 0.02, "max_size": 2, "vote": vote}
+    options["min_confidence"] = 0
     table, room = customers(60_000).with_columns(**noise), 100_000
     sizes = ShardSizes().monitor(monkeypatch)
     found = ow.action_rules(table, **options, engine=Cramped(room=room, most=1000))
