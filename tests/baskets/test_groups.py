@@ -21,6 +21,10 @@ SCOPES = {
     "store": ({"by": "store"}, lambda line: line["store"]),
     "shelf": ({"by": "shelf"}, lambda line: line["shelf"]),
     "quarter": ({"every": "quarter"}, lambda line: f"2024-Q{(line['when'].month + 2) // 3}"),
+    "both": (
+        {"by": "store", "every": "quarter"},
+        lambda line: f"{line['store']}, {SCOPES['quarter'][1](line)}",
+    ),
     "table": ({"by": SEGMENTS}, lambda line: dict(SEGMENTS.rows()).get(line["who"])),
 }
 scopes = st.sampled_from(list(SCOPES))
@@ -60,6 +64,8 @@ def test_revenue_and_customers_match_brute_force(local_engine, shop):
     for items, *figures in found.table["items", "count", "revenue", "customers"].rows():
         assert tuple(figures) == oracle.totals(shop.rows(named=True), items)
     assert found.preview(1)["revenue"][0] == found.table["revenue"].max()
+    ordered = ow.frequent_itemsets(shop, **SHOP, min_count=2, sort=True, engine=local_engine)
+    assert ordered.table["revenue"].is_sorted(descending=True)
 
 
 def test_threads_share_no_customer_and_returns_earn_nothing():
@@ -78,7 +84,7 @@ def test_each_groups_rules_match_brute_force(local_engine, shop, scope, most, pr
     check_rules(shop, scope, local_engine, max_consequent=most, prune=prune)
 
 
-@pytest.mark.parametrize("scope", ["table", "quarter"])
+@pytest.mark.parametrize("scope", ["table", "both"])
 def test_groups_give_the_same_rows_on_spark(spark, scope):
     found = check_rules(shop_lines(1), scope, spark)
     local = check_rules(shop_lines(1), scope, "local")
@@ -133,8 +139,9 @@ def test_a_comparison_counts_each_rule_in_every_group(local_engine, shop, scope)
         covered = oracle.totals(lines, row["antecedent"])[0]
         assert row["confidence"] == (row["count"] / covered if covered else None)
         others = [x for name, x in groups.items() if name != row["group"]]
-        if scope == "quarter":
-            others = [x for name, x in groups.items() if name < row["group"]][-1:]
+        if scope in ("quarter", "both"):
+            own = row["group"]
+            others = [x for name, x in groups.items() if name < own and name[:-7] == own[:-7]][-1:]
         hits, total = (sum(oracle.totals(x, y)[0] for x in others) for y in (items, []))
         assert row["reference_support"] == (hits / total if total else None)
 
@@ -167,6 +174,32 @@ def test_only_real_differences_are_marked():
     row = clear.row(0, named=True)
     exact = oracle.fisher(row["count"], 700, row["count"], 2700)
     assert row["p_value"] == pytest.approx(2 * exact * 2 * 3 * 2 * 61 * 60)
+
+
+def test_a_sliver_of_a_last_period_does_not_lead():
+    lines = stores(
+        noise(0, 900), plant(noise(1, 900), [8], 101, 0.8), [{102, 103}] * 60 + noise(2, 90)
+    )
+    rules = ow.association_rules(lines, basket="order", item="sku", time="when", every="quarter")
+    comparison = rules.compare()
+    assert "2 clearly rose in 2024-Q2 and 0 fell" in comparison.headline
+    assert comparison.headline.endswith("2024-Q3 has only 150 baskets.")
+    assert comparison.preview(1)["group"].to_list() == ["2024-Q2"]
+    assert "2 clearly rose in 2024-Q3" in rules.compare("2024-Q3").headline
+    assert rules.compare("2024-Q1").headline == "There is no earlier quarter to compare with."
+
+
+def test_periods_within_groups_are_picked_and_validated(tmp_path):
+    shop, other = shop_lines(0, orders=80), shop_lines(1)
+    rules = ow.association_rules(shop, **SHOP, by="store", every="quarter", min_count=3)
+    everything = rules.compare().table
+    for name in "north", "2024-Q2", "north, 2024-Q2":
+        expected = everything.filter(pl.col("group").str.contains(name))
+        assert_frame_equal(rules.compare(name.upper()).table, expected)
+    rules.save(tmp_path / "model")
+    for row in ow.load(tmp_path / "model").validate(other).table.rows(named=True):
+        lines = other.filter(store=row["group"].partition(",")[0]).rows(named=True)
+        assert row["count"] == oracle.totals(lines, row["antecedent"] + row["consequent"])[0]
 
 
 def test_one_customers_habit_is_no_clear_difference():
@@ -259,7 +292,6 @@ def test_labels_suit_every_form_and_rules_of_a_level_take_products(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"by": "store", "every": "year"}, "both divide"),
         ({"by": ["store", "shelf"]}, "one column"),
         ({"by": "shop"}, "'store'"),
         ({"every": "year", "time": None}, "need time="),

@@ -64,7 +64,8 @@ class ScopeParams(Params):
     every: Period | None = _scope(
         None,
         choice("day", "week", "month", "quarter", "year"),
-        "Mine each day, week, month, quarter or year apart. Needs time=.",
+        "Mine each day, week, month, quarter or year apart, also within the groups of by=. Needs"
+        " time=.",
     )
     level: str | None = _scope(
         None, COLUMN, "Mine this column of the labels= table, such as a category, not the items."
@@ -78,10 +79,6 @@ class ScopeParams(Params):
             checks.expect(is_table, "by", self.by, "the name of one column")
             object.__setattr__(self, "groups", self.by)
             object.__setattr__(self, "by", None)
-        if self.every is not None and (self.by is not None or self.groups is not None):
-            raise ParameterError(
-                "by= and every= both divide the baskets.\nPick one group with where= instead."
-            )
 
 
 def _span(name: str, value: object) -> str:
@@ -136,7 +133,9 @@ class SearchParams(LimitParams):
         None, NAMES, "Items to leave out, by id or label. Their baskets still count."
     )
     sort: bool = option(
-        False, FLAG, "Order itemsets by falling count, and rules by falling leverage."
+        False,
+        FLAG,
+        "Order itemsets by falling revenue or else count, and rules by falling leverage.",
     )
 
 

@@ -11,10 +11,11 @@ from orework.baskets.algorithm.consequents import itemsets_of
 from orework.baskets.algorithm.counting import Totals, count_in_groups, gathered
 from orework.baskets.algorithm.measures import SIDES
 from orework.baskets.dataset.encoding import Baskets
-from orework.baskets.kernels.comparison import Differences, Samples, compare_shares
+from orework.baskets.dataset.groups import split_periods
+from orework.baskets.kernels.comparison import Design, Differences, Samples, compare_shares
 from orework.baskets.model import RuleSet
 from orework.engine import Engine, Threads
-from orework.kernels.arrays import Codes, Flags, Floats, Ints
+from orework.kernels.arrays import Array, Codes, Flags, Ints
 from orework.tables import lists
 from orework.tables.categories import as_categories
 from orework.tables.ids import map_lists
@@ -27,49 +28,68 @@ class Compared(NamedTuple):
 
     rules: pl.DataFrame
     cells: pl.DataFrame
+    groups: Ints
 
 
 def compare(rules: RuleSet, baskets: Baskets, wanted: Codes | None, engine: Engine) -> Compared:
     """Each rule in each wanted group that has baskets."""
-    threads, groups = engine.threads, np.flatnonzero(baskets.group_sizes)
-    distinct = _distinct(rules, engine)
+    threads, distinct = engine.threads, _distinct(rules, engine)
+    groups, is_first = _needed_groups(baskets, wanted)
     advice = "Raise min_support or set max_size, or use fewer groups."
     memory.require(len(distinct) * len(groups) * _BYTES_PER_ROW, "The comparison", advice)
     sets = [lists.to_csr(x) for x in (itemsets_of(distinct), *distinct[SIDES])]
     totals, (itemsets, *sides) = count_in_groups(baskets, sets, groups, threads)
-    both = Totals(*(np.ascontiguousarray(field[itemsets]) for field in totals))
-    antecedent, consequent = (np.ascontiguousarray(totals.baskets[nodes]) for nodes in sides)
+    both = Totals(*(field.take(itemsets, axis=0) for field in totals))
+    antecedent, consequent = (totals.baskets.take(nodes, axis=0) for nodes in sides)
     sizes = np.tile(baskets.group_sizes[groups], (len(distinct), 1))
     # Rules were picked for their counts, so the correction is for all that could have been picked.
     lengths, largest = np.diff(sets[0].offsets), baskets.group_sizes.argmax()
     tests = 2 * rules.chance.tests(np.full_like(lengths, largest), lengths)
-    is_periodic = baskets.spec.scope.every is not None
+    design = Design(baskets.spec.scope.every is not None, is_first, tests)
+    buyers = both.customers + both.anonymous
+    shown = slice(None) if wanted is None else np.isin(groups, wanted)
+
+    def cells_of(grid: Array) -> Array:
+        return grid[:, shown].ravel()
+
     support, confidence = (
-        _test(both, trials, tests, is_periodic, threads) for trials in (sizes, antecedent)
+        Differences(*map(cells_of, _test(Samples(both.baskets, trials, buyers), design, threads)))
+        for trials in (sizes, antecedent)
     )
+    both, sizes = Totals(*map(cells_of, both)), cells_of(sizes)
+    lift = np.multiply(both.baskets, sizes, dtype=float)
     with np.errstate(invalid="ignore"):
-        lift = np.multiply(both.baskets, sizes, dtype=float) / np.multiply(
-            antecedent, consequent, dtype=float
-        )
+        lift /= np.multiply(cells_of(antecedent), cells_of(consequent), dtype=float)
     columns = {
-        "rule": np.arange(len(distinct), dtype=np.uint32).repeat(len(groups)),
-        "group": np.tile(groups.astype(np.uint32), len(distinct)),
-        "baskets": sizes.ravel(),
-        "count": both.baskets.ravel(),
+        "rule": np.arange(len(distinct), dtype=np.uint32).repeat(len(groups[shown])),
+        "group": np.tile(groups[shown].astype(np.uint32), len(distinct)),
+        "baskets": sizes,
+        "count": both.baskets,
         "support": support.share,
         "confidence": confidence.share,
-        "lift": lift.ravel(),
+        "lift": lift,
         **both.columns(baskets),
         "reference_support": support.reference,
         "reference_confidence": confidence.reference,
     }
-    cells = pl.DataFrame(columns, nan_to_null=True).hstack(
-        _verdict(support, confidence, is_periodic)
-    )
-    if wanted is not None:
-        cells = cells.filter(pl.col("group").is_in(wanted.tolist()))
+    verdict = _verdict(support, confidence, design.is_periodic)
     items = np.tile(np.arange(len(rules.codebook.items), dtype=rules.codebook.item_of.dtype), 2)
-    return Compared(pl.DataFrame({x: map_lists(distinct[x], items, threads) for x in SIDES}), cells)
+    return Compared(
+        pl.DataFrame({side: map_lists(distinct[side], items, threads) for side in SIDES}),
+        pl.DataFrame(columns, nan_to_null=True).hstack(verdict),
+        groups[shown],
+    )
+
+
+def _needed_groups(baskets: Baskets, wanted: Codes | None) -> tuple[Ints, Flags]:
+    """The groups to count, and which are the first period of their value of `by=`."""
+    assert baskets.codebook.groups is not None
+    is_needed, series = baskets.group_sizes > 0, np.zeros(len(baskets.group_sizes))
+    if baskets.spec.scope.every is not None:
+        series = split_periods(baskets.codebook.groups)[0].rle_id().to_numpy()
+    if wanted is not None:
+        is_needed &= np.isin(series, series[wanted])
+    return np.flatnonzero(is_needed), np.diff(series[is_needed], prepend=-1) != 0
 
 
 def _distinct(rules: RuleSet, engine: Engine) -> pl.DataFrame:
@@ -79,18 +99,12 @@ def _distinct(rules: RuleSet, engine: Engine) -> pl.DataFrame:
     return pl.DataFrame(sides).unique(maintain_order=True)
 
 
-def _test(
-    both: Totals, trials: Ints, tests: Floats, is_periodic: bool, threads: Threads
-) -> Differences:
-    """The cells of one measure, end to end, with corrected p-values."""
-    samples = Samples(both.baskets, trials, both.customers + both.anonymous)
-    out = Differences(*np.empty((4, *trials.shape)))
-    parts = threads.slices(len(trials), least=1000, most=200_000 // trials.shape[1] + 1)
-    threads.map(
-        lambda part: compare_shares(samples, is_periodic, part.start, part.stop, out), parts
-    )
-    np.minimum(out.p_value * tests[:, None], 1, out=out.p_value)
-    return Differences(*(field.ravel() for field in out))
+def _test(samples: Samples, design: Design, threads: Threads) -> Differences:
+    rules, groups = samples.hits.shape
+    out = Differences(*np.empty((4, rules, groups)))
+    parts = threads.slices(rules, least=1000, most=200_000 // groups + 1)
+    threads.map(lambda part: compare_shares(samples, design, part.start, part.stop, out), parts)
+    return out
 
 
 def _verdict(support: Differences, confidence: Differences, is_periodic: bool) -> pl.DataFrame:

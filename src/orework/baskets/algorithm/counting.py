@@ -46,8 +46,8 @@ class Totals(NamedTuple):
     def columns(self, baskets: Baskets) -> dict[str, np.ndarray]:
         """`revenue` and `customers`, as far as these baskets have money and customers."""
         scale = baskets.money_scale
-        revenue = {} if scale is None else {"revenue": self.money.ravel() / scale}
-        return revenue | ({"customers": self.customers.ravel()} if baskets.has_customers else {})
+        revenue = {} if scale is None else {"revenue": self.money / scale}
+        return revenue | ({"customers": self.customers} if baskets.has_customers else {})
 
 
 def count_sets(baskets: Baskets, sets: Sequence[Csr], threads: Threads) -> list[Totals]:

@@ -50,12 +50,17 @@ def find_itemsets(baskets: Baskets, params: ItemsetParams, run: Run, advice: str
     with run.summary.phase("search"):
         found, counts, passes = scope.or_pairs(find, problem, run) if is_chosen else find(problem)
         found = Found(found.tables.map(partial(codebook.with_group, column="items")), found.rows)
-        if params.sort and params.top is None:
-            found = found.sorted(["group"] * bool(problem.groups) + TOP_ORDER, engine)
         found = with_totals(found, lambda table: table["items"], baskets, engine)
+        if params.sort and (params.top is None or baskets.money_scale is not None):
+            found = found.sorted(["group"] * bool(problem.groups) + best_first(baskets), engine)
     asked = replace(params, min_support=None) if _has_rising_threshold(params) else params
     scope.note_counts(counts, baskets, asked, run, is_chosen=is_chosen)
     return FoundSets(found, counts, passes)
+
+
+def best_first(baskets: Baskets) -> list[pl.Expr]:
+    """The order of sets: by falling revenue, if they have one, and then as for `top`."""
+    return [-pl.col("revenue")] * (baskets.money_scale is not None) + TOP_ORDER
 
 
 def _has_rising_threshold(params: ItemsetParams) -> bool:

@@ -9,7 +9,9 @@ from orework.baskets.algorithm.chance import Chance
 from orework.baskets.algorithm.consequents import itemsets_of
 from orework.baskets.algorithm.counting import count_sets, gathered
 from orework.baskets.algorithm.measures import SIDES, with_measures
+from orework.baskets.dataset.codebook import Codebook
 from orework.baskets.dataset.encoding import Baskets, BasketSpec
+from orework.baskets.dataset.groups import split_periods
 from orework.baskets.model import RuleSet
 from orework.baskets.params import ScopeParams
 from orework.engine import Engine
@@ -37,18 +39,30 @@ def spec_for(rows: object, given: BasketSpec, rules: RuleSet) -> BasketSpec:
         columns |= {"label": None, "labels": labels}
     scope = given.scope if given.scope.present() else own.scope
     scope = replace(scope, every=None, level=own.scope.level)
-    if rules.codebook.groups is None:
+    if _without_periods(rules).groups is None:
         scope = ScopeParams(level=scope.level)
-    elif own.scope.every is None and scope.by is None and scope.groups is None:
+    elif scope.by is None and scope.groups is None:
         raise ParameterError("A saved model has no table of groups.\nPass it again with groups=.")
     leading_id = own.leading_id if given.leading_id is None and has_same_form else given.leading_id
     return BasketSpec(OrderParams(**columns), scope, own.sequence, leading_id, own.ignore_case)
 
 
+def _without_periods(rules: RuleSet) -> Codebook:
+    """The rules' book with each group named by its value of `by=` alone, if it has one."""
+    codebook = rules.codebook
+    if codebook.groups is None or rules.spec.scope.every is None:
+        return codebook
+    values = split_periods(codebook.groups)[0]
+    return replace(codebook, groups=None if values.has_nulls() else values)
+
+
 def recount(rules: RuleSet, found: Found, baskets: Baskets, engine: Engine) -> RuleSet:
     """The same rules in the same order. Only they are tested, so p-values correct for no others."""
-    threads, codes = engine.threads, rules.codebook.codes_in(baskets.codebook)
-    sizes = np.append(baskets.group_sizes, 0)[rules.codebook.groups_in(baskets.codebook)]
+    threads, codebook = engine.threads, rules.codebook
+    if baskets.codebook.groups is not None:
+        codebook = _without_periods(rules)
+    codes = codebook.codes_in(baskets.codebook)
+    sizes = np.append(baskets.group_sizes, 0)[codebook.groups_in(baskets.codebook)]
     chance = Chance.fit(baskets.statistics, baskets.codebook, baskets.group_sizes)
     chance = replace(chance, group_sizes=sizes, is_sequential=baskets.spec.within is not None)
 

@@ -7,6 +7,7 @@ import polars as pl
 from orework.baskets.algorithm.measures import SIDES
 from orework.baskets.charts import parts
 from orework.baskets.dataset.codebook import Codebook
+from orework.baskets.result.headlines import group_noun
 from orework.reports.rows import Bar, Bars, Label, against
 from orework.reports.story import SHOWN_ROWS, Section, Story
 from orework.reports.words import figure, percent
@@ -43,7 +44,9 @@ def comparison_story(comparison: "Comparison", codebook: Codebook) -> Story:
     elsewhere = f"in the {period} before" if period else "in all other groups"
     figures = [
         figure(comparison.summary.counts["rules"], "rule"),
-        figure(codebook.group_count, period or "group"),
+        figure(
+            codebook.group_count, group_noun(comparison._rules.codebook, comparison._rules.spec)
+        ),
         figure(comparison.summary.counts["clear differences"], "clear difference"),
     ]
     kinds = best.partition_by("difference", maintain_order=True)

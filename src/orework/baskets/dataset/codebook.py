@@ -7,10 +7,12 @@ others again for the items of later orders. Groups then share no code, so one se
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
+from orework.baskets.dataset.groups import split_periods
 from orework.baskets.dataset.items import Items
 from orework.baskets.params import ItemNames
 from orework.engine import Threads
@@ -71,17 +73,26 @@ class Codebook:
         """For each code, whether the option names its item."""
         return np.isin(self.item_of, self.items.find(option, names, must_exist=must_exist))
 
-    def find_groups(self, names: ItemNames) -> Codes:
-        """The groups that the option `group` names, whatever their case."""
+    def find_groups(self, names: ItemNames, *, are_periods: bool = False) -> Codes:
+        """The groups that the option `group` names, whatever their case.
+
+        If they `are_periods` of the values of a column, a value or a period names all that have it.
+        """
         if self.groups is None:
             raise ParameterError("These rules have no groups.\nMine them with by= or every=.")
-        wanted, known = as_text("group", names), Items(Vocabulary(self.groups))
-        codes, lower = known.encode(wanted), wanted.cast(pl.String).str.to_lowercase()
-        codes = np.where(codes == UNKNOWN, known.encode(lower, ignore_case=True), codes)
-        for name in wanted.filter(codes == UNKNOWN):
-            groups = listed(self.groups.cast(pl.String).to_list())
-            raise ParameterError(f"There is no group {name!r}.\nThe groups are {groups}.")
-        return np.unique(codes)
+        spellings = [
+            self.groups.cast(pl.String),
+            *(split_periods(self.groups) if are_periods else ()),
+        ]
+        is_named = np.zeros(self.group_count, np.bool_)
+        for name in as_text("group", names).fill_null(""):
+            exact = (texts == name for texts in spellings)
+            loose = (texts.str.to_lowercase() == name.lower() for texts in spellings)
+            if (matches := next((x for x in chain(exact, loose) if x.any()), None)) is None:
+                groups = listed(spellings[0].to_list())
+                raise ParameterError(f"There is no group {name!r}.\nThe groups are {groups}.")
+            is_named |= matches.fill_null(False).to_numpy()
+        return np.flatnonzero(is_named).astype(np.uint32)
 
     def with_group(self, table: pl.DataFrame, column: str) -> pl.DataFrame:
         """If there are groups, add the code of each row's `group`, told from a list of codes."""

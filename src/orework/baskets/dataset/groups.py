@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from orework.baskets.params import ScopeParams
+from orework.baskets.params import Period, ScopeParams
 from orework.engine import moved
 from orework.engine.run import Run
 from orework.errors import InputError, ParameterError
@@ -25,33 +25,50 @@ _PERIODS = {
     "quarter": ("1q", "%Y-Q%q"),
     "year": ("1y", "%Y"),
 }
+_BEFORE_PERIOD = ", "
 
 
 def with_groups(orders: Orders, scope: ScopeParams, *, ignore_case: bool) -> Orders:
     """The same lines, with the role `group` if the options ask for one."""
     by = scope.by if isinstance(scope.by, str) else None
     if scope.groups is not None:
-        return _with_customer_groups(orders, scope.groups, by, ignore_case)
-    if by is not None:
-        return orders.with_column(by, "group")
-    if scope.every is None:
-        return orders
-    orders.require(["time"], "every=")
-    if not steps.schema_of(orders.tables)["time"].is_temporal():
-        raise ParameterError(
-            f"every= needs dates, but {orders.roles['time']!r} holds plain numbers.\n"
-            "If they number the periods, name the column with by=."
-        )
-    start = pl.col("time").dt.date().dt.truncate(_PERIODS[scope.every][0])
-    tables = orders.tables.map(lambda table: table.with_columns(group=start))
-    return replace(orders, tables=tables, roles={**orders.roles, "group": orders.roles["time"]})
+        orders = _with_customer_groups(orders, scope.groups, by, ignore_case)
+    elif by is not None:
+        orders = orders.with_column(by, "group")
+    return orders if scope.every is None else _with_periods(orders, scope.every)
 
 
 def group_names(ids: pl.Series, scope: ScopeParams) -> pl.Series:
-    """What the result calls these groups. A period is named like 2024-Q4."""
+    """What the result calls these groups, such as "Spain", "2024-Q4" or "Spain, 2024-Q4"."""
     if scope.every is None:
         return without_dictionary(ids)
-    return ids.dt.to_string(_PERIODS[scope.every][1])
+    if ids.dtype != pl.Struct:
+        return ids.dt.to_string(_PERIODS[scope.every][1])
+    values, starts = ids.struct.unnest()
+    return values.cast(pl.String) + _BEFORE_PERIOD + group_names(starts, scope)
+
+
+def split_periods(names: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """For the names that `every=` gives, the value of `by=`, or null without it; and the period."""
+    parts = names.str.extract_groups(f"(?s)^(?:(.*){_BEFORE_PERIOD})?(.*)$").struct.unnest()
+    return parts.to_series(0), parts.to_series(1)
+
+
+def _with_periods(orders: Orders, every: Period) -> Orders:
+    orders.require(["time"], "every=")
+    schema, name = steps.schema_of(orders.tables), orders.roles["time"]
+    if not schema["time"].is_temporal():
+        raise ParameterError(
+            f"every= needs dates, but {name!r} holds plain numbers.\n"
+            "If they number the periods, name the column with by=."
+        )
+    group = pl.col("time").dt.date().dt.truncate(_PERIODS[every][0])
+    if "group" in orders.roles:
+        value = pl.col("group") if schema["group"].is_numeric() else pl.col("group").cast(pl.String)
+        group = pl.when(value.is_not_null() & group.is_not_null()).then(pl.struct(value, group))
+        name = f"{orders.roles['group']} or {name}"
+    tables = orders.tables.map(lambda table: table.with_columns(group=group))
+    return replace(orders, tables=tables, roles={**orders.roles, "group": name})
 
 
 def _with_customer_groups(

@@ -8,6 +8,7 @@ import polars as pl
 from orework.baskets.algorithm.scope import FEWEST_BASKETS
 from orework.baskets.dataset.codebook import Codebook
 from orework.baskets.dataset.encoding import BasketSpec
+from orework.baskets.dataset.groups import split_periods
 from orework.baskets.model import RuleSet
 from orework.plain_text import counted
 
@@ -61,10 +62,17 @@ def threshold(min_count: int, min_support: float | None, codebook: Codebook, bas
 
 def all_baskets(count: int, codebook: Codebook, spec: BasketSpec) -> str:
     """Such as "100 baskets of 4 quarters"."""
-    text = f"{count:,} {basket_noun(spec)}s"
+    text = counted(count, basket_noun(spec))
     if codebook.groups is not None:
-        text += f" of {counted(codebook.group_count, spec.scope.every or 'group')}"
+        text += f" of {counted(codebook.group_count, group_noun(codebook, spec))}"
     return text if spec.within is None else f"{text} and what followed within {span(spec.within)}"
+
+
+def group_noun(codebook: Codebook, spec: BasketSpec) -> str:
+    """Such as "quarter", if the groups are periods and nothing else."""
+    if codebook.groups is None or spec.scope.every is None:
+        return "group"
+    return spec.scope.every if split_periods(codebook.groups)[0].has_nulls() else "group"
 
 
 def basket_noun(spec: BasketSpec) -> str:

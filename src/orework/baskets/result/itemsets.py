@@ -7,7 +7,7 @@ import polars as pl
 
 from orework import checks, memory
 from orework.baskets.algorithm import ranking
-from orework.baskets.algorithm.itemsets import FoundSets
+from orework.baskets.algorithm.itemsets import FoundSets, best_first
 from orework.baskets.algorithm.measures import totals_of
 from orework.baskets.dataset.encoding import Baskets
 from orework.baskets.model import TOTALS
@@ -16,7 +16,6 @@ from orework.baskets.result import headlines
 from orework.engine import Threads
 from orework.engine.run import Run
 from orework.kernels.arrays import Ints
-from orework.lattice.top import TOP_ORDER
 from orework.plain_text import counted
 from orework.results.result import Result
 
@@ -52,7 +51,7 @@ class Itemsets(Result):
             super().__init__(found.tables.map(finish), pl.Schema(schema), found.rows, run)
         run.summary.counts["itemsets"] = found.rows
         self._encoded, self._codebook, self._group_sizes = found.tables, codebook, sizes
-        self._spec, self._params = baskets.spec, params
+        self._spec, self._params, self._order = baskets.spec, params, best_first(baskets)
 
     @property
     def headline(self) -> str:
@@ -89,10 +88,6 @@ class Itemsets(Result):
         best = ranking.best_of_each_group(tables, self._order, count)
         best = ranking.in_turns(best, self._group_sizes).head(count)
         return _with_support(best, self._group_sizes, Threads(1))
-
-    @property
-    def _order(self) -> list[pl.Expr]:
-        return [-pl.col("revenue")] * ("revenue" in self._schema) + TOP_ORDER
 
 
 def _with_support(sets: pl.DataFrame, group_sizes: Ints, threads: Threads) -> pl.DataFrame:

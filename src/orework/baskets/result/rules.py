@@ -195,9 +195,13 @@ class Rules(Result, Model):
         A group is compared with all others together, and a period with the one before.
 
         Args:
-            group: The groups to give rows for, if not all.
+            group: The groups to give rows for, if not all. With both `by` and `every`, a value
+                or a period stands for all groups that have it.
         """
-        wanted = self._rules.codebook.find_groups([] if group is None else group)
+        are_periods = self._rules.spec.scope.every is not None
+        wanted = self._rules.codebook.find_groups(
+            [] if group is None else group, are_periods=are_periods
+        )
         if self._baskets is None:
             raise ParameterError(
                 "A comparison needs the baskets, which saved or validated rules do not have.\n"
