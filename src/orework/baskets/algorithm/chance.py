@@ -13,14 +13,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from orework.baskets.algorithm.measures import counts_of, fill, totals_of
+from orework.baskets.algorithm.measures import SIDES, counts_of, fill, totals_of
 from orework.baskets.dataset.codebook import Codebook
 from orework.baskets.dataset.statistics import SizeHistogram, Statistics
 from orework.baskets.kernels import chance as kernels
 from orework.baskets.kernels.chance import NullModel
 from orework.baskets.kernels.measures import Counts
 from orework.engine import Threads
-from orework.kernels.arrays import Array, Csr, Floats, Ints
+from orework.kernels.arrays import Array, Csr, Flags, Floats, Ints
 from orework.tables import lists
 
 # The most probability that data without any pattern gives even one rule.
@@ -80,6 +80,22 @@ class Chance:
 
         return fill(expect, antecedents.row_count, threads)
 
+    def may_stand_out(self, pairs: pl.DataFrame, item_counts: Ints, threads: Threads) -> Flags:
+        """A quick look at rules of two items, which rules out most and no real one."""
+        groups = np.flatnonzero(self.group_sizes)
+        fewest_tests = self.tests(groups, np.full_like(groups, 2)).min()
+        least = float(least_deviance(SIGNIFICANCE / fewest_tests, int(item_counts.max())))
+        supports = item_counts / self.group_sizes.clip(1)[self.model.group_of[:-1]]
+        rules = *map(lists.to_csr, pairs[SIDES]), counts_of(pairs)
+        marks = np.empty(len(pairs), np.bool_)
+
+        def screen(part: slice) -> None:
+            mass = np.empty(self.model.baskets.shape[1])
+            kernels.screen(*rules, self.model, supports, least, mass, marks, part.start, part.stop)
+
+        threads.map(screen, threads.slices(len(pairs), least=20_000, most=100_000))
+        return marks
+
     def tests(self, groups: Array, sizes: Array) -> Floats:
         """What to multiply a p-value by, for rules of these groups with so many items in all.
 
@@ -123,7 +139,7 @@ class Chance:
         expected = shares * counts.antecedent
         if self.is_sequential and "customers" in rules:
             counts = once_for_each(counts, rules["customers"].to_numpy())
-        strengths = deviances(counts, shares, threads)
+        strengths = fill(partial(kernels.deviance, counts, shares), len(rules), threads)
         factors = self.tests_of(rules) if tests is None else tests
         # A share of 1 gives a p-value of 1 at no cost.
         shares[strengths < least_deviance(1 / factors, counts.both)] = 1
@@ -158,11 +174,6 @@ def once_for_each(counts: Counts, customers: Array) -> Counts:
     """Counts that are scaled down to one hit a customer, as a customer's orders are related."""
     trials = np.rint(counts.antecedent * (customers.clip(1) / counts.both.clip(1)))
     return Counts(customers.copy(), trials.astype(np.int64), counts.consequent)
-
-
-def deviances(counts: Counts, shares: Floats, threads: Threads) -> Floats:
-    """How far each count is above what this confidence would give."""
-    return fill(partial(kernels.deviance, counts, shares), len(shares), threads)
 
 
 def _size_classes(sizes: SizeHistogram, group_count: int) -> tuple[Floats, Floats]:

@@ -14,14 +14,12 @@ from orework.baskets.algorithm.chance import (
     LEAST_ODDS_RATIO,
     SIGNIFICANCE,
     Chance,
-    deviances,
-    least_deviance,
     once_for_each,
     stands_out,
 )
 from orework.baskets.algorithm.consequents import itemsets_of, search_rules
 from orework.baskets.algorithm.counting import Totals, count_sets, with_totals
-from orework.baskets.algorithm.measures import counts_of, fisher, totals_of
+from orework.baskets.algorithm.measures import fisher, totals_of
 from orework.baskets.dataset.encoding import Baskets
 from orework.baskets.kernels.measures import Counts
 from orework.checks import DEFAULT_MAX_RESULTS
@@ -63,15 +61,8 @@ def _pairs(
     problem = replace(problem, sizes=Sizes(1, 1), cap=cap)
     codebook, threads = baskets.codebook, engine.threads
 
-    groups = np.flatnonzero(chance.group_sizes)
-    fewest_tests = chance.tests(groups, np.full_like(groups, 2)).min()
-    least = least_deviance(SIGNIFICANCE / fewest_tests, int(data.item_counts.max()))
-    supports = data.item_counts / chance.group_sizes.clip(1)[codebook.group_of]
-
     def screen(table: pl.DataFrame) -> pl.DataFrame:
-        """Most pairs are not far enough even from plain independence."""
-        shares = supports[lists.flatten(table["consequent"])[1].to_numpy()]
-        table = table.filter(deviances(counts_of(table), shares, threads) > least)
+        table = table[np.flatnonzero(chance.may_stand_out(table, data.item_counts, threads))]
         return chance.judged(codebook.with_group(table, "consequent"), threads).filter(stands_out())
 
     passed = Found.counted(search_rules(data, problem, 1, engine).pieces().map(screen))

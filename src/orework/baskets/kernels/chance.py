@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from orework.baskets.kernels.measures import Counts, fisher_tail, log_choose
-from orework.kernels.arrays import Codes, Csr, Floats, Ints
+from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
 from orework.kernels.jit import inlined, kernel
 
 
@@ -36,11 +36,48 @@ def expect(
 ) -> None:
     """The confidence of rules first..last under the model. `mass` has room for each class."""
     for rule in range(first, last):
-        group = model.group_of[antecedents.values[antecedents.offsets[rule]]]
-        for size_class in range(len(mass)):
-            mass[size_class] = model.baskets[group, size_class]
-        covered = _require(antecedents, rule, model, mass)
-        out[rule] = _require(consequents, rule, model, mass) / covered if covered > 0 else 0.0
+        out[rule] = _confidence(antecedents, consequents, rule, model, mass)
+
+
+@kernel
+def screen(
+    antecedents: Csr,
+    consequents: Csr,
+    counts: Counts,
+    model: NullModel,
+    supports: Floats,
+    least: float,
+    mass: Floats,
+    out: Flags,
+    first: int,
+    last: int,
+) -> None:
+    """Mark among rules first..last, of one consequent, all whose strength may pass `least`."""
+    for rule in range(first, last):
+        hits, trials = counts.both[rule], counts.antecedent[rule]
+        share = supports[consequents.values[rule]]
+        out[rule] = _may_deviate(hits, trials, share, least) and _may_deviate(
+            hits, trials, _confidence(antecedents, consequents, rule, model, mass), least
+        )
+
+
+@inlined
+def _may_deviate(hits: int, trials: int, share: float, least: float) -> bool:
+    """The deviance is at most the squared excess over the least variance between mean and hits."""
+    excess = hits - trials * share
+    variance = min(trials * share * (1 - share), hits * (1 - hits / trials))
+    return (excess > 0) & (excess * excess >= least * variance)
+
+
+@inlined
+def _confidence(
+    antecedents: Csr, consequents: Csr, rule: int, model: NullModel, mass: Floats
+) -> float:
+    group = model.group_of[antecedents.values[antecedents.offsets[rule]]]
+    for size_class in range(len(mass)):
+        mass[size_class] = model.baskets[group, size_class]
+    covered = _require(antecedents, rule, model, mass)
+    return _require(consequents, rule, model, mass) / covered if covered > 0 else 0.0
 
 
 @inlined
