@@ -101,7 +101,7 @@ def number_rows(tables: Tables, name: str) -> Tables:
 
     def add_numbers(pair: tuple[int, pl.DataFrame]) -> pl.DataFrame:
         index, table = pair
-        numbers = pl.Series(name, np.arange(starts[index], starts[index + 1]))
+        numbers = pl.int_range(starts[index], starts[index + 1], eager=True).alias(name)
         return pl.DataFrame([numbers, *table.get_columns()])
 
     return numbered.map(add_numbers)
