@@ -113,11 +113,12 @@ def sniff_keys(names: Sequence[str], head: Head, index: Sequence[str]) -> dict[s
     """
     patterns = _ID, _OWNER_KEY, _CODE, _NUMBERED, _POSTCODE, _PHONE
     indexes = [name for name in names if name in index]
-    named = [name for name in names if any(each.fullmatch(_words(name)) for each in patterns)]
+    words = {name: _words(name) for name in names}
+    named = [name for name in names if any(each.fullmatch(words[name]) for each in patterns)]
     suspects = list(dict.fromkeys([*filter(is_id_name, named), *named, *indexes]))
     table = head(suspects) if suspects else pl.DataFrame()
     kinds = {
-        name: _kind(_words(name), _Form.of(cells_of(table, name)), name in indexes)
+        name: _kind(words[name], _Form.of(cells_of(table, name)), name in indexes)
         for name in suspects
     }
     return {name: kind for name, kind in kinds.items() if kind}

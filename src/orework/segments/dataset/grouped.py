@@ -45,9 +45,11 @@ class YinyangState:
     def move_to(self, centers: Floats, threads: Threads) -> Sequence[Assignment]:
         """Reassign the rows to these centres."""
         rounded, is_regrouped = centers.astype(self.centers.dtype), self._steps < _STEPS_TO_SETTLE
+        gaps = np.subtract(rounded, self.centers, dtype=np.float64)
+        moves = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
         if is_regrouped:
-            self._labels = _grouped(centers, self._size)
-        groups = self._packed(rounded)
+            self._labels = _grouped(centers, moves, self._size)
+        groups = self._packed(rounded, moves)
         self.centers, self._steps = rounded, self._steps + 1
 
         def new_worker() -> Callable[[tuple[Assignment, Array]], None]:
@@ -77,11 +79,10 @@ class YinyangState:
         labels, best = zip(*threads.map(measure, assignments), strict=True)
         return np.concatenate(labels), np.concatenate(best)
 
-    def _packed(self, centers: Array) -> Groups:
+    def _packed(self, centers: Array, moves: Floats) -> Groups:
         labels, dtype, (k, width) = self._labels, centers.dtype, centers.shape
-        gaps = np.subtract(centers, self.centers, dtype=np.float64)
-        moves = np.append(np.sqrt(np.square(gaps).sum(axis=1)), 0).astype(dtype)
-        norms = np.square(centers, dtype=np.float64).sum(axis=1)
+        moves = np.append(moves, 0).astype(dtype)
+        norms = np.einsum("ij,ij->i", centers, centers, dtype=np.float64)
         factors = _zeros((len(labels), width, self._size), centers)
         factors[:] = np.vstack([centers * -2, np.zeros(width, dtype)])[labels].transpose(0, 2, 1)
         return Groups(
@@ -114,12 +115,18 @@ def _zeros(shape: tuple[int, ...], like: Array) -> Array:
     return array
 
 
-def _grouped(centers: Floats, size: int) -> Ints:
-    """The labels of each group: an outlying centre and those nearest to it. -1 fills the last."""
-    left, labels = np.arange(len(centers)), np.full(-(-len(centers) // size) * size, -1)
-    for start in range(0, len(centers), size):
+def _grouped(centers: Floats, moves: Floats, size: int) -> Ints:
+    """The labels of each group: an outlying centre and those nearest to it.
+
+    A group's bounds wear by its largest move, so the last group has the fastest centres. -1 fills
+    it up.
+    """
+    full = (len(centers) - 1) // size * size
+    labels = np.full(full + size, -1)
+    left, labels[full : len(centers)] = np.split(moves.argsort(kind="stable"), [full])
+    for start in range(0, full, size):
         points = centers[left]
         outlier = points[np.square(points - points.mean(axis=0)).sum(axis=1).argmax()]
         left = left[np.square(points - outlier).sum(axis=1).argsort(kind="stable")]
-        labels[start : start + min(size, len(left))], left = left[:size], left[size:]
+        labels[start : start + size], left = left[:size], left[size:]
     return labels.reshape(-1, size)
