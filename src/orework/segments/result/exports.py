@@ -41,8 +41,9 @@ def dump_text(
         segments.iter_rows(named=True), _by_segment(lines, len(segments)), strict=True
     ):
         segment, size = row.pop("segment"), row.pop("size")
+        description = row.pop("description")
         text += [
-            f"Segment {segment}: {row.pop('description')}",
+            f"Segment {segment}: {row.pop('name', description)}",
             f"  {size:,} members ({row.pop('share'):.1%}), radius {spell(row.pop('radius'))}",
             "  Centre:",
             *(
