@@ -62,6 +62,15 @@ def count_codes(codes: Codes, counts: Ints) -> None:
 
 
 @kernel
+def add_by_segment(segments: Ints, values: Array, sums: Floats, counts: Floats) -> None:
+    """Add each value but NaN to its segment's sum, and one to its count."""
+    for row in range(len(values)):
+        if values[row] == values[row]:
+            sums[unsigned(segments[row])] += values[row]
+            counts[unsigned(segments[row])] += 1
+
+
+@kernel
 def fill_numbers(
     values: Array,
     center: float,

@@ -9,11 +9,12 @@ import polars as pl
 
 from orework.engine import Engine
 from orework.io.columns import cells_of
-from orework.kernels.arrays import Floats
+from orework.kernels.arrays import Floats, writable
 from orework.segments.algorithm import stability
 from orework.segments.dataset.encoding import Category, Number, as_numbers
 from orework.segments.dataset.ids import ID, SEGMENT, hash_fractions
 from orework.segments.dataset.rows import Rows
+from orework.segments.kernels.tiles import add_by_segment
 from orework.segments.model.partition import Partition, tasks_of
 from orework.segments.result.medians import medians_of
 from orework.tables import steps
@@ -72,7 +73,7 @@ class Members:
 
         def add_up(table: pl.DataFrame) -> Floats:
             parts = threads.map(lambda rows: _totals(table[rows], partition), tasks_of(len(table)))
-            sums: Floats = np.sum(parts, axis=0)
+            sums: Floats = np.sum(parts, axis=0).transpose(0, 2, 1)
             return sums
 
         totals, counts = self.labelled.map(add_up).reduce(lambda parts: np.sum(parts, axis=0))
@@ -128,18 +129,15 @@ class Members:
 
 
 def _totals(table: pl.DataFrame, partition: Partition) -> Floats:
-    """For each segment and coordinate, the sum of the values and then their number."""
-    encoding, k, segments = partition.encoding, partition.k, table[SEGMENT].to_numpy()
-    both = np.zeros((2, k, len(encoding.metric)))
-    both[1] = np.bincount(segments, minlength=k)[:, None]
+    """For each coordinate and segment, the sum of the values and then their number."""
+    encoding, k, segments = partition.encoding, partition.k, writable(table[SEGMENT].to_numpy())
+    sums, counts = both = np.zeros((2, len(encoding.metric), k))
     for place, number in enumerate(encoding.numbers):
-        values = as_numbers(cells_of(table, number.name))
-        if (is_blank := np.isnan(values)).any():
-            values = np.where(is_blank, 0, values)
-            both[1, :, place] -= np.bincount(segments[is_blank], minlength=k)
-        both[0, :, place] = np.bincount(segments, values, k)
+        values = writable(as_numbers(cells_of(table, number.name)))
+        add_by_segment(segments, values, sums[place], counts[place])
     for category in encoding.categories:
         levels, start = len(category.levels) + 1, encoding.places[category.name]
         pairs = segments * levels + category.codes(cells_of(table, category.name))
-        both[0, :, start : start + levels] = np.bincount(pairs, None, k * levels).reshape(k, levels)
+        sums[start : start + levels] = np.bincount(pairs, None, k * levels).reshape(k, levels).T
+        counts[start : start + levels] = sums[start : start + levels].sum(axis=0)
     return both
