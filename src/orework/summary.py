@@ -64,7 +64,7 @@ class Summary:
             memory.release()
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The summary as plain values, ready for `json.dump`."""
         return asdict(self)
 

@@ -98,7 +98,8 @@ def test_the_look_up_works_offline_and_names_stay_text(hostile, browser):
     assert f"{SCRIPT} → {IMAGE}" in tab.inner_text("#answer")
     assert "Family" in tab.inner_text("#answer")
 
-    customer, name = found.segments.table["id", "name"].row(5)
+    best = found.segments.table.top_k(1, by="spend")  # Their segment is sure to have bundles.
+    customer, name = best["id", "name"].row(0)
     tab.fill("#search", customer)
     tab.press("#search", "Enter")
     offer = found.recommender.recommend(customer, n=1, reasons=True).table.row(0, named=True)

@@ -109,7 +109,7 @@ def test_no_shard_grows_with_the_baskets(monkeypatch, make, kind):
 
 @pytest.mark.parametrize("vote", [None, 2])
 def test_no_shard_grows_with_the_cases(monkeypatch, vote):
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)  # With the seed of the customers, the noise is their plan.
     noise = {f"noise {number}": random.integers(0, 6, 60_000) for number in range(8)}
     options = CHURN | {"stable": list(noise), "min_support": 0.02, "max_size": 2, "vote": vote}
     options["min_confidence"] = 0

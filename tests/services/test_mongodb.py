@@ -46,7 +46,7 @@ def test_documents_flatten_and_numbers_widen(mongodb, shop, engine):
 @pytest.mark.parametrize("parts", [1, 4, 30])
 def test_a_split_read_has_each_document_once(mongodb, local_engine, parts):
     data = ow.mongo(mongodb, "keyed", split_by="key", parts=parts)
-    assert (len(data.ranges(data.split)) > 1) == (parts > 1)
+    assert (len(data._ranges(data.split)) > 1) == (parts > 1)
     assert sorted(ow.extract(data, engine=local_engine).table["_id"]) == list(range(42))
 
 

@@ -28,7 +28,7 @@ class ServerContract(SqlContract):
 
     def test_rows_come_in_batches(self, server):
         query = "SELECT a.id FROM people a, people b, people c WHERE c.id <= 25"
-        sizes = [len(batch) for batch in ow.sql(server.url, query).batches(None)]
+        sizes = [len(batch) for batch in ow.sql(server.url, query)._batches(None)]
         assert sum(sizes) == 250_000
         assert max(sizes) <= 100_000
 

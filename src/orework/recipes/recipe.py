@@ -16,7 +16,7 @@ from orework.recipes.rollups import RollUp, parse_roll_ups
 from orework.recipes.sections import Section
 from orework.segments.params import ColumnParams, FitParams
 
-RecipeChoice: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+RecipeChoice: TypeAlias = str | os.PathLike[str] | Mapping[str, object]
 
 SOURCE_OPTIONS = (*Reading.__annotations__, *DATABASE_OPTIONS)
 OUTPUTS = ("members", "graph", "segments", "centers", "customers", "dump", "files", "model")

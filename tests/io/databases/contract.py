@@ -85,7 +85,7 @@ class SqlContract:
 
     def test_ranges_are_equally_full(self, server):
         data = ow.sql(server.url, "SELECT id * id * id AS skewed FROM people", split_by="skewed")
-        sizes = [sum(map(len, data.batches(each))) for each in data.ranges(data.split)]
+        sizes = [sum(map(len, data._batches(each))) for each in data._ranges(data.split)]
         assert sizes == [25, 25, 25, 25, 0]
 
     @pytest.mark.parametrize("split_by", [None, "name"])

@@ -59,11 +59,11 @@ class Database(ABC):
         """What messages call it."""
 
     @abstractmethod
-    def ranges(self, split: Split) -> Sequence[Any]:
+    def _ranges(self, split: Split) -> Sequence[Any]:
         """One or more ranges of the key, in its order. Each row lies in exactly one."""
 
     @abstractmethod
-    def batches(self, key_range: Any | None) -> Iterator[pl.DataFrame]:
+    def _batches(self, key_range: Any | None) -> Iterator[pl.DataFrame]:
         """One or more tables of the rows in a range, or of all. Each has types of its own."""
 
     @property
@@ -73,7 +73,7 @@ class Database(ABC):
 
     def read(self, engine: Engine) -> Spread:
         """Run the query once, so that all passes over its rows see the same ones."""
-        ranges = self.ranges(self.split) if self.split else [None]
+        ranges = self._ranges(self.split) if self.split else [None]
         shards = min(engine.shard_count(0), len(ranges))
         shares = [ranges[part] for part in Threads(shards).slices(len(ranges), least=1, most=1024)]
         threads, size = engine.threads, _BLOCK_BYTES if engine.distributed else math.inf
@@ -101,12 +101,12 @@ class Database(ABC):
     def _fetch(self, ranges: Sequence[Any], threads: Threads) -> Iterator[pl.DataFrame]:
         # SQLite runs in this process, where threads would only fight over the GIL.
         if threads.count == 1 or self.address.file:
-            return chain.from_iterable(map(self.batches, ranges))
+            return chain.from_iterable(map(self._batches, ranges))
         return chain.from_iterable(threads.map(self._whole_range, ranges))
 
     def _whole_range(self, key_range: Any) -> list[pl.DataFrame]:
         batches = []
-        for batch in self.batches(key_range):
+        for batch in self._batches(key_range):
             stop_if_cancelled()
             batches.append(batch)
         return batches

@@ -50,7 +50,7 @@ class MongoQuery(Database):
     def name(self) -> str:
         return f"The collection {shown(self.collection)} in {self.address.name}"
 
-    def ranges(self, split: Split) -> Sequence[Stages]:
+    def _ranges(self, split: Split) -> Sequence[Stages]:
         """For each range, the stages that keep its documents and order them."""
         path = f"${split.key}"
         with self._connect() as collection:
@@ -69,7 +69,7 @@ class MongoQuery(Database):
             ranges.append([{"$match": {"$expr": {"$and": tests}}}, {"$sort": {split.key: 1}}])
         return ranges
 
-    def batches(self, key_range: Stages | None) -> Iterator[pl.DataFrame]:
+    def _batches(self, key_range: Stages | None) -> Iterator[pl.DataFrame]:
         with self._connect() as collection:
             from bson import decode_all
 

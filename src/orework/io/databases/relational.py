@@ -60,7 +60,7 @@ class SqlQuery(Database):
         file = [str(self.address.file)] if self.address.file else []
         return [*file, *map(self.address.url_of, tables)]
 
-    def ranges(self, split: Split) -> Sequence["KeyRange"]:
+    def _ranges(self, split: Split) -> Sequence["KeyRange"]:
         """Ranges with equally many rows, for a key of any type that can be ordered."""
         with self._connect() as (connection, sql):
             from orework.io.databases.statements import KeyRange
@@ -75,7 +75,7 @@ class SqlQuery(Database):
         ranges = [KeyRange(key, bounds[:at], bound) for at, bound in enumerate([*bounds, None])]
         return [*ranges, KeyRange(key, is_null=True)]
 
-    def batches(self, key_range: "KeyRange | None") -> Iterator[pl.DataFrame]:
+    def _batches(self, key_range: "KeyRange | None") -> Iterator[pl.DataFrame]:
         with self._connect() as (connection, sql):
             statement = sql.all_rows() if key_range is None else sql.rows_in(key_range)
             if connection.dialect.driver == "psycopg":
