@@ -79,4 +79,11 @@ def test_two_processes_compile_at_once_from_an_install_that_cannot_be_written(tm
     assert {done.stdout for done in (first, second, later)} == {"a,b\n1,x\n"}
     assert "Compiling" in first.stderr + second.stderr
     assert "Compiling" not in later.stderr
-    assert {file.suffix for file in tmp_path.glob("cache/orework/*/*")} == {".bin"}
+    assert {file.suffix for file in tmp_path.glob("cache/orework/*")} == {".bin"}
+
+    # An executor with an empty cache finds the driver's kernels in the package that it is sent.
+    ship = "from orework.engine.spark.session import *; shutil.copy(package_archive(), 'x.zip')"
+    subprocess.run([sys.executable, "-c", ship], cwd=tmp_path, env=environment)
+    environment |= {"PYTHONPATH": str(tmp_path / "x.zip"), "NUMBA_CACHE_DIR": str(tmp_path / "new")}
+    executor = extract()
+    assert (executor.stdout, "Compiling" in executor.stderr) == ("a,b\n1,x\n", False)

@@ -19,6 +19,7 @@ from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
@@ -34,6 +35,9 @@ from platformdirs import user_cache_path
 from orework import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The folder, in the package that Spark's executors get, with the driver's compiled kernels.
+SHIPPED = "compiled"
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _COMPILER = "orework-compiler"
@@ -65,6 +69,15 @@ def cache_folder() -> Path:
     """Where compiled kernels are kept: under `NUMBA_CACHE_DIR`, or else the user's cache."""
     root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path()
     return root / "orework"
+
+
+def newest_cached(most_bytes: int) -> Iterator[tuple[str, bytes]]:
+    """The name and content of the cache's newest files. Older ones are mostly of old versions."""
+    with suppress(OSError):
+        for path in sorted(cache_folder().glob("*.bin"), key=lambda it: -it.stat().st_mtime):
+            if (most_bytes := most_bytes - len(content := path.read_bytes())) < 0:
+                return
+            yield path.name, content
 
 
 def _helper(function: Function, *, forceinline: bool) -> Function:
@@ -157,12 +170,13 @@ class _DiskCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba's cache would now refresh the context, which imports all that compiling needs and
         # takes longer than a small job. Code that never allocates can be loaded without.
-        with suppress(OSError):
-            path = self._path(signature, context.codegen())
-            content = path.read_bytes()
-            checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            if checksum == _checksum(path, pickled):
-                return CompileResult._rebuild(context, *pickle.loads(pickled))
+        path = self._path(signature, context.codegen())
+        for file in (path, files("orework") / SHIPPED / path.name):
+            with suppress(OSError):
+                content = file.read_bytes()
+                checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+                if checksum == _checksum(path, pickled):
+                    return CompileResult._rebuild(context, *pickle.loads(pickled))
         progress.listener().compiling()
         return None
 

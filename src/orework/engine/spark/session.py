@@ -19,7 +19,9 @@ from pyspark.sql import SparkSession
 
 from orework.engine.spark.failures import our_errors
 from orework.errors import EngineError
+from orework.kernels import jit
 
+_KERNEL_BYTES = 24 << 20
 _LOOPBACK = "127.0.0.1"
 _QUIET = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
 _ON_ONE_MACHINE = {
@@ -54,9 +56,9 @@ def ship_package(session: SparkSession) -> None:
         return
     with our_errors():
         if hasattr(session, "sparkContext"):  # Before Spark 4, only Connect has artifacts.
-            session.sparkContext.addPyFile(_package_archive())
+            session.sparkContext.addPyFile(package_archive())
         else:
-            session.addArtifact(_package_archive(), pyfile=True)
+            session.addArtifact(package_archive(), pyfile=True)
     _sessions_with_package.add(session)
 
 
@@ -92,14 +94,16 @@ def _launch(master: str, conf: Mapping[str, str]) -> SparkSession:
 
 
 @cache
-def _package_archive() -> str:
-    """A zip file of this package's source, which lasts as long as the process."""
+def package_archive() -> str:
+    """A zip of this package and its compiled kernels, which lasts as long as the process."""
     folder = Path(tempfile.mkdtemp(prefix="orework-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path = folder / f"{folder.name}.zip"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in _contents(files("orework"), "orework"):
             archive.writestr(name, content)
+        for name, content in jit.newest_cached(_KERNEL_BYTES):
+            archive.writestr(f"orework/{jit.SHIPPED}/{name}", content, compresslevel=1)
     return str(path)
 
 
