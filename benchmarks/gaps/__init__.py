@@ -6,6 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from benchmarks.gaps.memory import memory
 from benchmarks.gaps.threads import threads
 from benchmarks.gaps.work import GROUPS, Desk
 from benchmarks.report import duration, print_header, print_row
@@ -46,4 +47,7 @@ def rank(group):
         print_row(name, *map(duration, (*small[name], *large[name])), f"{ratios[name]:.1f}")
 
 
-BENCHMARKS = {group: partial(rank, group) for group in GROUPS} | {"threads": threads}
+BENCHMARKS = {group: partial(rank, group) for group in GROUPS} | {
+    "threads": threads,
+    "memory": memory,
+}

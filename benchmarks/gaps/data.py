@@ -26,6 +26,27 @@ def orders(rows):
     return pl.DataFrame({"order": _long_ids(order), "product": _names("product no. ", product)})
 
 
+def lines(rows):
+    """The orders as two years of a shop's export, with a habit for each customer."""
+    random = np.random.default_rng(45)
+    order = np.sort(random.integers(0, count := rows // 6, rows))
+    buyer = _popular(random, count // 8 + 20, count)[order]
+    habits = (buyer + random.integers(0, 3, count)[order]) % 300 * 12 + random.integers(0, 9, rows)
+    product = np.where(random.random(rows) < 0.6, habits, _popular(random, 5000, rows))
+    seconds = 1_700_000_000 + order * (63_000_000 // count)
+    return pl.DataFrame(
+        {
+            "order": _names("INV-", order),
+            "customer": _names("C", buyer),
+            "product": _names("product no. ", product),
+            "time": pl.from_epoch(pl.Series(seconds)).dt.to_string("%F %T"),
+            "quantity": random.integers(1, 6, rows),
+            "price": (1 + product % 97) / 4,
+            "store": _names("store ", buyer % 40),
+        }
+    )
+
+
 def baskets(rows):
     """The orders as lines of numbers."""
     numbers = pl.col("product").str.strip_prefix("product no. ").str.join(" ")

@@ -16,18 +16,25 @@ from benchmarks.gaps.work import ACTIONS, BASKETS
 from benchmarks.report import duration, print_header, print_row, print_target
 from benchmarks.timing import Measurement, in_new_process
 
-_ROWS, _SECONDS = 4_000_000, 2
+_SECONDS = 2
+# Each job takes a second or more on one core.
 _JOBS = {
-    "rules": (data.orders, lambda rows: ow.association_rules(rows, **BASKETS, min_count=10)),
-    "recommend": (
-        data.ratings,
-        lambda rows: ow.fit_recommender(rows, method="rp3beta").recommend(),
+    "rules, 16M lines": (
+        lambda: data.orders(16_000_000),
+        lambda rows: ow.association_rules(rows, **BASKETS, min_count=40),
     ),
-    "communities": (data.edges, ow.find_communities),
-    "segments": (data.customers, ow.find_segments),
-    "actions": (data.customers, lambda rows: ow.action_rules(rows, **ACTIONS)),
-    "actions, 5 times the rows": (
-        lambda rows: data.customers(5 * rows),
+    "rules with no threshold, 8M lines": (
+        lambda: data.orders(8_000_000),
+        lambda rows: ow.association_rules(rows, **BASKETS),
+    ),
+    "recommend, 6M ratings": (
+        lambda: data.ratings(6_000_000),
+        lambda rows: ow.fit_recommender(rows).recommend(),
+    ),
+    "communities, 4M edges": (lambda: data.edges(4_000_000), ow.find_communities),
+    "segments, 4M customers": (lambda: data.customers(20_000_000), ow.find_segments),
+    "actions, 4M customers": (
+        lambda: data.customers(20_000_000),
         lambda rows: ow.action_rules(rows, **ACTIONS),
     ),
 }
@@ -35,7 +42,7 @@ _JOBS = {
 
 def _repeat(name, barrier):
     generate, mine = _JOBS[name]
-    table, times = generate(_ROWS), []
+    table, times = generate(), []
     mine(table)
     barrier.wait()
     while sum(times) < _SECONDS:
@@ -57,11 +64,11 @@ def _at_once(name, *core_sets):
 
 def threads():
     first, second = sorted(os.sched_getaffinity(0))[:2]
-    print_header(f"{_ROWS:,} rows in memory", "One core", "Two cores", "Gain", "Two copies gain")
+    print_header("In memory", "One core", "Two cores", "Gain", "Two copies gain")
     gains = []
     for name in _JOBS:
         one, two = _at_once(name, {first}), _at_once(name, {first, second})
         most = 2 * one.seconds / _at_once(name, {first}, {second}).seconds
         gains.append(one.seconds / two.seconds)
         print_row(name, duration(one), duration(two), f"{gains[-1]:.2f}", f"{most:.2f}")
-    print_target(f"Lowest gain {min(gains):.2f}x. Target 1.6x", min(gains) >= 1.6)
+    print_target(f"Lowest gain {min(gains):.2f}x. Target 1.8x", min(gains) >= 1.8)

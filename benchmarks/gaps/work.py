@@ -16,6 +16,7 @@ from benchmarks.timing import OREWORK
 
 _SHEET_ROWS = 100_000
 BASKETS = {"basket": "order", "item": "product"}
+LINES = BASKETS | {name: name for name in ("customer", "time", "quantity", "price")}
 ACTIONS = {"target": "left", "undesired": "yes", "desired": "no", "stable": ["age", "region"]}
 ACTIONS |= {"flexible": ["plan", "payment", "support"]}
 
@@ -79,10 +80,41 @@ def baskets(desk):
     yield from _shown(found, desk)
 
 
+def order_lines(desk, **engine):
+    """What is made of one export. All but the first start from the lines as they were read."""
+    shop = cache(partial(ow.read_orders, desk.file("lines"), **LINES, **engine))
+
+    def of_shop(function, **options):
+        return cache(lambda: function(shop(), **options))
+
+    def call(function, **options):
+        return lambda: _finished(partial(function, shop(), **options))
+
+    yield "read_orders", _call(ow.read_orders, desk.file("lines"), **LINES, **engine)
+    yield "rules, with money", call(ow.association_rules)
+    yield "rules, by", call(ow.association_rules, by="store")
+    yield "rules, every", call(ow.association_rules, every="quarter")
+    yield "rules, within", call(ow.association_rules, within="60d")
+    yield "compare", _on(of_shop(ow.association_rules, every="quarter"), "compare")
+    yield "validate", lambda: _finished(partial(ow.association_rules(shop()).validate, shop()))
+    yield "fit_recommender", call(ow.fit_recommender)
+    yield "evaluate_recommender", call(ow.evaluate_recommender)
+    yield "audience", _on(of_shop(ow.fit_recommender), "audience", "product no. 1")
+    yield "families", call(ow.find_communities)
+    yield "segments", call(ow.find_segments)
+    yield "analyze", call(ow.analyze, by="store")
+
+
+def on_spark(desk):
+    yield from order_lines(desk, engine="spark")
+    yield "Leiden", _call(ow.find_communities, desk.file("edges"), engine="spark")
+    yield "actions", _call(ow.action_rules, desk.file("customers"), **ACTIONS, engine="spark")
+
+
 def recommender(desk):
     path = desk.file("ratings")
     model = cache(partial(ow.fit_recommender, path))
-    for method in ["rp3beta", "cosine", "llr"]:
+    for method in ["auto", "rp3beta", "cosine", "llr"]:
         yield (
             f"fit, {method}",
             lambda method=method: partial(ow.fit_recommender, path, method=method),
@@ -91,7 +123,7 @@ def recommender(desk):
     yield "recommend_for", _on(model, "recommend_for", path)
     yield "similar", _on(model, "similar")
     yield "explain", _on(model, "explain", *pl.read_csv(path, n_rows=1).row(0)[:2])
-    yield "evaluate", _call(ow.evaluate_recommender, path, method="rp3beta")
+    yield "evaluate", _call(ow.evaluate_recommender, path)
     yield from desk.saving(model)
     yield from _shown(model, desk)
 
@@ -198,10 +230,12 @@ def commands(desk):
     """Whole processes, beside one that imports Polars and reads the file."""
     out, roles = desk.folder / "out", "--target left --undesired yes --desired no"
     roles += " --stable age,region --flexible plan,payment,support"
+    columns = " ".join(f"--{role} {name}" for role, name in LINES.items())
     for name, source, words in [
         ("itemsets", "orders", f"--basket order --item product -o {out}.csv"),
         ("rules", "orders", f"--basket order --item product -o {out}.csv"),
-        ("recommend", "ratings", f"--method rp3beta -o {out}.csv"),
+        ("recommend", "ratings", f"-o {out}.csv"),
+        ("analyze", "lines", f"{columns} --by store -o {out}-review"),
         ("communities", "edges", f"-o {out}.csv"),
         ("segments", "customers", f"-o {out}.csv --save {out}.model"),
         (f"apply {out}.model", "customers", f"-o {out}.csv"),
@@ -222,6 +256,8 @@ def commands(desk):
 # For each group, its work and the input whose reading it is held against, if that is always one.
 GROUPS = {
     "baskets": (baskets, "orders"),
+    "lines": (order_lines, "lines"),
+    "spark": (on_spark, "lines"),
     "recommender": (recommender, "ratings"),
     "communities": (communities, "edges"),
     "segments": (segments, "customers"),

@@ -20,7 +20,7 @@ JOBS = {
     "itemsets": "lines.csv --basket order --item product -o out.csv",
     "rules": "lines.csv --basket order --item product -o out.csv --save rules.model",
     "apply": "rules.model lines.csv --basket order --item product -o out.csv",
-    "recommend": "lines.csv --user order --item product --method rp3beta -o out.csv",
+    "recommend": "lines.csv --user order --item product -o out.csv",
     "communities": "edges.txt -o out.csv",
     "segments": "customers.csv -o out.csv",
     "actions": f"customers.csv {_GOAL} -o out.csv",
@@ -83,7 +83,7 @@ def first_runs(names=tuple(JOBS)):
             times.append(measure_command(_job(name), 1, cache))
             print_row(f"`{name}`", duration(times[-1]))
     longest = max(times)
-    print_target(f"Longest {duration(longest)}. Target 10 s", longest.seconds <= 10)
+    print_target(f"Longest {duration(longest)}. Target 7 s", longest.seconds <= 7)
 
 
 def warmup():
