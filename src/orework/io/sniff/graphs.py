@@ -114,7 +114,7 @@ def _check_guessed_end(source: "Source", end: str) -> None:
             f"The column {end!r} of {source.name} holds flags or counts, and no vertices.\nName the"
             ' ends with source= and target=, or for an adjacency matrix pass layout="matrix".'
         )
-    if len(source.columns) > 2 * _WIDEST_EDGE and len(source.head([end])) <= 2:
+    if _WIDEST_EDGE < len(source.columns) > _WIDEST_EDGE * len(source.head([end])):
         raise InputError(
             f"{source.name} has {len(source.columns):,} columns, but hardly any rows.\n"
             "Give each edge a row. If it has one, name the ends with source= and target=."
