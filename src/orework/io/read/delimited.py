@@ -54,9 +54,7 @@ class PieceReader:
         """The parts of the piece. The caller stops at the first that has a fault."""
         spec, text, encoding = self.spec, b"", self.reading.get("encoding")
         step = max(self.task_bytes * self.threads.count, BYTES_A_COLUMN * len(self.names))
-        if self.piece.number:
-            yield self.skipped(0)
-        else:
+        if not self.piece.number:
             yield replace(self.skipped(spec.body_line), left_out=spec.left_out)
         with pieces.open_lines(self.piece, encoding, len(spec.prelude), spec.blanks) as read:
             while more := read(max(step, len(text))):
