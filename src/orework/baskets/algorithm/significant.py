@@ -59,10 +59,10 @@ def _pairs(
     most = max(problem.cap.results, DEFAULT_MAX_RESULTS)
     cap = Cap(most, "pairs to test", "Pass significant=True with a higher min_count")
     problem = replace(problem, sizes=Sizes(1, 1), cap=cap)
-    codebook, threads = baskets.codebook, engine.threads
+    codebook, item_counts, threads = baskets.codebook, data.item_counts, engine.threads
 
     def screen(table: pl.DataFrame) -> pl.DataFrame:
-        table = table[np.flatnonzero(chance.may_stand_out(table, data.item_counts, threads))]
+        table = table[np.flatnonzero(chance.may_stand_out(table, item_counts, threads))]
         return chance.judged(codebook.with_group(table, "consequent"), threads).filter(stands_out())
 
     passed = Found.counted(search_rules(data, problem, 1, engine).pieces().map(screen))
