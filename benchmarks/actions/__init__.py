@@ -73,16 +73,24 @@ def scale():
     print_target(f"Peak {max(peaks):.2f} GB. Target under 2 GB", max(peaks) < 2)
 
 
-def parquet():
+def files():
     """The memory of the whole command, which includes that of the input."""
     workload = Workload("subscribers", 200_000, 0.5, 0.6, 10 * MILLION)
+    print_header("10,000,000 rows", "Threads", "Time", "Peak MB")
+    (table, roles), peaks = data.load(workload.name, workload.rows), []
     with tempfile.TemporaryDirectory() as folder:
-        source, (table, roles) = Path(folder, "in.parquet"), data.load(workload.name, workload.rows)
-        table.write_parquet(source)
-        command = _command(source, Path(folder, "out.csv"), roles | workload.options())
-        run = measure_command(command, runs=1)
-    peak = run.peak_bytes / 1e9
-    print_target(f"{workload}: {duration(run)}, peak {peak:.2f} GB. Target under 2 GB", peak < 2)
+        table.write_parquet(Path(folder, "in.parquet"))
+        table.write_csv(Path(folder, "in.csv"))
+        for name, threads in [("in.parquet", 2), ("in.csv", 2), ("in.csv", 1)]:
+            options = roles | workload.options() | {"threads": threads}
+            command = [
+                *_command(Path(folder, name), Path(folder, "out.csv"), options),
+                "--overwrite",
+            ]
+            run = measure_command(command, runs=1)
+            print_row(name, threads, duration(run), megabytes(run))
+            peaks.append(run.peak_bytes / 1e9)
+    print_target(f"Peak {max(peaks):.2f} GB. Target under 2 GB", max(peaks) < 2)
 
 
 def commands():
@@ -148,7 +156,7 @@ BENCHMARKS = {
     "million": partial(_race, LONG, mean=5, least=5),
     "advice": advice,
     "scale": scale,
-    "parquet": parquet,
+    "files": files,
     "commands": commands,
     "vote": vote,
     "simulation": quality.simulation,

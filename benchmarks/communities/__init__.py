@@ -18,7 +18,7 @@ from benchmarks.report import (
     print_target,
     race,
 )
-from benchmarks.timing import OREWORK, measure_call, measure_command
+from benchmarks.timing import OREWORK, in_new_process, measure_call, measure_command
 
 GRAPHS = [
     "email-Enron",
@@ -72,7 +72,6 @@ def scale():
     runs = {}
     for shape, size in [
         *(("planted", millions * 10**6) for millions in (5, 15, 50)),
-        ("planted, no settings", 50 * 10**6),
         ("path", 10**6),
         ("star", 10**6),
     ]:
@@ -82,8 +81,28 @@ def scale():
     peak, growth = large.peak_bytes / 1e9, large.seconds / small.seconds
     print_target(f"Peak {peak:.2f} GB. Target under 3 GB", peak < 3)
     print_target(f"10x the edges take {growth:.1f}x as long. Target under 15", growth < 15)
-    peak = runs["planted, no settings", 50_000_000].peak_bytes / 1e9 + 0.8
-    print_target(f"With no settings {peak:.2f} GB, the input included. Target 4 GB", peak < 4)
+
+
+def large():
+    """Leiden, in one call each. The peak is that of the whole process, the input included."""
+    print_header("Edges", "Settings", "Threads", "Time", "Peak MB")
+    runs = {}
+    for millions, options, threads in [
+        *((10, options, threads) for options in ({"resolution": 1}, {}) for threads in (1, 2)),
+        (50, {"resolution": 1}, 2),
+        (50, {}, 2),
+        (50, {"weight": "weight"}, 2),
+    ]:
+        run = in_new_process(sides.one_call, millions * 10**6, options | {"threads": threads})
+        runs[millions, *options, threads] = run
+        settings = ", ".join(f"`{name}={value!r}`" for name, value in options.items()) or "None"
+        print_row(f"{millions * 10**6:,}", settings, threads, duration(run), megabytes(run))
+    cost = max(runs[n, 2].seconds / runs[n, "resolution", 2].seconds for n in (10, 50))
+    print_target(f"No settings cost at most {cost:.1f}x. Target 3x", cost <= 3)
+    gain = runs[10, 1].seconds / runs[10, 2].seconds
+    print_target(f"A second core gives {gain:.1f}x. Target 1.8x", gain >= 1.8)
+    peak = max(run.peak_bytes for run in runs.values()) / 1e9
+    print_target(f"Peak {peak:.2f} GB. Target 4 GB", peak < 4)
 
 
 def commands():
@@ -114,6 +133,7 @@ BENCHMARKS = {
     "calls": calls,
     "leiden": leiden,
     "scale": scale,
+    "large": large,
     "commands": commands,
     "quality": quality.real,
     "planted": quality.planted,

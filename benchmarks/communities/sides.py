@@ -1,10 +1,14 @@
 """Each side of a measurement: it prepares an input, and gives the call and its check."""
 
+import os
+import time
+
 import numpy as np
 import polars as pl
 
 import orework as ow
 from benchmarks.communities import data
+from benchmarks.timing import Measurement, peak_of, reset_peak
 
 FIXED = {"epsilon": 0.5, "mu": 6}
 
@@ -61,14 +65,26 @@ def peer_answer(table):
 
 
 def at_scale(shape, size):
-    ids = np.random.default_rng(0).permutation(size + 1) if "planted" not in shape else None
-    if "planted" in shape:
-        edges, options = data.planted(size), FIXED if shape == "planted" else {}
+    ids = np.random.default_rng(0).permutation(size + 1) if shape != "planted" else None
+    if shape == "planted":
+        edges, options = data.planted(size), FIXED
     elif shape == "path":
         edges, options = pl.DataFrame({"source": ids[:-1], "target": ids[1:]}), {"epsilon": 0.5}
     else:
         edges, options = pl.DataFrame({"source": ids[1:], "target": ids[0]}), {"epsilon": 0.001}
     return lambda: ow.find_communities(edges, **options).table, count_communities
+
+
+def one_call(size, options):
+    """Measure a call on a planted graph, after one on a smaller graph has loaded the kernels."""
+    edges = data.planted(size)
+    if "weight" in options:
+        edges = edges.with_columns(weight=np.random.default_rng(0).uniform(0.5, 1.5, size))
+    ow.find_communities(edges.head(400_000), **options)
+    reset_peak(os.getpid())
+    start = time.perf_counter()
+    table = ow.find_communities(edges, **options).table
+    return Measurement(time.perf_counter() - start, peak_of(os.getpid()), len(table))
 
 
 def count_communities(table):

@@ -53,6 +53,13 @@ def empty(length: int, dtype: DTypeLike) -> NDArray[Any]:
     return np.frombuffer(pa.allocate_buffer(int(length) * np.dtype(dtype).itemsize), dtype)
 
 
+def full(shape: tuple[int, ...], value: float, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Like `np.full`, but from that pool."""
+    array = empty(math.prod(shape), dtype).reshape(shape)
+    array.fill(value)
+    return array
+
+
 def release() -> None:
     """Give the pool's idle pages back, as they would add to the peak of a large job."""
     pa.default_memory_pool().release_unused()

@@ -42,14 +42,6 @@ def _insert_all(sets: Csr, groups: Codes, edges: Ints, nodes: Ints) -> bool:
     return True
 
 
-def first_equals(sets: Csr) -> Ints:
-    """For each set, the index of the first that has the same items."""
-    trie = build_trie(sets)
-    first_at = np.full(len(trie.edges) + 1, sets.row_count)
-    np.minimum.at(first_at, trie.nodes, np.arange(sets.row_count))
-    return first_at[trie.nodes]
-
-
 def find_redundant(
     sets: Csr, scores: Floats, threads: Threads, groups: Codes | None = None
 ) -> Flags:

@@ -14,7 +14,7 @@ from orework.actions.dataset.rows import Rows
 from orework.actions.kernels.advice import CodedRows, RuleIndex, match_rules
 from orework.actions.model import sets
 from orework.actions.model.risk import RiskModel
-from orework.actions.model.rules import ADJUSTED, RAW, RuleModel, RuleSet
+from orework.actions.model.rules import ADJUSTED, RAW, RuleModel, RuleSet, encode_actions
 from orework.actions.model.text import RuleText
 from orework.actions.params import AdviceParams
 from orework.engine import Threads
@@ -23,7 +23,7 @@ from orework.io.columns import listed
 from orework.io.read import Column, Role, Source
 from orework.kernels.arrays import Codes, Csr, Floats, Ints, offsets_of
 from orework.kernels.bits import LANE
-from orework.lattice.trie import find_redundant, first_equals
+from orework.lattice.trie import find_redundant
 from orework.tables import steps
 from orework.tables.steps import Tables
 
@@ -141,8 +141,7 @@ def give_advice(
 def _new_adviser(model: RuleModel, source: Source, most: int) -> _Adviser:
     threads = source.run.engine.threads
     rules, atoms = _worth_advising(model), model.atoms
-    changes = sets.where(rules.atoms(atoms), atoms.before != atoms.after)
-    actions = first_equals(changes)
+    actions, _ = encode_actions(rules.atoms(atoms), atoms)
     # A rule is never chosen if a better one asks less, and either has its action or is enough.
     rivals = (actions if most > 1 else np.zeros_like(actions)).astype(np.uint32)
     tests = sets.take(rules.terms, rules.pairs.before)

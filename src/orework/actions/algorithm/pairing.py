@@ -21,7 +21,7 @@ from orework.engine.threads import slices_by_cost
 from orework.kernels.arrays import Csr, Ints, offsets_of
 from orework.kernels.encoding import scatter
 from orework.lattice.limits import Cap
-from orework.lattice.trie import build_trie, find_redundant, first_equals
+from orework.lattice.trie import build_trie, find_redundant
 from orework.params import LimitParams
 
 Batch = Callable[[], Pairs]
@@ -44,7 +44,7 @@ def aar(sides: Sides, cap: Cap, threads: Threads) -> list[Batch]:
     attributes, items = sides.attributes, sides.terms.sets
     own = np.arange(attributes.item_count)
     shape_of = np.where(attributes.is_flexible, attributes.firsts[attributes.of_item], own)
-    shapes = build_trie(Csr(items.offsets, shape_of.astype(np.uint32).take(items.values))).nodes
+    shapes, _ = sets.encode(items, shape_of)
     return _join(Pairs(sides.before, sides.after), shapes[sides.before], shapes[sides.after], cap)
 
 
@@ -62,7 +62,7 @@ def aras(sides: Sides, cap: Cap, threads: Threads) -> list[Batch]:
     items, attributes = sides.terms.sets, sides.attributes
     schemas = _schemas(sides, threads)
     stable_parts = sets.where(sets.take(items, schemas), ~attributes.is_flexible)
-    part_of = first_equals(stable_parts)
+    part_of, _ = sets.encode(stable_parts)
     extensions = _pure_extensions(sides, stable_parts, part_of, cap, threads)
     goals = _index(sets.take(items, sides.after), sides.after)
 

@@ -21,7 +21,6 @@ from orework.kernels.arrays import Codes, Ints, offsets_of
 from orework.lattice.bitmaps import Bitmaps
 from orework.lattice.branches import fits_a_shard
 from orework.lattice.kernels.rows import END
-from orework.lattice.trie import first_equals
 
 # Finds the rules of one split that have at least this support.
 Voter = Callable[[Bitmaps, int, Engine], RuleSet]
@@ -133,6 +132,7 @@ def _pool(ballots: list[RuleSet]) -> RuleSet:
     terms = sets.concatenate([ballot.terms for ballot in ballots])
     starts = offsets_of(np.array([ballot.terms.row_count for ballot in ballots]))[:-1]
     shifts = starts.repeat([len(ballot.metrics) for ballot in ballots])
-    pooled, same = RuleSet(terms, pl.concat(each.metrics for each in ballots)), first_equals(terms)
+    same, distinct = sets.encode(terms)
+    pooled = RuleSet(distinct, pl.concat(each.metrics for each in ballots))
     before, after = (same[index + shifts] for index in pooled.pairs)
     return pooled._replace(metrics=pooled.metrics.with_columns(before=before, after=after))

@@ -61,6 +61,15 @@ def add_half_gram(design: Design, weights: Floats, half: Floats) -> None:
 
 
 @kernel
+def write_covariances(half: Floats, means: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    """From half of the mean products of the features, the covariances of some with some."""
+    for down, row in enumerate(rows):
+        for across, column in enumerate(columns):
+            one, other = unsigned(row), unsigned(column)
+            out[down, across] = half[one, other] + half[other, one] - means[one] * means[other]
+
+
+@kernel
 def multiply(design: Design, coefficients: Floats, out: Floats) -> None:
     """Write the product of the matrix and a vector."""
     for row in range(len(out)):

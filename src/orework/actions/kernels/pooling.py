@@ -21,7 +21,7 @@ _LEAST_DENSITY = 0.01
 
 
 class Estimates(NamedTuple):
-    """For each rule, its adjusted effect and 95% interval, overlap and G statistic."""
+    """For each rule, its adjusted effect and 95% interval, overlap and perhaps G statistic."""
 
     adjusted_effect: Floats
     adjusted_low: Floats
@@ -60,7 +60,8 @@ def estimate(sums: Ints, inflation: float, rule: int, out: Estimates) -> None:
     below, above = newcombe(*table)
     out.adjusted_effect[rule] = effect
     out.adjusted_low[rule], out.adjusted_high[rule] = effect - below, effect + above
-    out.g[rule] = g_statistic(*table)
+    if len(out.g):
+        out.g[rule] = g_statistic(*table)
 
 
 class _Side(NamedTuple):

@@ -8,6 +8,8 @@ All sums are whole numbers, so they do not depend on how the rows are divided.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from orework.actions.kernels.design import Design, Singles
 from orework.actions.kernels.pairs import OPEN, span
 from orework.actions.kernels.pooling import (
@@ -49,7 +51,7 @@ class Actions(NamedTuple):
     changes: Csr
     items: Ints
     features: Ints
-    coefficients: Floats
+    coefficients: Singles
     variants: Ints
     centres: Floats
     inflation: float
@@ -64,7 +66,10 @@ class Rules(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """Some rows, each with a weight. Those that hold item i are `bitsets[places[i]]`."""
+    """Some rows, each with a weight. Those that hold item i are `bitsets[places[i]]`.
+
+    If all values of the design are 1, it has only one row of them.
+    """
 
     design: Design
     weights: Ints
@@ -77,7 +82,8 @@ class Scratch(NamedTuple):
     """One thread's state for the action in hand.
 
     Attributes:
-        coefficients: For each feature, that of the propensity score and that of the outcome.
+        discriminant: Each feature's coefficient in the propensity score.
+        coefficients: For each feature in turn, that coefficient and that of the outcome.
         words: For each side, the indexes of the words in which its cell has rows.
         bits: Those words, and last those that are left under a rule's conditions.
         rows: For each side, a list of rows.
@@ -86,6 +92,7 @@ class Scratch(NamedTuple):
         sums: What each row adds to its stratum.
     """
 
+    discriminant: Singles
     coefficients: Singles
     words: Ints
     bits: Ints
@@ -104,23 +111,32 @@ def sum_strata(
     If `out` has room, the tile is all rows. Then each rule is estimated at once, while its sums are
     in the processor's cache, and only the first of `sums` is used.
     """
-    action, lengths = -1, (0, 0)
+    action, lengths, is_whole = -1, (0, 0), len(out.overlap) > 0
     for index, rule in enumerate(rules.order):
         if rules.action_of[rule] != action:
             action = rules.action_of[rule]
             lengths = _stratify(action, actions, tile, scratch)
-        atoms, own = rules.atoms.values[span(rules.atoms, rule)], sums[0 if len(out.g) else index]
+        atoms, own = rules.atoms.values[span(rules.atoms, rule)], sums[0 if is_whole else index]
+        counts = 0, 0
         for side in range(2):
             rows = _select(atoms, actions.items, side, lengths[side], tile, scratch)
-            for row in scratch.rows[side, :rows]:
-                stratum = side * STRATA + scratch.strata[unsigned(row)]
-                add_ints(own, stratum * INTS, scratch.sums, row * INTS)
-        if len(out.g):
+            counts = counts[1], rows
+        # The sides take turns, as each sum has to wait for the one before it in its stratum.
+        for at in range(min(counts)):
+            _add_row(scratch.rows[BEFORE, at], BEFORE, scratch, own)
+            _add_row(scratch.rows[AFTER, at], AFTER, scratch, own)
+        longer = AFTER if counts[AFTER] > counts[BEFORE] else BEFORE
+        for row in scratch.rows[longer, min(counts) : max(counts)]:
+            _add_row(row, longer, scratch, own)
+        if is_whole:
             estimate(own, actions.inflation, rule, out)
-            for side in range(2):
-                for stratum in range(STRATA):
-                    for kind in range(INTS):
-                        own[side, stratum, kind] = 0
+            for at in range(2 * STRATA * INTS):
+                own.flat[at] = 0
+
+
+@inlined
+def _add_row(row: int, side: int, scratch: Scratch, sums: Ints) -> None:
+    add_ints(sums, (side * STRATA + scratch.strata[unsigned(row)]) * INTS, scratch.sums, row * INTS)
 
 
 @inlined
@@ -142,7 +158,7 @@ def _select(atoms: Codes, items: Ints, side: int, length: int, tile: Tile, scrat
 def _stratify(action: int, actions: Actions, tile: Tile, scratch: Scratch) -> tuple[int, int]:
     """Give each row of the two cells its stratum and sums. Returns their numbers of words."""
     changes = actions.changes.values[span(actions.changes, action)]
-    _combine(changes, actions.coefficients[actions.variants[action]], actions, scratch.coefficients)
+    _combine(changes, actions.coefficients[actions.variants[action]], actions, scratch)
     before = _score_cell(changes, actions.items, BEFORE, tile, scratch)
     after = _score_cell(changes, actions.items, AFTER, tile, scratch)
     if math.isnan(actions.centres[action]):
@@ -159,22 +175,26 @@ def _stratify(action: int, actions: Actions, tile: Tile, scratch: Scratch) -> tu
 
 
 @inlined
-def _combine(changes: Codes, variant: Floats, actions: Actions, out: Singles) -> None:
+def _combine(changes: Codes, variant: Singles, actions: Actions, scratch: Scratch) -> None:
     """Write the action's two sets of coefficients, which ignore the columns that it changes."""
-    for feature in range(len(out)):
-        out[feature, 0], out[feature, 1] = 0, variant[len(variant) - 1, feature]
+    discriminant, out, outcome = scratch.discriminant, scratch.coefficients, variant[-1]
+    for feature in range(len(discriminant)):
+        discriminant[feature] = 0
     for atom in changes:
         before, after = actions.items[BEFORE, atom], actions.items[AFTER, atom]
         # An open change is held against the mean of the column's values.
-        sign = 0 if before == OPEN else 1
+        sign = np.float32(before != OPEN)
         one = variant[actions.features[after if before == OPEN else before, 0]]
         other = variant[actions.features[after, 0]]
-        for feature in range(len(out)):
-            out[feature, 0] += sign * one[feature] - other[feature]
+        for feature in range(len(discriminant)):
+            discriminant[feature] += sign * one[feature] - other[feature]
+    for feature in range(len(discriminant)):
+        out[unsigned(2 * feature)] = discriminant[feature]
+        out[unsigned(2 * feature + 1)] = outcome[feature]
     for atom in changes:
         after = actions.items[AFTER, atom]
-        for feature in range(actions.features[after, 1], actions.features[after, 2]):
-            out[feature, 0] = out[feature, 1] = 0
+        for at in range(2 * actions.features[after, 1], 2 * actions.features[after, 2]):
+            out[unsigned(at)] = 0
 
 
 class _Cell(NamedTuple):
@@ -212,7 +232,8 @@ def _score_cell(changes: Codes, items: Ints, side: int, tile: Tile, scratch: Scr
     slots = features.shape[1]
     for index in range(rows):
         start, row = scratch.rows[side, index] * slots, unsigned(scratch.rows[side, index])
-        score, expected = dot_pairs(features, values, start, slots, scratch.coefficients)
+        first = start if len(values) > 1 else 0
+        score, expected = dot_pairs(features, start, values, first, slots, scratch.coefficients)
         weight, outcome = tile.weights[row], signed(tile.is_desired[row])
         residual = outcome * UNIT - int(min(max(expected, -_MOST_RESIDUAL), _MOST_RESIDUAL) * UNIT)
         scratch.scores[side, index] = score

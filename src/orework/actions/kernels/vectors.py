@@ -44,16 +44,18 @@ def add_floats(_: Any, target: Any, to: Any, source: Any, start: Any, scale: Any
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def dot_pairs(_: Any, features: Any, values: Any, start: Any, length: Any, pairs: Any) -> Any:
-    """The sum of `values[i] * pairs[features[i]]` for `length` places from `start`, as a pair."""
+def dot_pairs(
+    _: Any, features: Any, start: Any, values: Any, first: Any, length: Any, pairs: Any
+) -> Any:
+    """The sum of `length` products, of `values[first + i]` and `pairs[features[start + i]]`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        feature_at = lanes_of(context, builder, features, arguments[0], arguments[2], 1)
-        value_at = lanes_of(context, builder, values, arguments[1], arguments[2], 1)
-        pair_at = lanes_of(context, builder, pairs, arguments[4], _ZERO, 2)
+        feature_at = lanes_of(context, builder, features, arguments[0], arguments[1], 1)
+        value_at = lanes_of(context, builder, values, arguments[2], arguments[3], 1)
+        pair_at = lanes_of(context, builder, pairs, arguments[5], _ZERO, 2)
         total = cgutils.alloca_once_value(builder, ir.VectorType(ir.FloatType(), 2)(None))
         both = ir.VectorType(cgutils.int32_t, 2)(None)
-        with cgutils.for_range(builder, arguments[3]) as loop:
+        with cgutils.for_range(builder, arguments[4]) as loop:
             feature = builder.extract_element(builder.load(feature_at(loop.index), align=2), _ZERO)
             place = builder.mul(builder.zext(feature, cgutils.intp_t), cgutils.intp_t(2))
             value = builder.load(value_at(loop.index), align=4)
@@ -64,7 +66,7 @@ def dot_pairs(_: Any, features: Any, values: Any, start: Any, length: Any, pairs
         return context.make_tuple(builder, signature.return_type, halves)
 
     pair = types.UniTuple(types.float32, 2)
-    return pair(features, values, types.int64, types.int64, pairs), build
+    return pair(features, types.int64, values, types.int64, types.int64, pairs), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]

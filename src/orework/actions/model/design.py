@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orework import memory
 from orework.actions.kernels import design as kernels
 from orework.actions.kernels.design import Design, Singles
 from orework.kernels.arrays import Floats, Ints, Shorts, offsets_of
@@ -67,11 +68,11 @@ def build_design(
     return design
 
 
-def gram_matrix(design: Design, weights: Floats, feature_count: int) -> Floats:
-    """The weighted sum of the product of each two features."""
-    half = np.zeros((feature_count, feature_count))
+def half_gram(design: Design, weights: Floats, feature_count: int) -> Floats:
+    """With its transpose, the weighted sum of the product of each two features."""
+    half = memory.full((feature_count, feature_count), 0)
     kernels.add_half_gram(design, weights, half)
-    return half + half.T
+    return half
 
 
 def multiply(design: Design, coefficients: Floats) -> Floats:

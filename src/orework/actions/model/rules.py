@@ -123,6 +123,12 @@ class RuleSet(NamedTuple):
         return self.where(~find_redundant(self.atoms(known), effects, threads))
 
 
+def encode_actions(rules: Csr, known: Atoms) -> tuple[Ints, Csr]:
+    """For rules given as their atoms, the number of each one's action, and the actions' changes."""
+    is_change = known.before != known.after
+    return sets.encode(rules, np.where(is_change, np.arange(len(is_change)), -1))
+
+
 class RuleModel(NamedTuple):
     """Measured rules, best first, and all that it takes to describe, validate and apply them.
 

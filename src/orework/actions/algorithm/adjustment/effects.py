@@ -18,11 +18,11 @@ from orework.actions.kernels.pairs import Atoms
 from orework.actions.kernels.pooling import Estimates
 from orework.actions.kernels.strata import Actions, Rules
 from orework.actions.model import sets
-from orework.actions.model.rules import RuleModel, RuleSet
+from orework.actions.model.rules import RuleModel, RuleSet, encode_actions
 from orework.engine import Blocks, Engine
 from orework.engine.blas import one_blas_thread
-from orework.kernels.arrays import Csr, Floats, Ints
-from orework.lattice.trie import first_equals
+from orework.kernels.arrays import Csr, Floats
+from orework.kernels.encoding import count_codes
 
 # A rule has an adjusted effect only if this share of its before-rows has comparable after-rows.
 LEAST_OVERLAP = 0.5
@@ -57,29 +57,31 @@ class Adjuster:
     def _regression(self) -> Regression:
         return self._selection.fit(self._engine.threads)
 
-    def measure(self, rules: RuleSet) -> RuleSet:
-        """The rules with their `Estimates`, which are null where the rows cannot give them."""
-        atoms = self._model.atoms
-        parts, is_leak = (
-            rules.atoms(atoms),
-            np.isin(atoms.attribute_of[atoms.after], self._model.leaks),
-        )
-        chosen = np.flatnonzero(sets.totals(parts, is_leak) == 0)
-        found = np.full((len(Estimates._fields), parts.row_count), np.nan)
-        if len(chosen):
-            with one_blas_thread():
-                estimator = self._new_estimator(parts, chosen)
-            found = self._estimate(estimator)
-        has_effect = Estimates(*found).overlap >= LEAST_OVERLAP
+    def measure(self, rules: RuleSet, *, with_test: bool = False) -> RuleSet:
+        """The rules with their `Estimates`, null where the rows cannot give them. `g` is a test."""
+        atoms, leaks = self._model.atoms, self._model.leaks
+        parts = rules.atoms(atoms)
+        if leaks:
+            is_leak = np.isin(atoms.attribute_of[atoms.after], leaks)
+            chosen = np.flatnonzero(sets.totals(parts, is_leak) == 0)
+            found = np.full((len(Estimates._fields), parts.row_count), np.nan)
+            found[:, chosen] = self._estimate(sets.take(parts, chosen), with_test)
+        else:
+            found = self._estimate(parts, with_test)
+        estimates = Estimates(*found)
+        factors = np.where(estimates.overlap >= LEAST_OVERLAP, 1, np.nan)
         columns = [
-            pl.Series(
-                name, np.where(has_effect | (name == "overlap"), each, np.nan), nan_to_null=True
-            )
-            for name, each in zip(Estimates._fields, found, strict=True)
+            pl.Series(name, each if name == "overlap" else each * factors, nan_to_null=True)
+            for name, each in estimates._asdict().items()
+            if with_test or name != "g"
         ]
         return rules._replace(metrics=rules.metrics.with_columns(columns))
 
-    def _estimate(self, estimator: Estimator) -> Floats:
+    def _estimate(self, rules: Csr, with_test: bool) -> Floats:
+        if not rules.row_count:
+            return np.empty((len(Estimates._fields), 0))
+        with one_blas_thread():
+            estimator = self._new_estimator(rules, with_test)
         sample, (atoms, action_of, order) = self._selection.sample, estimator.rules
         if sample.size == self._model.row_count:
             return estimator.on_rows(sample.rows, self._engine.threads)
@@ -94,21 +96,19 @@ class Adjuster:
             )
         return found
 
-    def _new_estimator(self, rules: Csr, chosen: Ints) -> Estimator:
-        """The estimator for the chosen of some rules, which are given as their atoms."""
+    def _new_estimator(self, rules: Csr, with_test: bool) -> Estimator:
+        """The estimator for rules that are given as their atoms."""
         atoms, attributes, fit = self._model.atoms, self._model.attributes, self._regression
-        changes = sets.where(rules, atoms.before != atoms.after)
-        same = first_equals(changes)
-        is_first = np.bincount(same[chosen], minlength=len(same)) > 0
-        order = np.sort(same[chosen] << 32 | chosen) & 0xFFFF_FFFF
-        changes = sets.take(changes, np.flatnonzero(is_first))
+        action_of, changes = encode_actions(rules, atoms)
+        order = np.sort(action_of << 32 | np.arange(len(action_of))) & 0xFFFF_FFFF
         actions = _new_actions(changes, atoms, attributes, self._selection, fit)
-        items = actions.items[:, np.flatnonzero(np.bincount(rules.values))]
-        is_tested = np.isin(np.arange(attributes.item_count), items)
+        counts = np.zeros(len(atoms.after), np.int64)
+        count_codes(rules.values, counts)
+        is_tested = np.isin(np.arange(attributes.item_count), actions.items[:, counts > 0])
         # Items that no rule tests share the first bitset.
         places = (np.cumsum(is_tested) * is_tested).astype(np.uint32)
-        ordered = Rules(rules, (np.cumsum(is_first) - 1)[same], order)
-        return Estimator(ordered, actions, list(fit.factors), attributes, places)
+        ordered = Rules(rules, action_of, order)
+        return Estimator(ordered, actions, list(fit.factors), attributes, places, with_test)
 
 
 def _inflation(selection: Selection, regression: Regression) -> float:
@@ -131,7 +131,7 @@ def _new_actions(
     targets = np.hstack([fit.indicators(fit.firsts[count]), fit.covariances([fit.desired])])
 
     # A later factor that reads a changed column would let the change explain itself away.
-    reads = np.array([fit.reading(column) for column in range(len(attributes.members))])
+    reads = fit.reads.copy()
     reads[:, :count] = False
     changed = atoms.attribute_of[atoms.after[changes.values]]
     dropped = np.bitwise_or.reduceat(np.packbits(reads, axis=1)[changed], changes.offsets[:-1])
@@ -141,7 +141,7 @@ def _new_actions(
         2 * len(firsts) * targets.nbytes, "The adjustment", "Use fewer flexible columns."
     )
     masks = np.unpackbits(dropped[firsts], axis=1, count=reads.shape[1]).astype(np.bool_)
-    coefficients = np.array([fit.solve(targets, mask) for mask in masks])
+    coefficients = np.array(fit.solve([(targets, mask) for mask in masks]), np.float32)
     items, centres = np.array([atoms.before, atoms.after]), np.full(changes.row_count, np.nan)
     return Actions(
         changes, items, features, coefficients, variants, centres, _inflation(selection, fit)

@@ -59,14 +59,16 @@ def _significant(
     changes = sets.where(rules.atoms(atoms), atoms.before != atoms.after)
     is_single = sets.sizes(changes) == 1
     singles, own = (
-        adjuster.measure(rules.where(is_single)),
+        adjuster.measure(rules.where(is_single), with_test=True),
         changes.values[changes.offsets[:-1][is_single]],
     )
     g, is_useless = singles.metrics["g"].to_numpy(), np.zeros(len(atoms.after), np.bool_)
     is_useless[own[~np.isnan(g)]] = True
     is_useless[own[g >= critical]] = False
     _note_confounded(model._replace(rules=singles.where(is_useless[own])), critical, summary)
-    joint = adjuster.measure(rules.where(~is_single & (sets.totals(changes, is_useless) == 0)))
+    joint = adjuster.measure(
+        rules.where(~is_single & (sets.totals(changes, is_useless) == 0)), with_test=True
+    )
     metrics = pl.concat([singles.metrics, joint.metrics], rechunk=True)
     return RuleSet(rules.terms, metrics.filter(pl.col("g") >= critical))
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orework import progress
+from orework import memory, progress
 from orework.actions.algorithm.adjustment.bases import Sample
-from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals, aligned_zeros
+from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals
 from orework.actions.algorithm.adjustment.selection import Selection
 from orework.actions.kernels.vectors import FLOATS
-from orework.actions.model.design import Factor, build_design, first_features, gram_matrix, multiply
+from orework.actions.model.design import Factor, build_design, first_features, half_gram, multiply
 from orework.actions.model.risk import RiskModel, logistic
 from orework.engine import Threads
 from orework.engine.blas import one_blas_thread
@@ -28,7 +28,7 @@ def fit_risk(sample: Sample, columns: Sequence[int]) -> RiskModel:
     for _ in range(_ROUNDS):
         factors: list[Factor] = [(), *((selection.main_effect(at),) for at in columns)]
         model, risks = _fit([*factors, *map(selection.interaction, selection.interactions)], sample)
-        amounts = aligned_zeros(len(risks), FLOATS)
+        amounts = memory.full((len(risks), FLOATS), 0, np.float32)
         amounts[:, :2] = (sample.weights * [risks * (1 - risks), is_undesired - risks]).T
         if not selection.grow(
             Residuals(sample, sample.size, amounts, np.array([OUTCOME])), Threads(1)
@@ -52,8 +52,8 @@ def _fit(factors: list[Factor], sample: Sample) -> tuple[RiskModel, Floats]:
     risks = logistic(multiply(design, coefficients))
     for step in range(_NEWTON_STEPS):
         progress.stop_if_cancelled()
-        information = gram_matrix(design, sample.weights * (risks * (1 - risks) + 1e-6), count)
-        covariance = np.linalg.inv(information + np.diag(penalties))
+        half = half_gram(design, sample.weights * (risks * (1 - risks) + 1e-6), count)
+        covariance = np.linalg.inv(half + half.T + np.diag(penalties))
         change = covariance @ (totals(is_undesired - risks) - penalties * coefficients)
         coefficients += change / max(np.abs(multiply(design, change)).max() / _LONGEST_STEP, 1)
         risks = logistic(multiply(design, coefficients))

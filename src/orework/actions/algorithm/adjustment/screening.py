@@ -54,7 +54,7 @@ class Residuals:
             return self._gains(deviates, starts, cells - 1, is_own[part])
 
         most = _ROWS_PER_TASK // codes.shape[1] + 1
-        parts = threads.slices(len(triples), least=most // 8 + 1, most=most)
+        parts = threads.slices(len(triples), least=most // 32 + 1, most=most)
         return np.vstack(threads.map(test, parts))
 
     def steps(self, column: int, within: Sequence[Basis]) -> list[int]:
@@ -115,7 +115,7 @@ class Residuals:
     def _cross_tables(self, codes: Shorts, sizes: Ints, triples: Ints) -> tuple[Floats, Ints]:
         """The weight and the residuals in each cell, and where each triple's cells start."""
         starts = offsets_of(sizes[triples].prod(axis=1))
-        sums = aligned_zeros(starts[-1], self.amounts.shape[1])
+        sums = memory.full((starts[-1], self.amounts.shape[1]), 0, np.float32)
         sum_by_cell(codes, sizes, triples, self.amounts, sums)
         return sums[:, : 1 + len(self.columns)].astype(np.float64), starts[:-1]
 
@@ -133,10 +133,3 @@ def _contrasts(sums: Floats, window: int) -> tuple[Floats, Ints]:
     contrasts = above[:, :, 1:] * left - below[:, :, 1:] * right
     deviates = contrasts / np.sqrt(np.maximum(left * right * (left + right), 1))
     return deviates, np.count_nonzero(left * right, axis=(1, 2))
-
-
-def aligned_zeros(rows: int, width: int) -> Singles:
-    """A matrix in which no vector straddles two cache lines."""
-    matrix = memory.empty(rows * width, np.float32).reshape(rows, width)
-    matrix.fill(0)
-    return matrix

@@ -13,10 +13,10 @@ from itertools import combinations
 
 import numpy as np
 
-from orework import progress
+from orework import memory, progress
 from orework.actions.algorithm.adjustment.bases import MOST_LEVELS, Sample
 from orework.actions.algorithm.adjustment.regression import Regression
-from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals, aligned_zeros
+from orework.actions.algorithm.adjustment.screening import OUTCOME, Residuals
 from orework.actions.kernels.design import add_products
 from orework.actions.kernels.vectors import FLOATS
 from orework.actions.model.design import Basis, Factor
@@ -51,11 +51,11 @@ class Selection:
 
     def fit(self, threads: Threads) -> Regression:
         """The regression, once nothing more is worth adding."""
-        regression = Regression(self._factors(), self.sample)
+        regression = Regression(self._factors(), self.sample, threads)
         for _ in range(_ROUNDS):
             if not self.grow(self._residuals(regression), threads):
                 break
-            regression = Regression(self._factors(), self.sample)
+            regression = Regression(self._factors(), self.sample, threads, regression)
         return regression
 
     def grow(self, residuals: Residuals, threads: Threads) -> bool:
@@ -129,22 +129,19 @@ class Selection:
         groups |= {c: regression.firsts[at] + self._values[c] for at, c in enumerate(self.flexible)}
         columns = np.repeat(list(groups), list(map(len, groups.values())))
         targets = np.concatenate(list(groups.values()))
-        slopes = np.vstack(
-            [
-                regression.solve(regression.covariances(own), regression.reading(column))
-                for column, own in groups.items()
-            ]
-        )
+        reads = {OUTCOME: np.zeros_like(regression.reads[0])} | dict(enumerate(regression.reads))
+        problems = [(regression.covariances(own), reads[at]) for at, own in groups.items()]
+        slopes = np.vstack(regression.solve(problems))
         weights = np.vstack([-slopes.T, np.zeros((len(means) - count, len(targets)))])
         weights[targets, np.arange(len(targets))] += 1
         # The outcome's features add up to 1 in each row, so they can carry a constant.
         weights[count:] -= means @ weights
         variances = means[targets] * (1 - means[targets])
-        variances -= regression.explained(slopes, regression.covariances(targets))
-        padded = aligned_zeros(len(means), (len(targets) // FLOATS + 1) * FLOATS)
+        variances -= regression.explained(slopes, np.hstack([own for own, _ in problems]))
+        padded = memory.full((len(means), (len(targets) // FLOATS + 1) * FLOATS), 0, np.float32)
         padded[count:, 0] = 1
         padded[:, 1 : 1 + len(targets)] = weights / np.sqrt(np.maximum(variances, 1e-3))
-        amounts = aligned_zeros(len(self.sample.weights), padded.shape[1])
+        amounts = memory.full((len(self.sample.weights), padded.shape[1]), 0, np.float32)
         add_products(regression.design, self.sample.weights, padded, amounts)
         return Residuals(self.sample, self.row_count, amounts, columns)
 
@@ -152,14 +149,16 @@ class Selection:
         """Add those whose cells explain most of a residual. Returns whether there were any."""
         if not (candidates := list(filter(waiting.isdisjoint, self._candidates()))):
             return False
-        singles = [each for each in candidates if len(each) == 1]
+        singles: list[Columns] = [each for each in candidates if len(each) == 1]
         bases = [
             *self._coarse.values(),
             *(basis for each in singles for basis in self.interaction(each)),
         ]
-        place = {key: at for at, key in enumerate([*self.columns, *singles])}
-        places = ([place[key] for key in (each if each[1:] else [each])] for each in candidates)
-        triples = np.array([[*each, -1, -1][:3] for each in places])
+        place = {column: at for at, column in enumerate(self.columns)}.__getitem__
+        own = {each: (at,) for at, each in enumerate(singles, len(self.columns))}
+        triples = np.array(
+            [(*(own.get(each) or map(place, each)), -1, -1)[:3] for each in candidates]
+        )
         gains = residuals.product_gains(bases, triples, threads)
         # Other columns can stand in for the best pair, so each residual names only one.
         best = gains.argmax(axis=0)[np.argsort(-gains.max(axis=0), kind="stable")]

@@ -15,7 +15,7 @@ from orework.actions.kernels.pooling import SUMS, Estimates, estimate_all
 from orework.actions.kernels.strata import Actions, Rules, Scratch, Tile, sum_strata
 from orework.actions.kernels.vectors import INTS
 from orework.actions.model import sets
-from orework.actions.model.design import Factor, build_design, size_of
+from orework.actions.model.design import Factor, build_design
 from orework.engine import Blocks, Engine, Threads
 from orework.kernels.arrays import Codes, Floats, Ints
 from orework.lattice.kernels.columns import set_column_bits
@@ -33,6 +33,7 @@ class Estimator:
     factors: list[Factor]
     attributes: Attributes
     places: Codes
+    with_test: bool
 
     def tile(self, rows: Rows) -> Tile:
         """The rows' features, and a bitset for each item that a rule tests."""
@@ -45,6 +46,8 @@ class Estimator:
             if places.any():
                 set_column_bits(codes, places * width, bitsets.ravel())
         design = build_design(self.factors, rows.codes, len(rows.weights))
+        if all(basis.fractions is None for factor in self.factors for basis in factor):
+            design = design._replace(values=design.values[:1])
         return Tile(
             design, rows.weights, (rows.codes[-1] == 1).view(np.uint8), bitsets, self.places
         )
@@ -52,8 +55,11 @@ class Estimator:
     def summer(self, tile: Tile, out: Floats) -> Callable[[Ints, Ints], None]:
         """For one thread, a function that adds the tile to the sums of some rules."""
         rows, width = len(tile.weights), tile.bitsets.shape[1]
+        features = self.actions.coefficients.shape[2]
+        estimates = Estimates(*out) if self.with_test else Estimates(*out)._replace(g=np.empty(0))
         scratch = Scratch(
-            np.empty((sum(map(size_of, self.factors)), 2), np.float32),
+            memory.empty(features, np.float32),
+            memory.empty(2 * features, np.float32),
             np.empty((2, width), np.int64),
             np.empty((3, width), np.int64),
             memory.empty(2 * (rows + INTS), np.int64).reshape(2, -1),
@@ -62,7 +68,7 @@ class Estimator:
             memory.empty(rows * INTS, np.int64).reshape(rows, INTS),
         )
         return lambda order, sums: sum_strata(
-            self.rules._replace(order=order), self.actions, tile, scratch, sums, Estimates(*out)
+            self.rules._replace(order=order), self.actions, tile, scratch, sums, estimates
         )
 
     def take(self, rules: Ints) -> "Estimator":
@@ -74,7 +80,7 @@ class Estimator:
     def on_rows(self, rows: Rows, threads: Threads) -> Floats:
         """The `Estimates` from rows that are all here. This also settles the actions' centres."""
         tile, order = self.tile(rows), self.rules.order
-        out = np.full((len(Estimates._fields), self.rules.atoms.row_count), np.nan)
+        out = memory.full((len(Estimates._fields), self.rules.atoms.row_count), np.nan)
 
         def new_worker() -> Callable[[slice], None]:
             add, sums = self.summer(tile, out), _no_sums(1)
@@ -120,6 +126,4 @@ class Estimator:
 
 
 def _no_sums(rules: int) -> Ints:
-    sums = memory.empty(rules * math.prod(SUMS), np.int64).reshape(rules, *SUMS)
-    sums.fill(0)
-    return sums
+    return memory.full((rules, *SUMS), 0, np.int64)
