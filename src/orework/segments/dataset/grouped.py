@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,17 +31,30 @@ def suits(tiles: Tiles, k: int) -> bool:
     )
 
 
+class _Task(NamedTuple):
+    assignment: Assignment
+    norms: Array
+    lower: Array
+
+
 class YinyangState:
     """The groups of centres and each row's bounds. Spark drops it between rounds, at no harm."""
 
-    def __init__(self, assignments: Sequence[Assignment], centers: Floats) -> None:
+    def __init__(
+        self, assignments: Sequence[Assignment], centers: Floats, threads: Threads
+    ) -> None:
         numbers = assignments[0].tiles.numbers
         self.centers, self._steps = centers.astype(numbers.dtype), 0
         self._size = yinyang.group_size(numbers)
         count = -(-len(centers) // self._size)
-        self._tasks = [
-            (each, _zeros((len(each.tiles.numbers), count, TILE), numbers)) for each in assignments
-        ]
+
+        def new_task(assignment: Assignment) -> _Task:
+            tiles = assignment.tiles.numbers
+            norms = _zeros((len(tiles), TILE), tiles)
+            yinyang.measure_norms(tiles, norms)
+            return _Task(assignment, norms, _zeros((len(tiles), count, TILE), tiles))
+
+        self._tasks = threads.map(new_task, assignments)
 
     def move_to(self, centers: Floats, threads: Threads) -> Sequence[Assignment]:
         """Reassign the rows to these centres."""
@@ -52,19 +66,19 @@ class YinyangState:
         groups = self._packed(rounded, moves)
         self.centers, self._steps = rounded, self._steps + 1
 
-        def new_worker() -> Callable[[tuple[Assignment, Array]], None]:
+        def new_worker() -> Callable[[_Task], None]:
             scratch = self._new_scratch()
 
-            def reassign(task: tuple[Assignment, Array]) -> None:
+            def reassign(task: _Task) -> None:
                 if is_regrouped:
-                    task[0].bounds.fill(np.inf)
-                    task[1].fill(0)
+                    task.assignment.bounds.fill(np.inf)
+                    task.lower.fill(0)
                 yinyang.reassign(*task, groups, scratch)
 
             return reassign
 
         threads.map_with(new_worker, self._tasks)
-        return [assignment for assignment, _ in self._tasks]
+        return [task.assignment for task in self._tasks]
 
     def nearest(self, centers: Floats, threads: Threads) -> tuple[Codes, Floats]:
         """Each row's label, and its squared distance from that centre."""

@@ -159,7 +159,9 @@ class Rows:
         if state is None or len(state.centers) != k:
             if grouped.suits(self.tiles, k):
                 parts = self.tasks(k, _LONGER_WITH_GROUPS)
-                state = grouped.YinyangState(_new_assignments(self, parts, k), centers)
+                state = grouped.YinyangState(
+                    _new_assignments(self, parts, k), centers, self.threads
+                )
             else:
                 state = HamerlyState(self, k)
                 state.restart(centers, self)

@@ -79,7 +79,22 @@ def group_size(numbers: Array) -> int:
 
 
 @kernel
-def reassign(assignment: Assignment, lower: Array, groups: Groups, scratch: Scratch) -> None:
+def measure_norms(numbers: Array, norms: Array) -> None:
+    """Add each row's squared length to `norms`, which is by tile and row."""
+    for tile in range(len(numbers)):
+        for column in range(numbers.shape[1]):
+            for slot in range(0, TILE, vectors.lane_count(numbers)):
+                values, total = (
+                    vectors.load(numbers, (tile, column, slot)),
+                    vectors.load(norms, (tile, slot)),
+                )
+                vectors.store(norms, (tile, slot), vectors.add_product(total, values, values))
+
+
+@kernel
+def reassign(
+    assignment: Assignment, norms: Array, lower: Array, groups: Groups, scratch: Scratch
+) -> None:
     """Give each row to its nearest centre.
 
     The assignment's `bounds` are the upper ones, and `lower` is by tile, group and row.
@@ -89,7 +104,7 @@ def reassign(assignment: Assignment, lower: Array, groups: Groups, scratch: Scra
         if not doubtful:
             continue
         numbers = assignment.tiles.numbers[tile]
-        _measure_norms(numbers, groups, scratch.rows)
+        _start_ranking(norms[tile], groups, scratch.rows)
         _meet(numbers, groups, scratch)
         for group in range(len(groups.factors)):
             if scratch.counts[group]:
@@ -135,22 +150,13 @@ def _plan_meetings(
 
 
 @inlined
-def _measure_norms(numbers: Array, groups: Groups, rows: Array) -> None:
-    lanes, zero = vectors.lane_count(numbers), vectors.splat(numbers, 0.0)
-    for start in range(0, TILE, 4 * lanes):
-        a = b = c = d = zero
-        for column in range(len(numbers)):
-            a = vectors.add_squared_gap(a, vectors.load(numbers, (column, start)), zero)
-            b = vectors.add_squared_gap(b, vectors.load(numbers, (column, start + lanes)), zero)
-            c = vectors.add_squared_gap(c, vectors.load(numbers, (column, start + 2 * lanes)), zero)
-            d = vectors.add_squared_gap(d, vectors.load(numbers, (column, start + 3 * lanes)), zero)
-        _store((a, b), rows, NORM, start)
-        _store((c, d), rows, NORM, start + 2 * lanes)
+def _start_ranking(norms: Array, groups: Groups, rows: Array) -> None:
     far, share = vectors.splat(rows, np.inf), vectors.splat(rows, groups.error)
     of_centers = vectors.splat(rows, groups.error * groups.longest)
-    for slot in range(0, TILE, lanes):
-        error = vectors.add_product(of_centers, vectors.load(rows, (NORM, slot)), share)
-        vectors.store(rows, (ERROR, slot), error)
+    for slot in range(0, TILE, vectors.lane_count(rows)):
+        norm = vectors.load(norms, (slot,))
+        vectors.store(rows, (NORM, slot), norm)
+        vectors.store(rows, (ERROR, slot), vectors.add_product(of_centers, norm, share))
         vectors.store(rows, (BEST, slot), far)
         vectors.store(rows, (SECOND, slot), far)
 
