@@ -1,6 +1,7 @@
 """The segments miner against scikit-learn and faiss."""
 
 import math
+import os
 import statistics
 import sys
 import tempfile
@@ -88,6 +89,26 @@ def commands():
     print_target(f"Where the script takes {duration(theirs)}: {ratio:.1f}x. Target 2x", ratio >= 2)
 
 
+def wide():
+    print_header("5,000 x 2,000, CSV to CSV, k chosen", "Time", "CPU time", "MB")
+    tables = {
+        "clusters": data.blobs(5000, 2000, 6, apart=0.3),
+        "spending": data.spending(5000, 2000),
+    }
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
+        for name, table in tables.items():
+            table.write_csv(source, float_precision=2)
+            before = os.times()
+            run = measure_command([*OREWORK, "segments", source, "-o", target], 1)
+            after = os.times()
+            seconds.append(after.children_user - before.children_user)
+            seconds[-1] += after.children_system - before.children_system
+            print_row(name, duration(run), f"{seconds[-1]:.2f} s", megabytes(run))
+    print_target(f"At most {max(seconds):.1f} s of CPU. Target 5 s", max(seconds) <= 5)
+
+
 def from_lines():
     print_header("Order lines", "orework, all", "Polars, roll-up only", "Ours over Polars'")
     roles = {"basket": "order"} | {x: x for x in ("customer", "time", "quantity", "price")}
@@ -116,6 +137,7 @@ BENCHMARKS = {
     "optimum": optimum,
     "scale": scale,
     "commands": commands,
+    "wide": wide,
     "from_lines": from_lines,
     "next_quarter": quality.next_quarter,
     "shuffled": quality.shuffled,
