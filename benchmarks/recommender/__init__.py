@@ -103,7 +103,7 @@ def tuning():
 
 
 def cart():
-    print_header("Top 10", "A known user", "A new cart of 5", "Ratio")
+    print_header("Top 10", "A known user", "A cart of 5 and a new item", "Ratio")
     ratios = []
     for name in filter(data.is_at_hand, ["Gowalla", "text ids"]):
         known, new = (

@@ -37,7 +37,7 @@ def scores(lists):
 def carts(name):
     table = data.load(name)
     model, items = ow.fit_recommender(table, method="cosine"), table["item"]
-    asked = [items.sample(5, seed=seed).to_list() for seed in range(USERS_ASKED)]
+    asked = [[*items.sample(5, seed=seed), "a new item"] for seed in range(USERS_ASKED)]
     return lambda: [model.recommend_for(cart, n=peers.N).table for cart in asked], len
 
 

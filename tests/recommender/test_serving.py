@@ -269,6 +269,13 @@ def test_a_cart_may_be_given_by_labels_and_be_explained(shop):
         shop.explain(SHOP, "Jam")
 
 
+@pytest.mark.parametrize("cart", [["new", "9"], ["new"], [" 9 ", "new"]])
+def test_a_list_with_unknown_items_gives_what_a_column_gives(shop, cart):
+    listed, read = (shop.recommend_for(each, exclude=["007"]) for each in (cart, pl.Series(cart)))
+    assert_frame_equal(listed.table, read.table)
+    assert listed.summary.left_out == read.summary.left_out == {"unknown items": 1}
+
+
 def test_apply_never_offers_what_the_fit_saw_of_a_user(local_engine):
     ratings = tastes(60, 30, 12)
     model = ow.fit_recommender(table_of(ratings), method="cosine", engine=local_engine)

@@ -1,6 +1,5 @@
 """Offers for one cart at a time, as a shop asks for them. The reader would take far longer."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,10 +9,8 @@ from orework import checks
 from orework.baskets.algorithm.offers import OfferIndex, with_ranks
 from orework.baskets.kernels.matching import EXCLUDED, NO_RULE, CartScratch
 from orework.baskets.params import ItemNames
+from orework.io.parse.cleaning import may_need_cleaning
 from orework.kernels.arrays import Codes, Csr
-
-# Text that the reader might change or refuse: all but ASCII, spaces around it, formulas and floats.
-_NEEDS_CLEANING = re.compile(r"[^ -~]|^[ #=]|^$| $|\.0$|[eE]\+")
 
 
 class OneCart:
@@ -44,7 +41,7 @@ class OneCart:
             text = str(item).lower() if self._ignore_case else str(item)
             if (code := self._cart_codes.get(text)) is not None:
                 codes.append(code)
-            elif _NEEDS_CLEANING.search(text):
+            elif may_need_cleaning(text):
                 return None
             elif item not in unknown:
                 unknown.append(item)

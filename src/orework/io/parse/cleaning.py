@@ -1,6 +1,7 @@
 """Cleans ids and other text. A column that is clean already is handed on with no copy."""
 
 import operator
+import re
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
@@ -21,6 +22,7 @@ _FEW_ROWS = 1 << 18
 _EDGES = r"^[\s\x00\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
 _WIDE_SPACE = r"[\x{a0}\x{2007}\x{202f}]"
 _ROUNDED = r"^-?[0-9][.,][0-9]+[eE]\+(1[1-9]|[2-9][0-9])$"
+_MAYBE_UNCLEAN = re.compile(r"[^ -~]|^[ #=]|^$| $|\.0$|[eE]\+")
 _AS_TEXT = "Its last digits are lost. Export the ids again, as text."
 NO_ID = ("na", "null", "\\n", "nan", "none", "n/a", "#n/a", "<na>")
 
@@ -36,6 +38,11 @@ def clean_ids(values: Iterable[object], *, ignore_case: bool = False) -> pl.Seri
         [None if value is None else _spelled(value) for value in values], dtype=pl.String
     )
     return _tidy(texts, is_id=True, lower=ignore_case)
+
+
+def may_need_cleaning(text: str) -> bool:
+    """False if one id is sure to stay as it is: ASCII, with no padding, formula or float."""
+    return bool(_MAYBE_UNCLEAN.search(text))
 
 
 def note_case_variants(ids: pl.Series, noun: str, summary: Summary) -> None:

@@ -3,15 +3,17 @@
 import numpy as np
 
 from orework import memory
+from orework.engine import Threads
+from orework.engine.blas import one_blas_thread
 from orework.errors import ParameterError
 from orework.kernels.arrays import Floats
-from orework.progress import listener, stop_if_cancelled
+from orework.progress import Listener, listener, reporting_to
 from orework.recommender.dataset import matrices
 from orework.recommender.kernels.matrix import Matrix
 
 # The counts as sparse rows, the matrix that is inverted, and the weights with their columns.
 _BYTES_PER_CELL = 6 + 8 + 6
-_BAND_ROWS = 384
+_LEAST_BAND, _MOST_BAND = 96, 384
 
 
 def require_memory(items: int) -> None:
@@ -20,12 +22,13 @@ def require_memory(items: int) -> None:
     memory.require(_BYTES_PER_CELL * items**2, f"EASE on {items:,} items", advice)
 
 
-def solve(counts: list[Matrix], regularization: float) -> Matrix:
+def solve(counts: list[Matrix], regularization: float, threads: Threads) -> Matrix:
     """W[a, b] = -P[a, b] / P[b, b] off the diagonal, where P inverts C + regularization I.
 
     Args:
         counts: The rows of C, in runs.
         regularization: What is added to its diagonal.
+        threads: They share each step's bands of rows.
     """
     width = sum(part.row_count for part in counts)
     gram = np.zeros((width, width))
@@ -35,10 +38,12 @@ def solve(counts: list[Matrix], regularization: float) -> Matrix:
         into[part.columns[entries]] = part.values[entries]
     gram[np.diag_indices(width)] += regularization
 
-    bands = [slice(first, min(first + _BAND_ROWS, width)) for first in range(0, width, _BAND_ROWS)]
+    step = min(max(width // 16, _LEAST_BAND), _MOST_BAND)
+    bands = [slice(first, min(first + step, width)) for first in range(0, width, step)]
     try:
         for done, band in enumerate(bands, 1):
-            _sweep(gram, band, bands)
+            with one_blas_thread(), reporting_to(Listener()):
+                _sweep(gram, band, bands, threads)
             listener().advance(done, len(bands))
     except np.linalg.LinAlgError:
         raise ParameterError(
@@ -53,7 +58,7 @@ def solve(counts: list[Matrix], regularization: float) -> Matrix:
     return Matrix(np.arange(width + 1) * width, columns.ravel(), weights.ravel())
 
 
-def _sweep(matrix: Floats, pivots: slice, bands: list[slice]) -> None:
+def _sweep(matrix: Floats, pivots: slice, bands: list[slice], threads: Threads) -> None:
     """One step of symmetric Gauss-Jordan elimination. After all, the matrix is minus its inverse.
 
     LAPACK needs as many operations, but does them in one call, which Ctrl-C cannot end. Only the
@@ -61,10 +66,11 @@ def _sweep(matrix: Floats, pivots: slice, bands: list[slice]) -> None:
     """
     root = np.linalg.inv(np.linalg.cholesky(matrix[pivots, pivots]))
     scaled = root @ _whole_rows(matrix, pivots)
-    for band in bands:
-        stop_if_cancelled()
-        if band != pivots:
-            matrix[band, : band.stop] -= scaled[:, band].T @ scaled[:, : band.stop]
+
+    def update(band: slice) -> None:
+        matrix[band, : band.stop] -= scaled[:, band].T @ scaled[:, : band.stop]
+
+    threads.map(update, [band for band in reversed(bands) if band != pivots])
     solved = root.T @ scaled
     solved[:, pivots] = -root.T @ root
     matrix[pivots, : pivots.stop] = solved[:, : pivots.stop]

@@ -43,7 +43,7 @@ def fit(training: Training, method: Method) -> Weights:
     if method.name == "ease":
         ease.require_memory(width)
         counts = [rows.cells for rows in _unpruned_rows(training, np.ones(width)).collect()]
-        return BroadcastWeights(ease.solve(counts, method.regularization))
+        return BroadcastWeights(ease.solve(counts, method.regularization, training.engine.threads))
 
     weights = _pruned_rows(training, method)
     if method.prune == "candidate":

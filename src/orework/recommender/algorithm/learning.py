@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from orework.engine.blas import one_blas_thread
 from orework.kernels.arrays import Array, Flags, Floats
 from orework.recommender.algorithm import recency
 from orework.recommender.algorithm.measures import Trial
@@ -88,6 +89,7 @@ class Learner:
         )
 
 
+@one_blas_thread()
 def regress(
     features: Floats, outcomes: Flags, prior: Floats, weights: Floats | None = None
 ) -> Floats:

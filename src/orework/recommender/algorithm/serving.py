@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from orework import checks, memory
+from orework.io.parse.cleaning import may_need_cleaning
 from orework.kernels.arrays import Codes, Ints, writable
 from orework.orders.catalogue import Catalogue, Ids
 from orework.recommender.algorithm.product import NO_BAN, column_factors, multiply_row
@@ -50,9 +51,9 @@ class ItemIndex:
             return Request(n, ONES, include_seen, reasons)
         allowed = np.full(width, only is None)
         if only is not None:
-            allowed[self.catalogue.find("only", only)] = True
+            allowed[self._find("only", only)] = True
         if exclude is not None:
-            allowed[self.catalogue.find("exclude", exclude)] = False
+            allowed[self._find("exclude", exclude)] = False
         return Request(n, column_factors(allowed), include_seen, reasons)
 
     def filled(self, request: Request, scored: Scored) -> Matrix:
@@ -146,18 +147,29 @@ class ItemIndex:
         codes[is_unknown] = keys.replace_strict(labels["key"], labels["code"], default=int(UNKNOWN))
         return codes
 
-    def quick_codes(self, names: Iterable[Any]) -> Codes | None:
-        """The distinct codes of a few items, ascending, or None if it takes `codes_of`."""
+    def quick_codes(self, names: Iterable[Any]) -> tuple[Codes, int] | None:
+        """A few items' distinct codes, ascending, and how many are unknown; or ask `codes_of`."""
         ids, labels = self._dictionaries
-        codes = set()
+        codes, unknown = set(), 0
         for name in names:
             if type(name) is not str and type(name) is not int:
                 return None
             code = ids.get(text := str(name))
-            if code is None and (code := labels.get(text.lower())) is None:
+            if code is not None or (code := labels.get(text.lower())) is not None:
+                codes.add(code)
+            elif may_need_cleaning(text):
                 return None
-            codes.add(code)
-        return np.array(sorted(codes), np.uint32)
+            else:
+                unknown += 1
+        return np.array(sorted(codes), np.uint32), unknown
+
+    def _find(self, option: str, names: Ids) -> list[int] | Codes:
+        """`Catalogue.find`, with a quick way for a list of exact ids."""
+        if type(names) is list and {*map(type, names)} <= {str, int}:
+            codes = [self._dictionaries[0].get(str(name), -1) for name in names]
+            if -1 not in codes:
+                return codes
+        return self.catalogue.find(option, names)
 
     @cached_property
     def _by_label(self) -> pl.DataFrame:

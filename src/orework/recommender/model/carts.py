@@ -22,6 +22,7 @@ from orework.recommender.dataset.ratings import NO_NUMBERS, Ratings
 from orework.recommender.dataset.reading import Columns, History, is_empty, read_history
 from orework.recommender.kernels.matrix import Matrix
 from orework.recommender.model.state import Fitted
+from orework.summary import Summary
 from orework.tables import lists, steps
 from orework.tables.steps import Tables
 
@@ -29,13 +30,18 @@ _CART_USER = pl.Series("user", [0])
 _BYTES_PER_ENTRY = 8
 
 
-def quick_list(fitted: Fitted, cart: Any, request: Request) -> pl.DataFrame | None:
-    """A cart's list by the shortest way, or None unless it is a plain list of known items."""
+def quick_list(
+    fitted: Fitted, cart: Any, request: Request, summary: Summary
+) -> pl.DataFrame | None:
+    """A cart's list by the shortest way, or None unless it is a plain list of items."""
     if type(cart) not in (list, tuple, set) or not cart or fitted.ignore_case:
         return None
-    weights, codes = fitted.quick_weights(request), fitted.index.quick_codes(cart)
-    if weights is None or codes is None:
+    weights, found = fitted.quick_weights(request), fitted.index.quick_codes(cart)
+    if weights is None or found is None:
         return None
+    codes, unknown = found
+    summary.rows_read = len(cart)
+    summary.leave_out({"unknown items": unknown})
     seen = Matrix(np.array([0, len(codes)]), codes)
     return fitted.index.list_of(weights, request, Histories(_CART_USER, seen), 0)
 
@@ -126,7 +132,8 @@ def _merged(pieces: list[Any]) -> Histories:
     table, seen = steps.concat(tables), new.seen
     offsets, items = lists.flatten(table["items"])
     earlier = matrices.keys(Matrix(offsets, items.to_numpy()), table["row"].to_numpy())
-    keys = np.union1d(own := matrices.keys(seen), earlier)
+    keys = np.sort(np.append(own := matrices.keys(seen), earlier))
+    keys = keys[np.diff(keys, prepend=-1) > 0]  # Many times as fast as `np.unique`, which hashes.
     values = np.zeros(len(keys), np.float32)
     values[keys.searchsorted(own)] = seen.values if len(seen.values) else 1
     offsets = offsets_of(np.bincount(keys >> 32, minlength=seen.row_count))

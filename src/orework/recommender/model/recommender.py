@@ -1,6 +1,5 @@
 """`Recommender`: the questions that a fitted model answers."""
 
-from collections.abc import Sized
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self, Unpack, cast
@@ -129,8 +128,8 @@ class Recommender(Answer, Model):
         request = fitted.index.request(n, only, exclude, include_seen, reasons)
         run.summary.settings["n"] = n
         is_plain = not (user or item or rating or time or quantity or reading)
-        if is_plain and (table := carts.quick_list(fitted, history, request)) is not None:
-            run.summary.rows_read = len(cast(Sized, history))
+        table = carts.quick_list(fitted, history, request, run.summary) if is_plain else None
+        if table is not None:
             return Recommendations.of(table, run)
         with run.summary.phase("read"):
             given = ColumnParams.of(locals()).present()
