@@ -1,5 +1,6 @@
 """A block of encoded customers, and what can be asked of it about a set of centres."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -203,7 +204,10 @@ class Rows:
         """Runs of whole tiles. They do not depend on the threads, so neither does any sum."""
         # Each task has sums of its own, which must stay small beside its rows.
         least = 8 * times * k * len(self.encoding.metric) // len(self.encoding.columns)
-        size = -(-int(max(_TASK_COST / sum(self.costs(k)), least)) // TILE) * TILE
+        parts = math.ceil(self.count / max(_TASK_COST / sum(self.costs(k)), least))
+        # Equal runs, and an even number of them, leave no thread idle at the end of a step.
+        parts = parts + parts % 2 if parts > 1 else 1
+        size = max(math.ceil(self.count / parts / TILE), 1) * TILE
         return [
             slice(start, min(start + size, self.count)) for start in range(0, self.count or 1, size)
         ]
