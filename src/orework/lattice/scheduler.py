@@ -93,7 +93,7 @@ class Scheduler:
         while True:
             stop_if_cancelled()
             query = self.query._replace(min_count=self.monitor.min_count_at(job.place[0]))
-            is_done = advance(self.rows, query, space.arenas, space.scratch)
+            is_done = advance(self.rows, query, space.arenas, space.scratch, query.descent)
             chunk, sets = space.take_output(query, self.monitor)
             chunks.append(chunk)
             total += sets

@@ -94,7 +94,7 @@ class Shard(NamedTuple):
         space.start(roots, slice(0, len(roots)))
         status, nodes = space.scratch.status, space.scratch.nodes[:_DEEPEST_SAMPLE]
         status["random"], query = seed, query._replace(chance=chance)
-        while not advance(self.rows, query, space.arenas, space.scratch):
+        while not advance(self.rows, query, space.arenas, space.scratch, query.descent):
             if status["nodes"][0] > most_visits:
                 break
             stop_if_cancelled()

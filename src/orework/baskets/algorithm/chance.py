@@ -86,7 +86,8 @@ class Chance:
         fewest_tests = self.tests(groups, np.full_like(groups, 2)).min()
         least = float(least_deviance(SIGNIFICANCE / fewest_tests, int(item_counts.max())))
         supports = item_counts / self.group_sizes.clip(1)[self.model.group_of[:-1]]
-        rules = *map(lists.to_csr, pairs[SIDES]), counts_of(pairs)
+        antecedents, consequents = map(lists.to_csr, pairs[SIDES])
+        rules = antecedents, consequents, counts_of(pairs)
         marks = np.empty(len(pairs), np.bool_)
 
         def screen(part: slice) -> None:

@@ -74,7 +74,8 @@ def count_in_groups(
     def count(block: BasketBlock) -> Ints:
         assert block.groups is not None
         ends = np.bincount(block.groups, minlength=group_count).cumsum()
-        members = np.split(np.argsort(block.groups, kind="stable"), ends[:-1])
+        narrow = block.groups.astype(np.min_scalar_type(group_count))  # For a radix sort.
+        members = np.split(np.argsort(narrow, kind="stable"), ends[:-1])
         block = block.with_codes(look_up(block.rows.values, slots, threads))
         return np.stack([_count(block, members[group], tree, threads) for group in groups], axis=1)
 
@@ -131,8 +132,8 @@ def _count(block: BasketBlock, chosen: Ints, tree: PrefixTree, threads: Threads)
     edges = np.array([*(part.start for part in parts), len(chosen)])
     if len(customers):
         # No customer is shared between threads.
-        chosen = chosen[np.argsort(customers[chosen], kind="stable")]
-        ordered, cuts = customers[chosen], edges[1:-1]
+        keys = np.sort(customers[chosen] << 32 | chosen)
+        chosen, ordered, cuts = keys & 0xFFFF_FFFF, keys >> 32, edges[1:-1]
         edges[1:-1] = np.where(ordered[cuts] < 0, cuts, np.searchsorted(ordered, ordered[cuts]))
     count = partial(_count_part, Purchases(block.rows, amounts, customers), tree)
     return total(threads.map(count, [chosen[start:stop] for start, stop in pairwise(edges)]))

@@ -45,7 +45,7 @@ def find_rules(baskets: Baskets, params: RuleParams, run: Run) -> RuleSet:
             found = Found.counted(pruning.prune(found, engine))
     if params.wants_significant:
         problem.cap.check(found.rows)
-    else:
+    if not params.wants_significant or baskets.spec.within is None:
         found = with_totals(found, itemsets_of, baskets, engine)
     # A shuffle leaves rows in an order that depends on the shards, and only a sort undoes that.
     if params.wants_significant or params.sort or params.prune or params.max_consequent > 1:
@@ -75,6 +75,8 @@ def _significant(
     # A longer rule may pass a threshold that its parts do not, so those are applied last.
     problem = replace(scope.at_counts(problem, counts, baskets), min_confidence=0.0)
     problem = replace(problem, min_lift=0.0 if problem.groups else 1.0)
+    if baskets.spec.within is None:  # Only the test of later orders needs the customers.
+        baskets = baskets.without_totals()
     with run.summary.phase("search"):
         chance = Chance.fit(baskets.statistics, baskets.codebook, baskets.group_sizes)
         return find_significant(baskets, data, problem, chance, run.engine), problem.min_count

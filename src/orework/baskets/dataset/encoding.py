@@ -97,6 +97,11 @@ class Baskets:
         rows = self.blocks.map(lambda block: block.rows)
         return Transactions(rows, self.statistics.item_counts, int(self.group_sizes.sum()))
 
+    def without_totals(self) -> "Baskets":
+        """The same baskets without money and customers, which are quicker to count in."""
+        blocks = self.blocks.map(lambda block: block._replace(amounts=None, customers=None))
+        return replace(self, blocks=blocks, money_scale=None, has_customers=False)
+
     def __len__(self) -> int:
         return int(self.group_sizes.sum())
 

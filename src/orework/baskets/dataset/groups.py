@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
@@ -62,13 +63,22 @@ def _with_periods(orders: Orders, every: Period) -> Orders:
             f"every= needs dates, but {name!r} holds plain numbers.\n"
             "If they number the periods, name the column with by=."
         )
-    group = pl.col("time").dt.date().dt.truncate(_PERIODS[every][0])
+    tables = orders.tables.map(lambda x: x.with_columns(period=_starts(x["time"].dt.date(), every)))
+    group = pl.col("period")
     if "group" in orders.roles:
         value = pl.col("group") if schema["group"].is_numeric() else pl.col("group").cast(pl.String)
         group = pl.when(value.is_not_null() & group.is_not_null()).then(pl.struct(value, group))
         name = f"{orders.roles['group']} or {name}"
-    tables = orders.tables.map(lambda table: table.with_columns(group=group))
+    tables = tables.map(lambda table: table.with_columns(group=group).drop("period"))
     return replace(orders, tables=tables, roles={**orders.roles, "group": name})
+
+
+def _starts(dates: pl.Series, every: Period) -> pl.Series:
+    """The first day of each date's period. The calendar is consulted once for each day."""
+    days = dates.to_physical()
+    first, last = (cast(int, bound or 0) for bound in (days.min(), days.max()))
+    calendar = pl.int_range(first, last + 1, eager=True).cast(pl.Date)
+    return calendar.dt.truncate(_PERIODS[every][0]).gather((days - first).cast(pl.UInt32))
 
 
 def _with_customer_groups(

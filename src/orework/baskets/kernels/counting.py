@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from orework.kernels.arrays import Codes, Csr, Ints, Structs, struct
+from orework.kernels.bits import prefetch
 from orework.kernels.jit import inlined, kernel
+
+_PREFETCH_DISTANCE = 4
 
 # What the baskets that hold a set add up to, and the last of their customers, counted from 1.
 TOTALS = struct(
@@ -74,7 +77,8 @@ def count_sets(
     A customer's baskets must come one after another. Amounts and customers may be empty.
     """
     last_seen, money, stack = scratch
-    for basket in chosen:
+    for index, basket in enumerate(chosen):
+        _prefetch_later(purchases, chosen, index)
         customer = purchases.customers[basket] if len(purchases.customers) else -1
         depth, size = _start(purchases, basket, tree, scratch)
         while depth:
@@ -91,6 +95,19 @@ def count_sets(
             for child in range(tree.children[node, 0], tree.children[node, 1]):
                 stack[depth].node, stack[depth].money = child, spent
                 depth += last_seen[tree.items[child]] == basket + 1
+
+
+@inlined
+def _prefetch_later(purchases: Purchases, chosen: Ints, index: int) -> None:
+    """The baskets of a customer or a group lie far apart."""
+    rows, amounts, customers = purchases
+    if index + 2 * _PREFETCH_DISTANCE < len(chosen):
+        prefetch(rows.offsets, chosen[index + 2 * _PREFETCH_DISTANCE])
+        prefetch(customers, chosen[index + 2 * _PREFETCH_DISTANCE])
+        line = rows.offsets[chosen[index + _PREFETCH_DISTANCE]]
+        for step in range(0, 24, 8):
+            prefetch(rows.values, line + step)
+            prefetch(amounts, line + step)
 
 
 @inlined

@@ -43,8 +43,14 @@ _RANDOM_FACTOR = 6_364_136_223_846_793_005  # Knuth's, for a linear generator of
 
 
 @kernel
-def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -> bool:
-    """Search on for a few milliseconds, or until an arena is too short. Returns whether done."""
+def advance(
+    database: Database, query: Query, arenas: Arenas, scratch: Scratch, descent: bool | None
+) -> bool:
+    """Search on for a few milliseconds, or until an arena is too short. Returns whether done.
+
+    `descent` is None if no node lies below the roots, and else True. Numba drops the branches that
+    test an argument for None, so a search for pairs compiles in half the time.
+    """
     status, work = scratch.status[0], 0
     while work < WORK_PER_CALL:
         parent = scratch.nodes[status.depth]
@@ -56,7 +62,7 @@ def advance(database: Database, query: Query, arenas: Arenas, scratch: Scratch) 
             parent.next += 1
         else:
             sets, visits = status.sets, status.nodes
-            spent = _visit(database, query, arenas, scratch)
+            spent = _visit(database, query, arenas, scratch, descent)
             if spent < 0:
                 break
             parent.sets_below += status.sets - sets
@@ -75,7 +81,9 @@ def _skips(status: Struct, query: Query) -> bool:
 
 
 @inlined
-def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -> int:
+def _visit(
+    database: Database, query: Query, arenas: Arenas, scratch: Scratch, descent: bool | None
+) -> int:
     """Add the parent's next candidate to its set, report the new node, and descend into it.
 
     Returns the work done, or -1 if an arena is too short. In that case only the memory above the
@@ -96,19 +104,20 @@ def _visit(database: Database, query: Query, arenas: Arenas, scratch: Scratch) -
     rows = Selection(source.rows, starts, chosen.item if query.target == ALL else signed(END))
     if query.target == ALL and status.depth + 1 == query.sizes.most:
         work = 0
-    elif parent.width:
+    elif descent is not None and parent.width:
         work = _count_in_bitsets(parent, node, chosen, query, arenas)
     else:
         work = _count_in_rows(rows, node, chosen, query, arenas, scratch)
 
     if node.count:
-        descends = is_worth_descending(node, query, arenas)
-        if descends and not parent.width and not project(rows, work, node, arenas, scratch):
-            return -1
-        if descends and node.width:
-            sort_rarest_first(arenas.candidates[node.next : node.end])
-            if query.target == MAXIMAL:
-                descends = not _take_all_if_frequent(node, query, arenas)
+        descends = False
+        if descent is not None and is_worth_descending(node, query, arenas):
+            if not parent.width and not project(rows, work, node, arenas, scratch):
+                return -1
+            descends = True
+            if node.width:
+                sort_rarest_first(arenas.candidates[node.next : node.end])
+                descends = query.target != MAXIMAL or not _take_all_if_frequent(node, query, arenas)
         sort_in(arenas.trail[node.set_start : node.set_end], parent.set_end - parent.set_start + 1)
         if not report(node, query, arenas, scratch):
             return -1

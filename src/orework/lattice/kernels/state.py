@@ -45,6 +45,12 @@ class Query(NamedTuple):
     stops_when_certain: bool = False
     chance: float = 1.0
 
+    @property
+    def descent(self) -> bool | None:
+        """None for rules of two items in rows, which are all found at the roots. Else True."""
+        are_pairs = self.target == RULES and self.sizes.most == 1 and not self.are_classes
+        return None if are_pairs else True
+
 
 class Database(NamedTuple):
     """Rows, and lists of occurrences in them."""
