@@ -157,7 +157,7 @@ def test_a_count_of_lines_is_refused_until_it_is_settled(read, text):
         ("", {}, InputError, "is empty"),
         ([], {}, InputError, "has no rows"),
         ("order,item\n", {"basket": "order", "item": "item"}, InputError, "has no rows"),
-        ("1,0,0\n0,1,1\n1,1,0\n", {}, InputError, "one-hot table without a header"),
+        ("1,0,0\n0,1,1\n1,1,0\n", {}, InputError, "(?s)without a header.*one-hot"),
         (ORDER_LINES, {"reading": {"header": True}}, InputError, "basket= and item="),
         (ORDER_LINES, {"item": "item"}, InputError, "column with basket="),
         (ORDER_LINES, {"basket": "order"}, InputError, "basket= and item="),

@@ -14,20 +14,20 @@ _LEAST_COUNTED_ROWS = 3
 _LEAST_TABLE_ROWS = 20
 _MOST_LINES_AN_ORDER = 50
 _NAME_OF_BASKETS = re.compile(r"(?i)(item|product|basket|transaction)s?([ _]?list)?")
-_ZERO = re.compile(r"(0([.,]0*)?(e\+00)?|false)?")
+_ZERO = re.compile(r"(0([.,]0*)?(e\+00)?|false|f|no|n)?")
 _DATE_OR_AMOUNT = re.compile(r"\d+[-/.]\d\d?[-/.]\d+.*|\d\d?:\d\d.*|-?\d+[.,]\d+")
 
 
-def is_one_hot(rows: Sequence[Row]) -> bool:
-    """Whether the rows below the first are all as wide as it is, and hold only flags."""
+def is_one_hot(rows: Sequence[Row], has_header: bool) -> bool:
+    """Whether the first row names items, above rows as wide as it is that hold flags or counts."""
     first, *body = rows
-    cells = {*map(str.lower, set().union(*body))} - {"", *MISSING}
-    if not cells or not cells <= MARKS.keys() or any(len(row) != len(first) for row in body):
+    if len(first) < 2 or {*map(len, body)} != {len(first)} or not may_name_items(first):
         return False
-    # `0 1` and `f t` can be baskets. Rows of three flags cannot, for they name an item twice.
-    has_repeats = len(first) > 2 and len(body) > 1 and len(cells) <= 2
-    has_names = len(first) > 1 and not any(is_figure(cell) or cell in FLAGS for cell in first)
-    return has_repeats or (has_names and (len(cells) == 1 or cells <= {"0", "1", "true", "false"}))
+    if len(body) == 1 and not {*map(str.lower, body[0])} <= {"", "0", "1", "true", "false"}:
+        return False  # `f t` can be a basket.
+    # Rows of three flags are no baskets, for they name an item twice.
+    has_repeats = len(first) > 2 and len(body) > 1 and len(set().union(*body) - {""}) <= 2
+    return (has_header or has_repeats) and are_counts(body)
 
 
 def may_name_items(first: Row) -> bool:

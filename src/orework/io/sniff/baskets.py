@@ -123,10 +123,12 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
     assert table.spec
     layout, header, rows = table.reading.get("layout"), table.reading.get("header"), table.spec.head
     if layout != "lines" and not leading_id:
-        if _is_one_hot(table):
-            return _of_table(
-                table if "names" in table.reading else table.reopen({"header": True}), None
-            )
+        if (
+            "names" not in table.reading
+            and header is not False
+            and basket_rows.is_one_hot(rows, table.spec.has_header)
+        ):
+            return _of_table(table.reopen({"header": True}), None)
         if _has_numbered_columns(table) and layout is None:
             lines = table.reopen({"layout": "lines", "header": True})
             return BasketLayout(lines, "lists", ["cells"])
@@ -158,21 +160,6 @@ def _of_text(table: "Source", leading_id: bool | None) -> BasketLayout:
     return BasketLayout(
         lines, "lists", ["rest" if leading_id else "cells"], "first" if leading_id else None
     )
-
-
-def _is_one_hot(table: "Source") -> bool:
-    assert table.spec
-    rows = table.spec.head
-    if not basket_rows.is_one_hot(rows):
-        is_table = table.spec.has_header and len({*map(len, rows)}) == 1 and len(rows[0]) > 1
-        return is_table and len(rows) > 2 and basket_rows.are_counts(rows[1:])
-    is_unnamed = table.reading.get("header") is False or set(rows[0]) <= FLAGS.keys()
-    if is_unnamed and "names" not in table.reading:
-        raise InputError(
-            f"{table.name} looks like a one-hot table without a header.\n"
-            'Name its items with names=, or pass layout="one-hot" to number them.'
-        )
-    return True
 
 
 def _has_numbered_columns(table: "Source") -> bool:
