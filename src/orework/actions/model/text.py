@@ -56,7 +56,7 @@ class RuleText:
         starts, (changes, _), (conditions, _) = self._parts.offsets, self._changes, self._conditions
         has_conditions = conditions[1:] > conditions[:-1]
         firsts = np.append(starts[:-1], (changes[1:] + conditions[:-1])[has_conditions])
-        return _join(self._parts, *texts.get_columns(), firsts)
+        return _join(self._parts, texts[" and "], texts[" if "], firsts)
 
     def conditions(self) -> pl.Series:
         return to_lists(self._conditions, self._tests)
