@@ -114,7 +114,8 @@ def main(path):
     for small in ROW, b'{"a":1,"b":2}', workbook({"A1": 1, "B1": 2}), binary_sheet():
         mine(small)
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    memory = int(status["VmData"].split()[0]) * 1024 + 2048 * MB
+    # Half of a packed bomb. The cap counts reserved memory, which Arrow takes a gigabyte at a time.
+    memory = int(status["VmData"].split()[0]) * 1024 + 4096 * MB
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     for name, (make, _) in BOMBS.items():
         content = make()
