@@ -82,7 +82,7 @@ lint: setup ## Check style, types and the direction of imports
 
 docs: setup ## Build the manual as a site in site/, and check that its reference is current
 	$(BIN)/python docs/reference.py --check
-	$(BIN)/mkdocs build --strict --quiet
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict --quiet
 
 reference: setup ## Write the manual's reference pages from the source
 	$(BIN)/python docs/reference.py
