@@ -42,6 +42,7 @@ def test_every_result_type_is_exported():
 
     leaves = [kind for kind in kinds(ow.Result) if not kind.__subclasses__()]
     ours = {kind.__name__ for kind in leaves if kind.__module__.startswith("orework.")}
+    ours -= {"AdjacencyLists", "Sums"}  # The Hadoop jobs are only commands.
     assert {name for name in ours if not name.startswith("_")} <= set(ow.__all__)
 
 
