@@ -49,6 +49,10 @@ def itemsets():
     race("rusket", _workloads(sides.our_itemsets, sides.rusket_itemsets), mean=5, least=2)
 
 
+def lists():
+    race("rusket", _workloads(sides.our_lists, sides.rusket_itemsets), mean=5, least=3)
+
+
 def of_kind(kind):
     ours, theirs = partial(sides.our_itemsets, kind=kind), partial(sides.pyfim_itemsets, kind=kind)
     race("pyfim", _workloads(ours, theirs), mean=2, least=1)
@@ -155,6 +159,7 @@ def _command(task, source, target):
 
 BENCHMARKS = {
     "itemsets": itemsets,
+    "lists": lists,
     "closed": partial(of_kind, "closed"),
     "maximal": partial(of_kind, "maximal"),
     "rules": rules,

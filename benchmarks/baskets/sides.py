@@ -29,6 +29,14 @@ def our_itemsets(name, min_count, **options):
     )
 
 
+def our_lists(name, min_count):
+    carts = load(name).group_by("basket", maintain_order=True).agg("item").drop("basket").rechunk()
+    return (
+        lambda: ow.frequent_itemsets(carts, item="item", min_count=min_count).table,
+        lambda table: fingerprint(table["items", "count"]),
+    )
+
+
 def our_rules(name, min_count):
     lines, options = load(name), {"min_count": min_count, "min_confidence": CONFIDENCE}
     mine = ow.association_rules

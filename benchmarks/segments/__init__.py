@@ -101,7 +101,7 @@ def wide():
         for name, table in tables.items():
             table.write_csv(source, float_precision=2)
             before = os.times()
-            run = measure_command([*OREWORK, "segments", source, "-o", target], 1)
+            run = measure_command([*OREWORK, "segments", source, "-o", target, "--quiet"], 1)
             after = os.times()
             seconds.append(after.children_user - before.children_user)
             seconds[-1] += after.children_system - before.children_system
