@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orework import memory
 from orework.engine import Threads
 from orework.kernels.arrays import Codes, Csr, Flags, Floats, Ints
 from orework.lattice.kernels.trie import Walk, insert_sets, mark_redundant
@@ -27,7 +28,7 @@ def build_trie(sets: Csr, groups: Codes | None = None) -> Trie:
     """A trie of ascending sets, or one for each group of them."""
     groups = np.zeros(sets.row_count, np.uint32) if groups is None else groups
     nodes, length = np.empty(sets.row_count, np.int64), 4 << sets.row_count.bit_length()
-    while not _insert_all(sets, groups, edges := np.full(length, -1), nodes):
+    while not _insert_all(sets, groups, edges := memory.full((length,), -1, np.int64), nodes):
         length *= 2
     return Trie(edges, nodes, int(np.diff(sets.offsets).max(initial=0)))
 

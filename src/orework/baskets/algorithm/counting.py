@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from orework import memory
 from orework.baskets.dataset.blocks import BasketBlock
 from orework.baskets.dataset.encoding import Baskets
 from orework.baskets.kernels import counting as kernels
@@ -115,14 +116,15 @@ def _prefix_tree(runs: Sequence[Csr], code_count: int) -> tuple[PrefixTree, list
     slots = np.flatnonzero(trie.edges != -1)
     slots = slots[np.argsort(trie.edges[slots])]
     parents, items = trie.edges[slots] >> 32, trie.edges[slots].astype(np.uint32)
-    node_at = np.empty(len(trie.edges), np.int64)
+    node_at = memory.empty(len(trie.edges), np.uint32)
     node_at[slots] = np.arange(len(slots))
-    first_child = offsets_of(np.bincount(parents, minlength=len(trie.edges) + 1))
-    roots, first_root = np.full(code_count, -1), first_child[-2]
+    roots, first_root = np.full(code_count, -1), np.searchsorted(parents, len(trie.edges))
     roots[items[first_root:]] = np.arange(first_root, len(slots))
-    children = np.stack([first_child[slots], first_child[slots + 1]], axis=1)
+    cuts = np.flatnonzero(np.diff(parents[:first_root], prepend=-1, append=-1))
+    children = np.zeros((len(slots), 2), np.int64)
+    children[node_at[parents[cuts[:-1]]]] = np.stack([cuts[:-1], cuts[1:]], axis=1)
     ends = np.cumsum([run.row_count for run in runs])[:-1]
-    return PrefixTree(roots, children, items), np.split(node_at[trie.nodes], ends)
+    return PrefixTree(roots, children, items), np.split(node_at[trie.nodes].astype(np.int64), ends)
 
 
 def _count(block: BasketBlock, chosen: Ints, tree: PrefixTree, threads: Threads) -> Ints:
