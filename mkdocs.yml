@@ -35,3 +35,4 @@ nav:
       - internals/segments.md
       - internals/actions.md
       - internals/reports.md
+      - internals/spark.md
