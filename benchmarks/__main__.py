@@ -1,5 +1,6 @@
 """Run the benchmarks whose names start with one of the arguments, or else all of them."""
 
+import compileall
 import os
 import pkgutil
 import platform
@@ -22,6 +23,8 @@ def main(wanted):
         os.environ.update(AVX2)
     from benchmarks.report import print_machine  # The libraries read those when they are imported.
 
+    # An installed package has bytecode, which a checkout may lack.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     print_machine()
     named = {name.split(".")[0] for name in wanted}
     for _, suite, is_package in pkgutil.iter_modules([str(Path(__file__).parent)]):
