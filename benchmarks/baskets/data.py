@@ -62,16 +62,6 @@ def shop(baskets, length=10, items=20_000, seed=1):
     return pl.DataFrame({"basket": np.arange(baskets).repeat(length), "item": ids[lines.ravel()]})
 
 
-def till(baskets, seed=4):
-    """The lines of `shop` over a year, with a price, 20 stores, and a customer for 20 baskets."""
-    random = np.random.default_rng(seed)
-    customers = random.integers(0, baskets // 20, baskets)
-    days = pl.Series(19_723 + np.arange(baskets) * 366 // baskets).cast(pl.Date)
-    heads = pl.DataFrame({"customer": customers, "store": customers % 20, "time": days})
-    lines = shop(baskets)
-    return lines.hstack(heads[lines["basket"]]).with_columns(price=pl.col("item") % 1000 / 100)
-
-
 def survey(people, questions=24, seed=2):
     """Dense: five kinds of people answer every question, mostly as their kind does."""
     random = np.random.default_rng(seed)

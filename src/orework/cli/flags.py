@@ -111,3 +111,8 @@ def _value(name: str, option: Option, words: Any) -> Any:
     if option.kind.gather:
         return option.kind.gather(name, words)
     return only_word(name, words)
+
+
+def switch(*flags: str, help: str, panel: str | None = None) -> Any:
+    """An option that takes no value, and whose help shows none."""
+    return typer.Option(*flags, help=help, metavar="", rich_help_panel=panel)

@@ -12,8 +12,7 @@ from typer import Argument, Option
 import orework
 from orework.cli import memory_caps, terminal
 from orework.cli.engines import SparkParams
-from orework.cli.flags import Flags, Given
-from orework.cli.shared_options import switch
+from orework.cli.flags import Flags, Given, switch
 from orework.errors import ParameterError
 from orework.io.params import ReadParams
 from orework.results.params import PageParams

@@ -13,9 +13,8 @@ from orework.actions.params import (
     SearchParams,
     ThresholdParams,
 )
-from orework.cli.flags import Flags, Given, refuse
+from orework.cli.flags import Flags, Given, refuse, switch
 from orework.cli.job import Job, ModelJob
-from orework.cli.shared_options import switch
 from orework.params import options_of
 
 if TYPE_CHECKING:

@@ -190,9 +190,6 @@ class Communities(Result):
     def _graph(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         return self.table, self.similarities
 
-    def _numeric_ids(self) -> list[str]:
-        return ["vertex"] if "separator" in self.summary.reading else []
-
     def _readable(self) -> pl.DataFrame:
         return self.table.sort("community", "role", nulls_last=True, maintain_order=True)
 
