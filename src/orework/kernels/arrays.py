@@ -57,6 +57,13 @@ def ranges(starts: Array, lengths: Array) -> Ints:
     return numbers
 
 
+def sorted_distinct(keys: Ints) -> Ints:
+    """`np.unique` of keys that are not negative. That hashes, and takes many times as long."""
+    keys = np.sort(keys)
+    distinct: Ints = keys[np.diff(keys, prepend=-1) != 0]
+    return distinct
+
+
 def writable(array: Array) -> Array:
     """The same memory without the read-only mark, for a kernel that only reads it.
 

@@ -9,7 +9,7 @@ import numpy as np
 from orework.communities.dataset.shards import GraphShards, Shard, State, exported
 from orework.communities.params import WorkSizes
 from orework.engine.packing import Packed
-from orework.kernels.arrays import Codes, Ints, offsets_of
+from orework.kernels.arrays import Codes, Ints, offsets_of, sorted_distinct
 
 
 class ListExports(NamedTuple):
@@ -45,8 +45,8 @@ def list_exports(shard: Shard) -> ListExports:
     to_all = np.add.outer(
         np.delete(shards, shard.number), shard.supernodes[shard.owns(shard.supernodes)]
     )
-    keys = np.sort(np.append(shards.repeat(np.diff(shard.cuts))[ends[arcs]] | starts[arcs], to_all))
-    keys = keys[np.diff(keys, prepend=-1) != 0]
+    to_owners = shards.repeat(np.diff(shard.cuts))[ends[arcs]] | starts[arcs]
+    keys = sorted_distinct(np.append(to_owners, to_all))
     vertices = np.split(keys.astype(np.uint32), np.searchsorted(keys, shards[1:]))
     degrees = np.diff(shard.graph.offsets)
     loads[2] = [degrees[each].sum() for each in vertices]

@@ -12,7 +12,7 @@ from orework.communities.dataset.shards import GraphShards, Shard, chunks
 from orework.communities.kernels.graph import NONE
 from orework.communities.model import ROLES, Assignment
 from orework.io.parse.cleaning import cut_into_lists
-from orework.kernels.arrays import Array, Codes, Flags, Ints
+from orework.kernels.arrays import Array, Codes, Flags, Ints, sorted_distinct
 from orework.tables import steps
 from orework.tables.categories import as_categories
 from orework.tables.steps import Tables, concat
@@ -71,8 +71,7 @@ def _memberships(shard: Shard, assignment: Assignment, of_supernodes: pl.DataFra
         )
         vertices = np.concatenate([members, borders[counts], supernodes[is_here]]) - shard.own.start
         labels = np.append(assignment.labels[np.append(members, cores[counts])], theirs[is_here])
-        pairs = np.sort(vertices << 32 | labels)
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+        pairs = sorted_distinct(vertices << 32 | labels)
         return pl.DataFrame({"vertex": shard.ids.gather(pairs >> 32), "community": pairs & NONE})
 
     return concat([rows(*task) for task in shard.tasks or [(0, 0)]])

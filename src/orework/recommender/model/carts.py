@@ -10,7 +10,7 @@ from orework.engine import Blocks, Engine, moved
 from orework.engine.run import Run
 from orework.errors import ParameterError
 from orework.io.params import Reading
-from orework.kernels.arrays import offsets_of
+from orework.kernels.arrays import offsets_of, sorted_distinct
 from orework.orders.dataset import Orders
 from orework.recommender.algorithm.weights import Request
 from orework.recommender.dataset import matrices
@@ -132,8 +132,8 @@ def _merged(pieces: list[Any]) -> Histories:
     table, seen = steps.concat(tables), new.seen
     offsets, items = lists.flatten(table["items"])
     earlier = matrices.keys(Matrix(offsets, items.to_numpy()), table["row"].to_numpy())
-    keys = np.sort(np.append(own := matrices.keys(seen), earlier))
-    keys = keys[np.diff(keys, prepend=-1) > 0]  # Many times as fast as `np.unique`, which hashes.
+    own = matrices.keys(seen)
+    keys = sorted_distinct(np.append(own, earlier))
     values = np.zeros(len(keys), np.float32)
     values[keys.searchsorted(own)] = seen.values if len(seen.values) else 1
     offsets = offsets_of(np.bincount(keys >> 32, minlength=seen.row_count))
