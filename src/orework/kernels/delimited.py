@@ -14,15 +14,12 @@ import numpy as np
 from orework.kernels.arrays import Bytes, Ints, unsigned
 from orework.kernels.bits import (
     WINDOW,
-    copy_window,
     lowest_bit,
     mark_bytes,
     without_lowest_bit,
-    word_at,
 )
 from orework.kernels.jit import inlined, kernel
-
-INLINE_BYTES = 12
+from orework.kernels.string_views import Strings, put_view, store_bytes, store_view
 
 # How a cell, and so a scan, can end.
 MORE_CELLS, ROW_END, OPEN_QUOTE, STRAY_QUOTE, WRONG_WIDTH, MERGED_ROWS = range(6)
@@ -55,13 +52,6 @@ class Syntax(NamedTuple):
     nulls: Bytes
     null_starts: int
     doubts_quotes: bool
-
-
-class Strings(NamedTuple):
-    """Views to fill, of two words each, and a heap that is a `WINDOW` longer than the text."""
-
-    views: Ints
-    heap: Bytes
 
 
 class Scan(NamedTuple):
@@ -137,7 +127,7 @@ def split_table(
                 continue
         for slot in slots:
             if slot >= 0:
-                _put_view(strings, slot * len(lines) + rows, 0, 0)
+                put_view(strings, slot * len(lines) + rows, 0, 0)
         at = _skip_comment(text, position, syntax)
         comments += at > position
         width, breaks, filled, ending = 0, 1, 0, MORE_CELLS
@@ -237,7 +227,7 @@ def _store_plain_row(
             return 0, 0
         if slots[column] >= 0:
             place = slots[column] * stride + row
-            used = _store_bytes(text, start, end - start, strings, place, used)
+            used = store_bytes(text, start, end - start, strings, place, used)
         at += 1
     return at + ((_byte(text, at - 1) == _RETURN) & (_byte(text, at) == _LINE_FEED)), used
 
@@ -415,43 +405,10 @@ def _store(
 ) -> int:
     """Write a cell's view, and return the part of the heap that is then in use."""
     if not cell.has_escapes and cell.start + cell.length + WINDOW <= len(text):
-        return _store_bytes(text, cell.start, cell.length, strings, index, used)
+        return store_bytes(text, cell.start, cell.length, strings, index, used)
     at = cell.start
     for to in range(used, used + cell.length):
         at += cell.has_escapes and _is_escape(text, at, syntax)
         strings.heap[to] = _byte(text, at)
         at += 1
-    return _view(strings.heap, used, cell.length, strings, index, used)
-
-
-@inlined
-def _store_bytes(text: Bytes, at: int, length: int, strings: Strings, index: int, used: int) -> int:
-    """Store a string after which the text goes on for a `WINDOW`."""
-    if length > INLINE_BYTES:
-        done = 0
-        while done < length:
-            copy_window(text, at + done, strings.heap, used + done)
-            done += WINDOW
-    return _view(text, at, length, strings, index, used)
-
-
-@inlined
-def _view(text: Bytes, at: int, length: int, strings: Strings, index: int, used: int) -> int:
-    """Write the length, then the text itself, or its first bytes and its place in the heap."""
-    low = length | (word_at(text, at) & _first_bytes(min(length, 4))) << 32
-    if length > INLINE_BYTES:
-        _put_view(strings, index, low, used << 32)
-        return used + length
-    _put_view(strings, index, low, word_at(text, at + 4) & _first_bytes(max(length - 4, 0)))
-    return used
-
-
-@inlined
-def _first_bytes(count: int) -> int:
-    """A mask for up to 8 bytes. It takes two shifts, as one by 64 bits is undefined."""
-    return ~(-1 << 4 * count << 4 * count)
-
-
-@inlined
-def _put_view(strings: Strings, index: int, low: int, high: int) -> None:
-    strings.views[unsigned(2 * index)], strings.views[unsigned(2 * index + 1)] = low, high
+    return store_view(strings.heap, used, cell.length, strings, index, used)

@@ -11,7 +11,8 @@ from orework import memory
 from orework.kernels import delimited
 from orework.kernels.arrays import Bytes, Ints
 from orework.kernels.bits import WINDOW
-from orework.kernels.delimited import NO_COMMENTS, Scan, Strings, Syntax
+from orework.kernels.delimited import NO_COMMENTS, Scan, Syntax
+from orework.kernels.string_views import Strings
 
 
 class Quoting(NamedTuple):

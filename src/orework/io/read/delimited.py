@@ -22,7 +22,8 @@ from orework.io.read.pieces import Piece
 from orework.io.sniff.folders import begins_alike
 from orework.io.sniff.footers import Footer, check_totals, find_footer
 from orework.io.sniff.quoting import find_escape
-from orework.io.sniff.spec import UNCLOSED_QUOTE, ReadSpec
+from orework.io.sniff.spec import ReadSpec
+from orework.io.sniff.text import UNCLOSED_QUOTE
 from orework.kernels.delimited import MERGED_ROWS, OPEN_QUOTE, ROW_END, WRONG_WIDTH, Scan
 
 LINE_COLUMNS = {"cells": pl.List(pl.String), "first": pl.String(), "rest": pl.List(pl.String)}

@@ -17,7 +17,8 @@ from orework.io.read import pieces
 from orework.io.read.delimited import BYTES_A_COLUMN, LEAST_TASK_BYTES, LINE_COLUMNS, PieceReader
 from orework.io.read.pieces import Piece
 from orework.io.sniff.folders import sniff_later_file
-from orework.io.sniff.spec import ReadSpec, sniff_text
+from orework.io.sniff.spec import ReadSpec
+from orework.io.sniff.text import sniff_text
 
 _KEPT_ROWS = 20
 _SHARE_BYTES = 3 << 20

@@ -10,7 +10,8 @@ from orework.io.params import Reading
 from orework.io.sniff.file_formats import Format, sniff_format
 from orework.io.sniff.headers import is_figure, names_figures
 from orework.io.sniff.roles import propose_roles
-from orework.io.sniff.spec import ReadSpec, sniff_text
+from orework.io.sniff.spec import ReadSpec
+from orework.io.sniff.text import sniff_text
 
 _START_BYTES = 4096
 _PLAIN_LINE = re.compile(rb"\w[^\r\n\0\"]*(?=[\r\n])")
